@@ -1,0 +1,20 @@
+---
+namespace: gpuops
+name: vsphere
+version: 0.1.0
+readme: README.md
+authors:
+  - The gpuops.vsphere maintainers
+description: NVIDIA GPUs on vSphere, from bare hosts to a validated Tanzu (TKG/VKS) GPU cluster and its capacity
+license:
+  - GPL-3.0-or-later
+tags:
+  - cloud
+  - infrastructure
+  - vmware
+  - nvidia
+  - gpu
+  - kubernetes
+dependencies: {}
+build_ignore:
+  - .build
