@@ -1,0 +1,89 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  hostname:
+    description:
+      - Name or address of the vCenter.
+      - Falls back to the variable C(gpuops_vcenter_hostname), then to E(VMWARE_HOST).
+    type: str
+  username:
+    description:
+      - The vCenter user, with its domain.
+      - Falls back to the variable C(gpuops_vcenter_username), then to E(VMWARE_USER).
+    type: str
+    aliases: [admin, user]
+  password:
+    description:
+      - The user's password. A wrong one is tried only once.
+      - Falls back to the variable C(gpuops_vcenter_password), then to E(VMWARE_PASSWORD).
+    type: str
+    aliases: [pass, pwd]
+  port:
+    description:
+      - The vCenter's HTTPS port.
+      - Falls back to the variable C(gpuops_vcenter_port), then to E(VMWARE_PORT), then to V(443).
+    type: int
+  validate_certs:
+    description:
+      - Whether to verify TLS certificates.
+      - Falls back to the variable C(gpuops_vcenter_validate_certs), then to E(VMWARE_VALIDATE_CERTS), then to V(true).
+        A warning says so when the environment switched it off.
+    type: bool
+  ca_path:
+    description:
+      - PEM file with the CA certificates to trust.
+      - Falls back to the variable C(gpuops_vcenter_ca_path), then to E(VMWARE_CA_PATH), then to the system's trust.
+    type: path
+  proxy_host:
+    description:
+      - An HTTP proxy to tunnel through. E(https_proxy) is not read.
+      - Falls back to E(VMWARE_PROXY_HOST).
+    type: str
+  proxy_port:
+    description:
+      - The proxy's port.
+      - Falls back to E(VMWARE_PROXY_PORT), then to V(80).
+    type: int
+  datacenter:
+    description:
+      - Look only in this datacenter, given by name, inventory path or MOID.
+    type: raw
+    aliases: [datacenter_name]
+  cluster:
+    description:
+      - Look only in this vSphere cluster, given by name, inventory path or MOID.
+    type: raw
+    aliases: [cluster_name]
+requirements:
+  - pyvmomi >= 8.0.3
+notes:
+  - Every result has C(changes), a list of readable lines. A failure also has C(error_code).
+  - Set shared options once in C(module_defaults), with the group C(group/gpuops.vsphere.vcenter).
+"""
+
+    HOSTS = r"""
+options:
+  esxi_hostname:
+    description:
+      - One host or a list of hosts, by name (in any letter case) or MOID.
+      - O(datacenter), O(cluster) and this option narrow each other. An empty list is an error.
+    type: raw
+"""
+
+    ON_UNREACHABLE = r"""
+options:
+  on_unreachable:
+    description:
+      - What to do about a host in scope that vCenter cannot reach.
+      - V(fail) stops before any write. V(skip) leaves the host out and lists it in RV(ignore:hosts_skipped).
+    type: str
+    choices: [fail, skip]
+    default: fail
+"""

@@ -1,0 +1,65 @@
+"""The one family of errors. Each message says what failed, on which object, and what to do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+
+class GpuopsError(Exception):
+    """A foreseeable fault. `result` holds keys that the failed task should still return."""
+
+    code = "task_failed"
+
+    def __init__(self, message: str, result: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.result = dict(result or {})
+
+
+class InvalidInput(GpuopsError):
+    code = "invalid_input"
+
+
+class MissingLibrary(GpuopsError):
+    code = "missing_library"
+
+
+class ConnectionFailed(GpuopsError):
+    code = "connection"
+
+
+class OutcomeUnknown(ConnectionFailed):
+    """A write was sent and no answer came, so only a new read can tell whether it landed."""
+
+
+class AuthenticationFailed(GpuopsError):
+    code = "authentication"
+
+
+class PermissionDenied(GpuopsError):
+    code = "permission"
+
+
+class NotFound(GpuopsError):
+    code = "not_found"
+
+
+class Ambiguous(GpuopsError):
+    code = "ambiguous"
+
+
+class Unsupported(GpuopsError):
+    code = "unsupported"
+
+
+class PreconditionFailed(GpuopsError):
+    code = "precondition"
+
+
+class TaskFailed(GpuopsError):
+    code = "task_failed"
+
+
+class TimedOut(GpuopsError):
+    code = "timeout"

@@ -1,0 +1,49 @@
+"""What a module hands to the runner: the writes that are needed, and what they should lead to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Unmet:
+    """A missing prerequisite that another module could create: a warning in check mode, otherwise an error."""
+
+    kind: str
+    name: str
+    message: str
+    error_code: str = "not_found"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One write and the lines that describe it. A step without lines waits or keeps the books."""
+
+    changes: Sequence[str]
+    apply: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`result` is what check mode and an unchanged run return; a read module sets nothing else.
+
+    `confirm` reads again after the steps, raises unless they took effect, and gives the keys that replace those of
+    `result`. With `always_confirm` it also runs when there was nothing to write. It never runs in check mode.
+    `unmet` is None for a module that has no such result key.
+    """
+
+    result: Mapping[str, Any]
+    steps: Sequence[Step] = ()
+    before: Mapping[str, Any] | None = None
+    after: Mapping[str, Any] | None = None
+    confirm: Callable[[], Mapping[str, Any]] | None = None
+    always_confirm: bool = False
+    side_by_side: bool = False
+    warnings: Sequence[str] = ()
+    unmet: Sequence[Unmet] | None = None
+
+    @property
+    def changes(self) -> list[str]:
+        return [line for step in self.steps for line in step.changes]

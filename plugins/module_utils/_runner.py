@@ -1,0 +1,138 @@
+"""The one path through every module: plan, stop in check mode, apply, read again, log out, report."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._domain.errors import GpuopsError, NotFound, OutcomeUnknown
+from ._domain.plan import Plan, Step
+from ._query import compile_query
+from ._waiting import side_by_side
+
+T = TypeVar("T")
+
+ATTEMPTS_AFTER_LOST_REPLIES = 3
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a module's planning function may know of the task."""
+
+    params: Mapping[str, Any]
+    check_mode: bool
+    warn: Callable[[str], None]
+    cleanup: ExitStack
+
+    def enter(self, resource: AbstractContextManager[T]) -> T:
+        """Keeps a login or a file until the task ends, however it ends."""
+        return self.cleanup.enter_context(resource)
+
+
+class _Module(AnsibleModule):
+    def fail_json(self, msg: str, **result: Any) -> NoReturn:
+        # Ansible's own option checks fail through here too, and must look like ours.
+        super().fail_json(msg=msg, **{"changed": False, "changes": [], "error_code": "invalid_input", **result})
+
+
+def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str | None = None, **rules: Any) -> None:
+    """`query_key` names the result that a read module's `query` searches. `rules` go to AnsibleModule."""
+    if query_key:
+        spec = {**spec, "query": {"type": "str"}}
+    module = _Module(argument_spec=spec, supports_check_mode=True, **rules)
+    made: list[str] = []
+    # A cancelled job gets SIGTERM. Leaving by an exception lets the logins close.
+    previous_handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        with ExitStack() as cleanup:
+            search = compile_query(module.params.get("query"))
+            result = _converge(Task(module.params, module.check_mode, module.warn, cleanup), make_plan, made)
+            if query_key:
+                result["query_result"] = search(result[query_key])
+    except GpuopsError as error:
+        failure = {**error.result, "msg": error.message, "error_code": error.code, "changes": made}
+        failure["changed"] = bool(made) or isinstance(error, OutcomeUnknown) or bool(failure.get("changed"))
+    else:
+        module.exit_json(**result)
+    finally:
+        signal.signal(signal.SIGTERM, previous_handler)
+    module.fail_json(**failure)
+
+
+def _converge(task: Task, make_plan: Callable[[Task], Plan], made: list[str]) -> dict[str, Any]:
+    plan = make_plan(task)
+    for warning in plan.warnings:
+        task.warn(warning)
+    result = dict(plan.result)
+    if plan.unmet is not None:
+        result["unmet"] = [{"kind": item.kind, "name": item.name, "message": item.message} for item in plan.unmet]
+    if plan.before is not None or plan.after is not None:
+        before, after = (plan.before or {}, plan.after or {}) if plan.changes else ({}, {})
+        result["diff"] = {"before": before, "after": after}
+
+    if task.check_mode:
+        for item in plan.unmet or ():
+            task.warn(item.message)
+        return {**result, "changed": bool(plan.changes), "changes": plan.changes}
+
+    if plan.unmet:
+        error = NotFound(" ".join(item.message for item in plan.unmet), {"unmet": result["unmet"]})
+        error.code = plan.unmet[0].error_code
+        raise error
+    last_plan = _apply_until_known(plan, lambda: make_plan(task), made)
+    if last_plan.confirm and (plan.steps or last_plan.always_confirm):
+        result.update(last_plan.confirm())
+    return {**result, "changed": bool(made), "changes": made}
+
+
+def _apply_until_known(plan: Plan, plan_again: Callable[[], Plan], made: list[str]) -> Plan:
+    """When a reply is lost, plans again from a new read: what landed drops out of the plan, the rest is resent."""
+    attempts_left = ATTEMPTS_AFTER_LOST_REPLIES
+    while True:
+        in_doubt: list[str] = []
+        try:
+            _apply(plan, made, in_doubt)
+        except OutcomeUnknown as lost:
+            if not attempts_left:
+                raise
+            attempts_left -= 1
+            try:
+                plan = plan_again()
+            except GpuopsError as error:
+                raise OutcomeUnknown(f"{lost.message} Reading again failed too: {error.message}") from None
+            made.extend(line for line in in_doubt if line not in plan.changes)
+        else:
+            return plan
+
+
+def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
+    landed: set[int] = set()
+    errors: list[GpuopsError] = []
+
+    def attempt(numbered: tuple[int, Step]) -> None:
+        number, step = numbered
+        if errors:
+            return
+        try:
+            step.apply()
+            landed.add(number)
+        except GpuopsError as error:
+            errors.append(error)
+            if isinstance(error, OutcomeUnknown):
+                in_doubt.extend(step.changes)
+
+    if plan.side_by_side:
+        side_by_side(attempt, enumerate(plan.steps))
+    else:
+        for numbered in enumerate(plan.steps):
+            attempt(numbered)
+    made.extend([line for number in sorted(landed) for line in plan.steps[number].changes if line not in made])
+    if errors:
+        # A refusal outranks a lost reply, which would only be tried again.
+        raise min(errors, key=lambda error: isinstance(error, OutcomeUnknown))

@@ -1,0 +1,122 @@
+"""A small client for vCenter's REST API, which logs in on first use."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import quote
+
+from .._domain import errors
+from .._domain.connection import Connection
+from .._waiting import retrying
+from .http import Reply, basic_authorization, send
+
+SESSION = "/api/session"
+SESSION_HEADER = "vmware-api-session-id"
+
+ERRORS_BY_TYPE: dict[str, type[errors.GpuopsError]] = {
+    "ALREADY_EXISTS": errors.PreconditionFailed,
+    "INVALID_ARGUMENT": errors.InvalidInput,
+    "NOT_ALLOWED_IN_CURRENT_STATE": errors.PreconditionFailed,
+    "NOT_FOUND": errors.NotFound,
+    "OPERATION_NOT_FOUND": errors.Unsupported,
+    "RESOURCE_IN_USE": errors.PreconditionFailed,
+    "UNAUTHENTICATED": errors.AuthenticationFailed,
+    "UNSUPPORTED": errors.Unsupported,
+}
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+def login_refused(connection: Connection) -> errors.AuthenticationFailed:
+    return errors.AuthenticationFailed(
+        f"vCenter {connection.address} refused the login of {connection.username}. "
+        "Check the password, and that the user name has its domain."
+    )
+
+
+class Rest:
+    """`doing` completes "Cannot ..." in errors. REST faults name no privilege, so the caller does."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._token: str | None = None
+
+    def get(self, path: str, doing: str, privilege: str = "System.Read") -> Any:
+        return _decode(retrying(lambda: self._send("GET", path)), doing, privilege)
+
+    def find(self, path: str, doing: str, privilege: str = "System.Read") -> Any:
+        """Like `get`, but None for an object that does not exist."""
+        try:
+            return self.get(path, doing, privilege)
+        except errors.NotFound:
+            return None
+
+    def write(self, method: str, path: str, body: Any, doing: str, privilege: str) -> Any:
+        return _decode(self._send(method, path, body), doing, privilege)
+
+    def log_out(self) -> None:
+        if self._token:
+            headers = {SESSION_HEADER: self._token}
+            with suppress(errors.GpuopsError):
+                retrying(lambda: send(self._connection, "DELETE", SESSION, headers=headers))
+
+    def _send(self, method: str, path: str, body: Any = None) -> Reply:
+        def attempt() -> Reply:
+            self._token = self._token or retrying(self._log_in)
+            return send(
+                self._connection,
+                method,
+                f"/api{path}",
+                headers={SESSION_HEADER: self._token, "Content-Type": "application/json"},
+                body=None if body is None else json.dumps(body).encode(),
+                is_write=method != "GET",
+            )
+
+        reply = attempt()
+        if reply.status == 401:
+            self._token = None
+            reply = attempt()
+        return reply
+
+    def _log_in(self) -> str:
+        reply = send(self._connection, "POST", SESSION, headers=basic_authorization(self._connection))
+        if reply.status == 401:
+            raise login_refused(self._connection)
+        if reply.status == 404:
+            raise errors.Unsupported(
+                f"{self._connection.address} has no REST API. Give the address of a vCenter, 7.0 Update 3 or later."
+            )
+        return str(_decode(reply, f"log in to {self._connection.address}", "System.View"))
+
+
+@contextmanager
+def rest_session(connection: Connection) -> Iterator[Rest]:
+    rest = Rest(connection)
+    try:
+        yield rest
+    finally:
+        rest.log_out()
+
+
+def _decode(reply: Reply, doing: str, privilege: str) -> Any:
+    try:
+        content = json.loads(reply.body) if reply.body else None
+    except ValueError:
+        raise errors.ConnectionFailed(
+            f"Cannot {doing}: the answer (HTTP {reply.status}) is not JSON. Is this address a vCenter?"
+        ) from None
+    if 200 <= reply.status < 300:
+        return content
+    if reply.status == 403:
+        raise errors.PermissionDenied(f"Cannot {doing}: the user lacks the privilege {privilege}.")
+    fault = content if isinstance(content, dict) else {}
+    error_type = fault.get("error_type") or f"HTTP {reply.status}"
+    detail = " ".join(message.get("default_message", "") for message in fault.get("messages") or ())
+    raise ERRORS_BY_TYPE.get(error_type, errors.TaskFailed)(
+        f"Cannot {doing}: vCenter answered {error_type}. {detail}".strip()
+    )

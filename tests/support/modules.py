@@ -1,0 +1,49 @@
+"""Runs a module in this process, through its real `main` and a real AnsibleModule."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import io
+import json
+from unittest import mock
+
+from ansible.module_utils import basic
+from ansible.module_utils.common import warnings
+
+
+def run_module(module, /, check=False, **options):
+    """The module's JSON result, failed or not, with `warnings` as a list of strings."""
+    main = importlib.import_module(f"ansible_collections.gpuops.vsphere.plugins.modules.{module}").main
+    arguments = {**options, "_ansible_check_mode": check, "_ansible_diff": True, "_ansible_no_log": False}
+    encoded = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str).encode()
+    output = io.StringIO()
+    warnings._global_warnings.clear()
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.object(basic, "_ANSIBLE_ARGS", encoded))
+        stack.enter_context(mock.patch.object(basic, "_ANSIBLE_PROFILE", "legacy", create=True))
+        stack.enter_context(mock.patch.object(basic.AnsibleModule, "_log_invocation"))
+        stack.enter_context(contextlib.redirect_stdout(output))
+        stack.enter_context(contextlib.suppress(SystemExit))
+        main()
+    result = json.loads(output.getvalue())
+    result["warnings"] = [_warning_text(warning) for warning in result.get("warnings", [])]
+    return result
+
+
+def succeeds(module, /, **options):
+    result = run_module(module, **options)
+    assert not result.get("failed"), result["msg"]
+    return result
+
+
+def fails(module, error_code, /, **options):
+    result = run_module(module, **options)
+    assert result.get("failed"), result
+    assert result["error_code"] == error_code, result["msg"]
+    return result
+
+
+def _warning_text(warning):
+    # ansible-core 2.19 and later send a structure.
+    return warning if isinstance(warning, str) else warning["event"]["msg"]
