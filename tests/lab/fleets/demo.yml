@@ -1,0 +1,41 @@
+---
+# Four GPU hosts as they are after the host driver was installed, and a desktop host that is already in use.
+datacenters:
+  - name: Lab
+    clusters:
+      - name: GPU Cluster
+        supervisor: true
+        drs: fullyAutomated
+        host_defaults:
+          graphics: shared
+          devices:
+            - {model: L4, count: 2}
+            - ConnectX-6 Dx
+          vms:
+            - "app-{host}"
+        hosts:
+          # These two apply passthrough and graphics changes at once.
+          - {name: "esx{n:02}.example.com", count: 2, live: true}
+          # These two need a reboot.
+          - {name: "esx{n:02}.example.com", count: 2, start: 3, live: false}
+      - name: VDI Cluster
+        hosts:
+          - name: vdi01.example.com
+            graphics: sharedDirect
+            devices: [L4]
+            vms:
+              - {name: desktop-1, vgpus: [nvidia_l4-3b]}
+
+profiles:
+  - {name: L4 12C, vgpu: nvidia_l4-12c, description: Half an L4 for compute}
+  - {name: L4 4Q, vgpu: nvidia_l4-4q}
+  - {name: "NEW --> NVIDIA L4-3B profile", vgpu: nvidia_l4-3b}
+
+vm_classes:
+  - {name: best-effort-small, cpu_count: 2, memory_mb: 4096}
+  - {name: best-effort-medium, cpu_count: 2, memory_mb: 8192}
+
+storage_policies: [vsan-r1]
+
+libraries:
+  - {name: Kubernetes releases, type: SUBSCRIBED}

@@ -1,0 +1,166 @@
+"""How vGPUs and DirectPath devices share a host: what fits, where it goes, and the four capacity figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from .catalog import VGPU_TYPES, VgpuType
+from .model import DeviceConfig, Host, PciDevice, VmDevice
+
+
+class NoRoom(Exception):
+    """The devices of a VM cannot all be supplied. The message says why."""
+
+
+@dataclass(frozen=True)
+class Capacity:
+    consumed: int = 0
+    remaining: int = 0
+    max: int = 0
+    unused_reservation: int = 0
+
+    def __add__(self, other: Capacity) -> Capacity:
+        return Capacity(
+            self.consumed + other.consumed,
+            self.remaining + other.remaining,
+            self.max + other.max,
+            self.unused_reservation + other.unused_reservation,
+        )
+
+
+def offered_types(host: Host, gpu: PciDevice) -> list[VgpuType]:
+    if not host.driver or gpu.passthrough_active or gpu.active_graphics_type != "sharedDirect":
+        return []
+    return [kind for kind in gpu.card.vgpu_types if bool(kind.slices) == gpu.mig]
+
+
+def host_types(host: Host) -> list[VgpuType]:
+    return list({kind.name: kind for gpu in host.gpus for kind in offered_types(host, gpu)}.values())
+
+
+def held_devices(host: Host) -> list[VmDevice]:
+    return [device for vm in host.running_vms for device in vm.devices]
+
+
+def host_capacity(host: Host, config: DeviceConfig) -> Capacity:
+    """No card of the catalog is a DVX device or part of a device group, so those have none."""
+    if config.kind not in ("vgpu", "dynamic"):
+        return Capacity()
+    wanted = device_for(config)
+    held = held_devices(host)
+    reserved = _reserved(host, held)
+    return Capacity(
+        consumed=sum(_is_unit_of(host, device, wanted) for device in held),
+        remaining=sum(_room(host, device, wanted, held + reserved) for device in host.devices),
+        max=sum(_room(host, device, wanted, []) for device in host.devices),
+        unused_reservation=sum(_is_unit_of(host, device, wanted) for device in reserved),
+    )
+
+
+def total_capacity(hosts: Iterable[Host], config: DeviceConfig) -> Capacity:
+    return sum((host_capacity(host, config) for host in hosts), Capacity())
+
+
+def device_for(config: DeviceConfig) -> VmDevice:
+    if config.kind == "vgpu":
+        return VmDevice("vgpu", vgpu=config.name)
+    return VmDevice("dynamic", allowed=config.allowed, label=config.label)
+
+
+def config_of(device: VmDevice) -> DeviceConfig:
+    return DeviceConfig(device.kind, device.vgpu or "", device.allowed, device.label)
+
+
+def assign(host: Host, wanted: Sequence[VmDevice]) -> list[VmDevice]:
+    """Copies of `wanted`, each with a host device behind it, or NoRoom. Changes nothing."""
+    taken = held_devices(host)
+    taken += _reserved(host, taken)
+    placed = {}
+    # The choosiest go first, so that a device which takes any card cannot take the only labelled one.
+    for index in sorted(range(len(wanted)), key=lambda i: (wanted[i].kind != "fixed", not wanted[i].label)):
+        placed[index] = _place(host, wanted[index], taken)
+        taken.append(placed[index])
+    return [placed[index] for index in range(len(wanted))]
+
+
+def _place(host: Host, wanted: VmDevice, taken: list[VmDevice]) -> VmDevice:
+    candidates = [device for device in host.devices if _room(host, device, wanted, taken)]
+    if not candidates:
+        raise NoRoom(_why_not(host, wanted))
+    choose = max if host.assignment_policy == "consolidation" else min
+    device = choose(candidates, key=lambda candidate: len(_residents(candidate, taken)))
+    offset = None
+    if wanted.vgpu and _mixed(device):
+        offset = _free_placements(VGPU_TYPES[wanted.vgpu], _residents(device, taken))[0]
+    return replace(wanted, address=device.address, offset=offset)
+
+
+def _why_not(host: Host, wanted: VmDevice) -> str:
+    supplied = any(_room(host, device, wanted, []) for device in host.devices)
+    if wanted.vgpu:
+        if supplied:
+            return f"no GPU has room for another {wanted.vgpu}"
+        return f"no GPU in active Shared Direct mode offers {wanted.vgpu}"
+    name = " or ".join(wanted.allowed) + (f" labelled {wanted.label}" if wanted.label else "")
+    return f"every {name} is in use" if supplied else f"no {name} is in active passthrough"
+
+
+def _reserved(host: Host, held: list[VmDevice]) -> list[VmDevice]:
+    """Reservations take room like running VMs, as far as there is any."""
+    reserved: list[VmDevice] = []
+    for name, count in host.reservations.items():
+        wanted = VmDevice("vgpu", vgpu=name) if name in VGPU_TYPES else VmDevice("dynamic", allowed=(name,))
+        for _unit in range(count):
+            try:
+                reserved.append(_place(host, wanted, held + reserved))
+            except NoRoom:
+                break
+    return reserved
+
+
+def _is_unit_of(host: Host, held: VmDevice, wanted: VmDevice) -> bool:
+    if wanted.vgpu or held.vgpu:
+        return held.vgpu == wanted.vgpu
+    return any(device.address == held.address and _accepts(wanted, device) for device in host.devices)
+
+
+def _accepts(wanted: VmDevice, device: PciDevice) -> bool:
+    if wanted.kind == "fixed":
+        return device.passthrough_active and device.address == wanted.address
+    return device.passthrough_active and device.id in wanted.allowed and wanted.label in ("", device.label)
+
+
+def _residents(device: PciDevice, taken: list[VmDevice]) -> list[VmDevice]:
+    return [held for held in taken if held.address == device.address]
+
+
+def _mixed(gpu: PciDevice) -> bool:
+    return gpu.active_vgpu_mode == "mixedSize" and not gpu.mig
+
+
+def _room(host: Host, device: PciDevice, wanted: VmDevice, taken: list[VmDevice]) -> int:
+    """How many more of `wanted` this one device can supply."""
+    if wanted.kind != "vgpu":
+        return int(_accepts(wanted, device) and not _residents(device, taken))
+    kind = next((kind for kind in offered_types(host, device) if kind.name == wanted.vgpu), None)
+    if kind is None:
+        return 0
+    residents = _residents(device, taken)
+    if _mixed(device):
+        return len(_free_placements(kind, residents))
+    kinds = [VGPU_TYPES[held.vgpu] for held in residents if held.vgpu]
+    if device.mig:
+        by_slices = (device.card.mig_slices - sum(other.slices for other in kinds)) // kind.slices
+        by_memory = (device.card.memory_gb - sum(other.size_gb for other in kinds)) // kind.size_gb
+        return min(kind.maximum - kinds.count(kind), by_slices, by_memory)
+    # ESXi 7 locks a GPU to one exact type; later releases lock it to one size.
+    exact = host.version.startswith("7.")
+    if any(other != kind if exact else other.size_gb != kind.size_gb for other in kinds):
+        return 0
+    return kind.maximum - len(kinds)
+
+
+def _free_placements(kind: VgpuType, residents: list[VmDevice]) -> list[int]:
+    spans = [(held.offset or 0, (held.offset or 0) + VGPU_TYPES[held.vgpu].size_gb) for held in residents if held.vgpu]
+    return [at for at in kind.placements if all(at + kind.size_gb <= start or end <= at for start, end in spans)]
