@@ -1,0 +1,75 @@
+"""An ESXi host as the GPU modules see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .device import Graphics, PciDevice
+from .errors import PreconditionFailed
+from .inventory import HostRef
+from .text import listing
+
+
+@dataclass(frozen=True)
+class GraphicsConfig:
+    """`overrides` holds the entries that the host keeps for single GPUs, by PCI address."""
+
+    default_type: str
+    assignment_policy: str
+    overrides: Mapping[str, Graphics] = field(default_factory=dict)
+
+    def of(self, address: str) -> Graphics:
+        return self.overrides.get(address, Graphics(self.default_type))
+
+
+@dataclass(frozen=True)
+class Host:
+    ref: HostRef
+    state: str = "connected"
+    in_maintenance: bool = False
+    version: str | None = None
+    reboot_flagged: bool = False
+    rebinds_live: bool = False
+    devices: tuple[PciDevice, ...] = ()
+    graphics: GraphicsConfig | None = None
+    vgpu_profiles: tuple[str, ...] = ()
+    vms: tuple[str, ...] = ()
+    managers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.ref.name
+
+    @property
+    def moid(self) -> str:
+        return self.ref.moid
+
+    @property
+    def reachable(self) -> bool:
+        return self.state == "connected"
+
+    @property
+    def gpus(self) -> list[PciDevice]:
+        return [device for device in self.devices if device.kind == "gpu"]
+
+    @property
+    def reboot_required(self) -> bool:
+        return self.reboot_flagged or any(item.passthrough_pending or item.graphics_pending for item in self.devices)
+
+
+def skipped(host: Host, reason: str) -> dict[str, Any]:
+    return {**host.ref.identity(), "reason": reason}
+
+
+def split_reachable(hosts: Sequence[Host], on_unreachable: str) -> tuple[list[Host], list[dict[str, Any]]]:
+    """The hosts to work on, and the rows of `hosts_skipped` for the others."""
+    away = [host for host in hosts if not host.reachable]
+    if away and on_unreachable == "fail":
+        names = listing(f"{host.name} ({host.state})" for host in away)
+        raise PreconditionFailed(
+            f"vCenter cannot reach {names}. Nothing was changed. "
+            "Reconnect it, narrow the scope, or set on_unreachable to skip."
+        )
+    return [host for host in hosts if host.reachable], [skipped(host, host.state) for host in away]

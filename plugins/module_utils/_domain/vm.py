@@ -1,0 +1,35 @@
+"""A VM as far as GPUs are concerned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from .device import PciDevice
+from .text import natural_key
+
+
+@dataclass(frozen=True)
+class Vm:
+    name: str
+    moid: str
+    host: str | None = None
+    running: bool = False
+    vgpus: tuple[str, ...] = ()
+    # One for each passthrough device or virtual function: the host's PCI address, or None while it has none.
+    pci_addresses: tuple[str | None, ...] = ()
+    supervisor_managed: bool = False
+
+    def identity(self) -> dict[str, Any]:
+        return {"name": self.name, "moid": self.moid}
+
+
+def users_of(device: PciDevice, vms_of_its_host: Iterable[Vm]) -> list[Vm]:
+    """The running VMs that use a device, in any way."""
+    users = [
+        vm
+        for vm in vms_of_its_host
+        if vm.running and (vm.moid in device.graphics_vms or device.address in vm.pci_addresses)
+    ]
+    return sorted(users, key=lambda vm: natural_key(vm.name))

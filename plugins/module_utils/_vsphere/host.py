@@ -1,0 +1,142 @@
+"""Reads hosts with their PCI devices and graphics settings: one call for any number of hosts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._domain.device import Graphics, Passthrough, PciDevice, device_kind, pci_id
+from .._domain.host import GraphicsConfig, Host
+from .._domain.inventory import HostRef
+from .._domain.text import natural_key
+from .sdk import moid, optional_text, vim
+from .soap import Properties, Soap
+
+MANAGERS = ("pciPassthruSystem", "graphicsManager", "imageConfigManager")
+PATHS = (
+    "runtime.connectionState",
+    "runtime.inMaintenanceMode",
+    "summary.rebootRequired",
+    "capability.deviceRebindWithoutRebootSupported",
+    "hardware.pciDevice",
+    "config.product.version",
+    "config.pciPassthruInfo",
+    "config.graphicsConfig",
+    "config.graphicsInfo",
+    "config.sharedPassthruGpuTypes",
+    "vm",
+    *(f"configManager.{name}" for name in MANAGERS),
+)
+
+
+def snake_case(word: Any) -> str:
+    return re.sub(r"[A-Z]", lambda match: "_" + match[0].lower(), str(word))
+
+
+def camel_case(word: str) -> str:
+    return re.sub(r"_([a-z])", lambda match: match[1].upper(), word)
+
+
+def read_hosts(soap: Soap, refs: Sequence[HostRef]) -> list[Host]:
+    found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), PATHS, "read the hosts")
+    return [_host(ref, found.get(ref.moid, {})) for ref in refs]
+
+
+def read_uplinks(soap: Soap, hosts: Sequence[Host]) -> dict[str, dict[str, str]]:
+    """For each host's MOID, the PCI addresses that its own networking uses, with the name of the adapter."""
+    paths = ("config.network.pnic", "config.network.vswitch", "config.network.proxySwitch")
+    found = soap.properties(vim.HostSystem, (host.moid for host in hosts), paths, "read the hosts' networking")
+    uplinks = {}
+    for key, values in found.items():
+        adapters, *switches = (values.get(path, ()) for path in paths)
+        attached = {name for kind in switches for switch in kind for name in switch.pnic}
+        uplinks[key] = {str(item.pci).lower(): str(item.device) for item in adapters if item.key in attached}
+    return uplinks
+
+
+def read_packages(soap: Soap, host: Host) -> dict[str, str]:
+    """The installed VIBs' versions by name. vCenter has no bulk form of this call."""
+    manager = soap.reference(vim.host.ImageConfigManager, host.managers["imageConfigManager"])
+    packages = soap.read(manager.fetchSoftwarePackages, f"list the packages of {host.name}")
+    return {str(item.name): str(item.version) for item in packages}
+
+
+def _host(ref: HostRef, values: Properties) -> Host:
+    state = snake_case(values.get("runtime.connectionState", "disconnected"))
+    if state == "connected" and "config.product.version" not in values:
+        # Just after a boot a host can read "connected" while vCenter has none of its configuration yet.
+        state = "not_responding"
+    host = Host(ref, state, bool(values.get("runtime.inMaintenanceMode")), vms=tuple(map(moid, values.get("vm", ()))))
+    if not host.reachable:
+        return host
+    graphics = _graphics_config(values.get("config.graphicsConfig"))
+    passthrough = {item.id: item for item in values.get("config.pciPassthruInfo", ())}
+    active_graphics = {item.pciId: item for item in values.get("config.graphicsInfo", ())}
+    devices = [
+        _device(item, passthrough.get(item.id), active_graphics.get(item.id), graphics)
+        for item in values.get("hardware.pciDevice", ())
+    ]
+    return replace(
+        host,
+        version=str(values["config.product.version"]),
+        reboot_flagged=bool(values.get("summary.rebootRequired")),
+        rebinds_live=bool(values.get("capability.deviceRebindWithoutRebootSupported")),
+        devices=tuple(sorted(devices, key=lambda device: device.address)),
+        graphics=graphics,
+        vgpu_profiles=tuple(sorted(set(map(str, values.get("config.sharedPassthruGpuTypes", ()))), key=natural_key)),
+        managers={name: moid(values[path]) for name in MANAGERS if (path := f"configManager.{name}") in values},
+    )
+
+
+def _graphics_config(config: Any) -> GraphicsConfig | None:
+    if config is None:
+        return None
+    return GraphicsConfig(
+        snake_case(config.hostDefaultGraphicsType),
+        str(config.sharedPassthruAssignmentPolicy),
+        {str(entry.deviceId): _graphics(entry) for entry in config.deviceType},
+    )
+
+
+def _graphics(entry: Any) -> Graphics:
+    mode = getattr(entry, "vgpuMode", None)
+    return Graphics(snake_case(entry.graphicsType), snake_case(mode) if mode and mode != "none" else None)
+
+
+def _device(hardware: Any, passthrough: Any, graphics: Any, config: GraphicsConfig | None) -> PciDevice:
+    device = PciDevice(
+        address=str(hardware.id),
+        id=pci_id(hardware.vendorId, hardware.deviceId),
+        name=str(hardware.deviceName),
+        kind=device_kind(hardware.vendorId, hardware.classId),
+        other_names=(f"{hardware.vendorName} {hardware.deviceName}", *([str(graphics.deviceName)] if graphics else [])),
+        driver_version=optional_text(getattr(getattr(hardware, "directPathInfo", None), "driverVersion", None)),
+    )
+    if passthrough is not None:
+        sriov = isinstance(passthrough, vim.host.SriovInfo) and passthrough.sriovCapable
+        requested = passthrough.numVirtualFunctionRequested if sriov and passthrough.sriovEnabled else 0
+        present = passthrough.numVirtualFunction if sriov and passthrough.sriovActive else 0
+        if device.kind == "gpu" and not requested:
+            # NVIDIA's driver makes a GPU's virtual functions by itself; they are no pending change.
+            present = 0
+        device = replace(
+            device,
+            passthrough_capable=bool(passthrough.passthruCapable),
+            max_virtual_functions=int(passthrough.maxVirtualFunctionSupported) if sriov else 0,
+            configured=Passthrough(bool(passthrough.passthruEnabled), int(requested)),
+            active=Passthrough(bool(passthrough.passthruActive), int(present)),
+            label=optional_text(passthrough.hardwareLabel),
+            released_with=optional_text(passthrough.dependentDevice),
+        )
+    if device.kind == "gpu" and config is not None:
+        device = replace(device, configured_graphics=config.of(device.address))
+    if graphics is not None:
+        device = replace(
+            device,
+            active_graphics=_graphics(graphics),
+            memory_mb=int(graphics.memorySizeInKB) // 1024 or None,
+            graphics_vms=tuple(map(moid, graphics.vm)),
+        )
+    return device

@@ -1,0 +1,194 @@
+"""A SOAP session that logs in on first use, renews an expired login, and reads in bulk."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any, TypeVar
+from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
+
+from .._domain.connection import Connection
+from .._domain.errors import ConnectionFailed, GpuopsError, Unsupported
+from .._waiting import POOL_SIZE, retrying
+from .faults import fault_error
+from .http import NETWORK_ERRORS, SOCKET_TIMEOUT_SECONDS, network_error, send, tls_context
+from .rest import login_refused
+from .sdk import moid, soap_adapter, support, vim, vmodl
+
+T = TypeVar("T")
+Properties = dict[str, Any]
+
+PAGE_SIZE = 1000
+OLDEST_VERSION = (7, 0, 3)
+
+
+class Soap:
+    """`doing` completes "Cannot ..." in errors."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._lock = threading.RLock()
+        self._stub: Any = None
+        self._content: Any = None
+        self._logins = 0
+        self._refusal: GpuopsError | None = None
+
+    @property
+    def content(self) -> Any:
+        with self._lock:
+            if self._content is None:
+                self._connect()
+            if not self._logins:
+                self._log_in(0)
+        return self._content
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """The vCenter's API version, whatever this pyVmomi could negotiate."""
+        return _numbers(self.content.about.apiVersion)
+
+    def reference(self, kind: Any, identifier: str) -> Any:
+        return kind(identifier, self.content.rootFolder._stub)
+
+    def read(self, call: Callable[[], T], doing: str) -> T:
+        return retrying(lambda: self._call(call, doing, is_write=False))
+
+    def write(self, call: Callable[[], T], doing: str) -> T:
+        return self._call(call, doing, is_write=True)
+
+    def now(self) -> datetime:
+        """vCenter's clock, the only one that every controller shares."""
+        instance = self.reference(vim.ServiceInstance, "ServiceInstance")
+        time: datetime = self.read(instance.CurrentTime, "read vCenter's clock")
+        return time
+
+    def properties(self, kind: Any, moids: Iterable[str], paths: Sequence[str], doing: str) -> dict[str, Properties]:
+        """The same paths of many objects, by MOID. An object that is gone is left out."""
+        wanted = dict.fromkeys(moids)
+
+        def call() -> list[tuple[Any, Properties]]:
+            while wanted:
+                starts = [vmodl.query.PropertyCollector.ObjectSpec(obj=self.reference(kind, item)) for item in wanted]
+                try:
+                    return self._retrieve(starts, {kind: paths})
+                except vmodl.fault.ManagedObjectNotFound as fault:
+                    if fault.obj is None or moid(fault.obj) not in wanted:
+                        raise
+                    del wanted[moid(fault.obj)]
+            return []
+
+        return {moid(item): values for item, values in self.read(call, doing)} if wanted else {}
+
+    def traverse(self, start: Any, paths: Mapping[Any, Sequence[str]], doing: str) -> list[tuple[Any, Properties]]:
+        """The objects that the ObjectSpec `start` leads to."""
+        return self.read(lambda: self._retrieve([start], paths), doing)
+
+    def log_out(self) -> None:
+        if self._logins:
+            with suppress(GpuopsError, vmodl.MethodFault):
+                retrying(lambda: self._over_network(self._content.sessionManager.Logout, is_write=False))
+        if self._stub is not None:
+            self._stub.DropConnections()
+
+    def _retrieve(self, starts: list[Any], paths: Mapping[Any, Sequence[str]]) -> list[tuple[Any, Properties]]:
+        types = vmodl.query.PropertyCollector
+        wanted = [types.PropertySpec(type=kind, pathSet=list(names)) for kind, names in paths.items()]
+        collector = self.content.propertyCollector
+        page = collector.RetrievePropertiesEx(
+            [types.FilterSpec(objectSet=starts, propSet=wanted)], types.RetrieveOptions(maxObjects=PAGE_SIZE)
+        )
+        found = []
+        while page:
+            for item in page.objects:
+                for missing in item.missingSet:
+                    if isinstance(missing.fault, vim.fault.NoPermission):
+                        raise missing.fault
+                found.append((item.obj, {entry.name: entry.val for entry in item.propSet}))
+            page = page.token and collector.ContinueRetrievePropertiesEx(page.token)
+        return found
+
+    def _call(self, call: Callable[[], T], doing: str, is_write: bool) -> T:
+        logins_seen = self.content and self._logins
+        try:
+            try:
+                return self._over_network(call, is_write)
+            except vim.fault.NotAuthenticated:
+                self._log_in(logins_seen)
+                return self._over_network(call, is_write)
+        except vmodl.MethodFault as fault:
+            raise fault_error(fault, doing) from None
+
+    def _over_network(self, call: Callable[[], T], is_write: bool) -> T:
+        try:
+            return call()
+        except (*NETWORK_ERRORS, ExpatError, soap_adapter.ParserError) as error:
+            raise network_error(error, self._connection.address, is_write) from None
+
+    def _connect(self) -> None:
+        connection = self._connection
+        self._stub = soap_adapter.SoapStubAdapter(
+            host=connection.address.host,
+            port=connection.address.port,
+            version=retrying(lambda: _shared_version(connection)),
+            sslContext=tls_context(connection.validate_certs, connection.ca_path),
+            httpProxyHost=connection.proxy.host if connection.proxy else None,
+            httpProxyPort=connection.proxy.port if connection.proxy else None,
+            httpConnectionTimeout=SOCKET_TIMEOUT_SECONDS,
+            poolSize=POOL_SIZE,
+        )
+        content = self._before_login(vim.ServiceInstance("ServiceInstance", self._stub).RetrieveContent)
+        if content.about.apiType != "VirtualCenter" or _numbers(content.about.apiVersion) < OLDEST_VERSION:
+            raise Unsupported(
+                f"{connection.address} is {content.about.fullName}. Give a vCenter of version 7.0 Update 3 or later."
+            )
+        self._content = content
+
+    def _log_in(self, logins_seen: int) -> None:
+        with self._lock:
+            # A refused password is never sent again, not by another thread either: SSO would lock the account.
+            if self._refusal:
+                raise self._refusal
+            if self._logins != logins_seen:
+                return
+            manager, connection = self._content.sessionManager, self._connection
+            self._before_login(lambda: manager.Login(connection.username, connection.password))
+            self._logins += 1
+
+    def _before_login(self, call: Callable[[], T]) -> T:
+        try:
+            return retrying(lambda: self._over_network(call, is_write=False))
+        except vim.fault.InvalidLogin:
+            self._refusal = login_refused(self._connection)
+            raise self._refusal from None
+        except vmodl.MethodFault as fault:
+            raise fault_error(fault, f"log in to {self._connection.address}") from None
+
+
+@contextmanager
+def soap_session(connection: Connection) -> Iterator[Soap]:
+    soap = Soap(connection)
+    try:
+        yield soap
+    finally:
+        soap.log_out()
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split(".") if part.isdigit())
+
+
+def _shared_version(connection: Connection) -> str:
+    """The newest API version that both sides know. pyVmomi's own handshake has no socket timeout."""
+    known = support.GetServiceVersions("vim25")
+    reply = send(connection, "GET", "/sdk/vimServiceVersions.xml")
+    try:
+        offered = {element.text for element in ElementTree.fromstring(reply.body).iter("version")}
+    except ElementTree.ParseError:
+        offered = set()
+    for version in known:
+        if support.versionIdMap[version] in offered:
+            return str(version)
+    raise ConnectionFailed(f"{connection.address} answers, but not as a vCenter. Check the host name and the port.")

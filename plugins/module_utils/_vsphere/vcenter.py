@@ -1,0 +1,29 @@
+"""One vCenter for the length of a task. Each API is logged in to only if it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from .._domain.connection import Connection
+from .._domain.inventory import Inventory
+from .inventory import read_inventory
+from .rest import Rest, rest_session
+from .soap import Soap, soap_session
+
+
+class VCenter:
+    def __init__(self, soap: Soap, rest: Rest) -> None:
+        self.soap = soap
+        self.rest = rest
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return read_inventory(self.soap)
+
+
+@contextmanager
+def vcenter_session(connection: Connection) -> Iterator[VCenter]:
+    with soap_session(connection) as soap, rest_session(connection) as rest:
+        yield VCenter(soap, rest)

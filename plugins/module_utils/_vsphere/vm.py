@@ -1,0 +1,51 @@
+"""Reads VMs and their GPU and passthrough devices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._domain.inventory import unescape
+from .._domain.text import natural_key
+from .._domain.vm import Vm
+from .sdk import moid, optional_text, vim
+from .soap import Properties, Soap
+
+SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
+PATHS = ("name", "runtime.host", "runtime.powerState", "config.managedBy", "config.hardware.device")
+
+
+def read_vms(soap: Soap, moids: Iterable[str]) -> list[Vm]:
+    found = soap.properties(vim.VirtualMachine, moids, PATHS, "read the VMs")
+    return sorted((_vm(key, values) for key, values in found.items()), key=lambda vm: natural_key(vm.name))
+
+
+def read_vms_by_host(soap: Soap, moids: Iterable[str]) -> dict[str, list[Vm]]:
+    by_host: dict[str, list[Vm]] = {}
+    for vm in read_vms(soap, moids):
+        by_host.setdefault(vm.host or "", []).append(vm)
+    return by_host
+
+
+def _vm(key: str, values: Properties) -> Vm:
+    devices = values.get("config.hardware.device", ())
+    backings = [item.backing for item in devices if isinstance(item, vim.vm.device.VirtualPCIPassthrough)]
+    vgpu_backing = vim.vm.device.VirtualPCIPassthrough.VmiopBackingInfo
+    functions = [item for item in devices if isinstance(item, vim.vm.device.VirtualSriovEthernetCard)]
+    manager = values.get("config.managedBy")
+    return Vm(
+        name=unescape(values["name"]),
+        moid=key,
+        host=values.get("runtime.host") and moid(values["runtime.host"]),
+        running=values.get("runtime.powerState") == "poweredOn",
+        vgpus=tuple(str(item.vgpu) for item in backings if isinstance(item, vgpu_backing)),
+        pci_addresses=(
+            *(_address(item) for item in backings if not isinstance(item, vgpu_backing)),
+            *(_address(item.sriovBacking and item.sriovBacking.physicalFunctionBacking) for item in functions),
+        ),
+        supervisor_managed=bool(manager and manager.extensionKey == SUPERVISOR_EXTENSION),
+    )
+
+
+def _address(backing: Any) -> str | None:
+    return optional_text(getattr(backing, "assignedId", None) or getattr(backing, "id", None))
