@@ -16,5 +16,17 @@ tags:
   - gpu
   - kubernetes
 dependencies: {}
+# Galaxy requires an address. This one is reserved for examples: set the real one before publishing.
+repository: https://example.com/gpuops/vsphere
 build_ignore:
-  - .build
+  - .*
+  - "*.kubeconfig"
+  - "*.tar.gz"
+  - changelogs/.plugin-cache.yaml
+  - CONTRIBUTING.md
+  - extensions/molecule
+  - Makefile
+  - pyproject.toml
+  - reports
+  - tests
+  - tools

@@ -1,0 +1,32 @@
+# The work is done in tools/. Each target sets up what it needs under .build/.
+PYTHON ?= python3
+# For a single suite, as in: make scenario ARGS="-k install"
+ARGS ?=
+
+.DEFAULT_GOAL := help
+COMMANDS := demo lab test lint unit sanity units integration molecule scenario dist clean
+.PHONY: help python $(COMMANDS)
+
+help:
+	@echo 'make demo         run the site playbook against the lab'
+	@echo 'make lab          keep a lab running, and print the variables that point a playbook at it'
+	@echo 'make test         every check: lint, sanity, units, integration, molecule, scenario'
+	@echo 'make lint         ruff, mypy and ansible-lint'
+	@echo 'make unit         the fast loop: tests/unit under plain pytest'
+	@echo 'make sanity       ansible-test sanity'
+	@echo 'make units        ansible-test units'
+	@echo 'make integration  ansible-test integration, against one lab'
+	@echo 'make molecule     converge, idempotence and verify for each role, on a fresh lab each'
+	@echo 'make scenario     tests/scenario under pytest'
+	@echo 'make dist         build the collection tarball in .build/dist'
+	@echo 'make clean        remove .build'
+	@echo
+	@echo 'ARGS="..." narrows one suite, JOBS=N sets how many run at once, PYTHON=... picks the interpreter.'
+
+python:
+	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	  echo 'Python 3.11 or later is needed, and "$(PYTHON)" is missing or older. Name one: make PYTHON=python3.12 $(MAKECMDGOALS)' >&2; \
+	  exit 1; }
+
+$(COMMANDS): python
+	@exec "$(PYTHON)" -m tools $@ $(ARGS)

@@ -1,0 +1,68 @@
+"""What the Makefile's targets do: python3 -m tools TARGET [ARG...]. It needs only the standard library."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Sequence
+
+from . import environment, lab, process, suites
+from .checkout import BUILD, ToolError, alias_folder, staged
+from .install import set_up
+from .runner import run_suites, worker_count
+
+SINGLE_SUITES = {
+    "unit": suites.unit,
+    "sanity": suites.sanity,
+    "units": suites.units,
+    "integration": suites.integration,
+    "scenario": suites.scenario,
+}
+NEED_PROGRAMS = ("demo", "lab", "test", "integration", "molecule", "scenario")
+
+
+def dist(args: Sequence[str]) -> int:
+    command = ["ansible-galaxy", "collection", "build", "--force", "--output-path", str(BUILD / "dist"), *args]
+    with staged() as copy:
+        return process.run(command, copy, environment.isolated(copy))
+
+
+def clean() -> int:
+    for folder in (BUILD, alias_folder()):
+        if folder.exists():
+            shutil.rmtree(folder)
+    return 0
+
+
+def check(target: str, args: Sequence[str]) -> int:
+    if target in SINGLE_SUITES:
+        chosen: dict[str, suites.Suite] = {target: SINGLE_SUITES[target]}
+    elif target == "molecule":
+        chosen = suites.molecule(args)
+    elif target not in ("lint", "test"):
+        raise ToolError(f"There is no target {target!r}. `make help` lists them.")
+    elif args:
+        raise ToolError(f"ARGS narrows a single suite, and `make {target}` runs several.")
+    else:
+        chosen = suites.LINTERS if target == "lint" else suites.everything()
+    workers = worker_count()
+    set_up(checks=True, programs=target in NEED_PROGRAMS)
+    return run_suites(chosen, args, workers)
+
+
+def main(target: str = "", *args: str) -> int:
+    commands = {"demo": lab.demo, "lab": lab.serve, "dist": dist}
+    if target == "clean":
+        return clean()
+    if target not in commands:
+        return check(target, args)
+    set_up(checks=False, programs=target in NEED_PROGRAMS)
+    return commands[target](args)
+
+
+if __name__ == "__main__":
+    process.defer_signals()
+    try:
+        sys.exit(main(*sys.argv[1:]))
+    except (KeyboardInterrupt, ToolError) as error:
+        sys.exit("Interrupted. Run the same command again to resume." if process.interrupted.is_set() else str(error))

@@ -1,0 +1,123 @@
+"""Set-up: a venv and the conda-forge programs under .build/, each built once and safe to interrupt."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from . import environment, process
+from .checkout import COLLECTION, ROOT, ToolError, build_dir, link
+from .conda_install import NO_BUILD
+from .pip_settings import export_pip_settings
+
+REQUIREMENTS = ROOT / "tools/requirements"
+PROGRAMS = ("kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd 3.*", "kubernetes-helm 4.*")
+HELM3 = ("kubernetes-helm 3.*",)
+# The pip releases that ansible-test bootstraps: core 2.18 and 2.19, then 2.20 and later.
+SANITY_PIPS = ("24_2", "25_2")
+
+
+@contextlib.contextmanager
+def _changing(prefix: Path) -> Iterator[None]:
+    """Guard a change to a prefix. What an unfinished change left cannot be trusted, but its downloads are cached."""
+    marker = prefix.with_name(f"{prefix.name}.unfinished")
+    if marker.exists():
+        shutil.rmtree(prefix, ignore_errors=True)
+    marker.touch()
+    yield
+    marker.unlink()
+
+
+def _holds(prefix: Path, stamp: str, content: str) -> bool:
+    finished = not prefix.with_name(f"{prefix.name}.unfinished").exists()
+    return finished and (prefix / stamp).exists() and (prefix / stamp).read_text() == content
+
+
+def _run(what: str, command: Sequence[str], allowed: Sequence[int] = (0,)) -> int:
+    # The user's own home stays in force here, for their index, proxy, certificate and netrc settings.
+    env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")} | {
+        "PIP_CACHE_DIR": str(build_dir() / "cache/pip"),
+        "XDG_CACHE_HOME": str(build_dir() / "cache"),
+        "RATTLER_CACHE_DIR": str(build_dir() / "cache/rattler"),
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PIP_USER": "0",
+    }
+    if not (Path.home() / ".rustup").exists():
+        # pip asks any rustc for its version, which makes rustup create that folder.
+        env.setdefault("RUSTUP_HOME", str(build_dir() / "cache/rustup"))
+    status = process.run(command, ROOT, env)
+    if status not in allowed:
+        raise ToolError(f"Could not {what}; the cause is above. Run the same command again to resume.")
+    return status
+
+
+def _install_libraries(group: str) -> None:
+    venv = build_dir() / "venv"
+    sources = [ROOT / "requirements.txt", *sorted(REQUIREMENTS.glob("*.txt"))]
+    wanted = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    # A venv survives neither a move nor a change of Python.
+    origin = f"{venv}\n{sys.base_prefix}\n{sys.version_info[:2]}\n"
+    if (venv / ".origin").exists() and not _holds(venv, ".origin", origin):
+        shutil.rmtree(venv)
+    if any(_holds(venv, f".{stamp}", wanted) for stamp in (group, "test")):
+        return
+    if not importlib.util.find_spec("ensurepip"):
+        raise ToolError(f"{sys.executable} cannot make a venv. On Debian and Ubuntu, install python3-venv.")
+    print(f"Setting up: Python libraries ({group})")
+    with _changing(venv):
+        if not venv.exists():
+            _run("create a venv", [sys.executable, "-m", "venv", str(venv)])
+        # Relative paths, because pip reads these options as URLs.
+        files = ["-r", f"tools/requirements/{group}.txt", "-c", "tools/requirements/constraints.txt"]
+        _run("install the Python libraries", [environment.python(), "-m", "pip", "install", "--quiet", *files])
+        (venv / ".origin").write_text(origin)
+        (venv / f".{group}").write_text(wanted)
+
+
+def _install_programs(name: str, specs: Sequence[str]) -> None:
+    prefix = build_dir() / name
+    wanted = ", ".join(specs)
+    if _holds(prefix, ".specs", wanted):
+        return
+    print(f"Setting up: {wanted}")
+    with _changing(prefix):
+        command = [environment.python(), "-m", "tools.conda_install", str(prefix), str(build_dir() / "cache/rattler")]
+        if _run("install programs from conda-forge", [*command, *specs], allowed=(0, NO_BUILD)) == NO_BUILD:
+            print("conda-forge has no build of these for this platform. Going on without them.")
+        else:
+            (prefix / ".specs").write_text(wanted)
+
+
+def _prepare_sanity() -> None:
+    """Put our pip bootstrap where ansible-test looks before it downloads one, so that PyPI alone is enough."""
+    cache = environment.home() / ".ansible/test/cache"
+    cache.mkdir(parents=True, exist_ok=True)
+    for version in SANITY_PIPS:
+        shutil.copyfile(ROOT / "tools/pip_bootstrap.py", cache / f"get_pip_{version}.py")
+
+
+def set_up(*, checks: bool, programs: bool) -> None:
+    with (build_dir() / "setup.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        environment.home().mkdir(exist_ok=True)
+        (environment.home() / ".ansible.cfg").touch()
+        link(build_dir() / "collections" / COLLECTION, Path("../../../.."))
+        _install_libraries("test" if checks else "demo")
+        if programs:
+            _install_programs("programs", PROGRAMS)
+        if checks:
+            export_pip_settings()
+            _prepare_sanity()
+        if checks and programs:
+            _install_programs("helm3", HELM3)
+
+
+def has_kubernetes() -> bool:
+    return (build_dir() / "programs/bin/kube-apiserver").exists()
