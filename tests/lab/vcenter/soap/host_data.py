@@ -1,0 +1,217 @@
+"""A host's properties as pyVmomi data objects."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from pyVmomi import vim
+
+from ..capacity import held_devices, host_types
+from ..catalog import Card
+from ..model import Host, PciDevice
+from ..state import State
+from .objects import helper, reference
+
+BUILDS = {"7.0.3": "21930508", "8.0.3": "24022510", "9.0.0": "24755229"}
+_UPLINK_KEY = "key-vim.host.PhysicalNic-"
+
+
+def signed(value: int, bits: int = 16) -> int:
+    return value - (1 << bits) if value >> (bits - 1) else value
+
+
+def about(name: str, version: str, **fields: str) -> Any:
+    build = BUILDS.get(version, "25000000")
+    full_name = f"{name} {version} build-{build}"
+    return vim.AboutInfo(name=name, fullName=full_name, vendor="VMware, Inc.", version=version, build=build, **fields)
+
+
+def product(host: Host) -> Any:
+    fields = {"osType": "vmnix-x86", "productLineId": "embeddedEsx", "apiType": "HostAgent"}
+    return about("VMware ESXi", host.version, apiVersion=f"{host.version}.0", **fields)
+
+
+@cache
+def pci_device(address: str, card: Card) -> Any:
+    _domain, bus, rest = address.split(":")
+    slot, function = rest.split(".")
+    return vim.host.PciDevice(
+        id=address,
+        classId=card.class_id,
+        bus=signed(int(bus, 16), 8),
+        slot=int(slot, 16),
+        function=int(function),
+        vendorId=signed(card.vendor_id),
+        subVendorId=signed(card.vendor_id),
+        vendorName=card.vendor_name,
+        deviceId=signed(card.device_id),
+        subDeviceId=0,
+        deviceName=card.name,
+    )
+
+
+def passthrough_info(host: Host) -> list[Any]:
+    return [_passthrough_info(device) for device in host.devices]
+
+
+def _passthrough_info(device: PciDevice) -> Any:
+    common = {
+        "id": device.address,
+        "dependentDevice": device.address,
+        "passthruEnabled": device.passthrough_enabled,
+        "passthruCapable": device.passthrough_capable,
+        "passthruActive": device.passthrough_active,
+        "hardwareLabel": device.label or None,
+    }
+    if not device.card.max_virtual_functions:
+        return vim.host.PciPassthruInfo(**common)
+    return vim.host.SriovInfo(
+        sriovEnabled=device.virtual_functions_requested > 0,
+        sriovCapable=True,
+        sriovActive=device.virtual_functions > 0,
+        numVirtualFunctionRequested=device.virtual_functions_requested,
+        numVirtualFunction=device.virtual_functions,
+        maxVirtualFunctionSupported=device.card.max_virtual_functions,
+        **common,
+    )
+
+
+def has_vgpu_modes(host: Host) -> bool:
+    return tuple(map(int, host.version.split("."))) >= (8, 0, 3)
+
+
+def graphics_config(host: Host) -> Any:
+    entries = [
+        vim.host.GraphicsConfig.DeviceType(
+            deviceId=gpu.address,
+            graphicsType=gpu.graphics_type,
+            vgpuMode=gpu.vgpu_mode if has_vgpu_modes(host) else None,
+        )
+        for gpu in host.gpus
+        if gpu.graphics_type
+    ]
+    return vim.host.GraphicsConfig(
+        hostDefaultGraphicsType=host.default_graphics_type,
+        sharedPassthruAssignmentPolicy=host.assignment_policy,
+        deviceType=entries,
+    )
+
+
+def graphics_info(host: Host) -> list[Any]:
+    return [_graphics_info(host, gpu) for gpu in host.gpus]
+
+
+def _graphics_info(host: Host, gpu: PciDevice) -> Any:
+    kind = "direct" if gpu.passthrough_active else gpu.active_graphics_type if host.driver else "basic"
+    mode = "none" if kind != "sharedDirect" else "multiInstanceGpu" if gpu.mig else gpu.active_vgpu_mode
+    return vim.host.GraphicsInfo(
+        deviceName=gpu.card.name,
+        vendorName=gpu.card.vendor_name,
+        pciId=gpu.address,
+        graphicsType=kind,
+        vgpuMode=mode if has_vgpu_modes(host) else None,
+        memorySizeInKB=gpu.card.memory_gb << 20 if kind.startswith("shared") else 0,
+        vm=[reference(vm) for vm in host.running_vms if any(held.address == gpu.address for held in vm.devices)],
+    )
+
+
+def vgpu_names(host: Host) -> list[str]:
+    return [kind.name for kind in host_types(host)]
+
+
+def shared_gpu_capabilities(host: Host) -> list[Any]:
+    flags = {"diskSnapshotSupported": True, "suspendSupported": True, "migrateSupported": True}
+    return [vim.host.SharedGpuCapabilities(vgpu=name, **flags) for name in vgpu_names(host)]
+
+
+def shared_graphics_active(host: Host) -> bool:
+    return any(held.vgpu for held in held_devices(host))
+
+
+def _nics(host: Host) -> dict[str, PciDevice]:
+    """A NIC in passthrough is no longer the host's. The others keep their names."""
+    nics = [device for device in host.devices if device.card.is_nic and not device.physical_function]
+    return {f"vmnic{number}": nic for number, nic in enumerate(nics) if not nic.passthrough_active}
+
+
+def physical_nics(host: Host) -> list[Any]:
+    return [
+        vim.host.PhysicalNic(
+            key=_UPLINK_KEY + name,
+            device=name,
+            pci=nic.address,
+            spec=vim.host.PhysicalNic.Specification(),
+            mac=f"02:00:00:00:00:{nic.address[5:7]}",
+        )
+        for name, nic in _nics(host).items()
+    ]
+
+
+def standard_switches(host: Host) -> list[Any]:
+    names = [name for name, nic in _nics(host).items() if nic.uplink == "vswitch"]
+    switch = vim.host.VirtualSwitch
+    spec = switch.Specification(numPorts=128, bridge=switch.BondBridge(nicDevice=names) if names else None)
+    uplinks = [_UPLINK_KEY + name for name in names]
+    return [switch(name="vSwitch0", key="key-vim.host.VirtualSwitch-vSwitch0", numPorts=128, pnic=uplinks, spec=spec)]
+
+
+def proxy_switches(host: Host) -> list[Any]:
+    names = [name for name, nic in _nics(host).items() if nic.uplink == "dvs"]
+    if not names:
+        return []
+    member = vim.dvs.HostMember
+    backing = member.PnicBacking(pnicSpec=[member.PnicSpec(pnicDevice=name) for name in names])
+    return [
+        vim.host.HostProxySwitch(
+            dvsUuid="50 00 00 00 00 00 00 00-00 00 00 00 00 00 00 01",
+            dvsName="DSwitch",
+            key="DvsPortset-0",
+            numPorts=128,
+            pnic=[_UPLINK_KEY + name for name in names],
+            spec=vim.host.HostProxySwitch.Specification(backing=backing),
+        )
+    ]
+
+
+def runtime(host: Host) -> Any:
+    return vim.host.RuntimeInfo(
+        connectionState=host.connection_state,
+        powerState="poweredOn" if host.connection_state == "connected" else "unknown",
+        inMaintenanceMode=host.in_maintenance,
+        bootTime=host.boot_time,
+    )
+
+
+def reboot_required(state: State, host: Host) -> bool:
+    pending = any(device.passthrough_pending for device in host.devices)
+    return host.reboot_required or (pending and state.switches.pending_sets_reboot_required)
+
+
+def config_manager(host: Host) -> Any:
+    names = ("pciPassthruSystem", "graphicsManager", "imageConfigManager", "serviceSystem", "assignableHardwareManager")
+    return vim.host.ConfigManager(**{name: helper(name, host) for name in names})
+
+
+def capability(host: Host) -> Any:
+    return vim.host.Capability(
+        rebootSupported=host.reboot_supported,
+        shutdownSupported=True,
+        maintenanceModeSupported=True,
+        vmotionSupported=True,
+        deviceRebindWithoutRebootSupported=host.live_passthrough,
+    )
+
+
+def packages(host: Host) -> list[Any]:
+    found = [("esx-base", f"{host.version}-0.{product(host).build}", "VMware", "ESXi base system")]
+    if host.driver:
+        driver = f"NVD-VMware_ESXi_{host.version[0]}.0.0_Driver"
+        found.append((driver, host.driver, "NVIDIA", "NVIDIA GPU driver for VMware ESXi"))
+        found.append(("nvdgpumgmtdaemon", host.driver, "NVIDIA", "NVIDIA GPU management daemon"))
+    package = vim.host.SoftwarePackage
+    common = {"type": "bootbank", "acceptanceLevel": "vmware_accepted", "capability": package.Capability()}
+    return [
+        package(name=name, version=version, vendor=vendor, summary=summary, description=summary, **common)
+        for name, version, vendor, summary in found
+    ]

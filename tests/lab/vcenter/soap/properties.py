@@ -1,0 +1,293 @@
+"""Which properties each type of managed object has, and reading one by its dotted path."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pyVmomi import VmomiSupport, vim, vmodl
+
+from ..model import Cluster, Entity, Host, Session, Task, Vm
+from ..state import State, type_name
+from . import host_data, vm_data
+from .objects import SINGLETONS, Node, escape, has_profiles, helper, node_of, reference, wsdl_type
+
+Getters = dict[str, Callable[[State, Any], Any]]
+
+
+@dataclass(frozen=True)
+class View:
+    container: Entity
+    types: tuple[str, ...]
+    recursive: bool
+
+    def members(self) -> list[Entity]:
+        wanted = tuple(map(wsdl_type, self.types)) or (vim.ManagedEntity,)
+        found = _contents(self.container, self.recursive, in_compute=isinstance(self.container, (Cluster, Host)))
+        return [entity for entity in found if issubclass(node_of(entity).type, wanted)]
+
+
+def _contents(container: Entity, recursive: bool, in_compute: bool) -> Iterator[Entity]:
+    """Below a cluster or host, VMs are found through their hosts; elsewhere through their folders."""
+    children = container.vms if isinstance(container, Host) and in_compute else container.children
+    for child in children:
+        yield child
+        if recursive:
+            yield from _contents(child, recursive, in_compute)
+
+
+@cache
+def path_type(owner: Any, path: str, version: str) -> Any:
+    """The declared type of a path. Like vCenter, it goes through no array, reference or subtype."""
+    kind = owner
+    for depth, name in enumerate(path.split(".")):
+        members = kind._GetPropertyList() if depth == 0 or issubclass(kind, VmomiSupport.DataObject) else []
+        member = next((it for it in members if it.name == name), None)
+        if member is None or not VmomiSupport.IsChildVersion(version, member.version):
+            raise vmodl.query.InvalidProperty(name=path, msg=f"Invalid property: {path}")
+        kind = member.type
+    return kind
+
+
+def read(state: State, node: Node, path: str, version: str) -> Any:
+    """The value, typed for the wire. None if it is unset, as is all that the lab does not model."""
+    kind = path_type(node.type, path, version)
+    if isinstance(node.value, Host) and path.partition(".")[0] in _unset(node):
+        return None
+    value = _value(state, node, path, version)
+    if value is not None and issubclass(kind, (list, str, int)):
+        return kind(value)
+    return value
+
+
+def is_polled_by(node: Node, path: str) -> bool:
+    return node.kind in ("HostSystem", "VirtualMachine", "Task") and path.startswith(("runtime", "summary", "info"))
+
+
+def _unset(node: Node) -> tuple[str, ...]:
+    host = node.value
+    if node.kind != "HostSystem":
+        return () if host.connection_state == "connected" else tuple(GETTERS.get(node.kind, ()))
+    if host.connection_state == "disconnected":
+        return ("config", "capability", "hardware")
+    if host.connection_state == "notResponding":
+        return ("config", "capability")
+    return ("config",) if host.config_polls_left else ()
+
+
+def _value(state: State, node: Node, path: str, version: str) -> Any:
+    getters = GETTERS.get(node.kind, {})
+    names = path.split(".")
+    for depth in range(len(names), 0, -1):
+        getter = getters.get(".".join(names[:depth]))
+        if getter:
+            value = getter(state, node.value)
+            for name in names[depth:]:
+                value = getattr(value, name, None)
+            return value
+    # A whole structure is put together from the getters of its members.
+    members = dict.fromkeys(key.split(".")[len(names)] for key in getters if key.startswith(f"{path}."))
+    if not members:
+        return None
+    values = {name: _value(state, node, f"{path}.{name}", version) for name in members}
+    return path_type(node.type, path, version)(**{name: value for name, value in values.items() if value is not None})
+
+
+def service_content(state: State) -> Any:
+    managers = {kind[0].lower() + kind[1:]: (kind, moid) for moid, kind in SINGLETONS.items()}
+    del managers["serviceInstance"]
+    if not has_profiles(state):
+        del managers["directPathProfileManager"]
+    fields = {"osType": "linux-x64", "productLineId": "vpx", "apiType": "VirtualCenter"}
+    about = host_data.about("VMware vCenter Server", state.version, apiVersion=f"{state.version}.0", **fields)
+    about.instanceUuid = _uuid(state.root)
+    references = {name: wsdl_type(kind)(moid) for name, (kind, moid) in managers.items()}
+    return vim.ServiceInstanceContent(rootFolder=reference(state.root), about=about, **references)
+
+
+def user_session(state: State, session: Session) -> Any:
+    name, _at, domain = session.user.name.partition("@")
+    return vim.UserSession(
+        key=str(uuid.uuid5(uuid.NAMESPACE_OID, session.key)),
+        userName=f"{domain.upper()}\\{name}",
+        fullName=name,
+        loginTime=session.login_time,
+        lastActiveTime=state.clock.now(),
+        locale="en",
+        messageLocale="en",
+    )
+
+
+def field_definitions(state: State, entity: Entity | None = None) -> list[Any]:
+    return [
+        vim.CustomFieldsManager.FieldDef(
+            key=it.key, name=it.name, type=str, managedObjectType=wsdl_type(it.entity_type) if it.entity_type else None
+        )
+        for it in state.custom_fields
+        if entity is None or it.entity_type in (None, type_name(entity))
+    ]
+
+
+def _uuid(entity: Entity) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, entity.moid))
+
+
+def _custom_values(state: State, entity: Entity) -> list[Any]:
+    return [vim.CustomFieldsManager.StringValue(key=key, value=value) for key, value in entity.custom_values.items()]
+
+
+def _task_info(state: State, task: Task) -> Any:
+    method = VmomiSupport.GetWsdlMethod("urn:vim25", task.method)
+    return vim.TaskInfo(
+        key=task.moid,
+        task=vim.Task(task.moid),
+        name=method,
+        descriptionId=f"{type_name(task.entity)}.{method.info.name[0].lower()}{method.info.name[1:]}",
+        entity=reference(task.entity),
+        entityName=escape(task.entity.name),
+        state=task.state,
+        cancelled=task.cancelled,
+        cancelable=task.cancelable and task.state == "running",
+        error=task.error,
+        progress=17 if task.state == "running" else None,
+        reason=vim.TaskReasonUser(userName=task.user),
+        queueTime=task.queue_time,
+        startTime=task.queue_time,
+        completeTime=task.complete_time,
+    )
+
+
+def _cluster_config(kind: Any, cluster: Cluster) -> Any:
+    options = [vim.option.OptionValue(key=key, value=value) for key, value in cluster.drs_options.items()]
+    drs = vim.cluster.DrsConfigInfo(
+        enabled=cluster.drs is not None, defaultVmBehavior=cluster.drs or "fullyAutomated", option=options
+    )
+    return kind(dasConfig=vim.cluster.DasConfigInfo(enabled=False), drsConfig=drs)
+
+
+def _compute_summary(state: State, cluster: Cluster) -> Any:
+    kind = vim.ComputeResource.Summary if cluster.standalone else vim.ClusterComputeResource.Summary
+    effective = sum(host.available for host in cluster.hosts)
+    return kind(numHosts=len(cluster.hosts), numEffectiveHosts=effective, overallStatus="green")
+
+
+def _managed_by(state: State, vm: Vm) -> Any:
+    return vim.ext.ManagedByInfo(extensionKey=vm.managed_by, type="VirtualMachine") if vm.managed_by else None
+
+
+def _tools_running(vm: Vm) -> bool:
+    return vm.running and vm.tools_running
+
+
+_CPU = vim.host.CpuPackage(vendor="intel", description="Intel Xeon", threadId=[0])
+_ENTITY: Getters = {
+    "name": lambda state, it: escape(it.name),
+    "parent": lambda state, it: reference(it.parent),
+    "customValue": _custom_values,
+    "value": _custom_values,
+    "availableField": field_definitions,
+    "overallStatus": lambda state, it: "green",
+    "configStatus": lambda state, it: "green",
+    "recentTask": lambda state, it: [vim.Task(task.moid) for task in state.tasks.values() if task.entity is it],
+}
+_COMPUTE: Getters = {
+    **_ENTITY,
+    "host": lambda state, it: [reference(host) for host in it.hosts],
+    "environmentBrowser": lambda state, it: helper("envbrowser", it),
+    "summary": _compute_summary,
+}
+_GRAPHICS: Getters = {
+    "graphicsConfig": lambda state, it: host_data.graphics_config(it),
+    "graphicsInfo": lambda state, it: host_data.graphics_info(it),
+    "sharedPassthruGpuTypes": lambda state, it: host_data.vgpu_names(it),
+    "sharedGpuCapabilities": lambda state, it: host_data.shared_gpu_capabilities(it),
+}
+_HOST: Getters = {
+    **_ENTITY,
+    **{f"config.{name}": getter for name, getter in _GRAPHICS.items()},
+    "vm": lambda state, it: [reference(vm) for vm in it.vms],
+    "runtime": lambda state, it: host_data.runtime(it),
+    "capability": lambda state, it: host_data.capability(it),
+    "configManager": lambda state, it: host_data.config_manager(it),
+    "summary.host": lambda state, it: reference(it),
+    "summary.runtime": lambda state, it: host_data.runtime(it),
+    "summary.config.name": lambda state, it: it.name,
+    "summary.config.product": lambda state, it: host_data.product(it),
+    "summary.quickStats": lambda state, it: vim.host.Summary.QuickStats(),
+    "summary.overallStatus": lambda state, it: "green",
+    "summary.rebootRequired": host_data.reboot_required,
+    "summary.customValue": _custom_values,
+    "hardware.systemInfo": lambda state, it: vim.host.SystemInfo(vendor="Lab", model="GPU server", uuid=_uuid(it)),
+    "hardware.cpuInfo": lambda state, it: vim.host.CpuInfo(numCpuPackages=1, numCpuCores=32, numCpuThreads=64),
+    "hardware.cpuPkg": lambda state, it: [_CPU],
+    "hardware.memorySize": lambda state, it: 512 << 30,
+    "hardware.pciDevice": lambda state, it: [host_data.pci_device(dev.address, dev.card) for dev in it.devices],
+    "config.host": lambda state, it: reference(it),
+    "config.product": lambda state, it: host_data.product(it),
+    "config.pciPassthruInfo": lambda state, it: host_data.passthrough_info(it),
+    "config.network.pnic": lambda state, it: host_data.physical_nics(it),
+    "config.network.vswitch": lambda state, it: host_data.standard_switches(it),
+    "config.network.proxySwitch": lambda state, it: host_data.proxy_switches(it),
+}
+_VM: Getters = {
+    **_ENTITY,
+    "runtime": lambda state, it: vm_data.runtime(it, reference(it.host)),
+    "config.name": lambda state, it: escape(it.name),
+    "config.modified": lambda state, it: state.clock.now(),
+    "config.uuid": lambda state, it: _uuid(it),
+    "config.version": lambda state, it: "vmx-19",
+    "config.firmware": lambda state, it: "efi",
+    "config.template": lambda state, it: it.template,
+    "config.managedBy": _managed_by,
+    "config.files": lambda state, it: vim.vm.FileInfo(),
+    "config.flags": lambda state, it: vim.vm.FlagInfo(),
+    "config.defaultPowerOps": lambda state, it: vim.vm.DefaultPowerOpInfo(),
+    "config.hardware.numCPU": lambda state, it: it.cpu_count,
+    "config.hardware.memoryMB": lambda state, it: it.memory_mb,
+    "config.hardware.device": lambda state, it: vm_data.virtual_devices(it),
+    "guest.guestState": lambda state, it: "running" if _tools_running(it) else "notRunning",
+    "guest.toolsRunningStatus": lambda state, it: "guestToolsRunning" if _tools_running(it) else "guestToolsNotRunning",
+    "summary.vm": lambda state, it: reference(it),
+    "summary.runtime": lambda state, it: vm_data.runtime(it, reference(it.host)),
+    "summary.config.name": lambda state, it: escape(it.name),
+    "summary.config.template": lambda state, it: it.template,
+    "summary.config.managedBy": _managed_by,
+    "summary.quickStats": lambda state, it: vim.vm.Summary.QuickStats(guestHeartbeatStatus="green"),
+    "summary.overallStatus": lambda state, it: "green",
+}
+GETTERS: dict[str, Getters] = {
+    "ServiceInstance": {
+        "content": lambda state, it: service_content(state),
+        "serverClock": lambda state, it: state.clock.now(),
+    },
+    "SessionManager": {"currentSession": lambda state, it: user_session(state, it) if it else None},
+    "CustomFieldsManager": {"field": lambda state, it: field_definitions(state)},
+    "ContainerView": {
+        "view": lambda state, it: [reference(entity) for entity in it.members()],
+        "container": lambda state, it: reference(it.container),
+        "type": lambda state, it: list(map(wsdl_type, it.types)),
+        "recursive": lambda state, it: it.recursive,
+    },
+    "Task": {"info": _task_info},
+    "Folder": {**_ENTITY, "childEntity": lambda state, it: [reference(child) for child in it.children]},
+    "Datacenter": {
+        **_ENTITY,
+        "vmFolder": lambda state, it: reference(it.folder("vm")),
+        "hostFolder": lambda state, it: reference(it.folder("host")),
+        "datastoreFolder": lambda state, it: reference(it.folder("datastore")),
+        "networkFolder": lambda state, it: reference(it.folder("network")),
+    },
+    "ComputeResource": _COMPUTE,
+    "ClusterComputeResource": {
+        **_COMPUTE,
+        "configuration": lambda state, it: _cluster_config(vim.cluster.ConfigInfo, it),
+        "configurationEx": lambda state, it: _cluster_config(vim.cluster.ConfigInfoEx, it),
+    },
+    "HostSystem": _HOST,
+    "HostGraphicsManager": _GRAPHICS,
+    "HostPciPassthruSystem": {"pciPassthruInfo": _HOST["config.pciPassthruInfo"]},
+    "VirtualMachine": _VM,
+}

@@ -1,0 +1,130 @@
+"""A VM's PCI devices as pyVmomi data objects, and what a host or cluster can offer a VM."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pyVmomi import vim
+
+from ..capacity import offered_types
+from ..catalog import Card
+from ..model import Host, Vm, VmDevice
+from .host_data import pci_device, signed
+
+Passthrough = vim.vm.device.VirtualPCIPassthrough
+
+
+def virtual_devices(vm: Vm) -> list[Any]:
+    devices = [
+        vim.vm.device.VirtualPCIController(key=100, busNumber=0),
+        vim.vm.device.VirtualVideoCard(key=500, controllerKey=100),
+        vim.vm.device.VirtualVmxnet3(key=4000, controllerKey=100),
+    ]
+    for index, device in enumerate(vm.devices):
+        label = vim.Description(label=f"PCI device {index}", summary=device.vgpu or " ".join(device.allowed))
+        devices.append(
+            Passthrough(key=13000 + index, controllerKey=100, deviceInfo=label, backing=_backing(vm, device))
+        )
+    return devices
+
+
+def _backing(vm: Vm, device: VmDevice) -> Any:
+    if device.kind == "vgpu":
+        return Passthrough.VmiopBackingInfo(vgpu=device.vgpu, migrateSupported=True)
+    if device.kind == "dynamic":
+        return dynamic_backing(device.allowed, device.label, device.address if vm.running else None)
+    vendor, model = device.allowed[0].split(":")
+    system = vm.host.moid if vm.host else ""
+    return Passthrough.DeviceBackingInfo(
+        deviceName="", id=device.address, deviceId=model, systemId=system, vendorId=signed(int(vendor, 16))
+    )
+
+
+def dynamic_backing(allowed: Sequence[str], label: str, assigned: str | None = None) -> Any:
+    ids = [[int(part, 16) for part in device_id.split(":")] for device_id in allowed]
+    devices = [Passthrough.AllowedDevice(vendorId=vendor, deviceId=model) for vendor, model in ids]
+    return Passthrough.DynamicBackingInfo(
+        deviceName="", allowedDevice=devices, customLabel=label or None, assignedId=assigned
+    )
+
+
+def runtime(vm: Vm, host: Any) -> Any:
+    return vim.vm.RuntimeInfo(
+        host=host,
+        connectionState="connected" if vm.host and vm.host.connection_state == "connected" else "disconnected",
+        powerState=vm.power_state,
+        faultToleranceState="notConfigured",
+        recordReplayState="inactive",
+    )
+
+
+def _device_vendor_id(card: Card) -> int:
+    return card.device_id << 16 | card.vendor_id
+
+
+def vgpu_profiles(hosts: Sequence[Host]) -> list[Any]:
+    offers = {it.name: (gpu.card, it) for host in hosts for gpu in host.gpus for it in offered_types(host, gpu)}
+    return [
+        vim.vm.VgpuProfileInfo(
+            name=name,
+            profileName=name,
+            deviceVendorId=_device_vendor_id(card),
+            fbSizeInGib=kind.size_gb,
+            profileSharing="mig" if kind.slices else "timeSliced",
+            profileClass="compute" if kind.series == "c" else "quadro",
+        )
+        for name, (card, kind) in offers.items()
+    ]
+
+
+def vgpu_devices(hosts: Sequence[Host]) -> list[Any]:
+    cards = {gpu.id: gpu.card for host in hosts for gpu in host.gpus if offered_types(host, gpu)}
+    return [
+        vim.vm.VgpuDeviceInfo(
+            name=card.name,
+            deviceName=card.name,
+            deviceVendorId=_device_vendor_id(card),
+            maxFbSizeInGib=card.memory_gb,
+            timeSlicedCapable=True,
+            migCapable=card.mig_slices > 0,
+            computeProfileCapable=True,
+            quadroProfileCapable=any(kind.series == "q" for kind in card.vgpu_types),
+        )
+        for card in cards.values()
+    ]
+
+
+def dynamic_passthrough(hosts: Sequence[Host]) -> list[Any]:
+    offers = {(it.id, it.label): it for host in hosts for it in host.devices if it.passthrough_active}
+    return [
+        vim.vm.DynamicPassthroughInfo(
+            name=device.card.name,
+            vendorName=device.card.vendor_name,
+            deviceName=device.card.name,
+            customLabel=device.label or None,
+            vendorId=device.card.vendor_id,
+            deviceId=device.card.device_id,
+        )
+        for device in offers.values()
+    ]
+
+
+def config_target(hosts: Sequence[Host]) -> Any:
+    profiles = vgpu_profiles(hosts)
+    return vim.vm.ConfigTarget(
+        numCpus=64,
+        numCpuCores=32,
+        numNumaNodes=2,
+        maxMemMBOptimalPerf=512 << 10,
+        vgpuProfileInfo=profiles,
+        vgpuDeviceInfo=vgpu_devices(hosts),
+        sharedGpuPassthroughTypes=[vim.vm.PciSharedGpuPassthroughInfo(name=it.name, vgpu=it.name) for it in profiles],
+        dynamicPassthrough=dynamic_passthrough(hosts),
+        pciPassthrough=[
+            vim.vm.PciPassthroughInfo(name=host.name, pciDevice=pci_device(it.address, it.card), systemId=host.moid)
+            for host in hosts
+            for it in host.devices
+            if it.passthrough_active
+        ],
+    )
