@@ -43,6 +43,14 @@ def vcenter_spec(**own_options: Any) -> dict[str, Any]:
     }
 
 
+def host_spec(**own_options: Any) -> dict[str, Any]:
+    return vcenter_spec(**{"esxi_hostname": {"type": "raw"}, **own_options})
+
+
+def host_write_spec(**own_options: Any) -> dict[str, Any]:
+    return host_spec(on_unreachable={"type": "str", "choices": ["fail", "skip"], "default": "fail"}, **own_options)
+
+
 def vcenter_connection(params: Mapping[str, Any], warn: Callable[[str], None]) -> Connection:
     """The connection that `params` describes: a module's options, or its `supervisor` dict."""
 

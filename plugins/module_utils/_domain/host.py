@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .device import Graphics, PciDevice
-from .errors import PreconditionFailed
+from .device import Graphics, Passthrough, PciDevice
+from .errors import PreconditionFailed, TaskFailed
 from .inventory import HostRef
-from .text import listing
+from .text import listing, natural_key, version_numbers
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,18 @@ class Host:
         return [device for device in self.devices if device.kind == "gpu"]
 
     @property
+    def vms_that_may_use_devices(self) -> Sequence[str]:
+        """A host names the VMs on each of its GPUs, but not those on its passthrough devices."""
+        if any(device.active != Passthrough() for device in self.devices):
+            return self.vms
+        return [vm for device in self.devices for vm in device.graphics_vms]
+
+    @property
     def reboot_required(self) -> bool:
         return self.reboot_flagged or any(item.passthrough_pending or item.graphics_pending for item in self.devices)
+
+    def is_at_least(self, version: tuple[int, ...]) -> bool:
+        return version_numbers(self.version or "") >= version
 
 
 def skipped(host: Host, reason: str) -> dict[str, Any]:
@@ -73,3 +83,20 @@ def split_reachable(hosts: Sequence[Host], on_unreachable: str) -> tuple[list[Ho
             "Reconnect it, narrow the scope, or set on_unreachable to skip."
         )
     return [host for host in hosts if host.reachable], [skipped(host, host.state) for host in away]
+
+
+def hosts_result(rows: Sequence[Mapping[str, Any]], left_out: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The result keys of every module that configures hosts."""
+    return {
+        "hosts": list(rows),
+        "reboot_required": any(row["reboot_required"] for row in rows),
+        "hosts_skipped": sorted(left_out, key=lambda row: natural_key(row["name"])),
+    }
+
+
+def require_settled(host: Host, still_to_do: Sequence[str]) -> None:
+    """A write counts only when a second read shows it."""
+    if not host.reachable:
+        raise TaskFailed(f"{host.name} is {host.state} after the change, so it cannot be confirmed. Check the host.")
+    if still_to_do:
+        raise TaskFailed(f"vCenter accepted the change, but does not show it. Still to do: {'; '.join(still_to_do)}.")

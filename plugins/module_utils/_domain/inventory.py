@@ -18,6 +18,9 @@ class Entity:
     name: str
     parent: str | None
 
+    def identity(self) -> dict[str, Any]:
+        return {"name": self.name, "moid": self.moid}
+
 
 @dataclass(frozen=True)
 class HostRef:

@@ -12,6 +12,7 @@ from xml.parsers.expat import ExpatError
 
 from .._domain.connection import Connection
 from .._domain.errors import ConnectionFailed, GpuopsError, Unsupported
+from .._domain.text import version_numbers
 from .._waiting import POOL_SIZE, retrying
 from .faults import fault_error
 from .http import NETWORK_ERRORS, SOCKET_TIMEOUT_SECONDS, network_error, send, tls_context
@@ -48,7 +49,11 @@ class Soap:
     @property
     def version(self) -> tuple[int, ...]:
         """The vCenter's API version, whatever this pyVmomi could negotiate."""
-        return _numbers(self.content.about.apiVersion)
+        return version_numbers(self.content.about.apiVersion)
+
+    def about(self) -> dict[str, str]:
+        about = self.content.about
+        return {"address": str(self._connection.address), "name": str(about.fullName), "version": str(about.version)}
 
     def reference(self, kind: Any, identifier: str) -> Any:
         return kind(identifier, self.content.rootFolder._stub)
@@ -140,7 +145,7 @@ class Soap:
             poolSize=POOL_SIZE,
         )
         content = self._before_login(vim.ServiceInstance("ServiceInstance", self._stub).RetrieveContent)
-        if content.about.apiType != "VirtualCenter" or _numbers(content.about.apiVersion) < OLDEST_VERSION:
+        if content.about.apiType != "VirtualCenter" or version_numbers(content.about.apiVersion) < OLDEST_VERSION:
             raise Unsupported(
                 f"{connection.address} is {content.about.fullName}. Give a vCenter of version 7.0 Update 3 or later."
             )
@@ -174,10 +179,6 @@ def soap_session(connection: Connection) -> Iterator[Soap]:
         yield soap
     finally:
         soap.log_out()
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split(".") if part.isdigit())
 
 
 def _shared_version(connection: Connection) -> str:

@@ -1,0 +1,44 @@
+"""Reads who uses a host's devices, and writes passthrough and SR-IOV settings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._domain.host import Host
+from .._domain.passthrough import DeviceChange, Usage
+from .host import read_uplinks
+from .sdk import vim
+from .soap import Soap
+from .vm import read_vms_by_host
+
+
+def read_usage(soap: Soap, hosts: Sequence[Host]) -> dict[str, Usage]:
+    uplinks = read_uplinks(soap, hosts)
+    vms = read_vms_by_host(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
+    return {host.moid: Usage(vms.get(host.moid, ()), uplinks.get(host.moid, {})) for host in hosts}
+
+
+def update_passthrough(soap: Soap, host: Host, changes: Sequence[DeviceChange]) -> None:
+    system = soap.reference(vim.host.PciPassthruSystem, host.managers["pciPassthruSystem"])
+    config = [_config(change) for change in changes]
+    soap.write(lambda: system.UpdatePassthruConfig(config), f"change passthrough on {host.name}")
+
+
+def _config(change: DeviceChange) -> Any:
+    # Every field is stated, because an unset one would go out as false or 0.
+    wanted = change.after.configured
+    if wanted.virtual_functions or change.before.configured.virtual_functions:
+        config = vim.host.SriovConfig(
+            sriovEnabled=bool(wanted.virtual_functions), numVirtualFunction=wanted.virtual_functions
+        )
+    else:
+        config = vim.host.PciPassthruConfig()
+    config.id = change.after.address
+    config.passthruEnabled = wanted.enabled
+    if change.after.label or change.before.label:
+        config.hardwareLabel = change.after.label or ""
+    # A new label alone must not set off a rebind that was left pending.
+    if change.at_next_boot or (change.after.passthrough_pending and not change.rebinds):
+        config.applyNow = False
+    return config

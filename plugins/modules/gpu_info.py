@@ -1,0 +1,124 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_info
+short_description: List the GPUs and passthrough-capable NICs of ESXi hosts
+description:
+  - Tells for each host which devices it has, how each is configured, what is active, which VMs use it, and whether
+    a reboot is pending. Also tells where the GPU hosts of one cluster differ.
+  - Covers the whole vCenter unless a scope is given. A host that vCenter cannot reach is listed with its C(state), and
+    null for what is not known.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.vcenter.hosts
+  - gpuops.vsphere.attributes.read
+options:
+  driver_packages:
+    description:
+      - Also read NVIDIA's packages from each GPU host. Before vSphere 9.1 this is the only source of the driver's version.
+      - Costs one request for each GPU host, and needs the privilege C(Host.Config.Image).
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: List the GPUs of a cluster
+  gpuops.vsphere.gpu_info:
+    cluster: GPU Cluster
+  register: gpus
+
+- name: Find the hosts that wait for a reboot
+  gpuops.vsphere.gpu_info:
+    query: "[?reboot_required].name"
+  register: pending
+"""
+
+RETURN = r"""
+hosts:
+  description:
+    - The hosts in scope. C(state) is V(connected), V(not_responding) or V(disconnected).
+    - A device's C(configured_mode) and C(active_mode) are V(passthrough), V(sriov), V(shared_direct), V(shared),
+      V(basic) (a GPU with no driver) or V(host) (a NIC that the host keeps).
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: esx01.example.com
+      moid: host-10
+      cluster: GPU Cluster
+      state: connected
+      in_maintenance: false
+      version: 9.0.0
+      reboot_required: false
+      graphics_type: shared_direct
+      assignment_policy: performance
+      driver: {loaded: true, version: null, packages: null}
+      vgpu_profiles: [nvidia_l4-12c, nvidia_l4-24c]
+      devices:
+        - address: "0000:3b:00.0"
+          id: "10de:27b8"
+          name: AD104GL [L4]
+          kind: gpu
+          label: null
+          passthrough_capable: true
+          configured_mode: shared_direct
+          active_mode: shared_direct
+          vgpu_mode: same_size
+          virtual_functions: 0
+          memory_mb: 24576
+          vms: [{name: worker-1, moid: vm-42, vgpus: [nvidia_l4-12c]}]
+drift:
+  description: The settings in which the reachable GPU hosts of one cluster differ.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - cluster: GPU Cluster
+      setting: graphics_type
+      values:
+        - {value: shared, hosts: [esx04.example.com]}
+        - {value: shared_direct, hosts: [esx01.example.com, esx02.example.com]}
+query_result:
+  description: The answer to O(query), or null without one.
+  returned: success
+  type: raw
+"""
+
+from functools import partial
+
+from ..module_utils._domain.host_report import drift, host_row
+from ..module_utils._domain.inventory import parse_scope
+from ..module_utils._domain.plan import Plan
+from ..module_utils._options import host_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.host import read_hosts, read_packages
+from ..module_utils._vsphere.vm import read_vms_by_host
+from ..module_utils._waiting import side_by_side
+
+
+def make_plan(task: Task) -> Plan:
+    scope = parse_scope(task.params)
+    vcenter = open_vcenter(task)
+    hosts = read_hosts(vcenter.soap, vcenter.inventory.hosts(scope))
+    vms = read_vms_by_host(vcenter.soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
+    asked = [host for host in hosts if host.gpus and task.params["driver_packages"]]
+    packages = dict(zip((host.moid for host in asked), side_by_side(partial(read_packages, vcenter.soap), asked)))
+    rows = [host_row(host, vms.get(host.moid, ()), packages.get(host.moid)) for host in hosts]
+    return Plan({"hosts": rows, "drift": drift(hosts, rows)})
+
+
+def main() -> None:
+    run(host_spec(driver_packages={"type": "bool", "default": False}), make_plan, query_key="hosts")
+
+
+if __name__ == "__main__":
+    main()

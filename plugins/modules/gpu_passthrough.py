@@ -1,0 +1,170 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_passthrough
+short_description: Hand PCI devices of ESXi hosts to VMs, whole or through SR-IOV
+description:
+  - Switches passthrough or SR-IOV on or off for GPUs, NICs and other PCI devices, and sets the labels that Dynamic
+    DirectPath IO matches. Devices that are not named stay as they are.
+  - Never reboots. RV(reboot_required) stays true, on every run, until the settings are active.
+  - Refuses a device that a running VM or the host's own networking uses, before anything is written to any host.
+  - Hosts without a matching device are skipped. A device that no host has is an error.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.vcenter.hosts
+  - gpuops.vsphere.vcenter.on_unreachable
+  - gpuops.vsphere.attributes
+options:
+  state:
+    description:
+      - V(present) hands the devices to VMs. V(absent) gives them back to the host, and keeps their labels.
+    type: str
+    choices: [present, absent]
+    default: present
+  devices:
+    description:
+      - A list of mappings with the keys below. A plain string stands for C(device) alone.
+      - C(device) is a PCI address (V(0000:3b:00.0), in quotes), a hexadecimal C(vendor:device) (V(10de:27b8)), or the
+        name that vCenter shows.
+      - C(count) asks for at least that many on each host, and never disables any. Devices that are already right come
+        first, then idle ones by address. Without it, every match is meant.
+      - C(label) sets the hardware label, and an empty string clears it. With V(absent) it selects the devices that
+        carry that label.
+      - C(virtual_functions) asks for SR-IOV with that many functions instead of whole-device passthrough. With
+        V(absent) it switches SR-IOV off. On an uplink of the host it takes effect at the next boot.
+      - C(state) overrides O(state) for that entry.
+    type: raw
+    required: true
+notes:
+  - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.PciPassthru).
+  - In check mode, RV(reboot_required) follows what each host says about rebinding devices without a reboot.
+seealso:
+  - module: gpuops.vsphere.gpu_info
+  - module: gpuops.vsphere.vm_class_pci
+"""
+
+EXAMPLES = r"""
+- name: Hand every ConnectX-6 Dx in the cluster to VMs, under a label
+  gpuops.vsphere.gpu_passthrough:
+    cluster: GPU Cluster
+    devices:
+      - device: "15b3:101d"
+        label: rdma
+  register: passthrough
+
+- name: Pass one L4 of a host through, and keep the others for vGPU
+  gpuops.vsphere.gpu_passthrough:
+    esxi_hostname: esx04.example.com
+    devices:
+      - device: "10de:27b8"
+        count: 1
+
+- name: Give a device back to its host
+  gpuops.vsphere.gpu_passthrough:
+    esxi_hostname: esx04.example.com
+    state: absent
+    devices: ["0000:3b:00.0"]
+"""
+
+RETURN = r"""
+hosts:
+  description: The hosts with a matching device.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: esx01.example.com
+      moid: host-10
+      reboot_required: true
+      devices:
+        - address: "0000:86:00.0"
+          id: "15b3:101d"
+          name: MT2892 Family [ConnectX-6 Dx]
+          kind: nic
+          enabled: true
+          active: false
+          label: rdma
+          virtual_functions: 0
+          active_virtual_functions: 0
+reboot_required:
+  description: Whether any of the named devices waits for a reboot.
+  returned: success
+  type: bool
+hosts_skipped:
+  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import passthrough
+from ..module_utils._domain.host import hosts_result, skipped, split_reachable
+from ..module_utils._domain.inventory import parse_write_scope
+from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._options import host_write_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.host import read_hosts
+from ..module_utils._vsphere.passthrough import read_usage, update_passthrough
+
+
+def make_plan(task: Task) -> Plan:
+    scope = parse_write_scope(task.params)
+    requests = passthrough.parse_requests(task.params["devices"], task.params["state"])
+    vcenter = open_vcenter(task)
+    soap = vcenter.soap
+    hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
+    passthrough.require_matches(hosts, requests, str(scope))
+    usage = read_usage(soap, [host for host in hosts if passthrough.plan_host(host, requests).changes])
+    plans = [passthrough.plan_host(host, requests, usage.get(host.moid)) for host in hosts]
+    left_out += [skipped(plan.host, "no matching device") for plan in plans if not plan.devices]
+    to_write = [plan for plan in plans if plan.changes]
+
+    def result(current: list[passthrough.HostPlan]) -> dict[str, Any]:
+        return hosts_result([passthrough.host_row(plan) for plan in current if plan.devices], left_out)
+
+    def confirm() -> dict[str, Any]:
+        again = [passthrough.plan_host(host, requests) for host in read_hosts(soap, [host.ref for host in hosts])]
+        passthrough.require_applied(to_write, again)
+        return result(again)
+
+    return Plan(
+        result=result(plans),
+        steps=[
+            Step(passthrough.describe(plan), partial(update_passthrough, soap, plan.host, plan.changes))
+            for plan in to_write
+        ],
+        side_by_side=True,
+        before={plan.host.name: passthrough.settings(item.before for item in plan.changes) for plan in to_write},
+        after={plan.host.name: passthrough.settings(item.after for item in plan.changes) for plan in to_write},
+        warnings=passthrough.last_vgpu_warnings(to_write),
+        confirm=confirm,
+    )
+
+
+def main() -> None:
+    spec = host_write_spec(
+        state={"type": "str", "choices": ["present", "absent"], "default": "present"},
+        devices={"type": "raw", "required": True},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()
