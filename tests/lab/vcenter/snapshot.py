@@ -32,8 +32,8 @@ def plain(state: State, value: Any) -> Any:
     if isinstance(value, VmomiSupport.ManagedObject):
         return value._moId
     if isinstance(value, VmomiSupport.DataObject):
-        members = {it.name: getattr(value, it.name) for it in value._GetPropertyList()}
-        return {name: plain(state, member) for name, member in members.items() if member not in (None, [])}
+        members = {it.name: plain(state, getattr(value, it.name)) for it in value._GetPropertyList()}
+        return {name: member for name, member in members.items() if member not in (None, [])}
     if isinstance(value, type):
         return VmomiSupport.GetWsdlName(value)
     if is_dataclass(value):

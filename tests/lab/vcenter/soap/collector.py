@@ -167,7 +167,8 @@ def _content(call: Call, node: Node, paths: list[str]) -> Any:
     found = []
     for path in sorted(paths):
         value = properties.read(call.state, node, path, call.version)
-        if value is not None and not (value == [] and call.state.switches.empty_lists_left_out):
+        empty = isinstance(value, list) and not value
+        if value is not None and not (empty and call.state.switches.empty_lists_left_out):
             found.append(vmodl.DynamicProperty(name=path, val=value))
     return Collector.ObjectContent(obj=node.reference, propSet=found)
 
