@@ -202,3 +202,16 @@ def test_power_on_needs_room(start):
     assert isinstance(lab.finish(lab.vm("w").PowerOnVM_Task()).error, vim.fault.InsufficientGraphicsResourcesFault)
     lab.finish(lab.vm("v").PowerOffVM_Task())
     assert lab.finish(lab.vm("w").PowerOnVM_Task()).state == "success"
+
+
+@pytest.mark.parametrize("usual", [True, False])
+def test_reboot_flag_and_unlisted_gpus(start, usual):
+    switches = {"pending_sets_reboot_required": usual, "unlisted_graphics_devices_kept": usual}
+    host = start(host={"devices": ["L4", {"model": "ConnectX-7", "passthrough": "pending"}]}, **switches).host("h")
+    assert (host.summary.rebootRequired, graphics(host) == ["shared"]) == (usual, usual)
+
+
+def test_tasks_can_finish_at_once(start):
+    lab = start(task_polls=0)
+    lab.host().EnterMaintenanceMode_Task(0)
+    assert lab.state.host("esx01.example.com").in_maintenance

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import astuple
 
 import pytest
@@ -175,3 +176,24 @@ def test_placements_from_many_threads_never_share_a_device():
     with pytest.raises(NoRoom, match="not bound"):
         state.place_supervisor_vm("next", "empty", "gpu")
     assert state.place_supervisor_vm("next", "ml", "gpu").host is placed[0].host
+
+
+@needs_sdk_9
+@pytest.mark.parametrize("flipped", [False, True])
+def test_switches_of_the_profile_manager(start, flipped):
+    switches = {"capacity_counts_unavailable_hosts": flipped, "unmatched_config_is_unknown": flipped}
+    fleet = {"profiles": [{"name": "p", "vgpu": "nvidia_l4-4q", "description": "old"}]}
+    vms = [{"name": "off", "vgpus": ["nvidia_l4-4q"]}]
+    host = {"graphics": "sharedDirect", "devices": ["L4"], "in_maintenance": True, "vms": vms}
+    lab = start(
+        fleet, host=host, empty_description_clears=not flipped, powered_off_vms_hold_profile=flipped, **switches
+    )
+    manager, profile = lab.content.directPathProfileManager, lab.state.profile("p")
+    other = DPP.CapacityQueryByDeviceConfig(deviceConfig=DPP.VmiopDirectPathConfig(vgpuProfile="nvidia_l4-6q"))
+    queries = [DPP.CapacityQueryById(id=profile.id), other]
+    known, unmatched = manager.QueryDirectPathProfileCapacity(DPP.TargetHost(host=lab.host("h")), queries)
+    manager.UpdateDirectPathProfile(profile.id, DPP.UpdateSpec(description=""))
+    with suppress(vim.fault.ResourceInUse):
+        manager.DeleteDirectPathProfile(profile.id)
+    seen = [known.max, isinstance(unmatched, DPP.CapacityUnknown), profile.description, lab.state.profiles]
+    assert seen == ([6, True, "old", [profile]] if flipped else [0, False, "", []])

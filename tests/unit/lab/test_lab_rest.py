@@ -37,6 +37,7 @@ def test_the_two_forms_of_a_class_sync_one_way(start):
         {"id": "under_score"},
         {"cpu_count": 0},
         {"cpu_count": "8"},
+        {"cpu_count": True},
         {"memory_MB": 3},
         {"memory_MB": None, "memory_mb": 4096},
         {"cpu_reservation": 101},
@@ -151,3 +152,21 @@ def test_vcenter_7_lacks_the_newer_routes_and_fields(start):
     assert "config_spec" not in lab.get(CLASSES)[0]
     for path in (f"{NAMESPACES}/v2", "/vcenter/namespace-management/supervisors/summaries"):
         assert lab.refusal("GET", path)[0] == 404
+
+
+@pytest.mark.parametrize("usual", [True, False])
+def test_where_the_two_forms_meet(start, usual):
+    fleet = {"vm_classes": [{"name": "gpu", "memory_reservation": 100, "config_spec": {"firmware": "efi"}}]}
+    lab = start(fleet, patch_devices_keeps_config_spec=usual, both_class_forms_refused=not usual)
+    lab.rest("PATCH", f"{CLASSES}/gpu", {"devices": VGPU})
+    config_spec = lab.get(f"{CLASSES}/gpu")["config_spec"]
+    status = lab.rest("PATCH", f"{CLASSES}/gpu", {"devices": NIC, "config_spec": config_spec})[0]
+    assert ("firmware" in config_spec, status) == (usual, 204 if usual else 400)
+    assert lab.state.vm_classes["gpu"].vgpus == ["nvidia_l4-12c"]
+
+
+def test_removals_can_finish_at_once(start):
+    lab = start(BOUND, host={}, class_removal_polls=0, namespace_polls=0)
+    lab.rest("DELETE", f"{CLASSES}/a")
+    lab.rest("DELETE", f"{NAMESPACES}/ml")
+    assert (list(lab.state.vm_classes), lab.state.namespaces) == (["b", "c"], {})

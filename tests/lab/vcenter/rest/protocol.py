@@ -64,7 +64,11 @@ def checked(value: Any, schema: Any, where: str = "spec") -> Any:
         return _checked_structure(checked(value, dict, where), schema, where)
     if isinstance(schema, list):
         return [checked(item, schema[0], where) for item in checked(value, list, where)]
-    if not (value in schema if isinstance(schema, tuple) else type(value) is schema):
+    if isinstance(schema, tuple):
+        valid = value in schema
+    else:
+        valid = isinstance(value, schema) and isinstance(value, bool) == (schema is bool)
+    if not valid:
         raise invalid(f"Invalid value {value!r} for field {where}.")
     return value
 
