@@ -1,0 +1,30 @@
+{{- $values := .Values -}}
+{{- $spec := dict "cdi" $values.cdi "mig" $values.mig "daemonsets" $values.daemonsets -}}
+{{- $spec = set $spec "operator" (pick $values.operator "runtimeClass" "initContainer") -}}
+{{- range list "driver" "toolkit" "devicePlugin" "gfd" "dcgm" "dcgmExporter" "migManager" "nodeStatusExporter" "validator" -}}
+{{- $spec = set $spec . (include "operand" (get $values .) | fromJson) -}}
+{{- end -}}
+{{- $driver := pick $values.driver "kernelModuleType" "licensingConfig" "manager" "rdma" "repoConfig" "certConfig" "upgradePolicy" "usePrecompiled" -}}
+{{- $driver = set $driver "version" (toString $values.driver.version) -}}
+{{- $spec = set $spec "driver" (mergeOverwrite $spec.driver $driver) -}}
+{{- $spec = set $spec "validator" (merge $spec.validator (dict "version" .Chart.AppVersion)) -}}
+{{- $spec = set $spec "devicePlugin" (set $spec.devicePlugin "config" (pick $values.devicePlugin.config "name" "default")) -}}
+apiVersion: nvidia.com/v1
+kind: ClusterPolicy
+metadata:
+  name: cluster-policy
+  labels:
+    app.kubernetes.io/name: gpu-operator
+    app.kubernetes.io/instance: {{ .Release.Name }}
+    app.kubernetes.io/version: {{ .Chart.AppVersion }}
+spec: {{ $spec | toYaml | nindent 2 }}
+{{- with $values.devicePlugin.config }}
+{{- if .create }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ required "devicePlugin.config.name cannot be empty when devicePlugin.config.create is true" .name }}
+data: {{ .data | toJson }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,45 @@
+---
+# The defaults of chart v26.7.0 that the stand-in acts on. charts.py holds what differs in older versions.
+nfd: {enabled: true}
+cdi: {enabled: true}
+mig: {strategy: single}
+daemonsets:
+  priorityClassName: system-node-critical
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+operator:
+  repository: nvcr.io/nvidia
+  image: gpu-operator
+  imagePullSecrets: []
+  runtimeClass: nvidia
+  upgradeCRD: true
+  tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Equal, value: "", effect: NoSchedule}
+validator: {repository: nvcr.io/nvidia, image: gpu-operator, imagePullSecrets: []}
+driver:
+  enabled: true
+  repository: nvcr.io/nvidia
+  image: driver
+  version: "595.91.07"
+  imagePullSecrets: []
+  kernelModuleType: auto
+  licensingConfig: {secretName: "", nlsEnabled: true}
+  manager: {repository: nvcr.io/nvidia/cloud-native, image: k8s-driver-manager, version: v0.12.0}
+  rdma: {enabled: false, useHostMofed: false}
+toolkit: {enabled: true, repository: nvcr.io/nvidia/k8s, image: container-toolkit, version: v1.20.0}
+devicePlugin:
+  enabled: true
+  repository: nvcr.io/nvidia
+  image: k8s-device-plugin
+  version: v0.20.0
+  config: {create: false, name: "", default: "", data: {}}
+gfd: {enabled: true, repository: nvcr.io/nvidia, image: k8s-device-plugin, version: v0.20.0}
+dcgm: {enabled: false, repository: nvcr.io/nvidia/cloud-native, image: dcgm, version: 4.6.0-1-ubuntu24.04}
+dcgmExporter: {enabled: true, repository: nvcr.io/nvidia/k8s, image: dcgm-exporter, version: 4.6.0-4.8.3-distroless}
+migManager: {enabled: true, repository: nvcr.io/nvidia/cloud-native, image: k8s-mig-manager, version: v0.15.0}
+nodeStatusExporter: {enabled: false, repository: nvcr.io/nvidia, image: gpu-operator}
+node-feature-discovery:
+  worker:
+    tolerations:
+      - {key: node-role.kubernetes.io/control-plane, operator: Equal, value: "", effect: NoSchedule}
+      - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -1,0 +1,158 @@
+"""A Kubernetes cluster that runs pods: a plain one, or a workload cluster of the Supervisor."""
+
+from __future__ import annotations
+
+import secrets
+import ssl
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Callable
+
+from .. import tls
+from .cleanup import cluster_scoped_paths, remove_additions
+from .control_plane import ControlPlane, kubeconfig
+from .controller import Controller
+from .front import Front, Identity, refusal
+from .gpu_operator import GpuOperator
+from .kubelet import Kubelets
+from .machine import DEFAULT_NODES, Faults, Node, Surroundings
+from .objects import encode, name_of
+from .serving import Reply, Request, Server
+from .waiting import eventually
+
+ADMINISTRATOR = Identity("kubernetes-admin", ("system:masters",))
+WATCHED = {
+    "nodes": "/api/v1/nodes",
+    "pods": "/api/v1/pods",
+    "secrets": "/api/v1/secrets?fieldSelector=type!%3Dhelm.sh/release.v1",
+    "configmaps": "/api/v1/configmaps",
+    "daemonsets": "/apis/apps/v1/daemonsets",
+    "policies": "/apis/nvidia.com/v1/clusterpolicies",
+}
+
+
+class KubeCluster:
+    def __init__(self, nodes: Iterable[Node] = DEFAULT_NODES, pod_security: str = "restricted") -> None:
+        self._initial_nodes = tuple(nodes)
+        self._pod_security = pod_security
+        self._surroundings = Surroundings()
+        self._stack = ExitStack()
+        self._server: Server | None = None
+        self.faults = self._surroundings.faults
+        self.nodes = self._surroundings.nodes
+        self.identify_token: Callable[[str], Identity | None] = lambda token: None
+
+    def __enter__(self) -> KubeCluster:
+        self.launch()
+        try:
+            self.finish_starting()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    @property
+    def registries(self) -> dict[str, tuple[str, str]]:
+        return self._surroundings.registries
+
+    @registries.setter
+    def registries(self, value: dict[str, tuple[str, str]]) -> None:
+        self._surroundings.registries = value
+
+    def launch(self) -> None:
+        """The quick part of starting. From here on stop() may be called, from any thread."""
+        self._plane = ControlPlane(pod_security=self._pod_security)
+        self._stack.callback(self._plane.stop)
+        self.api = self._plane.api
+        self._controller = Controller(self.api, WATCHED, self._reconcile, lambda: repr(self._surroundings))
+        self._stack.callback(self._controller.stop)
+        self.errors = self._controller.errors
+        self._kubelets = Kubelets(self.api, self._controller, self._surroundings)
+        self._operator = GpuOperator(self.api, self._controller, self._surroundings)
+        logs = Server(self._kubelets.answer, tls.authority().server_context)
+        self._stack.callback(logs.stop)
+        self._kubelets.port = logs.port
+        self._front = Front(self.api, self._identify, self._veto)
+        self.log = self._front.log
+        self.fail_requests = self._front.fail_requests
+        self.drop_replies = self._front.drop_replies
+        self.before_request = self._front.before_request
+        self._stack.callback(self.close_endpoint)
+        self.open_endpoint("lab")
+
+    def finish_starting(self) -> None:
+        self._plane.start()
+        self._baseline = set(cluster_scoped_paths(self.api))
+        self._controller.start()
+        for node in self._initial_nodes:
+            self.add_node(node)
+
+    def stop(self) -> None:
+        self._stack.close()
+
+    def open_endpoint(self, name: str) -> None:
+        """Listen on a new port under a new CA, so that nothing issued for an earlier cluster works."""
+        self.close_endpoint()
+        self._authority = authority = tls.Authority()
+        authority.server_context.load_verify_locations(authority.ca_path)
+        authority.server_context.verify_mode = ssl.CERT_OPTIONAL
+        self._server = Server(self._front.answer, authority.server_context)
+        self.url, self.address, self.ca_path = self._server.url, self._server.address, authority.ca_path
+        self.token = secrets.token_hex(16)
+        self.context = f"{name}-admin@{name}"
+        certificate = authority.issue(ADMINISTRATOR.user, organizations=ADMINISTRATOR.groups)
+        user = {
+            "client-certificate-data": encode(Path(certificate.cert_path).read_text()),
+            "client-key-data": encode(Path(certificate.key_path).read_text()),
+        }
+        self.kubeconfig = str(self._plane.folder / "admin.kubeconfig")
+        Path(self.kubeconfig).touch(0o600)
+        Path(self.kubeconfig).write_text(kubeconfig(name, self.url, self.ca_path, user))
+
+    def close_endpoint(self) -> None:
+        if self._server:
+            self._server.stop()
+            self._server = None
+
+    def add_node(self, node: Node) -> None:
+        with self._controller.lock:
+            self.nodes[node.name] = node
+            self._kubelets.register(node)
+
+    def remove_node(self, name: str) -> None:
+        with self._controller.lock:
+            self.nodes.pop(name, None)
+            self.api.delete(f"/api/v1/nodes/{name}")
+
+    def reset(self, nodes: Iterable[Node] | None = None) -> None:
+        with self._controller.lock:
+            vars(self.faults).update(vars(Faults()))
+            self.registries = {}
+            self._front.reset()
+            remove_additions(self.api, self._baseline)
+            for node in self.api.items("/api/v1/nodes"):
+                self.remove_node(name_of(node))
+            self.nodes.clear()
+            # A pass over stale copies would bring some of it back.
+            eventually(lambda: not self._controller.all("nodes") + self._controller.all("policies"), what="the watches")
+            for node in self._initial_nodes if nodes is None else nodes:
+                self.add_node(node)
+
+    def _reconcile(self) -> None:
+        self._kubelets.reconcile()
+        self._operator.reconcile()
+
+    def _identify(self, request: Request) -> Identity | None:
+        token = request.credential("bearer")
+        if request.has_client_certificate or token == self.token:
+            return ADMINISTRATOR
+        return self.identify_token(token)
+
+    def _veto(self, request: Request) -> Reply | None:
+        if self.faults.helm_fails and request.method != "GET" and "/clusterpolicies" in request.path:
+            return refusal(403, 'admission webhook "policy.example.com" denied the request: the cluster is frozen')
+        return None

@@ -1,0 +1,100 @@
+"""What each container would do on its node. Nothing is run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .controller import Controller
+from .machine import Node, Surroundings
+from .objects import Json, dig, has_condition, is_deleting, labels_of, name_of
+
+DRIVER = "nvidia-driver-daemonset"
+TOOLKIT = "nvidia-container-toolkit-daemonset"
+DEVICE_PLUGIN = "nvidia-device-plugin-daemonset"
+PUBLIC_DRIVER = "nvcr.io/nvidia/driver:"
+# The operand that each validation container waits for, and the ClusterPolicy key that can switch it off.
+VALIDATIONS = {
+    "driver-validation": (DRIVER, "driver"),
+    "toolkit-validation": (TOOLKIT, "toolkit"),
+    "cuda-validation": (TOOLKIT, "toolkit"),
+    "plugin-validation": (DEVICE_PLUGIN, "devicePlugin"),
+}
+VECTOR_ADD_LOG = """[Vector addition of 50000 elements]
+Copy input data from the host memory to the CUDA device
+CUDA kernel launch with 196 blocks of 256 threads
+Copy output data from the CUDA device to the host memory
+Test PASSED
+Done
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An exit code of None means that the container keeps running."""
+
+    exit_code: int | None
+    log: str = ""
+
+
+def ready_pod(cache: Controller, node_name: str, labels: dict[str, str]) -> Json | None:
+    for pod in cache.all("pods"):
+        here = pod["spec"].get("nodeName") == node_name and labels.items() <= labels_of(pod).items()
+        if here and has_condition(pod, "Ready") and not is_deleting(pod):
+            return pod
+    return None
+
+
+def gpu_limits(container: Json) -> dict[str, int]:
+    limits = dig(container, "resources", "limits", default={})
+    return {name: int(count) for name, count in limits.items() if name.startswith("nvidia.com/") and int(count)}
+
+
+def runs_as_root(image: str) -> bool:
+    return "vectoradd" in image or "dcgm" in image
+
+
+def outcome(pod: Json, container: Json, is_init: bool, cache: Controller, surroundings: Surroundings) -> Outcome:
+    node = surroundings.nodes[pod["spec"]["nodeName"]]
+    if container["name"] == "nvidia-driver-ctr":
+        return _driver(container["image"], node, surroundings)
+    if is_init:
+        return _validation(container, node, cache) if container["name"] in VALIDATIONS else Outcome(0)
+    if pod["spec"]["restartPolicy"] == "Always":
+        return Outcome(None)
+    if "vectoradd" in container["image"]:
+        error = _cuda_error(container, node, cache, surroundings)
+        failure = f"Failed to allocate device vector A (error code {error})!\n[Vector addition of 50000 elements]\n"
+        return Outcome(1, failure) if error else Outcome(0, VECTOR_ADD_LOG)
+    if "dcgm" in container["image"]:
+        error = _cuda_error(container, node, cache, surroundings)
+        return Outcome(1, f"cuInit failed: {error}\n") if error else Outcome(0, "TensorEngineActive: generated load\n")
+    return Outcome(0)
+
+
+def _driver(image: str, node: Node, surroundings: Surroundings) -> Outcome:
+    if node.gpu is None or (node.gpu == "vgpu" and image.startswith(PUBLIC_DRIVER)):
+        return Outcome(1, "modprobe: ERROR: could not insert 'nvidia': No such device\n")
+    if node.name in surroundings.faults.driver_fails:
+        return Outcome(1, "Could not resolve Linux kernel version\n")
+    return Outcome(None, "Done, now waiting for signal\n")
+
+
+def _validation(container: Json, node: Node, cache: Controller) -> Outcome:
+    operand, key = VALIDATIONS[container["name"]]
+    in_node_image = any(not dig(policy, "spec", key, "enabled", default=True) for policy in cache.all("policies"))
+    if in_node_image or ready_pod(cache, node.name, {"app": operand}):
+        return Outcome(0)
+    return Outcome(None, f"{key} is not ready, retrying after 5 seconds\n")
+
+
+def _cuda_error(container: Json, node: Node, cache: Controller, surroundings: Surroundings) -> str | None:
+    registered = next(entry for entry in cache.all("nodes") if name_of(entry) == node.name)
+    branch = int(labels_of(registered).get("nvidia.com/cuda.driver.major", 0))
+    too_old = "cuda12" in container["image"] and 0 < branch < 525
+    if not gpu_limits(container) or too_old:
+        return "CUDA driver version is insufficient for CUDA runtime version"
+    if node.gpu is None or not ready_pod(cache, node.name, {"app": DEVICE_PLUGIN}):
+        return "no CUDA-capable device is detected"
+    if node.name in surroundings.faults.vectoradd_fails:
+        return "CUDA-capable device(s) is/are busy or unavailable"
+    return None
