@@ -1,0 +1,121 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  kubeconfig:
+    description:
+      - Path of a kubeconfig file. When it is given, no C(K8S_AUTH_*) variable is read.
+      - Falls back to E(K8S_AUTH_KUBECONFIG) and, unless there is a O(host), to E(KUBECONFIG) and C(~/.kube/config).
+        In-cluster credentials are never used.
+    type: path
+  context:
+    description:
+      - The kubeconfig context to use.
+      - Falls back to E(K8S_AUTH_CONTEXT), then to the file's current context.
+    type: str
+  host:
+    description:
+      - URL of the Kubernetes API server.
+      - Falls back to E(K8S_AUTH_HOST).
+    type: str
+  api_key:
+    description:
+      - A bearer token.
+      - Falls back to E(K8S_AUTH_API_KEY).
+    type: str
+  ca_cert:
+    description:
+      - PEM file with the CA certificates to trust.
+      - Falls back to E(K8S_AUTH_SSL_CA_CERT), then to the kubeconfig, then to the system's trust.
+    type: path
+    aliases: [ssl_ca_cert]
+  validate_certs:
+    description:
+      - Whether to verify the API server's certificate.
+      - Falls back to E(K8S_AUTH_VERIFY_SSL), then to the kubeconfig, then to V(true).
+        A warning says so when the environment switched it off.
+    type: bool
+    aliases: [verify_ssl]
+  supervisor:
+    description:
+      - Log in through a vSphere Supervisor with a vCenter account, and again when the token expires.
+      - Excludes the other connection options. No C(K8S_AUTH_*) variable is read.
+    type: dict
+    suboptions:
+      hostname:
+        description:
+          - Name or address of the vCenter. Not needed with O(supervisor.address).
+          - Falls back to the variable C(gpuops_vcenter_hostname), then to E(VMWARE_HOST).
+        type: str
+      username:
+        description:
+          - The vCenter user, with its domain.
+          - Falls back to the variable C(gpuops_vcenter_username), then to E(VMWARE_USER).
+        type: str
+        aliases: [admin, user]
+      password:
+        description:
+          - The user's password. A wrong one is tried only once.
+          - Falls back to the variable C(gpuops_vcenter_password), then to E(VMWARE_PASSWORD).
+        type: str
+        aliases: [pass, pwd]
+      port:
+        description:
+          - The vCenter's HTTPS port.
+          - Falls back to the variable C(gpuops_vcenter_port), then to E(VMWARE_PORT), then to V(443).
+        type: int
+      validate_certs:
+        description:
+          - Whether to verify the certificates of vCenter, the Supervisor and the workload cluster.
+          - Falls back to the variable C(gpuops_vcenter_validate_certs), then to E(VMWARE_VALIDATE_CERTS), then to
+            V(true).
+        type: bool
+      ca_path:
+        description:
+          - PEM file with the CA certificates of vCenter and the Supervisor. A workload cluster's comes with the login.
+          - Falls back to the variable C(gpuops_vcenter_ca_path), then to E(VMWARE_CA_PATH), then to the system's trust.
+        type: path
+      proxy_host:
+        description:
+          - An HTTP proxy to tunnel through.
+          - Falls back to E(VMWARE_PROXY_HOST).
+        type: str
+      proxy_port:
+        description:
+          - The proxy's port.
+          - Falls back to E(VMWARE_PROXY_PORT), then to V(80).
+        type: int
+      datacenter:
+        description: Look for O(supervisor.cluster) only in this datacenter.
+        type: raw
+        aliases: [datacenter_name]
+      cluster:
+        description:
+          - The vSphere cluster that the Supervisor runs on, by name, inventory path or MOID.
+          - May be left out if the namespace exists or the vCenter has only one Supervisor.
+        type: raw
+        aliases: [cluster_name]
+      address:
+        description:
+          - The Supervisor's own address, as C(host) or C(host:port). It is used in place of O(supervisor.cluster).
+        type: str
+      namespace:
+        description: The vSphere Namespace.
+        type: str
+      workload_cluster:
+        description:
+          - The cluster in that namespace to work in. The modules that manage workload clusters ignore it.
+        type: str
+requirements:
+  - kubernetes >= 28.1 (the Python library)
+  - pyvmomi >= 8.0.3, to find a Supervisor through vCenter
+notes:
+  - Every result has C(changes), a list of readable lines. A failure also has C(error_code).
+  - Set shared options once in C(module_defaults), with the group C(group/gpuops.vsphere.kubernetes).
+"""

@@ -1,0 +1,219 @@
+"""The real `helm`, version 3 or 4, in a private folder and aimed at exactly one cluster."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+from .._domain import errors
+from .._domain.documents import Json
+from .._domain.helm_release import CHART_VERSION, Chart, ChartSource, Release, same_version
+from .._domain.kubeconfig import Access
+from .._libraries import missing_library
+from .._waiting import Transient, retrying
+
+try:
+    import yaml
+except ImportError:
+    HAS_YAML = False
+else:
+    HAS_YAML = True
+
+READ_SECONDS = 300
+GRACE_SECONDS = 60
+# Helm 4 dropped --all, and without these Helm 3 hides a release that is stuck.
+EVERY_STATUS = ("--deployed", "--failed", "--pending", "--uninstalling")
+UNAUTHORIZED = re.compile(r"asked for the client to provide credentials|Unauthorized")
+UNREACHABLE = re.compile(
+    r"connection refused|connection reset|no such host|i/o timeout|cluster unreachable|: EOF", re.I
+)
+
+
+class Login(Protocol):
+    access: Access
+
+    def renew(self) -> bool:
+        """Whether there are new credentials to try."""
+
+
+class Helm:
+    """Without a login it can only fetch and render charts."""
+
+    def __init__(self, folder: Path, secrets: Sequence[str], login: Login | None) -> None:
+        program = shutil.which("helm")
+        if program is None:
+            raise errors.MissingLibrary(
+                "The program helm is not on the PATH. Install Helm 3 or 4 where this task runs."
+            )
+        if not HAS_YAML:
+            raise missing_library("PyYAML")
+        self._program, self._folder, self._secrets = program, folder, secrets
+        self._login = login
+
+    def releases(self, chart_name: str) -> list[Release]:
+        """Every release of that chart, in any namespace and under any name."""
+        found = []
+        for item in self._read("list Helm releases", "list", "--all-namespaces", "--max", "10000", *EVERY_STATUS) or ():
+            version = item["chart"].removeprefix(f"{chart_name}-")
+            if version != item["chart"] and CHART_VERSION.fullmatch(version):
+                name, namespace = item["name"], item["namespace"]
+                get = (f"read release {namespace}/{name}", "get", "values", name, "--namespace", namespace)
+                values, effective_values = self._read(*get) or {}, self._read(*get, "--all") or {}
+                found.append(Release(name, namespace, item["status"], version, values, effective_values))
+        return found
+
+    def fetch(self, source: ChartSource, expected_name: str, fallback_version: str | None) -> Chart:
+        path = self._local_path(source) if source.is_local else self._pull(source, source.version or fallback_version)
+        doing = f"read the chart {source.chart}"
+        about = yaml.safe_load(self._run(doing, ["show", "chart", path], errors.InvalidInput))
+        values = yaml.safe_load(self._run(doing, ["show", "values", path], errors.InvalidInput)) or {}
+        version = str(about["version"])
+        if about["name"] != expected_name:
+            raise errors.InvalidInput(f"chart: {source.chart} is the chart '{about['name']}', not '{expected_name}'.")
+        if source.version and not same_version(source.version, version):
+            raise errors.InvalidInput(f"chart_version is {source.version}, but {source.chart} is version {version}.")
+        return Chart(expected_name, version, values, path)
+
+    def render(self, name: str, namespace: str, chart: Chart, values: Json) -> None:
+        """Lets the chart refuse the values before anything is written."""
+        arguments = ["template", name, str(chart.path), "--namespace", namespace, "--values", self._values_file(values)]
+        self._run(f"render chart {chart.version} with these values", arguments, errors.InvalidInput)
+
+    def deploy(self, name: str, namespace: str, chart: Chart, values: Json, timeout: int) -> None:
+        arguments = ["upgrade", name, str(chart.path), "--install", "--namespace", namespace, "--reset-values"]
+        # A newer chart's objects may not fit the old CRDs, which one of its hooks replaces.
+        arguments += ["--values", self._values_file(values), "--disable-openapi-validation"]
+        self._write(f"deploy release {namespace}/{name}", arguments, timeout)
+
+    def uninstall(self, release: Release, timeout: int) -> None:
+        arguments = ["uninstall", release.name, "--namespace", release.namespace]
+        self._write(f"uninstall release {release.namespace}/{release.name}", arguments, timeout)
+
+    def _local_path(self, source: ChartSource) -> str:
+        path = os.path.abspath(os.path.expanduser(source.chart))
+        if not os.path.exists(path):
+            raise errors.NotFound(
+                f"chart: there is no file or folder {path}. Repositories added with helm repo add are not used: "
+                "give the repository's address as chart_repository."
+            )
+        return path
+
+    def _pull(self, source: ChartSource, version: str | None) -> str:
+        destination = tempfile.mkdtemp(dir=self._folder)
+        arguments = ["pull", source.chart, "--destination", destination]
+        if source.repository:
+            arguments += ["--repo", source.repository]
+        if version and not source.is_one_version:
+            arguments += ["--version", version]
+        doing = " ".join(
+            filter(None, ["fetch chart", source.chart, version, source.repository and f"from {source.repository}"])
+        )
+        retrying(lambda: self._run(doing, arguments, errors.NotFound))
+        return str(next(Path(destination).iterdir()))
+
+    def _values_file(self, values: Json) -> str:
+        return self._private_file("values.json", values)
+
+    def _private_file(self, name: str, content: Json) -> str:
+        path = self._folder / name
+        path.touch(mode=0o600)
+        path.write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+        return str(path)
+
+    def _read(self, doing: str, *arguments: str) -> Any:
+        return json.loads(retrying(lambda: self._on_cluster(doing, [*arguments, "--output", "json"], READ_SECONDS)))
+
+    def _write(self, doing: str, arguments: list[str], timeout: int) -> None:
+        try:
+            self._on_cluster(doing, [*arguments, "--timeout", f"{timeout}s"], timeout + GRACE_SECONDS)
+        except Transient as error:
+            raise errors.OutcomeUnknown(error.message) from None
+        except errors.GpuopsError as error:
+            # Helm keeps what it had applied before it failed.
+            error.result["changed"] = True
+            raise
+
+    def _on_cluster(self, doing: str, arguments: list[str], seconds: int) -> str:
+        def attempt() -> str:
+            if self._login:
+                self._private_file("kubeconfig", self._login.access.kubeconfig())
+            return self._run(doing, arguments, errors.TaskFailed, seconds)
+
+        try:
+            return attempt()
+        except errors.AuthenticationFailed:
+            if not (self._login and self._login.renew()):
+                raise
+            return attempt()
+
+    def _run(
+        self, doing: str, arguments: list[str], failure: type[errors.GpuopsError], seconds: int = READ_SECONDS
+    ) -> str:
+        try:
+            done = subprocess.run(
+                [self._program, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                # Helm prefers a folder of the chart's name in the working directory to the repository.
+                cwd=self._folder,
+                env=self._environment(),
+                timeout=seconds,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise errors.TimedOut(f"Helm did not {doing} within {seconds} s.") from None
+        except OSError as error:
+            raise errors.MissingLibrary(f"Cannot run {self._program}: {error.strerror}.") from None
+        if done.returncode:
+            raise self._error(doing, done.stderr, failure)
+        return done.stdout
+
+    def _environment(self) -> dict[str, str]:
+        # The rest stays for credential plugins and proxies.
+        kept = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_", "KUBERNETES_"))}
+        private = {
+            "KUBECONFIG": "kubeconfig",
+            "KUBECACHEDIR": "discovery",
+            "HELM_CACHE_HOME": "cache",
+            "HELM_CONFIG_HOME": "config",
+            "HELM_DATA_HOME": "data",
+        }
+        return {**kept, **{key: str(self._folder / name) for key, name in private.items()}}
+
+    def _error(self, doing: str, output: str, failure: type[errors.GpuopsError]) -> errors.GpuopsError:
+        token = self._login.access.token if self._login else None
+        for secret in filter(None, (*self._secrets, token)):
+            output = output.replace(secret, "********")
+        # Warnings come first, and the error may run over several lines.
+        detail = " ".join(output[max(output.find("Error: "), 0) :].removeprefix("Error: ").split()).rstrip(".")
+        message = f"Helm could not {doing}: {detail[:2000]}."
+        if failure is errors.InvalidInput:
+            return failure(message)
+        if UNAUTHORIZED.search(detail):
+            return errors.AuthenticationFailed(message)
+        if "x509:" in detail:
+            return errors.ConnectionFailed(message)
+        if UNREACHABLE.search(detail):
+            return Transient(message)
+        if "is forbidden: User" in detail:
+            return errors.PermissionDenied(f"{message} Use an account that administers the cluster.")
+        if re.search(r"timed out waiting|context deadline exceeded", detail):
+            return errors.TimedOut(message)
+        return failure(message)
+
+
+@contextmanager
+def helm_session(secrets: Sequence[str], login: Login | None) -> Iterator[Helm]:
+    """`secrets` are blanked in whatever Helm prints."""
+    with tempfile.TemporaryDirectory(prefix="gpuops-helm-") as folder:
+        yield Helm(Path(folder), secrets, login)

@@ -1,0 +1,120 @@
+"""What a Kubernetes node offers in GPUs, and how much of it is taken."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .documents import Json, dig, holds, is_terminating, name_of
+from .errors import NotFound
+from .text import folded, natural_key, near_names
+
+GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-[-\w.+]+?)(\.shared)?")
+HARDWARE_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(030[02]_)?10de\.present")
+FINISHED_PHASES = ("Succeeded", "Failed")
+
+
+@dataclass(frozen=True)
+class GpuNode:
+    name: str
+    ready: bool
+    schedulable: bool
+    allocatable: Mapping[str, int]
+    used: Mapping[str, int]
+    labels: Mapping[str, str]
+    os_image: str | None = None
+
+    @property
+    def gpus(self) -> int:
+        return sum(self.allocatable.values())
+
+    @property
+    def product(self) -> str | None:
+        return self.labels.get("nvidia.com/gpu.product")
+
+    @property
+    def free_resource(self) -> str | None:
+        """A resource name under which one more GPU can be had."""
+        return next((name for name, count in sorted(self.allocatable.items()) if count > self.used.get(name, 0)), None)
+
+
+def gpu_nodes(nodes: Iterable[Json], pods: Iterable[Json]) -> list[GpuNode]:
+    """Nodes that offer a GPU, and nodes that have NVIDIA hardware and should."""
+    used: dict[str, Counter[str]] = {}
+    for pod in pods:
+        if dig(pod, "status", "phase") not in FINISHED_PHASES:
+            used.setdefault(dig(pod, "spec", "nodeName"), Counter()).update(_pod_gpus(pod))
+    found = []
+    for node in nodes:
+        labels = dig(node, "metadata", "labels") or {}
+        allocatable = _gpu_counts(dig(node, "status", "allocatable"))
+        if allocatable or any(HARDWARE_LABEL.fullmatch(key) and value == "true" for key, value in labels.items()):
+            found.append(
+                GpuNode(
+                    name=name_of(node),
+                    ready=holds(node, "Ready"),
+                    schedulable=not dig(node, "spec", "unschedulable") and not is_terminating(node),
+                    allocatable=dict(allocatable),
+                    used=dict(used.get(name_of(node), {})),
+                    labels=labels,
+                    os_image=dig(node, "status", "nodeInfo", "osImage") or None,
+                )
+            )
+    return sorted(found, key=lambda node: natural_key(node.name))
+
+
+def select_nodes(nodes: Sequence[GpuNode], names: Sequence[str] | None) -> list[GpuNode]:
+    known = [node.name for node in nodes]
+    for name in names or ():
+        if folded(name) not in known:
+            raise NotFound(f"The cluster has no GPU node '{name}'.{near_names(name, known)}")
+    return [node for node in nodes if names is None or node.name in map(folded, names)]
+
+
+def node_summary(node: GpuNode) -> Json:
+    memory = node.labels.get("nvidia.com/gpu.memory", "")
+    return {
+        "name": node.name,
+        "ready": node.ready,
+        "schedulable": node.schedulable,
+        "gpus": node.gpus,
+        "gpus_used": sum(node.used.values()),
+        "resources": dict(sorted(node.allocatable.items())),
+        "product": node.product,
+        "memory_mb": int(memory) if memory.isdecimal() else None,
+        "driver_version": _version(node.labels, "driver", ("major", "minor", "rev")),
+        "cuda_version": _version(node.labels, "runtime", ("major", "minor")),
+        "os_image": node.os_image,
+    }
+
+
+def _version(labels: Mapping[str, str], what: str, parts: Sequence[str]) -> str | None:
+    older_spelling = ".".join(filter(None, (labels.get(f"nvidia.com/cuda.{what}.{part}") for part in parts)))
+    return labels.get(f"nvidia.com/cuda.{what}-version.full") or older_spelling or None
+
+
+def _pod_gpus(pod: Json) -> Counter[str]:
+    """As the scheduler counts: containers and sidecars add up, and init containers run one at a time."""
+    running: Counter[str] = Counter()
+    starting: Counter[str] = Counter()
+    for container in dig(pod, "spec", "initContainers") or ():
+        gpus = _gpu_counts(dig(container, "resources", "limits"))
+        if container.get("restartPolicy") == "Always":
+            running += gpus
+        else:
+            starting |= running + gpus
+    for container in dig(pod, "spec", "containers") or ():
+        running += _gpu_counts(dig(container, "resources", "limits"))
+    return running | starting
+
+
+def _gpu_counts(resources: Mapping[str, str] | None) -> Counter[str]:
+    # Kubernetes writes 1000 as 1k.
+    counts = {
+        name: int(str(amount).replace("k", "000"))
+        for name, amount in (resources or {}).items()
+        if GPU_RESOURCE.fullmatch(name)
+    }
+    return +Counter(counts)

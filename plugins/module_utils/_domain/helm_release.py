@@ -1,0 +1,100 @@
+"""Helm charts and releases as values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from .errors import InvalidInput
+from .text import quoted_text
+
+CHART_VERSION = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+\w.]+)?")
+BARE_NAME = re.compile(r"\w[-\w]*")
+
+
+@dataclass(frozen=True)
+class ChartSource:
+    """`chart` is a name in `repository`, or else a URL or a local path."""
+
+    chart: str
+    repository: str | None = None
+    version: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.repository is None and "://" not in self.chart
+
+    @property
+    def is_one_version(self) -> bool:
+        """A directory or an archive, as opposed to a place that holds many versions."""
+        return self.repository is None and not self.chart.startswith("oci://")
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`values` has the chart's defaults. `path` is None until the chart has been fetched."""
+
+    name: str
+    version: str
+    values: Mapping[str, Any] = field(repr=False)
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Release:
+    """`values` are those that were given to Helm; `effective_values` add the chart's defaults."""
+
+    name: str
+    namespace: str
+    status: str
+    chart_version: str
+    values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    effective_values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+def chart_source(params: Mapping[str, Any], default_chart: str, default_repository: str) -> ChartSource:
+    def text(option: str) -> str | None:
+        return None if params.get(option) is None else quoted_text(params[option], option)
+
+    chart, repository, version = text("chart") or default_chart, text("chart_repository"), text("chart_version")
+    if version and not CHART_VERSION.fullmatch(version):
+        raise InvalidInput(f"chart_version: '{version}' is not an exact version such as v26.7.0.")
+    if not BARE_NAME.fullmatch(chart):
+        if repository:
+            raise InvalidInput("With chart_repository, chart must be a bare name, not a path or a URL.")
+        if "://" in chart:
+            _check_url(chart, "chart")
+        return ChartSource(chart, None, version)
+    repository = (repository or default_repository).rstrip("/")
+    _check_url(repository, "chart_repository")
+    if repository.startswith("oci://"):
+        return ChartSource(f"{repository}/{chart}", None, version)
+    return ChartSource(chart, repository, version)
+
+
+def same_version(one: str, other: str) -> bool:
+    return one.removeprefix("v") == other.removeprefix("v")
+
+
+def installed_chart(name: str, source: ChartSource, release: Release | None) -> Chart | None:
+    """The release's own chart, if that is the one wanted. A run with nothing to do then needs no repository."""
+    if release is None or source.is_one_version:
+        return None
+    if source.version and not same_version(source.version, release.chart_version):
+        return None
+    return Chart(name, release.chart_version, release.effective_values)
+
+
+def _check_url(url: str, option: str) -> None:
+    # The value is not repeated: it may hold a password.
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise InvalidInput(f"{option} is not a valid URL.") from None
+    if parts.scheme not in ("https", "http", "oci") or not parts.hostname:
+        raise InvalidInput(f"{option} must be an https://, http:// or oci:// address.")
+    if parts.username is not None:
+        raise InvalidInput(f"{option} must hold no login, which would show in logs. Fetch the chart and give its path.")

@@ -1,0 +1,105 @@
+"""Whether the GPU Operator and the pods that it runs are well."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .documents import Json, condition, dig, explanation, holds, is_terminating, label, name_of
+from .text import natural_key
+
+OWN_NAME = re.compile(r"^(nvidia-|gpu-operator|gpu-feature-discovery)|node-feature-discovery")
+DRIVER_PREFIXES = ("nvidia-driver-", "nvidia-gpu-driver-", "nvidia-vgpu-driver-")
+HARMLESS_WAITS = ("PodInitializing", "ContainerCreating")
+
+
+@dataclass(frozen=True)
+class OperatorState:
+    """The ClusterPolicy, and what runs in its namespace."""
+
+    policy: Json
+    namespace: str | None
+    pods: Sequence[Json] = ()
+    daemon_sets: Sequence[Json] = ()
+
+    @property
+    def driver_version(self) -> str | None:
+        version: str | None = dig(self.policy, "spec", "driver", "version")
+        return version
+
+    @property
+    def sees_no_gpu(self) -> bool:
+        return condition(self.policy, "Ready").get("reason") == "NoGPUNodes"
+
+    @property
+    def runs_a_driver(self) -> bool:
+        return any(name_of(pod).startswith(DRIVER_PREFIXES) and holds(pod, "Ready") for pod in self.pods)
+
+
+def operator_namespace(policy: Json) -> str | None:
+    from_helm = dig(policy, "metadata", "annotations", "meta.helm.sh/release-namespace")
+    namespace: str | None = dig(policy, "status", "namespace") or from_helm
+    return namespace
+
+
+def operator_problems(state: OperatorState | None, node: str | None = None) -> list[str]:
+    """Empty when all is well. With `node`, only the pods on that node are judged."""
+    if state is None:
+        return ["there is no ClusterPolicy"]
+    pods = sorted(filter(_is_standing_pod, state.pods), key=lambda pod: natural_key(name_of(pod)))
+    sick = [pod for pod in pods if not holds(pod, "Ready") and node in (None, dig(pod, "spec", "nodeName"))]
+    # Every other operand waits for the driver, so the driver's trouble is the one to read first.
+    sick.sort(key=lambda pod: not name_of(pod).startswith(DRIVER_PREFIXES))
+    problems = [f"pod {name_of(pod)} is not ready ({pod_trouble(pod)})" for pod in sick]
+    if node is not None:
+        return problems
+    if not any(map(_is_controller, pods)):
+        problems.append("the operator's own pod is not running")
+    return [*problems, *([] if sick else _rollouts(state.daemon_sets)), *_policy_problems(state.policy)]
+
+
+def pod_trouble(pod: Json) -> str:
+    status = pod.get("status") or {}
+    for container in (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ())):
+        waiting, ended = dig(container, "state", "waiting"), dig(container, "state", "terminated")
+        if waiting and waiting.get("reason") not in HARMLESS_WAITS:
+            return f"{container['name']}: {explanation(waiting)}"
+        if ended and ended.get("exitCode"):
+            return f"{container['name']}: exit code {ended['exitCode']}, {explanation(ended) or 'no reason given'}"
+    return explanation(status) or explanation(condition(pod, "PodScheduled")) or str(status.get("phase", "Pending"))
+
+
+def _is_standing_pod(pod: Json) -> bool:
+    """Not a finished check, a hook or an evicted leftover."""
+    owners = {owner.get("kind") for owner in dig(pod, "metadata", "ownerReferences") or ()}
+    phase = dig(pod, "status", "phase")
+    is_over = phase == "Succeeded" or (phase == "Failed" and "ReplicaSet" in owners) or is_terminating(pod)
+    return bool(OWN_NAME.search(name_of(pod))) and "Job" not in owners and not is_over
+
+
+def _is_controller(pod: Json) -> bool:
+    is_named_so = name_of(pod).startswith("gpu-operator-") and "node-feature-discovery" not in name_of(pod)
+    return label(pod, "app") == "gpu-operator" or is_named_so
+
+
+def _rollouts(daemon_sets: Sequence[Json]) -> Iterator[str]:
+    for daemon_set in daemon_sets:
+        status = daemon_set.get("status") or {}
+        wanted = status.get("desiredNumberScheduled", 0)
+        done = min(status.get("numberReady", 0), status.get("updatedNumberScheduled", 0))
+        is_stale = status.get("observedGeneration", 0) < daemon_set["metadata"].get("generation", 0)
+        if OWN_NAME.search(name_of(daemon_set)) and (is_stale or done < wanted):
+            yield f"DaemonSet {name_of(daemon_set)} has {done} of {wanted} pods ready and up to date"
+
+
+def _policy_problems(policy: Json) -> Iterator[str]:
+    state, ready = dig(policy, "status", "state"), condition(policy, "Ready")
+    generation = policy["metadata"].get("generation", 0)
+    if state != "ready":
+        error = explanation(condition(policy, "Error")) if holds(policy, "Error") else ""
+        yield f"the ClusterPolicy is {state or 'not yet seen by the operator'}" + (f" ({error})" if error else "")
+    elif ready.get("reason") == "NFDLabelsMissing":
+        yield "Node Feature Discovery has not labelled any node"
+    elif ready.get("observedGeneration", generation) < generation:
+        yield "the operator has not yet acted on the latest change"

@@ -1,0 +1,130 @@
+"""What a vSphere Namespace offers to its clusters, and what a cluster needs of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from .documents import Json, dig, holds, name_of
+from .errors import NotFound
+from .plan import Unmet
+from .text import listing, natural_key, near_names
+from .tkg_cluster import WantedCluster, version_matches, version_numbers
+
+PUBLIC_NAMESPACE = "vmware-system-vks-public"
+LEGACY_CLASS = "tanzukubernetescluster"
+BUILTIN_CLASS = re.compile(r"builtin-generic-(v[0-9]+\.[0-9]+\.[0-9]+)")
+FIRST_CLASS_WITH_NEW_VARIABLES = (3, 2, 0)
+STORAGE_QUOTA_SUFFIX = ".storageclass.storage.k8s.io/requests.storage"
+NVIDIA_VENDOR_ID = 0x10DE
+
+
+@dataclass(frozen=True)
+class ClusterClass:
+    """`namespace` is set only for a class outside the cluster's own namespace."""
+
+    name: str
+    namespace: str | None = None
+    variables: frozenset[str] = frozenset()
+
+    @property
+    def has_old_variables(self) -> bool:
+        if self.variables & {"nodePoolVolumes", "volumes"}:
+            return "volumes" not in self.variables
+        builtin = BUILTIN_CLASS.fullmatch(self.name)
+        return version_numbers(builtin[1]) < FIRST_CLASS_WITH_NEW_VARIABLES if builtin else self.name == LEGACY_CLASS
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """None stands for a list that this user may not read or this Supervisor does not serve: it is not checked."""
+
+    api_version: str
+    cluster_classes: Sequence[ClusterClass] = ()
+    vm_class_has_gpu: Mapping[str, bool] | None = None
+    storage_classes: frozenset[str] | None = None
+    releases: Sequence[str] | None = None
+
+
+def cluster_class_of(document: Json, own_namespace: str) -> ClusterClass:
+    namespace = document["metadata"]["namespace"]
+    variables = dig(document, "status", "variables") or dig(document, "spec", "variables") or ()
+    names = frozenset(variable["name"] for variable in variables)
+    return ClusterClass(name_of(document), None if namespace == own_namespace else namespace, names)
+
+
+def shows_gpu(vm_class: Json) -> bool:
+    devices = dig(vm_class, "spec", "hardware", "devices") or {}
+    backings = [
+        dig(change, "device", "backing") for change in dig(vm_class, "spec", "configSpec", "deviceChange") or ()
+    ]
+    vendors = [device.get("vendorID") for device in devices.get("dynamicDirectPathIODevices") or ()]
+    vendors += [device.get("vendorId") for backing in backings for device in dig(backing, "allowedDevice") or ()]
+    return (
+        bool(devices.get("vgpuDevices")) or any(dig(item, "vgpu") for item in backings) or NVIDIA_VENDOR_ID in vendors
+    )
+
+
+def storage_classes_in(quotas: Iterable[Json]) -> frozenset[str]:
+    """A storage policy that is assigned to a namespace shows there as a quota on its storage class."""
+    keys = (key for quota in quotas for key in dig(quota, "spec", "hard") or ())
+    return frozenset(key.removesuffix(STORAGE_QUOTA_SUFFIX) for key in keys if key.endswith(STORAGE_QUOTA_SUFFIX))
+
+
+def usable_releases(releases: Iterable[Json]) -> list[str]:
+    usable = (release for release in releases if holds(release, "Ready") and holds(release, "Compatible"))
+    return sorted((name_of(release).replace("---", "+") for release in usable), key=natural_key, reverse=True)
+
+
+def choose_cluster_class(wanted: WantedCluster, catalog: Catalog) -> ClusterClass:
+    """The class that was asked for, or else the newest built-in one. A namespace's own copy comes first."""
+    classes = sorted(catalog.cluster_classes, key=lambda item: item.namespace is not None)
+    if wanted.cluster_class:
+        matches = [item for item in classes if item.name == wanted.cluster_class]
+    else:
+        builtin = [item for item in classes if BUILTIN_CLASS.fullmatch(item.name)]
+        matches = builtin or [item for item in classes if item.name == LEGACY_CLASS]
+    if not matches:
+        which = f"ClusterClass '{wanted.cluster_class}'" if wanted.cluster_class else "built-in ClusterClass"
+        raise NotFound(
+            f"Namespace {wanted.namespace} offers no {which}; name one with cluster_class."
+            + near_names(wanted.cluster_class or "", (item.name for item in classes))
+        )
+    return max(matches, key=lambda item: natural_key(item.name))
+
+
+def require_release(version: str, catalog: Catalog) -> None:
+    if catalog.releases is not None and not any(version_matches(version, release) for release in catalog.releases):
+        offered = f"It offers {listing(catalog.releases)}." if catalog.releases else "Check its content library."
+        raise NotFound(
+            f"The Supervisor has no ready and compatible Kubernetes release for version {version}. {offered}"
+        )
+
+
+def missing_namespace(namespace: str) -> Unmet:
+    return Unmet(
+        "namespace", namespace, f"The vSphere Namespace '{namespace}' does not exist. supervisor_namespace creates it."
+    )
+
+
+def missing_classes(
+    namespace: str, vm_classes: Iterable[str], storage_classes: Iterable[str], catalog: Catalog
+) -> list[Unmet]:
+    def missing(kind: str, noun: str, option: str, needed: Iterable[str], offered: Iterable[str] | None) -> list[Unmet]:
+        if offered is None:
+            return []
+        return [
+            Unmet(
+                kind,
+                name,
+                f"Namespace {namespace} has no {noun} '{name}'. Add it to {option} of supervisor_namespace."
+                + (near_names(name, offered) if offered else ""),
+            )
+            for name in sorted(set(needed) - set(offered))
+        ]
+
+    return [
+        *missing("vm_class", "VM class", "vm_classes", vm_classes, catalog.vm_class_has_gpu),
+        *missing("storage_class", "storage class", "storage_policies", storage_classes, catalog.storage_classes),
+    ]

@@ -1,0 +1,229 @@
+"""The parts of a Cluster that we manage, read from and written to its manifest.
+
+A write starts from the stored manifest and touches only what differs, so whatever the Supervisor added survives.
+Both API versions and both sets of class variables are known only here.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .documents import Json, dig, label, named
+from .tkg_catalog import ClusterClass
+from .tkg_cluster import Volume
+
+API_GROUP = "cluster.x-k8s.io"
+API_VERSIONS = ("v1beta2", "v1beta1")
+OS_ANNOTATION = "run.tanzu.vmware.com/resolve-os-image"
+AUTOSCALER_ANNOTATION = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
+RELEASE_LABEL = "run.tanzu.vmware.com/tkr"
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Settings in effect, whether the pool overrides them or inherits them from the cluster."""
+
+    name: str
+    vm_class: str | None
+    replicas: int | None
+    autoscaled: bool = False
+    os: Mapping[str, str] = field(default_factory=dict)
+    volumes: tuple[Volume, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
+class Topology:
+    version: str
+    storage_class: str | None
+    control_plane_class: str | None
+    control_plane_replicas: int | None
+    pod_cidr: str | None
+    service_cidr: str | None
+    pools: tuple[Pool, ...]
+    release: str | None = None
+
+    def pool(self, name: str) -> Pool | None:
+        return next((pool for pool in self.pools if pool.name == name), None)
+
+
+def class_name(cluster: Json) -> str:
+    return str(dig(cluster, "spec", "topology", "classRef", "name") or dig(cluster, "spec", "topology", "class"))
+
+
+def read_topology(cluster: Json) -> Topology:
+    topology = dig(cluster, "spec", "topology") or {}
+    shared = _values(topology.get("variables"))
+    control_plane = {**shared, **_values(dig(topology, "controlPlane", "variables", "overrides"))}
+
+    def cidr(kind: str) -> str | None:
+        return next(iter(dig(cluster, "spec", "clusterNetwork", kind, "cidrBlocks") or ()), None)
+
+    return Topology(
+        version=topology.get("version", ""),
+        storage_class=shared.get("storageClass"),
+        control_plane_class=control_plane.get("vmClass"),
+        control_plane_replicas=dig(topology, "controlPlane", "replicas"),
+        pod_cidr=cidr("pods"),
+        service_cidr=cidr("services"),
+        pools=tuple(_read_pool(entry, shared) for entry in dig(topology, "workers", "machineDeployments") or ()),
+        release=label(cluster, RELEASE_LABEL),
+    )
+
+
+def new_manifest(name: str, namespace: str, api_version: str, cluster_class: ClusterClass, target: Topology) -> Json:
+    if api_version == "v1beta1":
+        reference: Json = _without_none({"class": cluster_class.name, "classNamespace": cluster_class.namespace})
+    else:
+        reference = {"classRef": _without_none({"name": cluster_class.name, "namespace": cluster_class.namespace})}
+    variables = {"vmClass": target.control_plane_class, "storageClass": target.storage_class}
+    default_storage = {"defaultStorageClass": target.storage_class}
+    old_variables = cluster_class.has_old_variables
+    all_variables = {
+        **variables,
+        **(default_storage if old_variables else {"vsphereOptions": {"persistentVolumes": default_storage}}),
+    }
+    topology: Json = {
+        **reference,
+        "version": target.version,
+        "controlPlane": {"replicas": target.control_plane_replicas},
+        "variables": [{"name": key, "value": value} for key, value in all_variables.items()],
+    }
+    _write_pools(topology, target.pools, old_variables)
+    network = {
+        "pods": {"cidrBlocks": [target.pod_cidr]},
+        "services": {"cidrBlocks": [target.service_cidr]},
+        "serviceDomain": "cluster.local",
+    }
+    return {
+        "apiVersion": f"{API_GROUP}/{api_version}",
+        "kind": "Cluster",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"clusterNetwork": network, "topology": _without_none(topology)},
+    }
+
+
+def topology_patch(cluster: Json, target: Topology, old_variables: bool) -> Json:
+    """A merge patch that fails if the Cluster changed since it was read: such a patch replaces lists whole."""
+    stored, current = cluster["spec"]["topology"], read_topology(cluster)
+    topology = copy.deepcopy(stored)
+    topology["version"] = target.version
+    if target.control_plane_replicas != current.control_plane_replicas:
+        topology.setdefault("controlPlane", {})["replicas"] = target.control_plane_replicas
+    if target.storage_class != current.storage_class:
+        _assign(topology.setdefault("variables", []), "storageClass", target.storage_class)
+    if target.control_plane_class != current.control_plane_class:
+        overrides = dig(topology, "controlPlane", "variables", "overrides")
+        owner = overrides if named(overrides, "vmClass") else topology.setdefault("variables", [])
+        _assign(owner, "vmClass", target.control_plane_class)
+    _write_pools(topology, target.pools, old_variables)
+    return {
+        "metadata": {"resourceVersion": cluster["metadata"]["resourceVersion"]},
+        "spec": {"topology": {key: value for key, value in topology.items() if value != stored.get(key)}},
+    }
+
+
+def _read_pool(entry: Json, shared: Json) -> Pool:
+    values = {**shared, **_values(dig(entry, "variables", "overrides"))}
+    annotations = dig(entry, "metadata", "annotations") or {}
+    selector = (term.partition("=") for term in annotations.get(OS_ANNOTATION, "").split(",") if term.strip())
+    old_labels = {item["key"]: item.get("value", "") for item in values.get("nodePoolLabels") or ()}
+    taints = dig(values, "node", "taints") or values.get("nodePoolTaints") or ()
+    return Pool(
+        name=entry["name"],
+        vm_class=values.get("vmClass"),
+        replicas=entry.get("replicas"),
+        autoscaled=AUTOSCALER_ANNOTATION in annotations,
+        os={term[0].strip(): term[2].strip("= ") for term in selector},
+        volumes=tuple(_read_volume(item) for item in values.get("volumes") or values.get("nodePoolVolumes") or ()),
+        labels=dig(values, "node", "labels") or old_labels,
+        taints=tuple({"value": "", **taint} for taint in taints),
+    )
+
+
+def _read_volume(item: Json) -> Volume:
+    capacity = dig(item, "capacity", "storage") or item.get("capacity")
+    return Volume(item["name"], item.get("mountPath", ""), str(capacity), item.get("storageClass"))
+
+
+def _write_pools(topology: Json, pools: Sequence[Pool], old_variables: bool) -> None:
+    stored = dig(topology, "workers", "machineDeployments") or []
+    shared = _values(topology.get("variables"))
+    entries = []
+    for pool in pools:
+        entry = named(stored, pool.name)
+        if entry is None:
+            # A new pool names its class even if the cluster's is the same today, so that it never follows that one.
+            overrides = [{"name": "vmClass", "value": pool.vm_class}]
+            entry = {"class": "node-pool", "name": pool.name, "variables": {"overrides": overrides}}
+        _write_pool(entry, pool, shared, old_variables)
+        entries.append(entry)
+    if entries:
+        topology["workers"] = {**(topology.get("workers") or {}), "machineDeployments": entries}
+    elif stored:
+        # v1beta2 refuses an empty list and an empty `workers`.
+        topology["workers"] = {"machineDeployments": None} if dig(topology, "workers", "machinePools") else None
+
+
+def _write_pool(entry: Json, pool: Pool, shared: Json, old_variables: bool) -> None:
+    current = _read_pool(entry, shared)
+
+    def override(name: str, value: Any) -> None:
+        _assign(entry.setdefault("variables", {}).setdefault("overrides", []), name, value)
+
+    def override_node(part: str, value: Any) -> None:
+        in_effect = {**shared, **_values(dig(entry, "variables", "overrides"))}.get("node") or {}
+        override("node", {**in_effect, part: value})
+
+    if pool.replicas != current.replicas:
+        entry["replicas"] = pool.replicas
+    if pool.os != current.os:
+        annotations = entry.setdefault("metadata", {}).setdefault("annotations", {})
+        annotations[OS_ANNOTATION] = ",".join(f"{key}={value}" for key, value in pool.os.items())
+    if pool.vm_class != current.vm_class:
+        override("vmClass", pool.vm_class)
+    if pool.volumes != current.volumes:
+        volumes = [_volume_entry(volume, old_variables) for volume in pool.volumes]
+        override("nodePoolVolumes" if old_variables else "volumes", volumes)
+    if pool.labels != current.labels:
+        if old_variables:
+            override("nodePoolLabels", [{"key": key, "value": value} for key, value in pool.labels.items()])
+        else:
+            override_node("labels", dict(pool.labels))
+    if pool.taints != current.taints:
+        if old_variables:
+            override("nodePoolTaints", list(pool.taints))
+        else:
+            override_node("taints", list(pool.taints))
+
+
+def _volume_entry(volume: Volume, old_variables: bool) -> Json:
+    capacity = {"storage": volume.capacity} if old_variables else volume.capacity
+    return _without_none(
+        {
+            "name": volume.name,
+            "mountPath": volume.mount_path,
+            "capacity": capacity,
+            "storageClass": volume.storage_class,
+        }
+    )
+
+
+def _values(variables: Sequence[Json] | None) -> Json:
+    return {variable["name"]: variable.get("value") for variable in variables or ()}
+
+
+def _assign(variables: list[Json], name: str, value: Any) -> None:
+    variable = named(variables, name)
+    if variable is None:
+        variables.append({"name": name, "value": value})
+    else:
+        variable["value"] = value
+
+
+def _without_none(document: Json) -> Json:
+    return {key: value for key, value in document.items() if value is not None}

@@ -1,0 +1,13 @@
+"""Reading the GPU nodes of a cluster."""
+
+from __future__ import annotations
+
+from .._domain.gpu_node import GpuNode, gpu_nodes
+from .client import Kube
+
+
+def read_gpu_nodes(kube: Kube, with_usage: bool = True) -> list[GpuNode]:
+    """Usage costs a list of every pod, which a poll can do without."""
+    unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+    pods = kube.items("/api/v1/pods", fields=unfinished) if with_usage else []
+    return gpu_nodes(kube.items("/api/v1/nodes"), pods)

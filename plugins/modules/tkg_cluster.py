@@ -1,0 +1,372 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tkg_cluster
+short_description: Create, scale or delete a workload cluster on a vSphere Supervisor
+version_added: 0.1.0
+description:
+  - Manages a C(Cluster) of C(cluster.x-k8s.io), in version v1beta2 or v1beta1, whichever the Supervisor serves.
+  - Compares and writes only what is declared. Pools that are not listed, and whatever the Supervisor added, stay.
+  - In check mode the Supervisor judges the request in a dry run.
+author: The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.kubernetes
+  - gpuops.vsphere.attributes
+options:
+  name:
+    description: The name of the cluster.
+    type: str
+    required: true
+  namespace:
+    description: The vSphere Namespace. Required unless O(supervisor.namespace) is given.
+    type: str
+  state:
+    description: V(absent) deletes the cluster with its nodes and volumes.
+    type: str
+    choices: [present, absent]
+    default: present
+  version:
+    description:
+      - The Kubernetes version in quotes, such as V("1.34") or V(v1.34.1), or the name of a release. Required to create.
+      - The Supervisor picks the newest release that matches, and a cluster that matches is left alone.
+      - A later version, at most one minor ahead, needs O(allow_node_replacement).
+    type: raw
+  storage_class:
+    description:
+      - The storage class for the nodes' disks. Required to create, and then also the default inside the cluster.
+    type: str
+  cluster_class:
+    description:
+      - The ClusterClass for a new cluster. By default the newest built-in one.
+      - Ignored afterwards, because the Supervisor moves clusters to newer classes by itself.
+    type: str
+  pod_cidr:
+    description: The pod network. A new cluster gets V(192.168.0.0/16) by default. It cannot be changed.
+    type: str
+  service_cidr:
+    description: The service network. A new cluster gets V(10.96.0.0/12) by default. It cannot be changed.
+    type: str
+  control_plane:
+    description: The control plane nodes.
+    type: dict
+    suboptions:
+      replicas:
+        description: V(1), V(3) or V(5). A new cluster gets V(1) by default. It can only grow.
+        type: int
+      vm_class:
+        description: Their VM class. Required to create.
+        type: str
+  node_pools:
+    description: Worker pools to add, change or remove.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The name of the pool.
+        type: str
+        required: true
+      state:
+        description: V(absent) removes the pool. That needs O(allow_scale_in) unless it has no node.
+        type: str
+        choices: [present, absent]
+        default: present
+      vm_class:
+        description: The VM class of its nodes. Required for a new pool.
+        type: str
+      replicas:
+        description: The number of nodes, enforced on every run.
+        type: int
+      initial_replicas:
+        description:
+          - The number of nodes when the pool is created, for a pool that something else resizes later.
+          - Excludes O(node_pools[].replicas). With neither, a new pool gets one node.
+        type: int
+      gpu:
+        description:
+          - V(true) makes the nodes run Ubuntu, which NVIDIA's driver needs.
+          - A new pool also gets 50Gi volumes named C(containerd) and C(kubelet), and the taint
+            C(nvidia.com/gpu=present:NoSchedule).
+        type: bool
+      os_version:
+        description: The Ubuntu version, in quotes. A GPU pool that is not yet on Ubuntu gets V("22.04") by default.
+        type: raw
+      volumes:
+        description:
+          - Disks to add to each node, or to change by name.
+          - An empty list gives a new GPU pool no default volumes.
+        type: list
+        elements: dict
+        suboptions:
+          name:
+            description: The name of the volume.
+            type: str
+            required: true
+          mount_path:
+            description: Where it is mounted.
+            type: str
+            required: true
+          capacity:
+            description: Its size with a unit, such as V(100Gi).
+            type: str
+            required: true
+          storage_class:
+            description: Its storage class. A new volume gets the cluster's by default.
+            type: str
+      labels:
+        description: Node labels to add or change.
+        type: dict
+      taints:
+        description:
+          - Node taints to add or change. The GPU Operator tolerates only C(nvidia.com/gpu) unless told otherwise.
+          - An empty list gives a new GPU pool no default taint.
+        type: list
+        elements: dict
+        suboptions:
+          key:
+            description: The key of the taint.
+            type: str
+            required: true
+          value:
+            description: Its value, as text.
+            type: raw
+          effect:
+            description: Its effect.
+            type: str
+            choices: [NoSchedule, PreferNoSchedule, NoExecute]
+            default: NoSchedule
+  allow_node_replacement:
+    description:
+      - Allow a change that replaces nodes, which is one of version, VM class, storage class, OS, volumes, labels or
+        taints.
+      - The Supervisor starts each new node before it removes an old one, so a GPU pool needs one free GPU.
+    type: bool
+    default: false
+  allow_scale_in:
+    description: Allow a change that removes nodes.
+    type: bool
+    default: false
+  wait:
+    description: Wait until the cluster is ready, or gone, even if this run changed nothing.
+    type: bool
+    default: true
+  timeout:
+    description: How many seconds to wait.
+    type: int
+    default: 1800
+seealso:
+  - module: gpuops.vsphere.tkg_cluster_info
+  - module: gpuops.vsphere.gpu_operator
+"""
+
+EXAMPLES = r"""
+- name: Create a cluster with a GPU pool
+  gpuops.vsphere.tkg_cluster:
+    supervisor: {cluster: GPU Cluster}
+    namespace: ml
+    name: training
+    version: "1.34"
+    storage_class: vsan-r1
+    control_plane: {replicas: 3, vm_class: best-effort-medium}
+    node_pools:
+      - {name: system, vm_class: best-effort-medium, replicas: 2}
+      - {name: gpu, vm_class: l4-12c, gpu: true, initial_replicas: 2}
+
+- name: Shrink the GPU pool and leave the rest alone
+  gpuops.vsphere.tkg_cluster:
+    supervisor: {cluster: GPU Cluster}
+    namespace: ml
+    name: training
+    node_pools:
+      - {name: gpu, replicas: 1}
+    allow_scale_in: true
+
+- name: Delete the cluster
+  gpuops.vsphere.tkg_cluster:
+    supervisor: {cluster: GPU Cluster}
+    namespace: ml
+    name: training
+    state: absent
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster, as planned in check mode. V(null) with O(state=absent).
+  returned: success
+  type: dict
+  contains:
+    name:
+      description: The name of the cluster.
+      type: str
+    namespace:
+      description: Its vSphere Namespace.
+      type: str
+    version:
+      description: The Kubernetes version. For a planned one, the version as it was asked for.
+      type: str
+      sample: v1.34.1+vmware.1
+    ready:
+      description: Whether the control plane and every pool have the declared nodes, all ready and up to date.
+      type: bool
+    endpoint:
+      description: Host and port of its API server, or V(null) while it has none.
+      type: str
+    storage_class:
+      description: The storage class of its nodes.
+      type: str
+    control_plane:
+      description: Its C(vm_class), C(replicas) and C(ready_replicas).
+      type: dict
+    node_pools:
+      description: The pools, sorted by name.
+      type: list
+      elements: dict
+      contains:
+        name:
+          description: The name of the pool.
+          type: str
+        vm_class:
+          description: The VM class of its nodes.
+          type: str
+        replicas:
+          description: How many nodes it should have.
+          type: int
+        ready_replicas:
+          description: How many are ready, or V(null) if that is not known.
+          type: int
+        gpu:
+          description: Whether it is declared as a GPU pool, has the GPU taint, or has a VM class with an NVIDIA GPU.
+          type: bool
+unmet:
+  description: Missing prerequisites that another module could create. Outside check mode they fail the task.
+  returned: success, and on failure because of them
+  type: list
+  elements: dict
+  contains:
+    kind:
+      description: One of V(namespace), V(vm_class) and V(storage_class).
+      type: str
+    name:
+      description: The name of what is missing.
+      type: str
+    message:
+      description: What is missing, and what creates it.
+      type: str
+"""
+
+from ..module_utils._domain.documents import Json, is_terminating
+from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.text import whole_number
+from ..module_utils._domain.tkg_catalog import Catalog
+from ..module_utils._domain.tkg_change import diff_view, plan_cluster, refuse_wrapped
+from ..module_utils._domain.tkg_cluster import WantedCluster, wanted_cluster
+from ..module_utils._domain.tkg_status import observed_summary, summary
+from ..module_utils._domain.tkg_topology import read_topology
+from ..module_utils._kube import tkg_cluster as clusters
+from ..module_utils._kube.client import Kube
+from ..module_utils._kube_options import kubernetes_spec, open_supervisor
+from ..module_utils._runner import Task, run
+
+STATE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
+VOLUME = {
+    "name": {"type": "str", "required": True},
+    "mount_path": {"type": "str", "required": True},
+    "capacity": {"type": "str", "required": True},
+    "storage_class": {"type": "str"},
+}
+TAINT = {
+    "key": {"type": "str", "required": True, "no_log": False},
+    "value": {"type": "raw"},
+    "effect": {"type": "str", "choices": ["NoSchedule", "PreferNoSchedule", "NoExecute"], "default": "NoSchedule"},
+}
+POOL = {
+    "name": {"type": "str", "required": True},
+    "state": STATE,
+    "vm_class": {"type": "str"},
+    "replicas": {"type": "int"},
+    "initial_replicas": {"type": "int"},
+    "gpu": {"type": "bool"},
+    "os_version": {"type": "raw"},
+    "volumes": {"type": "list", "elements": "dict", "options": VOLUME},
+    "labels": {"type": "dict"},
+    "taints": {"type": "list", "elements": "dict", "options": TAINT},
+}
+
+
+def plan(task: Task) -> Plan:
+    wanted = wanted_cluster(task.params)
+    seconds = whole_number(task.params["timeout"], "timeout", 1)
+    timeout = seconds if task.params["wait"] else None
+    kube, no_namespace = open_supervisor(task, wanted.namespace)
+    if not wanted.present:
+        return Plan({"cluster": None}, unmet=[]) if no_namespace else plan_absent(task, kube, wanted, timeout)
+
+    catalog = clusters.read_catalog(kube, wanted.namespace, namespace_exists=not no_namespace)
+    observed = None if no_namespace else clusters.observe(kube, catalog, wanted)
+    change = plan_cluster(observed.cluster if observed else None, wanted, catalog)
+    unmet = [*no_namespace, *change.unmet]
+    if task.check_mode and change.lines and not unmet:
+        clusters.write_cluster(kube, catalog, wanted, dry_run=True)
+    gpu_pools = [pool.name for pool in wanted.pools if pool.gpu]
+    return Plan(
+        result={"cluster": summary(wanted.name, wanted.namespace, change.target, observed, catalog, gpu_pools)},
+        steps=[Step(change.lines, lambda: clusters.write_cluster(kube, catalog, wanted))] if change.lines else [],
+        before=diff_view(change.current),
+        after=diff_view(change.target),
+        confirm=lambda: {
+            "cluster": observed_summary(clusters.confirm_cluster(kube, catalog, wanted, timeout), catalog, gpu_pools)
+        },
+        always_confirm=timeout is not None,
+        warnings=change.warnings,
+        unmet=unmet,
+    )
+
+
+def plan_absent(task: Task, kube: Kube, wanted: WantedCluster, timeout: int | None) -> Plan:
+    catalog = Catalog(clusters.cluster_api_version(kube))
+    observed = clusters.observe(kube, catalog, wanted)
+    steps = []
+    if observed and not is_terminating(observed.cluster):
+        refuse_wrapped(observed.cluster, wanted)
+        if task.check_mode:
+            clusters.delete_cluster(kube, catalog, wanted, dry_run=True)
+        steps = [Step([f"{wanted.title}: delete"], lambda: clusters.delete_cluster(kube, catalog, wanted))]
+
+    def confirm() -> Json:
+        clusters.confirm_deletion(kube, catalog, wanted, timeout)
+        return {}
+
+    before = diff_view(read_topology(observed.cluster) if observed else None)
+    return Plan({"cluster": None}, steps, before, {}, confirm, always_confirm=observed is not None, unmet=[])
+
+
+def main() -> None:
+    spec = kubernetes_spec(
+        name={"type": "str", "required": True},
+        namespace={"type": "str"},
+        state=STATE,
+        version={"type": "raw"},
+        storage_class={"type": "str"},
+        cluster_class={"type": "str"},
+        pod_cidr={"type": "str"},
+        service_cidr={"type": "str"},
+        control_plane={"type": "dict", "options": {"replicas": {"type": "int"}, "vm_class": {"type": "str"}}},
+        node_pools={
+            "type": "list",
+            "elements": "dict",
+            "options": POOL,
+            "mutually_exclusive": [("replicas", "initial_replicas")],
+        },
+        allow_node_replacement={"type": "bool", "default": False},
+        allow_scale_in={"type": "bool", "default": False},
+        wait={"type": "bool", "default": True},
+        timeout={"type": "int", "default": 1800},
+    )
+    run(spec, plan)
+
+
+if __name__ == "__main__":
+    main()
