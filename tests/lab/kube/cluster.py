@@ -33,7 +33,10 @@ WATCHED = {
 
 
 class KubeCluster:
-    def __init__(self, nodes: Iterable[Node] = DEFAULT_NODES, pod_security: str = "restricted") -> None:
+    def __init__(
+        self, nodes: Iterable[Node] = DEFAULT_NODES, pod_security: str = "restricted", errors: list[str] | None = None
+    ) -> None:
+        self.errors = [] if errors is None else errors
         self._initial_nodes = tuple(nodes)
         self._pod_security = pod_security
         self._surroundings = Surroundings()
@@ -68,9 +71,8 @@ class KubeCluster:
         self._plane = ControlPlane(pod_security=self._pod_security)
         self._stack.callback(self._plane.stop)
         self.api = self._plane.api
-        self._controller = Controller(self.api, WATCHED, self._reconcile, lambda: repr(self._surroundings))
+        self._controller = Controller(self.api, WATCHED, self._reconcile, lambda: repr(self._surroundings), self.errors)
         self._stack.callback(self._controller.stop)
-        self.errors = self._controller.errors
         self._kubelets = Kubelets(self.api, self._controller, self._surroundings)
         self._operator = GpuOperator(self.api, self._controller, self._surroundings)
         logs = Server(self._kubelets.answer, tls.authority().server_context)

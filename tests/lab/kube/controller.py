@@ -23,9 +23,16 @@ SETTLE_SECONDS = 0.03
 class Controller:
     """Calls reconcile() after a watched object, or the value of inputs(), has changed."""
 
-    def __init__(self, api: Api, paths: dict[str, str], reconcile: Callable[[], None], inputs: Callable[[], object]):
+    def __init__(
+        self,
+        api: Api,
+        paths: dict[str, str],
+        reconcile: Callable[[], None],
+        inputs: Callable[[], object],
+        errors: list[str],
+    ) -> None:
         self.lock = threading.RLock()
-        self.errors: list[str] = []
+        self._errors = errors
         self._api = api
         self._paths = paths
         self._reconcile = reconcile
@@ -81,8 +88,8 @@ class Controller:
 
     def _record_error(self) -> None:
         error = traceback.format_exc()
-        if not self._stopped.is_set() and error not in self.errors:
-            self.errors.append(error)
+        if not self._stopped.is_set() and error not in self._errors:
+            self._errors.append(error)
             LOG.error("A stand-in controller of the lab failed:\n%s", error)
 
     def _follow(self, kind: str) -> None:

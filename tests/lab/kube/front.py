@@ -117,12 +117,13 @@ class Front:
         self._rules.clear()
         self.log.clear()
 
+    def disturbed(self, request: Request, handle: Callable[[Request], Reply]) -> Reply | None:
+        """Apply the faults to a request that is not for the API server."""
+        rules = self._fire_rules(request)
+        return _delivered(_injected(rules) or handle(request), rules)
+
     def answer(self, request: Request) -> Reply | None:
-        with self._lock:
-            rules = [rule for rule in self._rules if rule.takes(request)]
-        for rule in rules:
-            if rule.action:
-                rule.action()
+        rules = self._fire_rules(request)
         has_credentials = request.has_client_certificate or request.credential("bearer")
         identity = self._identify(request) if has_credentials else ANONYMOUS
         agent = request.headers.get("User-Agent", "")
@@ -132,10 +133,17 @@ class Front:
         if identity is None:
             reply = refusal(401, "Unauthorized")
         else:
-            injected = next((rule.reply for rule in rules if rule.reply), None)
-            reply = injected or self._veto(request) or self._forward(request, identity)
+            reply = _injected(rules) or self._veto(request) or self._forward(request, identity)
         entry.status = reply.status
-        return None if any(rule.drop for rule in rules) else reply
+        return _delivered(reply, rules)
+
+    def _fire_rules(self, request: Request) -> list[_Rule]:
+        with self._lock:
+            rules = [rule for rule in self._rules if rule.takes(request)]
+        for rule in rules:
+            if rule.action:
+                rule.action()
+        return rules
 
     def _forward(self, request: Request, identity: Identity) -> Reply:
         headers = [
@@ -151,6 +159,14 @@ class Front:
         except HTTPError as error:
             return refusal(503, f"the API server did not answer: {error}")
         return Reply(reply.status, body, [item for item in reply.headers.items() if item[0].lower() not in HOP_HEADERS])
+
+
+def _injected(rules: list[_Rule]) -> Reply | None:
+    return next((rule.reply for rule in rules if rule.reply), None)
+
+
+def _delivered(reply: Reply, rules: list[_Rule]) -> Reply | None:
+    return None if any(rule.drop for rule in rules) else reply
 
 
 def _relay(reply: BaseHTTPResponse) -> Iterator[bytes]:

@@ -1,0 +1,143 @@
+"""The machines of one Cluster. Each is a VM in the lab's vCenter first, and a Node only after that."""
+
+from __future__ import annotations
+
+import secrets
+from collections import Counter
+from dataclasses import dataclass
+
+from ..vcenter.capacity import NoRoom
+from ..vcenter.catalog import VGPU_TYPES
+from ..vcenter.model import Vm
+from ..vcenter.state import State
+from .cluster import KubeCluster
+from .machine import Node
+from .objects import Json, dig, name_of, namespace_of
+from .topology import CONTROL_PLANE, Group, groups_of
+
+
+@dataclass(eq=False)
+class Machine:
+    name: str
+    group: Group
+    vm: Vm | None = None
+    node: Node | None = None
+    # Why it has no VM.
+    problem: str = ""
+
+    @property
+    def ready(self) -> bool:
+        return self.node is not None and self.node.ready
+
+
+class MachineSet:
+    def __init__(self, cluster: Json, state: State, workload: KubeCluster) -> None:
+        self.machines: list[Machine] = []
+        self._name = name_of(cluster)
+        self._namespace = namespace_of(cluster)
+        self._state = state
+        self._workload = workload
+
+    def of(self, group_name: str) -> list[Machine]:
+        return [machine for machine in self.machines if machine.group.name == group_name]
+
+    def desired(self, group: Group) -> int:
+        return group.replicas(sum(machine.group.template == group.template for machine in self.of(group.name)))
+
+    @property
+    def initialized(self) -> bool:
+        return any(machine.node for machine in self.of(CONTROL_PLANE))
+
+    def match(self, groups: list[Group]) -> bool:
+        """Whether the machines are all Ready, and exactly those that the groups ask for."""
+        wanted = Counter({(group.name, group.template, True): self.desired(group) for group in groups})
+        return +wanted == Counter((it.group.name, it.group.template, it.ready) for it in self.machines)
+
+    def step(self, cluster: Json, workers_join: bool) -> bool:
+        """Move every machine one stage on, and say whether anything happened."""
+        before = self._stages()
+        groups = groups_of(cluster)
+        # Without a pod network the CNI crashes, and no node becomes Ready.
+        has_network = bool(dig(cluster, "spec", "clusterNetwork", "pods", "cidrBlocks"))
+        initialized = self.initialized
+        for machine in list(self.machines):
+            is_worker = machine.group.name != CONTROL_PLANE
+            if machine.group.name not in (group.name for group in groups):
+                self._remove(machine)
+            elif machine.vm is None and (initialized or not is_worker):
+                self._place(machine)
+            elif machine.vm and machine.node is None and (workers_join or not is_worker):
+                machine.node = _node(machine, has_network)
+                self._workload.add_node(machine.node)
+        for group in groups:
+            self._resize(group)
+        return self._stages() != before
+
+    def remove_all(self) -> None:
+        for machine in list(self.machines):
+            self._remove(machine)
+
+    def _stages(self) -> list[tuple[str, bool, bool]]:
+        return [(machine.name, machine.vm is None, machine.node is None) for machine in self.machines]
+
+    def _resize(self, group: Group) -> None:
+        desired = self.desired(group)
+        # Those that are ready come first, so the others are the first to go.
+        members = sorted(self.of(group.name), key=lambda machine: not machine.ready)
+        current = [machine for machine in members if machine.group.template == group.template]
+        outdated = [machine for machine in members if machine not in current]
+        for machine in current[desired:]:
+            self._remove(machine)
+        rolls = group.strategy.get("type") != "OnDelete"
+        for machine in reversed(outdated):
+            remaining = self.of(group.name)
+            spare = sum(other.ready for other in remaining) - (desired - group.max_unavailable(desired))
+            if (spare > 0 or not machine.ready) if rolls else len(remaining) > desired:
+                self._remove(machine)
+        room = desired + (group.surge(desired) if rolls else 0) - len(self.of(group.name))
+        prefix = "-".join(filter(None, (self._name, group.name)))[:50]
+        missing = range(min(desired - len(current), room))
+        self.machines += [Machine(f"{prefix}-{group.template}-{secrets.token_hex(3)}", group) for index in missing]
+
+    def _place(self, machine: Machine) -> None:
+        try:
+            machine.vm = self._state.place_supervisor_vm(
+                machine.name, self._namespace, machine.group.variables["vmClass"]
+            )
+            machine.problem = ""
+        except NoRoom as error:
+            machine.problem = str(error)
+
+    def _remove(self, machine: Machine) -> None:
+        if machine.node:
+            self._workload.remove_node(machine.name)
+        self._state.remove_vm(machine.name, self._namespace)
+        self.machines.remove(machine)
+
+
+def _node(machine: Machine, ready: bool) -> Node:
+    group = machine.group
+    return Node(
+        machine.name,
+        os=group.system[0],
+        os_version=group.system[1],
+        labels=group.node_labels,
+        taints=group.node_taints,
+        control_plane=group.name == CONTROL_PLANE,
+        ready=ready,
+        kubernetes_version=group.version,
+        **_gpus(machine.vm),
+    )
+
+
+def _gpus(vm: Vm) -> Json:
+    if vm.vgpus:
+        profile = vm.vgpus[0]
+        product, memory = profile.upper().replace("_", "-"), VGPU_TYPES[profile].size_gb
+        return {"gpu": "vgpu", "gpus": len(vm.vgpus), "product": product, "memory_mib": memory * 1024}
+    cards = [vm.host.device(device.address).card for device in vm.devices]
+    gpus = [card for card in cards if card.is_gpu]
+    if not gpus:
+        return {}
+    product = gpus[0].name.replace(" ", "-")
+    return {"gpu": "passthrough", "gpus": len(gpus), "product": product, "memory_mib": gpus[0].memory_gb * 1024}

@@ -1,0 +1,197 @@
+"""The lab vCenter's vSphere Namespaces as the Supervisor shows them: classes, storage and who may do what."""
+
+from __future__ import annotations
+
+import copy
+import re
+import threading
+from dataclasses import dataclass
+
+from ..vcenter.model import Namespace, User, VmClass
+from ..vcenter.state import State
+from .api import Api
+from .cleanup import remove_namespace
+from .cluster_classes import PUBLIC_NAMESPACE, ClassSet, cluster_class
+from .front import Identity
+from .objects import Json, collection_path, manifest, path_of
+from .supervisor_crds import VM_OPERATOR_API
+from .waiting import eventually
+
+RBAC = "rbac.authorization.k8s.io"
+EVERYONE = "sso:users"
+ADMINISTRATORS = "sso:administrators@vsphere.local"
+UNLIMITED = str(2**63 - 1)
+
+
+@dataclass(frozen=True)
+class Tenant:
+    """Specs by VM class, quotas by storage class, and (kind, name) subjects by role."""
+
+    vm_classes: dict[str, Json]
+    storage_classes: dict[str, str]
+    subjects: dict[str, list[tuple[str, str]]]
+
+    def may_edit(self, identity: Identity) -> bool:
+        known_as = [("User", identity.user), *(("Group", group) for group in identity.groups)]
+        return any(subject in self.subjects["edit"] for subject in known_as)
+
+
+def identity_of(user: User) -> Identity:
+    domain = user.name.partition("@")[2]
+    groups = [f"sso:{group if '@' in group else f'{group}@{domain}'}".lower() for group in user.groups]
+    if user.privileges is None:
+        groups.append(ADMINISTRATORS)
+    return Identity(f"sso:{user.name.lower()}", (EVERYONE, *groups))
+
+
+def tenants_of(state: State) -> dict[str, Tenant]:
+    with state.lock:
+        return {name: _tenant(space, state) for name, space in state.namespaces.items() if not space.error}
+
+
+def publish(api: Api, resource: Json) -> None:
+    stored = api.apply({key: value for key, value in resource.items() if key != "status"})
+    if "status" in resource:
+        api.patch(f"{path_of(stored)}/status", {"status": resource["status"]})
+
+
+class Tenancy:
+    def __init__(self, api: Api, state: State, api_version: str, classes: ClassSet) -> None:
+        self._api = api
+        self._state = state
+        self._api_version = api_version
+        self._classes = classes
+        self._published: dict[str, Tenant] = {}
+        self._lock = threading.Lock()
+
+    def shared_objects(self) -> list[Json]:
+        read = ["get", "list", "watch"]
+        clusters = {"apiGroups": ["cluster.x-k8s.io"], "resources": ["clusters"]}
+        view = [
+            {"apiGroups": ["cluster.x-k8s.io", "vmoperator.vmware.com"], "resources": ["*"], "verbs": read},
+            {"apiGroups": [""], "resources": ["namespaces", "resourcequotas", "configmaps", "events"], "verbs": read},
+        ]
+        secrets = {"apiGroups": [""], "resources": ["secrets"]}
+        catalogue = {"apiGroups": ["run.tanzu.vmware.com", "kubernetes.vmware.com", "storage.k8s.io"]}
+        catalogue["resources"] = ["tanzukubernetesreleases", "kubernetesreleases", "osimages", "storageclasses"]
+        roles = {
+            "view": view,
+            "edit": [*view, {**clusters, "verbs": ["*"]}, {**secrets, "verbs": ["*"]}],
+            "catalogue": [{**catalogue, "verbs": read}],
+            "classes": [{**clusters, "resources": ["clusterclasses"], "verbs": read}],
+        }
+        objects = [manifest(f"{RBAC}/v1", "ClusterRole", f"wcp:{name}", rules=rules) for name, rules in roles.items()]
+        objects.append(_binding("catalogue", "", [("Group", EVERYONE)]))
+        if self._classes.public:
+            objects.append(manifest("v1", "Namespace", PUBLIC_NAMESPACE))
+            objects.append(_binding("classes", PUBLIC_NAMESPACE, [("Group", EVERYONE)]))
+        return objects + self._cluster_classes(self._classes.public, PUBLIC_NAMESPACE)
+
+    def tenant(self, namespace: str) -> Tenant | None:
+        return self._published.get(namespace)
+
+    def sync(self) -> None:
+        """Bring the API up to date with vCenter. It sends nothing when vCenter has not changed."""
+        with self._lock:
+            tenants = tenants_of(self._state)
+            for name, tenant in tenants.items():
+                if tenant != self._published.get(name):
+                    self._update(name, tenant)
+            for name in set(self._published) - set(tenants):
+                self._retire(name)
+
+    def _update(self, name: str, tenant: Tenant) -> None:
+        objects = self._objects(name, tenant)
+        for resource in objects:
+            publish(self._api, resource)
+        if name in self._published:
+            for path in set(map(path_of, self._objects(name, self._published[name]))) - set(map(path_of, objects)):
+                if "/namespaces/" in path:
+                    self._api.delete(path)
+        self._published[name] = tenant
+        for subjects in tenant.subjects.values():
+            for kind, subject in subjects:
+                self._wait_for_access(name, {"user": subject} if kind == "User" else {"groups": [subject]})
+
+    def _wait_for_access(self, namespace: str, subject: Json) -> None:
+        """The authorizer learns of a binding a moment after it is stored."""
+        attributes = {"namespace": namespace, "verb": "list", "resource": "resourcequotas"}
+        review = {"spec": {**subject, "resourceAttributes": attributes}}
+        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        eventually(lambda: self._api.create(path, review)["status"]["allowed"], what=f"access to {namespace}")
+
+    def _retire(self, name: str) -> None:
+        """Cluster API has to free the VMs first; its next pass then gets here again."""
+        clusters = self._api.items(collection_path(self._api_version, "clusters", name))
+        for cluster in clusters:
+            self._api.delete(path_of(cluster))
+        if not clusters:
+            for resource in self._objects(name, self._published.pop(name)):
+                if "namespace" in resource["metadata"]:
+                    self._api.delete(path_of(resource))
+            remove_namespace(self._api, name)
+
+    def _objects(self, name: str, tenant: Tenant) -> list[Json]:
+        objects = [manifest("v1", "Namespace", name), *self._cluster_classes(self._classes.in_every_namespace, name)]
+        objects += [_binding(role, name, subjects) for role, subjects in tenant.subjects.items()]
+        for vm_class, spec in tenant.vm_classes.items():
+            objects.append(manifest(VM_OPERATOR_API, "VirtualMachineClass", vm_class, name, spec=spec))
+        hard = {}
+        for storage, limit in tenant.storage_classes.items():
+            objects.append(manifest("storage.k8s.io/v1", "StorageClass", storage, provisioner="csi.vsphere.vmware.com"))
+            hard[f"{storage}.storageclass.storage.k8s.io/requests.storage"] = limit
+        if hard:
+            objects.append(manifest("v1", "ResourceQuota", f"{name}-storagequota", name, spec={"hard": hard}))
+        return objects
+
+    def _cluster_classes(self, names: tuple[str, ...], namespace: str) -> list[Json]:
+        return [cluster_class(self._api_version, name, namespace, self._classes.variables) for name in names]
+
+
+def _binding(role: str, namespace: str, subjects: list[tuple[str, str]]) -> Json:
+    return manifest(
+        f"{RBAC}/v1",
+        "RoleBinding" if namespace else "ClusterRoleBinding",
+        f"wcp:{role}",
+        namespace,
+        roleRef={"apiGroup": RBAC, "kind": "ClusterRole", "name": f"wcp:{role}"},
+        subjects=[{"apiGroup": RBAC, "kind": kind, "name": name} for kind, name in subjects],
+    )
+
+
+def _tenant(space: Namespace, state: State) -> Tenant:
+    policies = {policy.id: policy.name for policy in state.storage_policies}
+    storage = {
+        _storage_class(policies[entry["policy"]]): f"{entry['limit']}Mi" if entry.get("limit") else UNLIMITED
+        for entry in space.storage_specs
+        if entry["policy"] in policies
+    }
+    subjects = {"edit": [("Group", ADMINISTRATORS)], "view": []}
+    for entry in space.access_list:
+        subject = (entry["subject_type"].capitalize(), f"sso:{entry['subject']}@{entry['domain']}".lower())
+        subjects["view" if entry["role"].upper() == "VIEW" else "edit"].append(subject)
+    classes = {name: _class_spec(state.vm_classes[name]) for name in space.vm_classes if name in state.vm_classes}
+    return Tenant(classes, storage, subjects)
+
+
+def _storage_class(policy_name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", policy_name.lower()).strip("-") or "policy"
+
+
+def _class_spec(vm_class: VmClass) -> Json:
+    hardware: Json = {"cpus": vm_class.cpu_count, "memory": f"{vm_class.memory_mb}Mi"}
+    if vm_class.devices is None:
+        # Such a class shows its GPUs in the configuration spec alone.
+        return {
+            "hardware": hardware,
+            "configSpec": {"_typeName": "VirtualMachineConfigSpec", **copy.deepcopy(vm_class.config_spec)},
+        }
+    directpath = [
+        {"vendorID": int(device[:4], 16), "deviceID": int(device[5:], 16), **({"customLabel": label} if label else {})}
+        for device, label in vm_class.directpath_devices
+    ]
+    devices = {
+        "vgpuDevices": [{"profileName": name} for name in vm_class.vgpus],
+        "dynamicDirectPathIODevices": directpath,
+    }
+    return {"hardware": {**hardware, "devices": {kind: entries for kind, entries in devices.items() if entries}}}
