@@ -87,3 +87,17 @@ options:
     choices: [fail, skip]
     default: fail
 """
+
+    JOURNAL = r"""
+options:
+  take_over:
+    description:
+      - Go on although the journal says that another job holds a host. Set it only when that job is dead; otherwise
+        its lease runs out ten minutes after its last sign of life.
+    type: bool
+    default: false
+  run_id:
+    description:
+      - Names this job in the journal. By default all tasks of one playbook run share one id.
+    type: str
+"""

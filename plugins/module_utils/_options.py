@@ -51,6 +51,10 @@ def host_write_spec(**own_options: Any) -> dict[str, Any]:
     return host_spec(on_unreachable={"type": "str", "choices": ["fail", "skip"], "default": "fail"}, **own_options)
 
 
+def journal_spec() -> dict[str, Any]:
+    return {"run_id": {"type": "str"}, "take_over": {"type": "bool", "default": False}}
+
+
 def vcenter_connection(params: Mapping[str, Any], warn: Callable[[str], None]) -> Connection:
     """The connection that `params` describes: a module's options, or its `supervisor` dict."""
 

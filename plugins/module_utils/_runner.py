@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import signal
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -35,10 +34,15 @@ class Task:
         return self.cleanup.enter_context(resource)
 
 
-class _Module(AnsibleModule):
-    def fail_json(self, msg: str, **result: Any) -> NoReturn:
+class _Module(AnsibleModule):  # type: ignore[misc]
+    def fail_json(self, msg: str, **result: Any) -> None:
         # Ansible's own option checks fail through here too, and must look like ours.
         super().fail_json(msg=msg, **{"changed": False, "changes": [], "error_code": "invalid_input", **result})
+
+
+def _cancelled(number: int, frame: object) -> NoReturn:
+    """A cancelled job gets SIGTERM. Leaving by an exception lets the logins close."""
+    raise SystemExit(128 + number)
 
 
 def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str | None = None, **rules: Any) -> None:
@@ -47,8 +51,7 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
         spec = {**spec, "query": {"type": "str"}}
     module = _Module(argument_spec=spec, supports_check_mode=True, **rules)
     made: list[str] = []
-    # A cancelled job gets SIGTERM. Leaving by an exception lets the logins close.
-    previous_handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    previous_handler = signal.signal(signal.SIGTERM, _cancelled)
     try:
         with ExitStack() as cleanup:
             search = compile_query(module.params.get("query"))
@@ -58,11 +61,11 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
     except GpuopsError as error:
         failure = {**error.result, "msg": error.message, "error_code": error.code, "changes": made}
         failure["changed"] = bool(made) or isinstance(error, OutcomeUnknown) or bool(failure.get("changed"))
+        module.fail_json(**failure)
     else:
         module.exit_json(**result)
     finally:
         signal.signal(signal.SIGTERM, previous_handler)
-    module.fail_json(**failure)
 
 
 def _converge(task: Task, make_plan: Callable[[Task], Plan], made: list[str]) -> dict[str, Any]:

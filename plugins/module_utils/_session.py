@@ -1,12 +1,22 @@
-"""Opens a task's vCenter."""
+"""Opens a task's vCenter, and says which run the task belongs to."""
 
 from __future__ import annotations
 
+import uuid
+
+from ._domain.maintenance import Run
 from ._options import vcenter_connection
 from ._runner import Task
 from ._vsphere.vcenter import VCenter, vcenter_session
+
+PROCESS_RUN_ID = uuid.uuid4().hex[:12]
 
 
 def open_vcenter(task: Task) -> VCenter:
     """Sends nothing yet. Whatever gets logged in to is logged out of when the task ends."""
     return task.enter(vcenter_session(vcenter_connection(task.params, task.warn)))
+
+
+def current_run(task: Task, vcenter: VCenter, purpose: str = "maintenance") -> Run:
+    # The action plugin gives all tasks of a playbook run one id. Without it, this process is the run.
+    return Run(task.params["run_id"] or PROCESS_RUN_ID, vcenter.soap.now(), purpose, task.params["take_over"])

@@ -1,10 +1,11 @@
-"""Waiting for a state, retrying a call, and running calls side by side: three tools."""
+"""Waiting for a state, retrying a call, and running calls side by side."""
 
 from __future__ import annotations
 
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from ._domain.errors import ConnectionFailed, TimedOut
@@ -20,6 +21,19 @@ POOL_SIZE = 8
 
 class Transient(ConnectionFailed):
     """A connection fault that may pass by itself."""
+
+
+class Interval:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._last = time.monotonic()
+
+    def is_due(self) -> bool:
+        """True once in each interval."""
+        due = time.monotonic() - self._last >= self._seconds
+        if due:
+            self._last = time.monotonic()
+        return due
 
 
 def wait_until(read: Callable[[], T], pending: Callable[[T], str | None], what: str, timeout: float) -> T:
@@ -54,6 +68,30 @@ def retrying(read: Callable[[], T]) -> T:
 
 
 def side_by_side(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """The results in order. After a failure, calls that have not begun are dropped."""
-    with ThreadPoolExecutor(POOL_SIZE) as pool:
-        return list(pool.map(call, items))
+    """The results in order. After a failure, calls that have not begun are dropped.
+
+    The threads are daemons, which an executor's are not: a cancelled job must not go on rebooting hosts.
+    """
+    queue = deque(enumerate(items))
+    results: dict[int, R] = {}
+    errors: list[Exception] = []
+
+    def work() -> None:
+        while not errors:
+            try:
+                number, item = queue.popleft()
+            except IndexError:
+                return
+            try:
+                results[number] = call(item)
+            except Exception as error:
+                errors.append(error)
+
+    threads = [threading.Thread(target=work, daemon=True) for index in range(min(POOL_SIZE, len(queue)))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return [results[number] for number in sorted(results)]

@@ -23,7 +23,7 @@ extends_documentation_fragment:
 options:
   driver_packages:
     description:
-      - Also read NVIDIA's packages from each GPU host. Before vSphere 9.1 this is the only source of the driver's version.
+      - Also read the NVIDIA packages of each GPU host. Before vSphere 9.1 only they tell the version of the driver.
       - Costs one request for each GPU host, and needs the privilege C(Host.Config.Image).
     type: bool
     default: false

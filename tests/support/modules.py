@@ -44,6 +44,33 @@ def fails(module, error_code, /, **options):
     return result
 
 
+def converges(vcenter, module, /, **options):
+    """Holds a change to the rules: check mode predicts it without a write, and a rerun is silent. Gives the real result."""
+    vcenter.clear_log()
+    predicted = succeeds(module, check=True, **options)
+    assert vcenter.writes == []
+    real = succeeds(module, **options)
+    assert real["changed"]
+    assert real["diff"]["before"] != real["diff"]["after"]
+    for key in ("changed", "changes", "diff"):
+        assert predicted[key] == real[key]
+    writes = len(vcenter.writes)
+    assert writes
+    again = succeeds(module, **options)
+    assert (again["changed"], again["changes"], len(vcenter.writes)) == (False, [], writes)
+    assert predicted.keys() == real.keys() == again.keys()
+    return real
+
+
+def refuses(vcenter, module, error_code, /, **options):
+    """The same failure in check mode and for real, before any write. Gives the message."""
+    vcenter.clear_log()
+    predicted = fails(module, error_code, check=True, **options)
+    real = fails(module, error_code, **options)
+    assert (vcenter.writes, real["changed"], predicted["msg"]) == ([], False, real["msg"])
+    return real["msg"]
+
+
 def _warning_text(warning):
     # ansible-core 2.19 and later send a structure.
     return warning if isinstance(warning, str) else warning["event"]["msg"]

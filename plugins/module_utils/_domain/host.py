@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from .device import Graphics, Passthrough, PciDevice
 from .errors import PreconditionFailed, TaskFailed
 from .inventory import HostRef
 from .text import listing, natural_key, version_numbers
+
+H = TypeVar("H", bound="HostState")
 
 
 @dataclass(frozen=True)
@@ -25,18 +27,13 @@ class GraphicsConfig:
 
 
 @dataclass(frozen=True)
-class Host:
+class HostState:
+    """What every reading of a host has."""
+
     ref: HostRef
     state: str = "connected"
     in_maintenance: bool = False
-    version: str | None = None
-    reboot_flagged: bool = False
-    rebinds_live: bool = False
-    devices: tuple[PciDevice, ...] = ()
-    graphics: GraphicsConfig | None = None
-    vgpu_profiles: tuple[str, ...] = ()
     vms: tuple[str, ...] = ()
-    managers: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -49,6 +46,23 @@ class Host:
     @property
     def reachable(self) -> bool:
         return self.state == "connected"
+
+
+@dataclass(frozen=True)
+class Host(HostState):
+    version: str | None = None
+    reboot_flagged: bool = False
+    rebinds_live: bool = False
+    devices: tuple[PciDevice, ...] = ()
+    graphics: GraphicsConfig | None = None
+    vgpu_profiles: tuple[str, ...] = ()
+    managers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def driver_loaded(self) -> bool | None:
+        """None where every GPU is in passthrough, since the driver then shows nothing of itself."""
+        driven = [gpu for gpu in self.gpus if not gpu.active.enabled]
+        return any(gpu.active_graphics.type in ("shared", "shared_direct") for gpu in driven) if driven else None
 
     @property
     def gpus(self) -> list[PciDevice]:
@@ -69,11 +83,11 @@ class Host:
         return version_numbers(self.version or "") >= version
 
 
-def skipped(host: Host, reason: str) -> dict[str, Any]:
+def skipped(host: HostState, reason: str) -> dict[str, Any]:
     return {**host.ref.identity(), "reason": reason}
 
 
-def split_reachable(hosts: Sequence[Host], on_unreachable: str) -> tuple[list[Host], list[dict[str, Any]]]:
+def split_reachable(hosts: Sequence[H], on_unreachable: str) -> tuple[list[H], list[dict[str, Any]]]:
     """The hosts to work on, and the rows of `hosts_skipped` for the others."""
     away = [host for host in hosts if not host.reachable]
     if away and on_unreachable == "fail":

@@ -41,12 +41,11 @@ def nvidia_packages(packages: Mapping[str, str]) -> dict[str, str]:
 
 
 def _driver(host: Host, packages: Mapping[str, str] | None) -> Row:
-    driven = [gpu for gpu in host.gpus if not gpu.active.enabled]
     installed = None if packages is None else nvidia_packages(packages)
-    versions = [gpu.driver_version for gpu in driven if gpu.driver_version]
+    versions = [gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled]
     versions += [version.split("-")[0] for name, version in (installed or {}).items() if "daemon" not in name.lower()]
     return {
-        "loaded": any(gpu.active_graphics.type in ("shared", "shared_direct") for gpu in driven) if driven else None,
+        "loaded": host.driver_loaded,
         "version": versions[0] if versions else None,
         "packages": installed,
     }

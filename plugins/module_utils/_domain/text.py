@@ -82,6 +82,10 @@ def whole_number(value: object, option: str, minimum: int = 0, maximum: int | No
     return number
 
 
+def optional_number(value: object, option: str, minimum: int = 0, maximum: int | None = None) -> int | None:
+    return None if value is None else whole_number(value, option, minimum, maximum)
+
+
 def known_keys(value: object, allowed: Iterable[str], option: str) -> dict[str, Any]:
     """A mapping with no misspelt key."""
     if not isinstance(value, Mapping):

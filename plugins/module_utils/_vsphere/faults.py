@@ -26,7 +26,8 @@ def fault_error(fault: Any, doing: str) -> errors.GpuopsError:
         (vmodl.fault.InvalidArgument, errors.InvalidInput),
         (vmodl.fault.HostCommunication, errors.ConnectionFailed),
         (vim.fault.Timedout, errors.TimedOut),
-        ((vim.fault.InvalidState, vim.fault.ResourceInUse, vim.fault.AlreadyExists), errors.PreconditionFailed),
+        ((vim.fault.InvalidState, vim.fault.ResourceInUse), errors.PreconditionFailed),
+        ((vim.fault.AlreadyExists, vim.fault.DuplicateName), errors.PreconditionFailed),
     ]
     kind = next((error for faults, error in kinds if isinstance(fault, faults)), errors.TaskFailed)
     return kind(f"Cannot {doing}: {describe(fault)}.")

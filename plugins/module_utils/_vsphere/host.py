@@ -15,18 +15,16 @@ from .sdk import moid, optional_text, vim
 from .soap import Properties, Soap
 
 MANAGERS = ("pciPassthruSystem", "graphicsManager", "imageConfigManager")
+STATE_PATHS = ("runtime.connectionState", "runtime.inMaintenanceMode", "config.product.version", "vm")
 PATHS = (
-    "runtime.connectionState",
-    "runtime.inMaintenanceMode",
+    *STATE_PATHS,
     "summary.rebootRequired",
     "capability.deviceRebindWithoutRebootSupported",
     "hardware.pciDevice",
-    "config.product.version",
     "config.pciPassthruInfo",
     "config.graphicsConfig",
     "config.graphicsInfo",
     "config.sharedPassthruGpuTypes",
-    "vm",
     *(f"configManager.{name}" for name in MANAGERS),
 )
 
@@ -63,12 +61,17 @@ def read_packages(soap: Soap, host: Host) -> dict[str, str]:
     return {str(item.name): str(item.version) for item in packages}
 
 
-def _host(ref: HostRef, values: Properties) -> Host:
+def host_state(ref: HostRef, values: Properties) -> tuple[HostRef, str, bool, tuple[str, ...]]:
+    """The fields of HostState, from STATE_PATHS."""
     state = snake_case(values.get("runtime.connectionState", "disconnected"))
     if state == "connected" and "config.product.version" not in values:
         # Just after a boot a host can read "connected" while vCenter has none of its configuration yet.
         state = "not_responding"
-    host = Host(ref, state, bool(values.get("runtime.inMaintenanceMode")), vms=tuple(map(moid, values.get("vm", ()))))
+    return ref, state, bool(values.get("runtime.inMaintenanceMode")), tuple(map(moid, values.get("vm", ())))
+
+
+def _host(ref: HostRef, values: Properties) -> Host:
+    host = Host(*host_state(ref, values))
     if not host.reachable:
         return host
     graphics = _graphics_config(values.get("config.graphicsConfig"))

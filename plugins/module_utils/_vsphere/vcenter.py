@@ -9,6 +9,7 @@ from functools import cached_property
 from .._domain.connection import Connection
 from .._domain.inventory import Inventory
 from .inventory import read_inventory
+from .journal import Journal
 from .rest import Rest, rest_session
 from .soap import Soap, soap_session
 
@@ -17,6 +18,7 @@ class VCenter:
     def __init__(self, soap: Soap, rest: Rest) -> None:
         self.soap = soap
         self.rest = rest
+        self.journal = Journal(soap)
 
     @cached_property
     def inventory(self) -> Inventory:

@@ -1,0 +1,89 @@
+"""The journal: what a run did to a host and cannot be derived from live state. docs/journal.md has the format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from .errors import Unsupported
+
+ATTRIBUTE = "gpuops.journal"
+VERSION = 1
+LEASE = timedelta(minutes=10)
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+
+
+@dataclass(frozen=True)
+class Reboot:
+    """The host as it was just before we asked for its reboot. `devices` counts them by id."""
+
+    requested_at: datetime
+    boot_time: datetime
+    devices: Mapping[str, int]
+    driver_loaded: bool
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`purpose` is `rollout` where the run means to bring the host back, and `maintenance` where the user will."""
+
+    run: str
+    purpose: str
+    lease_until: datetime
+    reboot: Reboot | None = None
+
+
+def format_time(time: datetime) -> str:
+    return time.astimezone(timezone.utc).strftime(TIME_FORMAT)
+
+
+def encode(entry: Entry) -> str:
+    content: dict[str, Any] = {
+        "version": VERSION,
+        "run": entry.run,
+        "purpose": entry.purpose,
+        "lease_until": format_time(entry.lease_until),
+    }
+    if entry.reboot:
+        content["reboot"] = {
+            "requested_at": format_time(entry.reboot.requested_at),
+            "boot_time": format_time(entry.reboot.boot_time),
+            "devices": dict(entry.reboot.devices),
+            "driver_loaded": entry.reboot.driver_loaded,
+        }
+    return json.dumps(content, separators=(",", ":"))
+
+
+def decode(text: str | None, owner: str) -> Entry | None:
+    if not text or not text.strip():
+        return None
+    try:
+        content = json.loads(text)
+        if content["version"] != VERSION:
+            raise Unsupported(
+                f"The attribute {ATTRIBUTE} of {owner} has format version {content['version']}, and this release of "
+                f"gpuops.vsphere knows version {VERSION}. Upgrade the collection."
+            )
+        reboot = _reboot(content["reboot"]) if content.get("reboot") else None
+        return Entry(str(content["run"]), str(content["purpose"]), _time(content["lease_until"]), reboot)
+    except (ValueError, KeyError, TypeError):
+        raise Unsupported(
+            f"The attribute {ATTRIBUTE} of {owner} is not a journal entry: {text[:200]!r}. "
+            "Check its state, then empty the attribute in the vSphere Client."
+        ) from None
+
+
+def _reboot(content: Mapping[str, Any]) -> Reboot:
+    return Reboot(
+        _time(content["requested_at"]),
+        _time(content["boot_time"]),
+        {str(key): int(count) for key, count in dict(content["devices"]).items()},
+        bool(content["driver_loaded"]),
+    )
+
+
+def _time(text: str) -> datetime:
+    return datetime.strptime(text, TIME_FORMAT).replace(tzinfo=timezone.utc)

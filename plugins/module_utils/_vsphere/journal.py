@@ -1,0 +1,104 @@
+"""Keeps the journal in a custom attribute, and a run's lease on a host alive."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from .._domain.errors import OutcomeUnknown, PreconditionFailed, TaskFailed
+from .._domain.inventory import HostRef
+from .._domain.journal import ATTRIBUTE, LEASE, Entry, decode, encode
+from .._waiting import Interval
+from .sdk import moid, vim
+from .soap import Properties, Soap
+
+RENEWALS_IN_A_LEASE = 5
+WRITE_ATTEMPTS = 3
+
+
+class Journal:
+    def __init__(self, soap: Soap) -> None:
+        self.soap = soap
+        self._lock = threading.Lock()
+        self._key: int | None = None
+
+    def key(self) -> int | None:
+        """The attribute's number, or None while nobody has defined it."""
+        if self._key is None:
+            manager = moid(self.soap.content.customFieldsManager)
+            found = self.soap.properties(vim.CustomFieldsManager, [manager], ["field"], "read the custom attributes")
+            fields = found[manager].get("field", ())
+            self._key = next((int(field.key) for field in fields if field.name == ATTRIBUTE), None)
+        return self._key
+
+    def read(self, kind: Any, identifier: str, name: str) -> str | None:
+        found = self.soap.properties(kind, [identifier], ["customValue"], f"read the journal of {name}")
+        return journal_text(found.get(identifier, {}), self.key())
+
+    def write(self, kind: Any, identifier: str, name: str, text: str) -> None:
+        """An empty text clears the entry. It is safe to resend, and reading it back shows most races."""
+        key, entity = self._define(), self.soap.reference(kind, identifier)
+        manager = self.soap.content.customFieldsManager
+        for attempts_left in reversed(range(WRITE_ATTEMPTS)):
+            try:
+                self.soap.write(lambda: manager.SetField(entity, key, text), f"write the journal of {name}")
+            except OutcomeUnknown:
+                if not attempts_left:
+                    raise
+            else:
+                break
+        if (self.read(kind, identifier, name) or "") != text:
+            raise TaskFailed(
+                f"The attribute {ATTRIBUTE} of {name} does not read back as written. Is another job on it?"
+            )
+
+    def _define(self) -> int:
+        with self._lock:
+            if self.key() is None:
+                manager = self.soap.content.customFieldsManager
+                # Another job may define it at the same moment. Without a type it serves hosts and VMs alike.
+                with suppress(PreconditionFailed):
+                    self.soap.write(lambda: manager.AddCustomFieldDef(ATTRIBUTE), f"define the attribute {ATTRIBUTE}")
+            key = self.key()
+        if key is None:
+            raise TaskFailed(f"vCenter accepted the custom attribute {ATTRIBUTE}, but does not list it.")
+        return key
+
+
+def journal_text(values: Properties, key: int | None) -> str | None:
+    return next((str(item.value) for item in values.get("customValue", ()) if item.key == key and item.value), None)
+
+
+class Lease:
+    """A run's hold on one host. Each write first makes sure that no other job has taken the host since `seen`."""
+
+    def __init__(self, journal: Journal, host: HostRef, seen: Entry | None) -> None:
+        self._journal = journal
+        self._host = host
+        self._renewal = Interval(LEASE.total_seconds() / RENEWALS_IN_A_LEASE)
+        self.entry = seen
+
+    def take(self, entry: Entry) -> None:
+        self._store(replace(entry, lease_until=self._journal.soap.now().replace(microsecond=0) + LEASE))
+
+    def keep(self) -> None:
+        if self.entry and self._renewal.is_due():
+            self.take(self.entry)
+
+    def give_up(self) -> None:
+        if self.entry:
+            self._store(replace(self.entry, lease_until=self._journal.soap.now().replace(microsecond=0)))
+
+    def clear(self) -> None:
+        if self.entry:
+            self._store(None)
+
+    def _store(self, entry: Entry | None) -> None:
+        host = self._host
+        current = decode(self._journal.read(vim.HostSystem, host.moid, host.name), host.name)
+        if current and (self.entry is None or current.run != self.entry.run):
+            raise PreconditionFailed(f"Another job (run {current.run}) has taken {host.name}, so this one stops.")
+        self._journal.write(vim.HostSystem, host.moid, host.name, encode(entry) if entry else "")
+        self.entry = entry

@@ -1,0 +1,120 @@
+"""Reads the maintenance status of hosts, and takes a host in and out. The journal is written before each act."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from .._domain.errors import ConnectionFailed, GpuopsError, PreconditionFailed, TimedOut
+from .._domain.inventory import HostRef
+from .._domain.journal import Entry
+from .._domain.maintenance import HostStatus, Run
+from .._domain.text import listing
+from .host import STATE_PATHS, camel_case, host_state
+from .journal import Lease, journal_text
+from .sdk import moid, vim
+from .soap import Properties
+from .tasks import UNFINISHED, cancel_task, finish_task, start_task
+from .vcenter import VCenter
+from .vm import read_vms
+
+# vCenter gives up by itself this long after we would have, in case this job is dead by then.
+SERVER_GRACE_SECONDS = 60
+
+
+def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
+    soap = vcenter.soap
+    paths = (*STATE_PATHS, "runtime.bootTime", "customValue", "recentTask")
+    found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), paths, "read the hosts")
+    recent = [moid(task) for values in found.values() for task in values.get("recentTask", ())]
+    tasks = soap.properties(vim.Task, recent, ["info"], "read the hosts' tasks")
+    key = vcenter.journal.key() if any(values.get("customValue") for values in found.values()) else None
+    return [_status(ref, found.get(ref.moid, {}), tasks, key) for ref in refs]
+
+
+def read_peers(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[HostStatus]:
+    """All hosts of the clusters that `hosts` are in."""
+    return read_status(vcenter, vcenter.inventory.hosts_of(host.ref.cluster.moid for host in hosts if host.ref.cluster))
+
+
+def _status(ref: HostRef, values: Properties, tasks: dict[str, Properties], key: int | None) -> HostStatus:
+    infos = [tasks[moid(task)]["info"] for task in values.get("recentTask", ()) if moid(task) in tasks]
+
+    def of_kind(description: str, states: Sequence[str]) -> list[Any]:
+        return [info for info in infos if info.descriptionId == f"HostSystem.{description}" and info.state in states]
+
+    return HostStatus(
+        *host_state(ref, values),
+        boot_time=values.get("runtime.bootTime"),
+        journal=journal_text(values, key),
+        entering=next((moid(info.task) for info in of_kind("enterMaintenanceMode", UNFINISHED)), None),
+        leaving=next((moid(info.task) for info in of_kind("exitMaintenanceMode", UNFINISHED)), None),
+        last_reboot_request=max((info.queueTime for info in of_kind("reboot", (*UNFINISHED, "success"))), default=None),
+    )
+
+
+def enter_maintenance(vcenter: VCenter, host: HostStatus, run: Run, vsan_mode: str | None, timeout: int) -> None:
+    lease = Lease(vcenter.journal, host.ref, host.entry)
+    if host.in_maintenance and host.entry:
+        lease.take(replace(host.entry, run=run.id))
+        return
+    lease.take(Entry(run.id, run.purpose, run.now))
+    try:
+        _enter(vcenter, host, lease, vsan_mode, timeout)
+    except GpuopsError as error:
+        # With the outcome unknown, the entry has to stay for whoever looks next.
+        if not isinstance(error, ConnectionFailed):
+            with suppress(GpuopsError):
+                _withdraw(vcenter, host, lease)
+        raise
+
+
+def _enter(vcenter: VCenter, host: HostStatus, lease: Lease, vsan_mode: str | None, timeout: int) -> None:
+    soap, doing = vcenter.soap, f"put {host.name} into maintenance mode"
+    spec = None
+    if vsan_mode:
+        spec = vim.host.MaintenanceSpec(vsanMode=vim.vsan.host.DecommissionMode(objectAction=camel_case(vsan_mode)))
+    system = soap.reference(vim.HostSystem, host.moid)
+    task = host.entering or start_task(
+        soap, lambda: system.EnterMaintenanceMode_Task(timeout + SERVER_GRACE_SECONDS, False, spec), doing
+    )
+    try:
+        finish_task(soap, task, doing, timeout, lease.keep)
+    except TimedOut as error:
+        cancel_task(soap, task, doing)
+        (after,) = read_status(vcenter, [host.ref])
+        if not after.in_maintenance:
+            running = listing(vm.name for vm in read_vms(soap, after.vms) if vm.running)
+            cause = f"Still running there: {running}." if running else "No VM runs there; check vSAN's resync."
+            raise TimedOut(f"{error.message} The task was cancelled, and the host stays in service. {cause}") from None
+
+
+def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease) -> None:
+    (after,) = read_status(vcenter, [host.ref])
+    if not after.why_out:
+        lease.clear()
+
+
+def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int) -> None:
+    soap, doing = vcenter.soap, f"take {host.name} out of maintenance mode"
+    lease = Lease(vcenter.journal, host.ref, host.entry)
+    if host.entry and host.entry.run != run.id:
+        lease.take(replace(host.entry, run=run.id))
+    if host.entering:
+        cancel_task(soap, host.entering, f"put {host.name} into maintenance mode")
+        (host,) = read_status(vcenter, [host.ref])
+    if host.in_maintenance:
+        system = soap.reference(vim.HostSystem, host.moid)
+        try:
+            task = host.leaving or start_task(soap, lambda: system.ExitMaintenanceMode_Task(timeout), doing)
+            finish_task(soap, task, doing, timeout, lease.keep)
+        except PreconditionFailed:
+            if read_status(vcenter, [host.ref])[0].in_maintenance:
+                raise
+    lease.clear()
+
+
+def release_lease(vcenter: VCenter, host: HostStatus) -> None:
+    Lease(vcenter.journal, host.ref, host.entry).give_up()

@@ -1,0 +1,171 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: host_maintenance
+short_description: Put ESXi hosts into maintenance mode, and take out only those that it put in
+description:
+  - Before a host goes in, this is noted in its custom attribute C(gpuops.journal). So any later run, from any machine,
+    can tell our hosts from those that someone else is working on.
+  - Several hosts go side by side. If entering does not end within O(timeout), the task is cancelled and the host stays
+    in service.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.vcenter.on_unreachable
+  - gpuops.vsphere.vcenter.journal
+  - gpuops.vsphere.attributes
+options:
+  esxi_hostname:
+    description: One host or a list of hosts, by name (in any letter case) or MOID.
+    type: raw
+    required: true
+  state:
+    description:
+      - V(present) enters maintenance mode. A host that someone else put there stays theirs.
+      - V(absent) leaves it. For a host that we did not put there, that needs O(take_over).
+      - V(released) leaves the host as it is and ends this run's lease, so that the next run need not wait for it.
+    type: str
+    choices: [present, absent, released]
+    default: present
+  purpose:
+    description:
+      - With V(maintenance), the host stays in maintenance until a task takes it out.
+      - With V(rollout), this run means to bring it back, and the role C(esxi_gpu) does so if the run dies. A rollout
+        refuses every host that is in maintenance for another reason, even with O(take_over).
+    type: str
+    choices: [maintenance, rollout]
+    default: maintenance
+  max_unavailable:
+    description:
+      - Refuse to enter if more than this many hosts of a cluster would then be out, counting those that are in
+        maintenance, entering it or unreachable already.
+    type: int
+  vsan_mode:
+    description: What vSAN does with the host's data. Left out, vSAN keeps the objects accessible.
+    type: str
+    choices: [ensure_object_accessibility, evacuate_all_data, no_action]
+  timeout:
+    description: Seconds to wait for each host.
+    type: int
+    default: 3600
+notes:
+  - Needs the privileges C(Host.Config.Maintenance), C(Global.SetCustomField) and, the first time in a vCenter,
+    C(Global.ManageCustomFields).
+seealso:
+  - module: gpuops.vsphere.host_reboot
+"""
+
+EXAMPLES = r"""
+- name: Enter maintenance mode, unless another host of the cluster is out
+  gpuops.vsphere.host_maintenance:
+    esxi_hostname: esx03.example.com
+    max_unavailable: 1
+
+- name: Leave it again
+  gpuops.vsphere.host_maintenance:
+    esxi_hostname: esx03.example.com
+    state: absent
+"""
+
+RETURN = r"""
+hosts:
+  description: The hosts. C(managed) tells whether the journal has an entry for the host, which makes it ours.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - {name: esx03.example.com, moid: host-12, in_maintenance: true, managed: true}
+hosts_skipped:
+  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import maintenance
+from ..module_utils._domain.host import require_settled, split_reachable
+from ..module_utils._domain.inventory import parse_write_scope
+from ..module_utils._domain.maintenance import HostStatus
+from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.text import optional_number, whole_number
+from ..module_utils._options import host_write_spec, journal_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import current_run, open_vcenter
+from ..module_utils._vsphere.maintenance import (
+    enter_maintenance,
+    leave_maintenance,
+    read_peers,
+    read_status,
+    release_lease,
+)
+
+
+def make_plan(task: Task) -> Plan:
+    params, state = task.params, task.params["state"]
+    scope = parse_write_scope(params)
+    timeout = whole_number(params["timeout"], "timeout", 1)
+    limit = optional_number(params["max_unavailable"], "max_unavailable", 1)
+    vcenter = open_vcenter(task)
+    hosts, left_out = read_status(vcenter, vcenter.inventory.hosts(scope)), list[dict[str, Any]]()
+    this_run = current_run(task, vcenter, params["purpose"])
+    if state != "released":
+        hosts, left_out = split_reachable(hosts, params["on_unreachable"])
+        maintenance.refuse_live_jobs(hosts, this_run)
+    changes = {host.moid: maintenance.changes(host, state, this_run) for host in hosts}
+    to_write = [host for host in hosts if changes[host.moid]]
+    if state == "present" and limit and to_write:
+        maintenance.check_budget(to_write, read_peers(vcenter, to_write), limit, this_run)
+    actions: dict[str, Callable[[HostStatus], None]] = {
+        "present": partial(enter_maintenance, vcenter, run=this_run, vsan_mode=params["vsan_mode"], timeout=timeout),
+        "absent": partial(leave_maintenance, vcenter, run=this_run, timeout=timeout),
+        "released": partial(release_lease, vcenter),
+    }
+    expected = [maintenance.host_row(host, state if changes[host.moid] else None) for host in hosts]
+
+    def confirm() -> dict[str, Any]:
+        again = read_status(vcenter, [host.ref for host in hosts])
+        for host in again if state != "released" else ():
+            require_settled(host, maintenance.changes(host, state, this_run))
+        return {"hosts": [maintenance.host_row(host) for host in again]}
+
+    return Plan(
+        result={"hosts": expected, "hosts_skipped": left_out},
+        steps=[Step(changes[host.moid], partial(actions[state], host)) for host in to_write],
+        side_by_side=True,
+        before={"hosts": [maintenance.host_row(host) for host in hosts]},
+        after={"hosts": expected},
+        confirm=confirm,
+    )
+
+
+def main() -> None:
+    spec = host_write_spec(
+        **journal_spec(),
+        esxi_hostname={"type": "raw", "required": True},
+        state={"type": "str", "choices": ["present", "absent", "released"], "default": "present"},
+        purpose={"type": "str", "choices": ["maintenance", "rollout"], "default": "maintenance"},
+        max_unavailable={"type": "int"},
+        vsan_mode={"type": "str", "choices": ["ensure_object_accessibility", "evacuate_all_data", "no_action"]},
+        timeout={"type": "int", "default": 3600},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,162 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: host_reboot
+short_description: Reboot ESXi hosts that are in maintenance mode, and wait until they are back
+description:
+  - A host goes on reading "connected" for a while after the request, so it counts as back only when it is connected
+    with a later boot time. Several hosts go side by side.
+  - A host that M(gpuops.vsphere.host_maintenance) put into maintenance is rebooted once while it stays there, and
+    again only if something is pending again, or with O(force). A reboot that is under way is waited for.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.vcenter.on_unreachable
+  - gpuops.vsphere.vcenter.journal
+  - gpuops.vsphere.attributes
+attributes:
+  idempotent:
+    support: partial
+    details:
+      - A host that someone else put into maintenance has no journal to remember the reboot, so each run reboots it.
+options:
+  esxi_hostname:
+    description: One host or a list of hosts, by name (in any letter case) or MOID.
+    type: raw
+    required: true
+  force:
+    description: Reboot even if the journal shows a reboot in this maintenance window. Maintenance mode is still needed.
+    type: bool
+    default: false
+  verify_devices:
+    description:
+      - Afterwards, fail unless every GPU and passthrough device is back in its configured mode, and an NVIDIA driver
+        that ran before runs again.
+    type: bool
+    default: false
+  timeout:
+    description: Seconds to wait for each host to come back.
+    type: int
+    default: 1800
+notes:
+  - Needs the privilege C(Host.Config.Maintenance), and C(Global.SetCustomField) for a host with a journal entry.
+seealso:
+  - module: gpuops.vsphere.host_maintenance
+"""
+
+EXAMPLES = r"""
+- name: Enter maintenance mode
+  gpuops.vsphere.host_maintenance:
+    esxi_hostname: esx03.example.com
+
+- name: Reboot, and prove that the GPUs are back
+  gpuops.vsphere.host_reboot:
+    esxi_hostname: esx03.example.com
+    verify_devices: true
+"""
+
+RETURN = r"""
+hosts:
+  description: The hosts. In check mode, the C(boot_time) of a host that would be rebooted is null.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - {name: esx03.example.com, moid: host-12, rebooted: true, boot_time: "2026-03-02T21:14:07Z"}
+hosts_skipped:
+  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+unmet:
+  description: In check mode, the missing prerequisites, each with C(kind), C(name) and C(message). A real run fails on them.
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import reboot
+from ..module_utils._domain.host import split_reachable
+from ..module_utils._domain.inventory import parse_write_scope
+from ..module_utils._domain.maintenance import refuse_live_jobs
+from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.text import whole_number
+from ..module_utils._options import host_write_spec, journal_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import current_run, open_vcenter
+from ..module_utils._vsphere.host import read_hosts
+from ..module_utils._vsphere.maintenance import read_status
+from ..module_utils._vsphere.reboot import Rebooting, begin_reboot
+from ..module_utils._waiting import side_by_side
+
+
+def make_plan(task: Task) -> Plan:
+    params = task.params
+    scope = parse_write_scope(params)
+    timeout = whole_number(params["timeout"], "timeout", 1)
+    vcenter = open_vcenter(task)
+    in_scope = read_status(vcenter, vcenter.inventory.hosts(scope))
+    this_run = current_run(task, vcenter)
+    idle, left_out = split_reachable(
+        [item for item in in_scope if not reboot.under_way(item)], params["on_unreachable"]
+    )
+    hosts = [item for item in in_scope if item in idle or reboot.under_way(item)]
+    refuse_live_jobs(hosts, this_run)
+    records = {
+        status.moid: reboot.record(status, host, this_run.now)
+        for status, host in zip(idle, read_hosts(vcenter.soap, [item.ref for item in idle]))
+        if params["force"] or reboot.is_needed(status, host)
+    }
+    reboots = [begin_reboot(vcenter, status, records.get(status.moid), timeout) for status in hosts]
+    requested = [item for item in reboots if item.status.moid in records]
+
+    def confirm() -> dict[str, Any]:
+        side_by_side(Rebooting.await_return, reboots)
+        if params["verify_devices"]:
+            side_by_side(Rebooting.await_devices, reboots)
+        again = read_status(vcenter, [host.ref for host in hosts])
+        return {"hosts": [reboot.host_row(host, host.moid in records, host.boot_time) for host in again]}
+
+    rows = [
+        reboot.host_row(host, host.moid in records, None if host.moid in records else host.boot_time) for host in hosts
+    ]
+    return Plan(
+        result={"hosts": rows, "hosts_skipped": left_out},
+        steps=[Step([f"{item.status.name}: reboot"], partial(item.request, this_run)) for item in requested],
+        side_by_side=True,
+        before={item.status.name: {"rebooted": False} for item in requested},
+        after={item.status.name: {"rebooted": True} for item in requested},
+        unmet=reboot.unmet_maintenance([item.status for item in requested]),
+        confirm=confirm,
+        always_confirm=True,
+    )
+
+
+def main() -> None:
+    spec = host_write_spec(
+        **journal_spec(),
+        esxi_hostname={"type": "raw", "required": True},
+        force={"type": "bool", "default": False},
+        verify_devices={"type": "bool", "default": False},
+        timeout={"type": "int", "default": 1800},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: host_rollout_info
+short_description: Plan the batches in which ESXi hosts go down, and find what an interrupted run left
+description:
+  - This is the planning step of the role C(esxi_gpu). It reads the hosts' journals, and splits the hosts that need a
+    reboot into batches that keep within O(max_unavailable).
+  - Hosts that an interrupted rollout left in maintenance form the first batch. If one of them is still rebooting or
+    leaving maintenance, the module first waits for that.
+  - Fails if a job that is still alive holds a host in scope, or if the limit leaves no room for any host.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.vcenter.hosts
+  - gpuops.vsphere.vcenter.journal
+  - gpuops.vsphere.attributes.read
+options:
+  pending:
+    description: The hosts in scope that need a reboot, by name or MOID.
+    type: raw
+  max_unavailable:
+    description: The most hosts of one cluster that may be out at once, counting those that are out already.
+    type: int
+    default: 1
+  timeout:
+    description: Seconds to wait for a host that an interrupted run left rebooting.
+    type: int
+    default: 1800
+"""
+
+EXAMPLES = r"""
+- name: Plan the reboot of three hosts, two at a time
+  gpuops.vsphere.host_rollout_info:
+    cluster: GPU Cluster
+    pending: [esx01.example.com, esx02.example.com, esx03.example.com]
+    max_unavailable: 2
+  register: rollout
+"""
+
+RETURN = r"""
+batches:
+  description: The batches in order, each a list of hosts.
+  returned: success
+  type: list
+  elements: list
+  sample:
+    - [{name: esx01.example.com, moid: host-10}, {name: esx02.example.com, moid: host-11}]
+    - [{name: esx03.example.com, moid: host-12}]
+hosts:
+  description: All hosts in scope, each with C(name) and C(moid).
+  returned: success
+  type: list
+  elements: dict
+interrupted:
+  description: The hosts that have the journal entry of an unfinished rollout.
+  returned: success
+  type: list
+  elements: dict
+leftovers:
+  description: Those of RV(interrupted) that are in no batch. Only their journal still has to be closed.
+  returned: success
+  type: list
+  elements: dict
+hosts_skipped:
+  description: Pending hosts that are out on someone else's behalf, each with C(name), C(moid) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+query_result:
+  description: The answer to O(query), or null without one.
+  returned: success
+  type: raw
+"""
+
+from dataclasses import replace
+
+from ..module_utils._domain.host import skipped
+from ..module_utils._domain.inventory import parse_write_scope
+from ..module_utils._domain.maintenance import HostStatus, refuse_live_jobs
+from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.rollout import plan_rollout, still_moving
+from ..module_utils._domain.text import name_list, whole_number
+from ..module_utils._options import host_spec, journal_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import current_run, open_vcenter
+from ..module_utils._vsphere.maintenance import read_peers, read_status
+from ..module_utils._waiting import wait_until
+
+
+def make_plan(task: Task) -> Plan:
+    scope = parse_write_scope(task.params)
+    names = name_list(task.params["pending"], "pending")
+    limit = whole_number(task.params["max_unavailable"], "max_unavailable", 1)
+    timeout = whole_number(task.params["timeout"], "timeout", 1)
+    vcenter = open_vcenter(task)
+    refs = vcenter.inventory.hosts(scope)
+    pending = {host.moid for host in vcenter.inventory.hosts(replace(scope, hosts=names))} if names else set()
+    this_run = current_run(task, vcenter, "rollout")
+
+    def read() -> list[HostStatus]:
+        found = read_status(vcenter, refs)
+        refuse_live_jobs(found, this_run)
+        return found
+
+    hosts = wait_until(read, lambda found: still_moving(found, this_run), "the hosts of an interrupted run", timeout)
+    rollout = plan_rollout(hosts, read_peers(vcenter, hosts) if pending else [], pending, limit, this_run)
+    return Plan(
+        {
+            "batches": [[host.ref.identity() for host in batch] for batch in rollout.batches],
+            "hosts": [ref.identity() for ref in refs],
+            "interrupted": [host.ref.identity() for host in rollout.interrupted],
+            "leftovers": [host.ref.identity() for host in rollout.leftovers],
+            "hosts_skipped": [skipped(host, f"{host.why_out} on someone else's behalf") for host in rollout.held],
+        }
+    )
+
+
+def main() -> None:
+    spec = host_spec(
+        **journal_spec(),
+        pending={"type": "raw"},
+        max_unavailable={"type": "int", "default": 1},
+        timeout={"type": "int", "default": 1800},
+    )
+    run(spec, make_plan, query_key="batches")
+
+
+if __name__ == "__main__":
+    main()
