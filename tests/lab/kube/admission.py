@@ -231,5 +231,8 @@ def _pool_problems(group: Group) -> Iterator[str]:
         yield f"{group.path}.replicas: must not be negative"
     if sizes and "replicas" in group.spec:
         yield f"{group.path}.replicas: cannot be set if the same MachineDeploymentTopology has autoscaler annotations"
+    for key, amount in group.strategy.get("rollingUpdate", {}).items():
+        if key.startswith("max") and isinstance(amount, str) and not re.fullmatch(r"\d+%", amount):
+            yield f"{group.path}: {key} must be a number or a percentage"
     if not all(size.isdigit() for size in sizes):
         yield f"{group.path}.metadata.annotations: the autoscaler sizes must be whole numbers"

@@ -37,6 +37,8 @@ def empty_namespace(api: Api, namespace: str) -> None:
             for resource in api.items(collection_path(api_version, plural, namespace)):
                 if namespace != "default" or name_of(resource) not in ("default", "kubernetes", "kube-root-ca.crt"):
                     api.delete(f"{collection_path(api_version, plural, namespace)}/{name_of(resource)}")
+    # The pods of a Job stay until the job controller has taken its finalizer off.
+    eventually(lambda: not api.items(collection_path("v1", "pods", namespace)), what=f"the pods of {namespace} to go")
 
 
 def remove_namespace(api: Api, namespace: str) -> None:

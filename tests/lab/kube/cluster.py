@@ -122,8 +122,8 @@ class KubeCluster:
 
     def add_node(self, node: Node) -> None:
         with self._controller.lock:
-            self.nodes[node.name] = node
             self._kubelets.register(node)
+            self.nodes[node.name] = node
 
     def remove_node(self, name: str) -> None:
         with self._controller.lock:

@@ -136,7 +136,7 @@ class ClusterApi:
         elif provisioned.machines.step(cluster, workers_join=not self.faults.workers_never_join):
             provisioned.stepped_at = time.monotonic()
             self._cache.wake_in(STEP_SECONDS)
-        elif any(machine.problem for machine in provisioned.machines.machines):
+        elif any(machine.problem and not machine.vm for machine in provisioned.machines.machines):
             self._cache.wake_in(RETRY_PLACEMENT_SECONDS)
 
     def _publish_pools(self, cluster: Json, machines: MachineSet) -> None:

@@ -13,7 +13,7 @@ from urllib3.exceptions import HTTPError
 from .. import tls
 from .api import Api, ApiError
 from .objects import Json, encode
-from .programs import Programs, free_ports
+from .programs import Programs, reserve_port
 from .waiting import eventually
 
 START_SECONDS = 180
@@ -47,7 +47,7 @@ class ControlPlane:
         self._pod_security = pod_security
         self._programs = Programs()
         self._token = secrets.token_hex(16)
-        self._port, self._etcd_port, self._peer_port = free_ports(3)
+        self._port, self._etcd_port, self._peer_port = reserve_port(), reserve_port(), reserve_port()
         self.folder = self._programs.folder
         self._authority = tls.authority()
         self.api = Api(self._port, self._authority.ca_path, self._token)

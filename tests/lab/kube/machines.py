@@ -10,6 +10,7 @@ from ..vcenter.capacity import NoRoom
 from ..vcenter.catalog import VGPU_TYPES
 from ..vcenter.model import Vm
 from ..vcenter.state import State
+from .api import ApiError
 from .cluster import KubeCluster
 from .machine import Node
 from .objects import Json, dig, name_of, namespace_of
@@ -22,7 +23,7 @@ class Machine:
     group: Group
     vm: Vm | None = None
     node: Node | None = None
-    # Why it has no VM.
+    # Why it has no VM, or no Node.
     problem: str = ""
 
     @property
@@ -67,8 +68,7 @@ class MachineSet:
             elif machine.vm is None and (initialized or not is_worker):
                 self._place(machine)
             elif machine.vm and machine.node is None and (workers_join or not is_worker):
-                machine.node = _node(machine, has_network)
-                self._workload.add_node(machine.node)
+                self._join(machine, _node(machine, has_network))
         for group in groups:
             self._resize(group)
         return self._stages() != before
@@ -107,6 +107,16 @@ class MachineSet:
             machine.problem = ""
         except NoRoom as error:
             machine.problem = str(error)
+
+    def _join(self, machine: Machine, node: Node) -> None:
+        try:
+            self._workload.add_node(node)
+            machine.node = node
+        except ApiError as error:
+            # A label or taint that Kubernetes does not accept.
+            if error.status != 422:
+                raise
+            machine.problem = f"The kubelet cannot register its Node: {error}"
 
     def _remove(self, machine: Machine) -> None:
         if machine.node:

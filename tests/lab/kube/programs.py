@@ -23,12 +23,11 @@ def missing_programs() -> list[str]:
     return [name for name in REQUIRED if shutil.which(name) is None]
 
 
-def free_ports(count: int) -> list[int]:
-    sockets = [socket.create_server(("127.0.0.1", 0)) for index in range(count)]
-    ports = [listener.getsockname()[1] for listener in sockets]
-    for listener in sockets:
-        listener.close()
-    return ports
+def reserve_port() -> int:
+    """A port left in TIME_WAIT: the system hands it to nobody else for a while, but a server that asks may have it."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        return listener.getsockname()[1]
 
 
 class Programs:

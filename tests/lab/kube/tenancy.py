@@ -52,7 +52,7 @@ def tenants_of(state: State) -> dict[str, Tenant]:
 def publish(api: Api, resource: Json) -> None:
     stored = api.apply({key: value for key, value in resource.items() if key != "status"})
     if "status" in resource:
-        api.patch(f"{path_of(stored)}/status", {"status": resource["status"]})
+        api.set_status(stored, resource["status"])
 
 
 class Tenancy:
@@ -141,7 +141,9 @@ class Tenancy:
             objects.append(manifest("storage.k8s.io/v1", "StorageClass", storage, provisioner="csi.vsphere.vmware.com"))
             hard[f"{storage}.storageclass.storage.k8s.io/requests.storage"] = limit
         if hard:
-            objects.append(manifest("v1", "ResourceQuota", f"{name}-storagequota", name, spec={"hard": hard}))
+            status = {"hard": hard, "used": dict.fromkeys(hard, "0")}
+            quota = manifest("v1", "ResourceQuota", f"{name}-storagequota", name, spec={"hard": hard}, status=status)
+            objects.append(quota)
         return objects
 
     def _cluster_classes(self, names: tuple[str, ...], namespace: str) -> list[Json]:

@@ -4,7 +4,11 @@
 {{- range list "driver" "toolkit" "devicePlugin" "gfd" "dcgm" "dcgmExporter" "migManager" "nodeStatusExporter" "validator" -}}
 {{- $spec = set $spec . (include "operand" (get $values .) | fromJson) -}}
 {{- end -}}
-{{- $driver := pick $values.driver "kernelModuleType" "licensingConfig" "manager" "rdma" "repoConfig" "certConfig" "upgradePolicy" "usePrecompiled" -}}
+{{- $driver := pick $values.driver "kernelModuleType" "licensingConfig" "manager" "rdma" "repoConfig" "certConfig" "usePrecompiled" -}}
+{{- with $values.driver.upgradePolicy -}}
+{{- $upgrade := set (omit . "gpuPodDeletion") "podDeletion" (.gpuPodDeletion | default dict) -}}
+{{- $driver = set $driver "upgradePolicy" $upgrade -}}
+{{- end -}}
 {{- $driver = set $driver "version" (toString $values.driver.version) -}}
 {{- $spec = set $spec "driver" (mergeOverwrite $spec.driver $driver) -}}
 {{- $spec = set $spec "validator" (merge $spec.validator (dict "version" .Chart.AppVersion)) -}}
