@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from .capacity import NoRoom
-from .fleet import DEMO_FLEET, FleetError
+from .fleet import DEMO_FLEET
+from .fleet_items import FleetError
 from .model import Event
 from .state import State
 from .switches import Switches

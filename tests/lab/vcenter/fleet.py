@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import os
 import re
-import uuid
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -13,9 +12,11 @@ from typing import Any
 
 import yaml
 
-from . import class_spec, devices
+from . import boot_needs, class_spec, devices, fleet_content, fleet_software
 from .capacity import NoRoom, assign
 from .catalog import CARDS
+from .fleet_items import PASSTHROUGH, FleetError, Item, checked_item, given_fields, new_uuid
+from .fleet_software import HOST_DRIVER
 from .model import (
     Cluster,
     Datacenter,
@@ -23,7 +24,6 @@ from .model import (
     Entity,
     Folder,
     Host,
-    Library,
     Namespace,
     PciDevice,
     StoragePolicy,
@@ -37,39 +37,19 @@ from .state import PASSWORD, RELEASES, State
 from .switches import Switches
 
 DEMO_FLEET = Path(__file__).resolve().parent.parent / "fleets" / "demo.yml"
-HOST_DRIVER = "580.65.05-1OEM.800.1.0.20613240"
 
 _SLOT_BUSES = (0x3B, 0x5E, 0x86, 0xAF, *range(0xD8, 0x100))
-_PASSTHROUGH = {False: (False, False), True: (True, True), "pending": (True, False), "pending_off": (False, True)}
-_GRAPHICS = ("shared", "sharedDirect")
-_CHOICES: dict[str, tuple[Any, ...]] = {
-    "model": tuple(CARDS),
-    "passthrough": tuple(_PASSTHROUGH),
-    "graphics": (*_GRAPHICS, None),
-    "active_graphics": _GRAPHICS,
-    "assignment_policy": ("performance", "consolidation"),
-    "vgpu_mode": ("sameSize", "mixedSize"),
-    "uplink": ("vswitch", "dvs", None),
-    "after_reboot": ("applies", "stays_pending", "vanishes"),
-    "connection_state": ("connected", "notResponding", "disconnected"),
-    "power_state": ("poweredOn", "poweredOff", "suspended"),
-    "drs": ("fullyAutomated", "partiallyAutomated", "manual", False, None),
-    "form": ("devices", "config_spec"),
-}
 # Keys that go into the dataclass as they are.
 _HOST_FIELDS = (
-    "assignment_policy driver live_passthrough live_graphics connection_state in_maintenance reboot_required "
+    "assignment_policy remediation_fails live_passthrough live_graphics connection_state in_maintenance reboot_required "
     "reboot_supported returns_from_reboot maintenance_stalls reservations version"
 )
 _DEVICE_FIELDS = "passthrough_capable label uplink vgpu_mode mig after_reboot"
-_VM_FIELDS = "template managed_by tools_running shutdown_polls cpu_count memory_mb"
+_VM_FIELDS = (
+    "template managed_by tools_running tools_polls shutdown_polls drs cpu_count memory_mb hardware_version firmware "
+    "memory_locked memory_reservation_mb extra_config"
+)
 _CLASS_FIELDS = "cpu_count memory_mb cpu_reservation memory_reservation description"
-
-Item = dict[str, Any]
-
-
-class FleetError(ValueError):
-    pass
 
 
 def build(fleet: str | os.PathLike[str] | Item, version: str, switches: Switches) -> State:
@@ -80,34 +60,21 @@ def build(fleet: str | os.PathLike[str] | Item, version: str, switches: Switches
     else:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         content = yaml.load(Path(fleet).read_text(encoding="utf-8"), Loader=loader)
-    keys = "datacenters clusters hosts host_defaults profiles vm_classes namespaces storage_policies libraries users"
-    top = _item("fleet", content, keys, required=None)
+    keys = f"datacenters clusters hosts datastores host_defaults settings {' '.join(_ADDERS)}"
+    top = checked_item("fleet", content, keys, required=None)
     state = State(RELEASES[version], switches)
-    implied = [{"name": "Lab", **_fields(top, "clusters hosts")}]
+    implied = [{"name": "Lab", **given_fields(top, "clusters hosts datastores")}]
     if "datacenters" in top and len(implied[0]) > 1:
-        raise FleetError("fleet: with datacenters, clusters and hosts go inside them")
+        raise FleetError("fleet: with datacenters, clusters, hosts and datastores go inside them")
     for entry in top.get("datacenters", implied):
         _add_datacenter(state, entry, top.get("host_defaults", {}))
     for key, add in _ADDERS.items():
         for entry in top.get(key, []):
             add(state, entry)
+    fleet_content.link_supervisors(state)
+    settings = {**state.settings, **top.get("settings", {})}
+    state.settings = {key: value for key, value in settings.items() if value is not None}
     return state
-
-
-def _item(kind: str, entry: Any, keys: str, required: str | None = "name") -> Item:
-    item = {required: entry} if isinstance(entry, str) and required else entry
-    if not isinstance(item, dict) or (required and required not in item):
-        raise FleetError(f"{kind}: expected a mapping{f' with {required}' if required else ''}, got {entry!r}")
-    for key, value in item.items():
-        if key != required and key not in keys.split():
-            raise FleetError(f"{kind}: unknown key {key!r}; the keys are {keys}")
-        if key in _CHOICES and value not in _CHOICES[key]:
-            raise FleetError(f"{kind}: {key} is {value!r}, not one of {_CHOICES[key]}")
-    return item
-
-
-def _fields(item: Item, keys: str) -> Item:
-    return {key: copy.copy(item[key]) for key in keys.split() if key in item}
 
 
 def _names(item: Item) -> Iterator[str]:
@@ -124,7 +91,7 @@ def _folder(state: State, parent: Entity, path: str, prefix: str) -> Entity:
 
 
 def _add_datacenter(state: State, entry: Any, defaults: Item) -> None:
-    item = _item("datacenter", entry, "folder clusters hosts")
+    item = checked_item("datacenter", entry, "folder clusters hosts datastores")
     parent = _folder(state, state.root, item.get("folder", ""), "group-d")
     datacenter = state.add(Datacenter, "datacenter-", item["name"], parent)
     for name, prefix in (("vm", "group-v"), ("host", "group-h"), ("datastore", "group-s"), ("network", "group-n")):
@@ -133,36 +100,45 @@ def _add_datacenter(state: State, entry: Any, defaults: Item) -> None:
         _add_cluster(state, datacenter, cluster, defaults)
     for name, host in _hosts(item, defaults):
         resource = state.add(Cluster, "domain-s", name, datacenter.folder("host"), standalone=True, drs=None)
-        _add_host(state, datacenter, resource, name, host)
+        fleet_software.install(_add_host(state, datacenter, resource, name, host), host, None)
+    for datastore in item.get("datastores", []):
+        fleet_content.add_datastore(state, datacenter, datastore)
 
 
 def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Item) -> None:
-    item = _item("cluster", entry, "folder drs drs_options supervisor host_defaults hosts")
+    item = checked_item("cluster", entry, "folder drs drs_options drs_overrides image supervisor host_defaults hosts")
     parent = _folder(state, datacenter.folder("host"), item.get("folder", ""), "group-h")
     cluster = state.add(Cluster, "domain-c", item["name"], parent, drs=item.get("drs", "fullyAutomated") or None)
     cluster.drs_options = {key: str(value) for key, value in item.get("drs_options", {}).items()}
+    cluster.drs_overrides = item.get("drs_overrides", True)
     if item.get("supervisor"):
         given = {} if item["supervisor"] is True else item["supervisor"]
-        keys = "id name endpoint tls_certificate config_status kubernetes_status messages"
-        fields = {"id": _uuid(state), "name": cluster.name, **_item("supervisor", given, keys, required=None)}
+        keys = "id name endpoint tls_certificate config_status kubernetes_status messages library content_libraries"
+        fields = {"id": new_uuid(state), "name": cluster.name, **checked_item("supervisor", given, keys, required=None)}
         cluster.supervisor = Supervisor(**fields)
-    for name, host in _hosts(item, {**defaults, **item.get("host_defaults", {})}):
-        _add_host(state, datacenter, cluster, name, host)
+    hosts = list(_hosts(item, {**defaults, **item.get("host_defaults", {})}))
+    if item.get("image"):
+        cluster.image = fleet_software.image(state, item["image"], hosts[0][1] if hosts else {})
+    for name, host in hosts:
+        fleet_software.install(_add_host(state, datacenter, cluster, name, host), host, cluster.image)
     state.count_hosts_out(cluster)
 
 
 def _hosts(owner: Item, defaults: Item) -> Iterator[tuple[str, Item]]:
     for entry in owner.get("hosts", []):
         given = {**defaults, **({"name": entry} if isinstance(entry, str) else entry)}
-        item = _item("host", given, f"count start devices vms graphics live {_HOST_FIELDS}")
+        item = checked_item(
+            "host", given, f"count start devices vms graphics live {fleet_software.KEYS} {_HOST_FIELDS}"
+        )
         for name in _names(item):
             yield name, item
 
 
-def _add_host(state: State, datacenter: Datacenter, cluster: Cluster, name: str, item: Item) -> None:
+def _add_host(state: State, datacenter: Datacenter, cluster: Cluster, name: str, item: Item) -> Host:
     live = item.get("live", True)
-    fields = {"version": state.version, "driver": HOST_DRIVER, "live_passthrough": live, "live_graphics": live}
-    host = state.add(Host, "host-", name, cluster, **{**fields, **_fields(item, _HOST_FIELDS)})
+    fields = {"version": state.version, "live_passthrough": live, "live_graphics": live}
+    host = state.add(Host, "host-", name, cluster, **{**fields, **given_fields(item, _HOST_FIELDS)})
+    host.driver = item.get("driver", HOST_DRIVER)
     host.default_graphics_type = item.get("graphics") or "shared"
     host.boot_time = state.clock.now() - timedelta(days=30)
     host.devices = [
@@ -173,16 +149,19 @@ def _add_host(state: State, datacenter: Datacenter, cluster: Cluster, name: str,
         PciDevice("0000:18:00.0", CARDS["RAID"]),
     ]
     keys = f"count address passthrough virtual_functions graphics active_graphics {_DEVICE_FIELDS}"
-    cards = [_item("device", entry, keys, required="model") for entry in item.get("devices", [])]
+    cards = [checked_item("device", entry, keys, required="model") for entry in item.get("devices", [])]
     named = {card.get("address") for card in cards}
     free = (address for address in (f"0000:{bus:02x}:00.0" for bus in _SLOT_BUSES) if address not in named)
     for card in cards:
         for _copy in range(card.get("count", 1)):
             _add_device(host, card, card.get("address") or next(free))
     for entry in item.get("vms", []):
-        vm = _item("VM", entry, f"count start folder power_state vgpus directpath_devices fixed_devices {_VM_FIELDS}")
+        vm = checked_item(
+            "VM", entry, f"count start folder power_state vgpus directpath_devices fixed_devices {_VM_FIELDS}"
+        )
         for vm_name in _names(vm):
             _add_vm(state, datacenter, host, vm_name.replace("{host}", name.split(".", 1)[0]), vm)
+    return host
 
 
 def _add_device(host: Host, item: Item, address: Any) -> None:
@@ -190,11 +169,11 @@ def _add_device(host: Host, item: Item, address: Any) -> None:
         raise FleetError(f"host {host.name}: {address!r} is not an address like '0000:3b:00.0'")
     if any(device.address == address for device in host.devices):
         raise FleetError(f"host {host.name}: two devices at {address}")
-    device = PciDevice(address, CARDS[item["model"]], **_fields(item, _DEVICE_FIELDS))
+    device = PciDevice(address, CARDS[item["model"]], **given_fields(item, _DEVICE_FIELDS))
     host.devices.append(device)
     device.virtual_functions_requested = item.get("virtual_functions", 0)
     devices.activate_passthrough(host, device)
-    device.passthrough_enabled, device.passthrough_active = _PASSTHROUGH[item.get("passthrough", False)]
+    device.passthrough_enabled, device.passthrough_active = PASSTHROUGH[item.get("passthrough", False)]
     if device.card.is_gpu:
         device.graphics_type = item.get("graphics", host.default_graphics_type)
         devices.activate_graphics(host, device)
@@ -202,17 +181,23 @@ def _add_device(host: Host, item: Item, address: Any) -> None:
 
 
 def _directpath_devices(item: Item) -> list[Item]:
-    return [_item("DirectPath device", it, "label", required="device") for it in item.get("directpath_devices", [])]
+    return [
+        checked_item("DirectPath device", it, "label", required="device") for it in item.get("directpath_devices", [])
+    ]
 
 
 def _add_vm(state: State, datacenter: Datacenter, host: Host, name: str, item: Item) -> None:
     folder = _folder(state, datacenter.folder("vm"), item.get("folder", ""), "group-v")
-    vm = state.add(Vm, "vm-", name, folder, **_fields(item, _VM_FIELDS))
+    vm = state.add(Vm, "vm-", name, folder)
     vm.devices = [
         *(VmDevice("vgpu", vgpu=profile) for profile in item.get("vgpus", [])),
         *(VmDevice("dynamic", allowed=(it["device"],), label=it.get("label", "")) for it in _directpath_devices(item)),
         *(VmDevice("fixed", allowed=(host.device(at).id,), address=at) for at in item.get("fixed_devices", [])),
     ]
+    boot_needs.provide(vm)
+    vars(vm).update(given_fields(item, _VM_FIELDS))
+    vm.drs = "disabled" if vm.drs is False else vm.drs
+    vm.extra_config = {key: str(value) for key, value in vm.extra_config.items()}
     power_state = item.get("power_state", "poweredOff" if vm.template or host.in_maintenance else "poweredOn")
     if power_state == "poweredOn":
         try:
@@ -224,7 +209,7 @@ def _add_vm(state: State, datacenter: Datacenter, host: Host, name: str, item: I
 
 
 def _add_profile(state: State, entry: Any) -> None:
-    item = _item("profile", entry, "description capacity_unknown vgpu device label dvx device_group")
+    item = checked_item("profile", entry, "description capacity_unknown vgpu device label dvx device_group")
     kinds = {"vgpu": "vgpu", "dvx": "dvx", "device_group": "group"}
     configs = [DeviceConfig(kind, item[key]) for key, kind in kinds.items() if key in item]
     if "device" in item:
@@ -236,7 +221,7 @@ def _add_profile(state: State, entry: Any) -> None:
 
 
 def _add_vm_class(state: State, entry: Any) -> None:
-    item = _item("VM class", entry, f"vgpus directpath_devices form config_spec {_CLASS_FIELDS}")
+    item = checked_item("VM class", entry, f"vgpus directpath_devices form config_spec {_CLASS_FIELDS}")
     lists: Item = {"vgpu_devices": [{"profile_name": profile} for profile in item.get("vgpus", [])]}
     lists[class_spec.DYNAMIC_DEVICES] = [
         {"vendor_id": int(it["device"][:4], 16), "device_id": int(it["device"][5:], 16)}
@@ -245,7 +230,7 @@ def _add_vm_class(state: State, entry: Any) -> None:
     ]
     lists = {key: value for key, value in lists.items() if value}
     fields = {"cpu_count": 2, "memory_mb": 4096, "memory_reservation": 100 if lists else None}
-    vm_class = VmClass(item["name"], **{**fields, **_fields(item, _CLASS_FIELDS)})
+    vm_class = VmClass(item["name"], **{**fields, **given_fields(item, _CLASS_FIELDS)})
     spec = class_spec.with_size(item.get("config_spec", {}), vm_class.cpu_count, vm_class.memory_mb)
     vm_class.config_spec = class_spec.with_devices(spec, lists) if lists else spec
     if lists and item.get("form", "devices") == "devices":
@@ -254,20 +239,20 @@ def _add_vm_class(state: State, entry: Any) -> None:
 
 
 def _add_storage_policy(state: State, entry: Any) -> None:
-    state.storage_policies.append(StoragePolicy(_uuid(state), **_item("storage policy", entry, "description")))
-
-
-def _add_library(state: State, entry: Any) -> None:
-    state.libraries.append(Library(_uuid(state), **_item("library", entry, "description type")))
+    state.storage_policies.append(
+        StoragePolicy(new_uuid(state), **checked_item("storage policy", entry, "description"))
+    )
 
 
 def _add_namespace(state: State, entry: Any) -> None:
-    item = _item("namespace", entry, "cluster description vm_classes libraries storage_policies access_list error")
+    item = checked_item(
+        "namespace", entry, "cluster description vm_classes libraries storage_policies access_list error"
+    )
     clusters = [it for it in state.clusters if it.supervisor and item.get("cluster", it.name) == it.name]
     missing = set(item.get("vm_classes", [])) - set(state.vm_classes)
     if not clusters or missing:
         raise FleetError(f"namespace {item['name']}: no {f'VM class {min(missing)}' if missing else 'such Supervisor'}")
-    space = Namespace(item["name"], clusters[0], **_fields(item, "description vm_classes access_list error"))
+    space = Namespace(item["name"], clusters[0], **given_fields(item, "description vm_classes access_list error"))
     space.content_libraries = [{"content_library": state.library(name).id} for name in item.get("libraries", [])]
     space.storage_specs = [{"policy": state.storage_policy(name).id} for name in item.get("storage_policies", [])]
     space.config_status = "ERROR" if space.error else "RUNNING"
@@ -275,14 +260,10 @@ def _add_namespace(state: State, entry: Any) -> None:
 
 
 def _add_user(state: State, entry: Any) -> None:
-    item = _item("user", entry, "password privileges groups")
+    item = checked_item("user", entry, "password privileges groups")
     privileges = item.get("privileges", [])
     granted = None if privileges is None else set(privileges)
     state.users.append(User(item["name"], item.get("password", PASSWORD), granted, item.get("groups", [])))
-
-
-def _uuid(state: State) -> str:
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, str(state.serial())))
 
 
 # In order: a namespace refers to what comes before it.
@@ -290,7 +271,10 @@ _ADDERS = {
     "profiles": _add_profile,
     "vm_classes": _add_vm_class,
     "storage_policies": _add_storage_policy,
-    "libraries": _add_library,
+    "feeds": fleet_content.add_feed,
+    "libraries": fleet_content.add_library,
     "namespaces": _add_namespace,
     "users": _add_user,
+    "depots": fleet_software.add_depot,
+    "vibs": fleet_software.add_vib,
 }

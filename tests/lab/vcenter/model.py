@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from .catalog import Card
+from .packages import Component, Image
 
 SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
 
@@ -34,6 +35,14 @@ class Datacenter(Entity):
         return next(child for child in self.children if child.name == name)
 
 
+@dataclass(eq=False)
+class Datastore(Entity):
+    type: str = "vsan"
+    accessible: bool = True
+    # Names of the clusters that mount it; None for every host of its datacenter.
+    clusters: list[str] | None = None
+
+
 @dataclass
 class Supervisor:
     id: str
@@ -44,6 +53,10 @@ class Supervisor:
     config_status: str = "RUNNING"
     kubernetes_status: str = "READY"
     messages: list[str] = field(default_factory=list)
+    # The id of the library of Kubernetes releases, and the list of 9.x as on the wire.
+    library: str | None = None
+    content_libraries: list[dict[str, Any]] = field(default_factory=list)
+    polls_left: int = 0
 
 
 @dataclass(eq=False)
@@ -56,6 +69,11 @@ class Cluster(Entity):
     drs_options: dict[str, str] = field(default_factory=dict)
     supervisor: Supervisor | None = None
     peak_hosts_out: int = 0
+    drs_overrides: bool = True
+    # The level that DRS shows while it is off.
+    dormant_drs: str = "fullyAutomated"
+    vmotion_rate: int = 3
+    image: Image | None = None
 
     @property
     def hosts(self) -> list[Host]:
@@ -126,6 +144,17 @@ class Host(Entity):
     reboot_polls: int | None = None
     # Polls for which a host that is back still has no config.
     config_polls_left: int = 0
+    base_image: str = ""
+    add_on: tuple[str, str] | None = None
+    components: dict[str, Component] = field(default_factory=dict, repr=False)
+    # What the next boot loads; None if that is what runs now.
+    staged_components: dict[str, Component] | None = field(default=None, repr=False)
+    remediation_fails: bool = False
+    # vLCM is putting it into maintenance mode.
+    evacuating: bool = False
+    # What capacity queries still take its VMs to hold, and for how many more of them.
+    stale_devices: list[VmDevice] = field(default_factory=list, repr=False)
+    stale_polls_left: int = 0
 
     @property
     def cluster(self) -> Cluster:
@@ -172,6 +201,8 @@ class VmDevice:
     address: str | None = None
     # Start of a vGPU in the framebuffer of a mixed-size GPU, in GB.
     offset: int | None = None
+    # None until the VM is reconfigured: the key then follows from its position.
+    key: int | None = field(default=None, compare=False)
 
 
 @dataclass(eq=False)
@@ -191,6 +222,28 @@ class Vm(Entity):
     shutdown_polls_left: int | None = None
     namespace: str | None = None
     vm_class: str | None = None
+    # Polls that Tools needs after a power-on; None follows the switch.
+    tools_polls: int | None = None
+    tools_polls_left: int = 0
+    # Its DRS override: disabled, or a level.
+    drs: str | None = None
+    # The Supervisor powered it off for its host's maintenance.
+    stopped_for_maintenance: bool = False
+    hard_stops: int = 0
+    hardware_version: int = 19
+    firmware: str = "efi"
+    memory_locked: bool = False
+    memory_reservation_mb: int = 0
+    extra_config: dict[str, str] = field(default_factory=dict)
+    change_version: int = 1
+
+    @property
+    def tools_ready(self) -> bool:
+        return self.running and self.tools_running and not self.tools_polls_left
+
+    @property
+    def reserved_mb(self) -> int:
+        return self.memory_mb if self.memory_locked else self.memory_reservation_mb
 
     @property
     def running(self) -> bool:
@@ -297,6 +350,27 @@ class Library:
     name: str
     type: str = "LOCAL"
     description: str = ""
+    datastore: Datastore | None = None
+    # subscription_info, as on the wire
+    subscription: dict[str, Any] | None = field(default=None, repr=False)
+    items: list[str] = field(default_factory=list)
+    version: int = 1
+    syncs: int = 0
+    sync_polls_left: int | None = None
+    last_sync_time: datetime | None = None
+    client_token: str | None = None
+
+
+@dataclass
+class Feed:
+    """A published library somewhere else."""
+
+    url: str
+    items: list[str] = field(default_factory=list)
+    # With one, vCenter does not trust the certificate by itself.
+    thumbprint: str | None = None
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
 
 
 @dataclass
@@ -348,11 +422,28 @@ class Task:
     polls_left: int = 0
     # Tries to finish the work; returns False while it cannot.
     work: Any = field(default=None, repr=False)
+    result: Any = None
+
+
+@dataclass(eq=False)
+class Job:
+    """A task of the REST API."""
+
+    id: str
+    operation: str
+    user: str
+    start_time: datetime
+    # A generator: each step is one poll, and it returns the result.
+    steps: Any = field(repr=False)
+    cluster: Cluster | None = field(default=None, repr=False)
+    status: str = "RUNNING"
+    result: Any = None
+    error: Any = None
 
 
 @dataclass(frozen=True)
 class Event:
-    # entered_maintenance, left_maintenance, went_down, came_back, vm_moved, vm_started or vm_stopped
+    # entered_maintenance, left_maintenance, went_down, came_back, vm_moved, vm_started, vm_stopped or vm_suspended
     kind: str
     # The host, or the VM for the vm_ kinds.
     name: str

@@ -21,6 +21,8 @@ def state_as_json(state: State) -> dict[str, Any]:
         "namespaces": {name: _record(state, thing) for name, thing in state.namespaces.items()},
         "storage_policies": plain(state, state.storage_policies),
         "libraries": plain(state, state.libraries),
+        "depots": plain(state, state.depots),
+        "settings": state.settings.copy(),
         "events": plain(state, state.events),
     }
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeVar
 
-from . import capacity
+from . import boot_needs, capacity
 from .capacity import NoRoom
 from .catalog import MELLANOX
 from .model import (
@@ -19,11 +19,14 @@ from .model import (
     Cluster,
     CustomField,
     Datacenter,
+    Datastore,
     DeviceConfig,
     Entity,
     Event,
+    Feed,
     Folder,
     Host,
+    Job,
     Library,
     Namespace,
     Profile,
@@ -34,11 +37,23 @@ from .model import (
     Vm,
     VmClass,
 )
+from .packages import Component, Depot, Vib
 from .switches import Switches
 
 ADMINISTRATOR = "administrator@vsphere.local"
 PASSWORD = "Zq7-kX2v-9Rw4"
 RELEASES = {"7.0.3": (7, 0, 3), "8.0.3": (8, 0, 3), "9.0": (9, 0, 0), "9.1": (9, 1, 0)}
+HOT_MIGRATION = "vgpu.hotmigrate.enabled"
+# Most are not at their defaults, so that a client which resets them is noticed.
+_SETTINGS = {
+    "event.maxAge": 90,
+    "event.maxAgeEnabled": True,
+    "log.level": "warning",
+    "mail.smtp.server": "mail.example.com",
+    "task.maxAge": 45,
+    HOT_MIGRATION: False,
+    "VirtualCenter.InstanceName": "vcenter.example.com",
+}
 
 E = TypeVar("E", bound=Entity)
 T = TypeVar("T")
@@ -78,6 +93,13 @@ class State:
     sessions: dict[str, Session] = field(default_factory=dict)
     logins: int = 0
     failed_logins: int = 0
+    settings: dict[str, Any] = field(default_factory=_SETTINGS.copy)
+    jobs: dict[str, Job] = field(default_factory=dict)
+    # What vLCM can put into an image.
+    components: list[Component] = field(default_factory=list)
+    depots: dict[str, Depot] = field(default_factory=dict)
+    vibs: dict[str, Vib] = field(default_factory=dict)
+    feeds: dict[str, Feed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()
@@ -87,6 +109,10 @@ class State:
     @property
     def version(self) -> str:
         return ".".join(map(str, self.release))
+
+    @property
+    def hot_migration(self) -> bool:
+        return str(self.settings.get(HOT_MIGRATION)).lower() == "true"
 
     def serial(self) -> int:
         return next(self._serials)
@@ -124,6 +150,9 @@ class State:
 
     def vm(self, name: str) -> Vm:
         return _named("VM", name, self.vms)
+
+    def datastore(self, name: str) -> Datastore:
+        return _named("datastore", name, self.all(Datastore))
 
     def profile(self, name: str) -> Profile:
         return _named("profile", name, self.profiles)
@@ -172,7 +201,7 @@ class State:
         cluster.peak_hosts_out = max(cluster.peak_hosts_out, sum(not host.available for host in cluster.hosts))
 
     def entering_maintenance(self, host: Host) -> bool:
-        return any(
+        return host.evacuating or any(
             task.entity is host and task.state == "running" and task.method == "EnterMaintenanceMode_Task"
             for task in self.tasks.values()
         )
@@ -187,13 +216,23 @@ class State:
                 reasons.append(f"{host.name}: in maintenance mode")
             else:
                 try:
-                    vm.devices = capacity.assign(host, vm.devices)
+                    assigned = capacity.assign(host, vm.devices)
                 except NoRoom as error:
                     reasons.append(f"{host.name}: {error}")
                 else:
+                    self._hold_figures(host)
+                    self._hold_figures(vm.host if vm.running else None)
+                    vm.devices = assigned
                     self.move_vm(vm, host)
                     return
         raise NoRoom(f"No host has room for {vm.name} ({'; '.join(reasons) or 'there are no hosts'})")
+
+    def _hold_figures(self, host: Host | None) -> None:
+        """What its VMs hold is about to change, and capacity queries may be slow to notice."""
+        if host and self.switches.capacity_lag_polls:
+            if not host.stale_polls_left:
+                host.stale_devices = capacity.held_devices(host)
+            host.stale_polls_left = self.switches.capacity_lag_polls
 
     def move_vm(self, vm: Vm, host: Host) -> None:
         if vm.host is not host:
@@ -204,7 +243,8 @@ class State:
 
     def power_on(self, vm: Vm, hosts: Sequence[Host]) -> None:
         self.place(vm, hosts)
-        vm.power_state = "poweredOn"
+        vm.power_state, vm.stopped_for_maintenance = "poweredOn", False
+        vm.tools_polls_left = self.switches.tools_start_polls if vm.tools_polls is None else vm.tools_polls
         self.record("vm_started", vm)
         if self.switches.power_on_generates_profile:
             for vgpu in vm.vgpus:
@@ -212,9 +252,10 @@ class State:
                 if all(profile.config != config for profile in self.profiles):
                     self.add_profile(f"unnamed-Nvidia-{vgpu}", config).generated = True
 
-    def power_off(self, vm: Vm) -> None:
-        vm.power_state, vm.shutdown_polls_left = "poweredOff", None
-        self.record("vm_stopped", vm)
+    def power_off(self, vm: Vm, suspend: bool = False) -> None:
+        self._hold_figures(vm.host)
+        vm.power_state, vm.shutdown_polls_left = "suspended" if suspend else "poweredOff", None
+        self.record("vm_suspended" if suspend else "vm_stopped", vm)
 
     def place_supervisor_vm(self, name: str, namespace: str, vm_class: str) -> Vm:
         """Start a VM of a class on the least busy host of the namespace's cluster that has room, or raise NoRoom.
@@ -234,6 +275,7 @@ class State:
             vm = self.add(Vm, "vm-", name, datacenter_of(space.cluster).folder("vm"), devices=spec.pci_devices)
             vm.managed_by, vm.namespace, vm.vm_class = SUPERVISOR_EXTENSION, namespace, vm_class
             vm.cpu_count, vm.memory_mb = spec.cpu_count, spec.memory_mb
+            boot_needs.provide(vm)
             try:
                 self.power_on(vm, sorted(space.cluster.hosts, key=lambda host: len(host.running_vms)))
             except NoRoom:
@@ -261,10 +303,15 @@ def datacenter_of(entity: Entity) -> Datacenter:
     return datacenter_of(entity.parent)
 
 
+def mounts(host: Host, datastore: Datastore) -> bool:
+    named = datastore.clusters is None or host.cluster.name in datastore.clusters
+    return named and datacenter_of(host) is datacenter_of(datastore)
+
+
 def type_name(entity: Entity) -> str:
     if isinstance(entity, Cluster):
         return "ComputeResource" if entity.standalone else "ClusterComputeResource"
-    return {Folder: "Folder", Datacenter: "Datacenter", Host: "HostSystem", Vm: "VirtualMachine"}[type(entity)]
+    return {Host: "HostSystem", Vm: "VirtualMachine"}.get(type(entity), type(entity).__name__)
 
 
 def _named(kind: str, name: str, things: Iterable[T]) -> T:

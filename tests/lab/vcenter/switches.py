@@ -61,3 +61,29 @@ class Switches:
     namespace_polls: int = 1
     namespace_lists_replace: bool = True
     patch_clears_service_sibling: bool = True
+
+    # Evacuation and privileges
+    hot_migration_as_string: bool = False
+    drs_options_replace: bool = True
+    old_drs_opt_in_works: bool = False
+    supervisor_stops_vms: bool = True
+    tools_start_polls: int = 2
+    policies_need_privilege: bool = True
+
+    # Host software
+    commit_scans: bool = False
+    apply_patience_polls: int = 20
+    apply_failure_in_result: bool = False
+    vib_errors_in_result: bool = True
+    vib_listed_before_reboot: bool = False
+    first_driver_resets_graphics: bool = False
+
+    # Libraries
+    library_sync_polls: int = 1
+    old_library_field_works: bool = True
+    supervisor_polls: int = 1
+
+    # VMs
+    drs_prefers_other_host: bool = False
+    no_room_fault: str = "plain"
+    capacity_lag_polls: int = 0

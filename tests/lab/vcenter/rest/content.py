@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from functools import partial
 
 from .protocol import ApiError, Call, Json, Route, checked, invalid
@@ -28,7 +27,7 @@ def _library(kind: str | None, call: Call, library_id: str) -> Json:
         if library.id == library_id:
             if kind not in (None, library.type):
                 raise ApiError("INVALID_ELEMENT_TYPE", f"Library {library_id} is not of type {kind}.")
-            return asdict(library)
+            return {key: getattr(library, key) for key in ("id", "name", "type", "description")}
     raise ApiError("NOT_FOUND", f"Library {library_id} was not found.")
 
 
