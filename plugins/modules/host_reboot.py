@@ -76,7 +76,7 @@ hosts_skipped:
   type: list
   elements: dict
 unmet:
-  description: In check mode, the missing prerequisites, each with C(kind), C(name) and C(message). A real run fails on them.
+  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
   returned: success
   type: list
   elements: dict

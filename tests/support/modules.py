@@ -45,7 +45,7 @@ def fails(module, error_code, /, **options):
 
 
 def converges(vcenter, module, /, **options):
-    """Holds a change to the rules: check mode predicts it without a write, and a rerun is silent. Gives the real result."""
+    """Check mode predicts the change without a write, and a rerun is silent. Gives the real result."""
     vcenter.clear_log()
     predicted = succeeds(module, check=True, **options)
     assert vcenter.writes == []

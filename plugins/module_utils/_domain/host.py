@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from .device import Graphics, Passthrough, PciDevice
 from .errors import PreconditionFailed, TaskFailed
 from .inventory import HostRef
+from .plan import require_nothing_left
 from .text import listing, natural_key, version_numbers
 
 H = TypeVar("H", bound="HostState")
@@ -108,9 +109,7 @@ def hosts_result(rows: Sequence[Mapping[str, Any]], left_out: Sequence[Mapping[s
     }
 
 
-def require_settled(host: Host, still_to_do: Sequence[str]) -> None:
-    """A write counts only when a second read shows it."""
+def require_settled(host: HostState, still_to_do: Sequence[str]) -> None:
     if not host.reachable:
         raise TaskFailed(f"{host.name} is {host.state} after the change, so it cannot be confirmed. Check the host.")
-    if still_to_do:
-        raise TaskFailed(f"vCenter accepted the change, but does not show it. Still to do: {'; '.join(still_to_do)}.")
+    require_nothing_left(still_to_do)

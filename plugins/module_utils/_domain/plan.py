@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .errors import TaskFailed
+
 
 @dataclass(frozen=True)
 class Unmet:
@@ -47,3 +49,9 @@ class Plan:
     @property
     def changes(self) -> list[str]:
         return [line for step in self.steps for line in step.changes]
+
+
+def require_nothing_left(still_to_do: Sequence[str]) -> None:
+    """A write counts only when a second read shows it."""
+    if still_to_do:
+        raise TaskFailed(f"vCenter accepted the change, but does not show it. Still to do: {'; '.join(still_to_do)}.")

@@ -11,7 +11,7 @@ from .reboot import under_way
 
 @dataclass(frozen=True)
 class Rollout:
-    """`leftovers` are back in service but still have a journal entry. `held` need a reboot, but are not ours to touch."""
+    """`leftovers` are in service but still have a journal entry. `held` need a reboot, but are not ours to touch."""
 
     batches: Sequence[Sequence[HostStatus]]
     interrupted: Sequence[HostStatus]

@@ -31,3 +31,16 @@ def only_supervisor(in_scope: Sequence[Supervisor]) -> Supervisor:
         names = listing(f"{item.name} ({item.moid})" for item in in_scope)
         raise Ambiguous(f"There are {len(in_scope)} Supervisors: {names}. Say which with the option cluster.")
     return in_scope[0]
+
+
+def home_supervisor(namespace: str, home: str | None, in_scope: Sequence[Supervisor], scope: Scope) -> Supervisor:
+    """The Supervisor that a namespace is on (`home` is its cluster's MOID), or that a new one goes to."""
+    if home is None:
+        return only_supervisor(in_scope)
+    for supervisor in in_scope:
+        if supervisor.moid == home:
+            return supervisor
+    raise PreconditionFailed(
+        f"The namespace '{namespace}' is on the Supervisor of another cluster ({home}), not in {scope}. "
+        "Namespace names are unique in a vCenter; choose another."
+    )

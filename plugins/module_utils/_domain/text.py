@@ -97,6 +97,11 @@ def known_keys(value: object, allowed: Iterable[str], option: str) -> dict[str, 
     return dict(value)
 
 
+def free_text(text: str | None) -> str:
+    """A description, such that line ends and the last newline of a YAML block make no difference."""
+    return (text or "").replace("\r\n", "\n").strip()
+
+
 def tidy(name: str) -> str:
     """One spelling for names that look the same: composed accents, single spaces."""
     return " ".join(unicodedata.normalize("NFC", name).split())

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._domain.device import Graphics, Passthrough, PciDevice, device_kind, pci_id
-from .._domain.host import GraphicsConfig, Host
+from .._domain.host import GraphicsConfig, Host, HostState
 from .._domain.inventory import HostRef
 from .._domain.text import natural_key
 from .sdk import moid, optional_text, vim
@@ -40,6 +40,11 @@ def camel_case(word: str) -> str:
 def read_hosts(soap: Soap, refs: Sequence[HostRef]) -> list[Host]:
     found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), PATHS, "read the hosts")
     return [_host(ref, found.get(ref.moid, {})) for ref in refs]
+
+
+def read_host_states(soap: Soap, refs: Sequence[HostRef]) -> list[HostState]:
+    found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), STATE_PATHS, "read the hosts")
+    return [HostState(*host_state(ref, found.get(ref.moid, {}))) for ref in refs]
 
 
 def read_uplinks(soap: Soap, hosts: Sequence[Host]) -> dict[str, dict[str, str]]:

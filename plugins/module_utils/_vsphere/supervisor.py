@@ -6,9 +6,11 @@ from typing import Any
 
 from .._domain.connection import Address, Connection, parse_address
 from .._domain.errors import PreconditionFailed
+from .._domain.host import Host
 from .._domain.inventory import Scope, unescape
 from .._domain.supervisor import Supervisor, no_supervisor, only_supervisor
 from .._domain.text import natural_key
+from .host import read_hosts
 from .rest import Rest, segment
 from .vcenter import VCenter, vcenter_session
 
@@ -32,6 +34,14 @@ def require_supervisors(vcenter: VCenter, scope: Scope) -> list[Supervisor]:
     if not supervisors:
         raise no_supervisor(scope, read_supervisors(vcenter, Scope()))
     return supervisors
+
+
+def read_supervisor_hosts(vcenter: VCenter, scope: Scope) -> list[Host]:
+    """The hosts of the cluster that `scope` names, or else of the clusters of its Supervisors."""
+    if scope.cluster:
+        return read_hosts(vcenter.soap, vcenter.inventory.hosts(scope))
+    clusters = [supervisor.moid for supervisor in require_supervisors(vcenter, scope)]
+    return read_hosts(vcenter.soap, vcenter.inventory.hosts_of(clusters))
 
 
 def read_details(rest: Rest, supervisor: Supervisor) -> dict[str, Any]:

@@ -1,0 +1,83 @@
+"""Capacity rows: how many of a profile run on a cluster or host, and how many more would fit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .dpp import Profile
+from .errors import NotFound
+from .host import Host
+from .inventory import Entity, HostRef, Inventory, Scope
+from .text import folded, natural_key, near_names
+
+
+@dataclass(frozen=True)
+class Target:
+    """A host, or else the whole cluster."""
+
+    cluster: Entity | None
+    host: HostRef | None = None
+
+    @property
+    def name(self) -> str:
+        return self.host.name if self.host else self.cluster.name if self.cluster else ""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A DirectPath Profile, or a vGPU profile that has none."""
+
+    profile: Profile | None
+    vgpu_profile: str | None
+
+
+@dataclass(frozen=True)
+class Figures:
+    """`max` is not the sum of the others: profiles compete for the same GPUs."""
+
+    consumed: int | None = None
+    remaining: int | None = None
+    max: int | None = None
+    unused_reservation: int | None = None
+    problem: str | None = None
+
+
+def targets(inventory: Inventory, scope: Scope, per_host: bool) -> list[Target]:
+    """Each cluster comes before its hosts. A standalone host has no cluster to stand for it, so it always has rows."""
+    hosts = inventory.hosts(scope)
+    if scope.hosts:
+        clusters = list(dict.fromkeys(host.cluster for host in hosts if host.cluster)) if per_host else []
+    else:
+        clusters = inventory.clusters(scope)
+        hosts = [host for host in hosts if per_host or host.cluster is None]
+    found = [*map(Target, clusters), *(Target(host.cluster, host) for host in hosts)]
+    return sorted(found, key=_order)
+
+
+def _order(target: Target) -> tuple[Any, ...]:
+    cluster = (0, natural_key(target.cluster.name), target.cluster.moid) if target.cluster else (1,)
+    return cluster, target.host is not None, natural_key(target.name)
+
+
+def offered_spelling(name: str, hosts: Sequence[Host], where: str) -> str:
+    offered = {folded(profile): profile for host in hosts for profile in host.vgpu_profiles}
+    if folded(name) not in offered:
+        raise NotFound(f"No host in {where} offers the vGPU profile '{name}'.{near_names(name, offered.values())}")
+    return offered[folded(name)]
+
+
+def row(target: Target, subject: Subject, figures: Figures, source: str) -> dict[str, Any]:
+    return {
+        "scope": "host" if target.host else "cluster",
+        "cluster": target.cluster.name if target.cluster else None,
+        "cluster_moid": target.cluster.moid if target.cluster else None,
+        "host": target.host.name if target.host else None,
+        "host_moid": target.host.moid if target.host else None,
+        "profile": subject.profile.name if subject.profile else None,
+        "profile_id": subject.profile.id if subject.profile else None,
+        "vgpu_profile": subject.vgpu_profile,
+        **asdict(figures),
+        "source": source,
+    }

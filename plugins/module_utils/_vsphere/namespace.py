@@ -1,0 +1,112 @@
+"""Reads and writes vSphere Namespaces."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._domain.errors import TaskFailed
+from .._domain.namespace import Catalogue, Namespace, Request, Subject, subject_of
+from .._domain.text import free_text
+from .._waiting import wait_until
+from .library import read_library_names
+from .rest import Rest, segment
+from .supervisor import NAMESPACES
+from .vm_class import read_classes
+
+PRIVILEGE = "Namespaces.Configure"
+
+
+def read_namespace(rest: Rest, name: str) -> Namespace | None:
+    document = rest.find(f"{NAMESPACES}/{segment(name)}", f"read the namespace '{name}'")
+    if document is None:
+        return None
+    service = document.get("vm_service_spec") or {}
+    return Namespace(
+        name=name,
+        cluster=document["cluster"],
+        state=document["config_status"].lower(),
+        problems=tuple(
+            (message.get("details") or {}).get("default_message") or message["severity"]
+            for message in document.get("messages") or ()
+        ),
+        in_use=any((document.get("stats") or {}).values()),
+        description=free_text(document.get("description")),
+        vm_classes=frozenset(service.get("vm_classes") or ()),
+        libraries=frozenset(service.get("content_libraries") or ()),
+        policies={item["policy"]: item.get("limit") or None for item in document.get("storage_specs") or ()},
+        access={_subject(item): item["role"].lower() for item in document.get("access_list") or ()},
+        stored=document,
+    )
+
+
+def read_catalogue(rest: Rest, request: Request, current: Namespace | None) -> Catalogue:
+    """Only the kinds that the task or the namespace has any of."""
+    policies = []
+    if request.policies or (current and current.policies):
+        policies = rest.get("/vcenter/storage/policies", "list the storage policies", "StorageProfile.View")
+    return Catalogue(
+        vm_classes=[item.name for item in read_classes(rest) if not item.removing] if request.vm_classes else [],
+        libraries=read_library_names(rest) if request.libraries or (current and current.libraries) else {},
+        policies={item["policy"]: item["name"] for item in policies},
+    )
+
+
+def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | None) -> None:
+    if before and after:
+        path = f"{NAMESPACES}/{segment(before.name)}"
+        rest.write("PATCH", path, _changed_fields(before, after), f"change the namespace '{before.name}'", PRIVILEGE)
+    elif after:
+        fields = _changed_fields(Namespace(after.name, after.cluster), after)
+        body = {"namespace": after.name, "cluster": after.cluster, **fields}
+        rest.write("POST", NAMESPACES, body, f"create the namespace '{after.name}'", PRIVILEGE)
+    elif before:
+        path = f"{NAMESPACES}/{segment(before.name)}"
+        rest.write("DELETE", path, None, f"delete the namespace '{before.name}'", PRIVILEGE)
+
+
+def await_namespace(rest: Rest, name: str, present: bool, timeout: int) -> Namespace | None:
+    def unsettled(found: Namespace | None) -> str | None:
+        if found is None:
+            return "it is not listed" if present else None
+        if present and found.state == "error":
+            raise TaskFailed(
+                f"The namespace '{name}' is in the state error: {' '.join(found.problems) or 'no reason given'}"
+            )
+        return None if present and found.state == "running" else " ".join([f"it is {found.state}.", *found.problems])
+
+    what = f"the namespace '{name}' to {'run' if present else 'be deleted'}"
+    return wait_until(lambda: read_namespace(rest, name), unsettled, what, timeout)
+
+
+def _subject(item: Mapping[str, Any]) -> Subject:
+    return subject_of(item["subject_type"], item["subject"], item["domain"])
+
+
+def _changed_fields(before: Namespace, after: Namespace) -> dict[str, Any]:
+    """A field that is sent replaces the stored one, so each goes out whole."""
+    fields: dict[str, Any] = {}
+    if before.description != after.description:
+        fields["description"] = after.description
+    if (before.vm_classes, before.libraries) != (after.vm_classes, after.libraries):
+        fields["vm_service_spec"] = {
+            "vm_classes": sorted(after.vm_classes),
+            "content_libraries": sorted(after.libraries),
+        }
+    if before.policies != after.policies:
+        fields["storage_specs"] = [
+            {"policy": policy, **({"limit": limit} if limit else {})} for policy, limit in after.policies.items()
+        ]
+    if before.access != after.access:
+        stored = {_subject(item): item for item in before.stored.get("access_list") or ()}
+        fields["access_list"] = [
+            {
+                "subject_type": subject.type.upper(),
+                "subject": subject.name,
+                "domain": subject.domain,
+                **stored.get(subject, {}),
+                "role": role.upper(),
+            }
+            for subject, role in after.access.items()
+        ]
+    return fields

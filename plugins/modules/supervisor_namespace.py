@@ -1,0 +1,185 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: supervisor_namespace
+short_description: Manage a vSphere Namespace and its VM classes, libraries, storage policies and access
+description:
+  - Creates, edits or deletes a namespace of a Supervisor, and waits until it runs or is gone.
+  - The lists add to what is bound, unless O(exclusive) is set. A list that is left out is never touched.
+  - O(cluster) says on which Supervisor to create the namespace. It may be left out where there is only one.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes
+options:
+  name:
+    description: The namespace. At most 63 lower-case letters, digits and inner hyphens.
+    type: raw
+    required: true
+  state:
+    description: V(absent) deletes the whole namespace, and is refused beside a list.
+    type: str
+    choices: [present, absent]
+    default: present
+  description:
+    description: Free text.
+    type: str
+  vm_classes:
+    description: Names of VM classes to bind.
+    type: raw
+  content_libraries:
+    description: Names or ids of content libraries to bind.
+    type: raw
+  storage_policies:
+    description:
+      - Storage policies to bind. Each is a name, or a mapping with C(name) and optionally C(limit_mb), where V(0) lifts
+        the limit.
+    type: raw
+  access:
+    description:
+      - Who may use the namespace. Each is a mapping with C(subject), C(domain), C(type) (V(user) or V(group)) and
+        C(role) (V(view), V(edit) or V(owner)).
+    type: raw
+  exclusive:
+    description: Make each list that is given the exact list of its kind, and unbind the rest.
+    type: bool
+    default: false
+  force:
+    description: Delete the namespace even if it has workloads or volumes, and them with it.
+    type: bool
+    default: false
+  timeout:
+    description: Seconds to wait for the namespace to run or to be gone.
+    type: int
+    default: 600
+notes:
+  - Needs the privileges C(Namespaces.Configure) and, to look up storage policies, C(StorageProfile.View).
+  - vCenter replaces a list whole and has no version check, so two jobs that edit one namespace at the same moment can
+    undo each other's change. The module reads again afterwards, and fails if its own change is missing.
+seealso:
+  - module: gpuops.vsphere.vm_class_pci
+  - module: gpuops.vsphere.tkg_cluster
+"""
+
+EXAMPLES = r"""
+- name: Give the ML team a namespace with a GPU class
+  gpuops.vsphere.supervisor_namespace:
+    name: ml
+    cluster: GPU Cluster
+    vm_classes: [best-effort-medium, l4-12c-rdma]
+    storage_policies:
+      - name: vsan-r1
+    access:
+      - {subject: ml-team, domain: example.com, type: group, role: edit}
+
+- name: Unbind every class but one
+  gpuops.vsphere.supervisor_namespace:
+    name: ml
+    vm_classes: [best-effort-medium]
+    exclusive: true
+"""
+
+RETURN = r"""
+namespace:
+  description: The namespace, or null if it is absent. The lists are valid as input.
+  returned: success
+  type: dict
+  sample:
+    name: ml
+    cluster: GPU Cluster
+    cluster_moid: domain-c8
+    state: running
+    description: ""
+    vm_classes: [best-effort-medium, l4-12c-rdma]
+    content_libraries: []
+    storage_policies: [{name: vsan-r1, limit_mb: null}]
+    access: [{subject: ml-team, domain: example.com, type: group, role: edit}]
+unmet:
+  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import namespace
+from ..module_utils._domain.inventory import parse_scope
+from ..module_utils._domain.namespace import Namespace
+from ..module_utils._domain.plan import Plan, Step, require_nothing_left
+from ..module_utils._domain.supervisor import home_supervisor
+from ..module_utils._domain.text import whole_number
+from ..module_utils._options import vcenter_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.namespace import await_namespace, read_catalogue, read_namespace, write_namespace
+from ..module_utils._vsphere.supervisor import require_supervisors
+
+
+def make_plan(task: Task) -> Plan:
+    scope, request = parse_scope(task.params), namespace.parse_request(task.params)
+    present, timeout = task.params["state"] == "present", whole_number(task.params["timeout"], "timeout", 1)
+    vcenter = open_vcenter(task)
+    rest = vcenter.rest
+    supervisors = require_supervisors(vcenter, scope)
+    current = read_namespace(rest, request.name)
+    if not current and not present:
+        return Plan({"namespace": None}, before={}, after={}, unmet=[])
+    supervisor = home_supervisor(request.name, current.cluster if current else None, supervisors, scope)
+    catalogue = read_catalogue(rest, request, current)
+    start = current or Namespace(request.name, supervisor.moid)
+    wanted = namespace.wanted_namespace(request, start, catalogue) if present else None
+    if not present and not task.params["force"]:
+        namespace.refuse_deleting_in_use(start)
+    changes = namespace.describe(current, wanted, catalogue)
+
+    def confirm() -> dict[str, Any]:
+        found = await_namespace(rest, request.name, present, timeout)
+        if found:
+            require_nothing_left(
+                namespace.describe(found, namespace.wanted_namespace(request, found, catalogue), catalogue)
+            )
+        return {"namespace": namespace.row(found, supervisor.name, catalogue)}
+
+    return Plan(
+        result={"namespace": namespace.row(wanted, supervisor.name, catalogue)},
+        steps=[Step(changes, partial(write_namespace, rest, current, wanted))] if changes else [],
+        before=namespace.settings(current, catalogue) if current else {},
+        after=namespace.settings(wanted, catalogue) if wanted else {},
+        unmet=namespace.unmet_bindings(request, catalogue),
+        confirm=confirm,
+        always_confirm=start.state != "running",
+    )
+
+
+def main() -> None:
+    spec = vcenter_spec(
+        name={"type": "raw", "required": True},
+        state={"type": "str", "choices": ["present", "absent"], "default": "present"},
+        description={"type": "str"},
+        vm_classes={"type": "raw"},
+        content_libraries={"type": "raw"},
+        storage_policies={"type": "raw"},
+        access={"type": "raw"},
+        exclusive={"type": "bool", "default": False},
+        force={"type": "bool", "default": False},
+        timeout={"type": "int", "default": 600},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()

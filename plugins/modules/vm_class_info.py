@@ -1,0 +1,81 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: vm_class_info
+short_description: List VM classes with their vGPU and Dynamic DirectPath IO devices
+description:
+  - Classes belong to the whole vCenter, so O(datacenter) and O(cluster) do not narrow the list.
+  - A name that matches nothing gives a warning, not a failure.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes.read
+options:
+  names:
+    description: One class or a list. Left out, all are listed.
+    type: raw
+seealso:
+  - module: gpuops.vsphere.vm_class_pci
+"""
+
+EXAMPLES = r"""
+- name: List the classes that have a vGPU
+  gpuops.vsphere.vm_class_info:
+    query: "[?vgpus].name"
+  register: gpu_classes
+"""
+
+RETURN = r"""
+vm_classes:
+  description: The classes, by name, each as M(gpuops.vsphere.vm_class_pci) returns it.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: l4-12c-rdma
+      cpu_count: 8
+      memory_mb: 32768
+      cpu_reservation: 0
+      memory_reservation: 100
+      description: ""
+      vgpus: [nvidia_l4-12c]
+      directpath_devices: [{device: "15b3:101d", label: rdma}]
+      namespaces: [ml]
+query_result:
+  description: The answer to O(query), or null without one.
+  returned: success
+  type: raw
+"""
+
+from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.text import near_names, selector
+from ..module_utils._options import vcenter_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.vm_class import read_classes
+
+
+def make_plan(task: Task) -> Plan:
+    names = selector(task.params["names"], "names")
+    classes = {item.name: item for item in read_classes(open_vcenter(task).rest)}
+    return Plan(
+        {"vm_classes": [item.row() for name, item in classes.items() if names is None or name in names]},
+        warnings=[
+            f"There is no VM class '{name}'.{near_names(name, classes)}" for name in names or () if name not in classes
+        ],
+    )
+
+
+def main() -> None:
+    run(vcenter_spec(names={"type": "raw"}), make_plan, query_key="vm_classes")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,187 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: vm_class_pci
+short_description: Manage a VM class with NVIDIA vGPU and Dynamic DirectPath IO devices
+description:
+  - Creates, edits or deletes a VM class of vSphere's Supervisor. Whatever is left out stays as it is, so giving only
+    O(directpath_devices) keeps the vGPU.
+  - A class with a device gets all its memory reserved, which such VMs need to start.
+  - A class that keeps its devices in a C(config_spec) is written back in that form, with the rest of it intact.
+  - vCenter accepts devices that no host has, so by default the module checks that one host can supply them all.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes
+options:
+  name:
+    description: The class. At most 63 lower-case letters, digits and inner hyphens.
+    type: raw
+    required: true
+  state:
+    description: V(absent) deletes the whole class, and is refused beside a device list.
+    type: str
+    choices: [present, absent]
+    default: present
+  cpu_count:
+    description: Number of virtual CPUs. Needed to create the class.
+    type: int
+  memory_mb:
+    description: Memory in MB, a multiple of 4. Needed to create the class.
+    type: int
+  cpu_reservation:
+    description: Percent of the CPUs to reserve.
+    type: int
+  description:
+    description: Free text.
+    type: str
+  vgpus:
+    description:
+      - The exact list of vGPU profiles, such as V(nvidia_l4-12c), in any letter case. A repeat means two, and V([]) none.
+    type: raw
+  directpath_devices:
+    description:
+      - The exact list of Dynamic DirectPath IO devices, NICs or GPUs. V([]) means none.
+      - Each is a mapping with C(device), and optionally C(label) and C(count). A plain string stands for C(device).
+      - C(device) is a hexadecimal C(vendor:device). A PCI address (in quotes) or the name that vCenter shows is looked up
+        on the hosts. C(label) restricts the choice to devices with that hardware label.
+    type: raw
+  check_hosts:
+    description:
+      - What to do if no single host of O(cluster), by default of any Supervisor's cluster, has all the devices active.
+      - Whether there is room for another VM is not checked; M(gpuops.vsphere.dpp_capacity) tells that.
+    type: str
+    choices: [fail, warn, skip]
+    default: fail
+  force:
+    description: Delete the class even if it is bound to a namespace or VMs use it.
+    type: bool
+    default: false
+  timeout:
+    description: Seconds to wait for a deletion.
+    type: int
+    default: 300
+notes:
+  - Needs the privilege C(VirtualMachineClasses.Manage). An edit affects only VMs that are created afterwards.
+seealso:
+  - module: gpuops.vsphere.vm_class_info
+  - module: gpuops.vsphere.supervisor_namespace
+"""
+
+EXAMPLES = r"""
+- name: Create a class with half an L4
+  gpuops.vsphere.vm_class_pci:
+    name: l4-12c-rdma
+    cpu_count: 8
+    memory_mb: 32768
+    vgpus: [nvidia_l4-12c]
+
+- name: Add a NIC to it, as Dynamic DirectPath IO
+  gpuops.vsphere.vm_class_pci:
+    name: l4-12c-rdma
+    directpath_devices:
+      - device: "15b3:101d"
+        label: rdma
+
+- name: Delete the class
+  gpuops.vsphere.vm_class_pci:
+    name: l4-12c-rdma
+    state: absent
+"""
+
+RETURN = r"""
+vm_class:
+  description: The class, or null if it is absent. C(vgpus) and C(directpath_devices) are valid as input.
+  returned: success
+  type: dict
+  sample:
+    name: l4-12c-rdma
+    cpu_count: 8
+    memory_mb: 32768
+    cpu_reservation: 0
+    memory_reservation: 100
+    description: ""
+    vgpus: [nvidia_l4-12c]
+    directpath_devices: [{device: "15b3:101d", label: rdma}]
+    namespaces: [ml]
+unmet:
+  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import vm_class
+from ..module_utils._domain.inventory import parse_scope
+from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.supply import judge_supply
+from ..module_utils._domain.text import whole_number
+from ..module_utils._options import vcenter_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.supervisor import read_supervisor_hosts
+from ..module_utils._vsphere.vm_class import confirm_class, read_class, write_class
+
+
+def make_plan(task: Task) -> Plan:
+    scope, request = parse_scope(task.params), vm_class.parse_request(task.params)
+    timeout, check_hosts = whole_number(task.params["timeout"], "timeout", 1), task.params["check_hosts"]
+    vcenter = open_vcenter(task)
+    current = read_class(vcenter.rest, request.name)
+    hosts = read_supervisor_hosts(vcenter, scope) if vm_class.needs_hosts(request, check_hosts) else None
+    wanted = vm_class.wanted_class(request, current, hosts or ()) if request.present else None
+    if current and not wanted and not task.params["force"]:
+        vm_class.refuse_deleting_in_use(current)
+    unmet, warnings = judge_supply(wanted.devices, hosts, check_hosts) if wanted and hosts is not None else ([], [])
+    changes = vm_class.describe(current, wanted)
+
+    def confirm() -> dict[str, Any]:
+        found = confirm_class(vcenter.rest, request.name, wanted, timeout)
+        return {"vm_class": found.row() if found else None}
+
+    return Plan(
+        result={"vm_class": wanted.row() if wanted else None},
+        steps=[Step(changes, partial(write_class, vcenter.rest, current, wanted))] if changes else [],
+        before=current.settings() if current else {},
+        after=wanted.settings() if wanted else {},
+        warnings=warnings + vm_class.existing_vms_warning(current, wanted),
+        unmet=unmet,
+        confirm=confirm,
+        always_confirm=bool(current and current.removing),
+    )
+
+
+def main() -> None:
+    spec = vcenter_spec(
+        name={"type": "raw", "required": True},
+        state={"type": "str", "choices": ["present", "absent"], "default": "present"},
+        cpu_count={"type": "int"},
+        memory_mb={"type": "int"},
+        cpu_reservation={"type": "int"},
+        description={"type": "str"},
+        vgpus={"type": "raw"},
+        directpath_devices={"type": "raw"},
+        check_hosts={"type": "str", "choices": ["fail", "warn", "skip"], "default": "fail"},
+        force={"type": "bool", "default": False},
+        timeout={"type": "int", "default": 300},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()
