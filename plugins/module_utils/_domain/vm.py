@@ -20,6 +20,9 @@ class Vm:
     # One for each passthrough device or virtual function: the host's PCI address, or None while it has none.
     pci_addresses: tuple[str | None, ...] = ()
     supervisor_managed: bool = False
+    tools_running: bool = False
+    template: bool = False
+    suspended: bool = False
 
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "moid": self.moid}

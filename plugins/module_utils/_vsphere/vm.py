@@ -12,7 +12,16 @@ from .sdk import moid, optional_text, vim
 from .soap import Properties, Soap
 
 SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
-PATHS = ("name", "runtime.host", "runtime.powerState", "config.managedBy", "config.hardware.device")
+TOOLS_PATH = "guest.toolsRunningStatus"
+PATHS = (
+    "name",
+    "runtime.host",
+    "runtime.powerState",
+    "config.managedBy",
+    "config.template",
+    "config.hardware.device",
+    TOOLS_PATH,
+)
 
 
 def read_vms(soap: Soap, moids: Iterable[str]) -> list[Vm]:
@@ -44,7 +53,14 @@ def _vm(key: str, values: Properties) -> Vm:
             *(_address(item.sriovBacking and item.sriovBacking.physicalFunctionBacking) for item in functions),
         ),
         supervisor_managed=bool(manager and manager.extensionKey == SUPERVISOR_EXTENSION),
+        tools_running=tools_running(values),
+        template=bool(values.get("config.template")),
+        suspended=values.get("runtime.powerState") == "suspended",
     )
+
+
+def tools_running(values: Properties) -> bool:
+    return values.get(TOOLS_PATH) in ("guestToolsRunning", "guestToolsExecutingScripts")
 
 
 def _address(backing: Any) -> str | None:

@@ -1,0 +1,154 @@
+"""Starts and stops VMs. Each function is content with a VM that is already as it should be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from .._domain.errors import NotFound, OutcomeUnknown, PreconditionFailed, TaskFailed, TimedOut
+from .._domain.vm import Vm
+from .._waiting import wait_until
+from .faults import fault_error
+from .sdk import moid, vim, vmodl
+from .soap import Properties, Soap
+from .tasks import UNFINISHED, finish_task, start_task
+from .vm import TOOLS_PATH, tools_running
+
+POWER_PATH = "runtime.powerState"
+HARD_STOP_SECONDS = 120
+
+EachPoll = Callable[[], None]
+
+
+class NoRoom(PreconditionFailed):
+    """No host has the devices, memory or CPU to start the VM."""
+
+
+def power_on(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> None:
+    """DRS chooses the host, so read the VM again to learn where it runs."""
+    _reach(soap, vm, "poweredOn", "PowerOnVM_Task", "powerOn", f"start {vm.name}", timeout, each_poll)
+
+
+def suspend(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> None:
+    if _is_running(_read(soap, vm)):
+        _reach(soap, vm, "suspended", "SuspendVM_Task", "suspend", f"suspend {vm.name}", timeout, each_poll)
+
+
+def shut_down(soap: Soap, vm: Vm, timeout: float, force: bool = False, each_poll: EachPoll | None = None) -> bool:
+    """Returns once the VM no longer runs, and tells whether that took a hard stop.
+
+    `timeout` covers the wait for VMware Tools and the shutdown together. Only then does `force` cut the power.
+    """
+    asked = False
+
+    def read() -> Properties:
+        nonlocal asked
+        if each_poll:
+            each_poll()
+        values = _read(soap, vm, TOOLS_PATH)
+        if not asked and _is_running(values) and tools_running(values):
+            asked = _ask_guest(soap, vm)
+        return values
+
+    def pending(values: Properties) -> str | None:
+        if not _is_running(values):
+            return None
+        if asked:
+            return "the guest was asked to shut down, and still runs"
+        return "the guest does not take the request" if tools_running(values) else "VMware Tools is not running in it"
+
+    try:
+        wait_until(read, pending, f"{vm.name} to shut down", timeout)
+    except TimedOut as error:
+        if not force:
+            raise TimedOut(f"{error.message} It was not powered off.") from None
+        _reach(soap, vm, "poweredOff", "PowerOffVM_Task", "powerOff", f"power off {vm.name}", HARD_STOP_SECONDS, None)
+        return True
+    return False
+
+
+def lacks_room(fault: Any) -> bool:
+    """DRS wraps the reason in several ways. A host search that fails without one is how a taken device reads."""
+    faults = list(_with_causes(fault))
+    if any(isinstance(item, vim.fault.InsufficientResourcesFault) for item in faults):
+        return True
+    return all(isinstance(item, (vim.fault.NoCompatibleHost, vim.fault.GenericDrsFault)) for item in faults)
+
+
+def _with_causes(fault: Any) -> Iterator[Any]:
+    yield fault
+    for name in ("faultCause", "error", "hostFaults"):
+        nested = getattr(fault, name, None)
+        for cause in nested if isinstance(nested, list) else [nested]:
+            if isinstance(cause, vmodl.MethodFault):
+                yield from _with_causes(cause)
+
+
+def _ask_guest(soap: Soap, vm: Vm) -> bool:
+    """False if it is worth asking again: Tools may have just gone, or the request may not have arrived."""
+
+    def call() -> bool:
+        try:
+            soap.reference(vim.VirtualMachine, vm.moid).ShutdownGuest()
+        except (vim.fault.ToolsUnavailable, vim.fault.InvalidState, vim.fault.TaskInProgress):
+            return False
+        return True
+
+    with suppress(OutcomeUnknown):
+        return soap.write(call, f"shut down {vm.name}")
+    return False
+
+
+def _reach(
+    soap: Soap, vm: Vm, state: str, method: str, operation: str, doing: str, timeout: float, each_poll: EachPoll | None
+) -> None:
+    values = _read(soap, vm, "recentTask")
+    if values.get(POWER_PATH) == state:
+        return
+
+    def call() -> Any:
+        try:
+            return getattr(soap.reference(vim.VirtualMachine, vm.moid), method)()
+        except vmodl.MethodFault as fault:
+            if lacks_room(fault):
+                raise NoRoom(fault_error(fault, doing).message) from None
+            raise
+
+    try:
+        task = _under_way(soap, vm, values, operation) or start_task(soap, call, doing)
+        _finish(soap, task, doing, timeout, each_poll)
+    except PreconditionFailed:
+        # Someone else may have been quicker.
+        if _read(soap, vm).get(POWER_PATH) != state:
+            raise
+
+
+def _finish(soap: Soap, task: str, doing: str, timeout: float, each_poll: EachPoll | None) -> None:
+    try:
+        finish_task(soap, task, doing, timeout, each_poll)
+    except TaskFailed as error:
+        info = soap.properties(vim.Task, [task], ["info"], f"read the task to {doing}").get(task, {}).get("info")
+        if info and info.error and lacks_room(info.error):
+            raise NoRoom(error.message) from None
+        raise
+
+
+def _under_way(soap: Soap, vm: Vm, values: Properties, operation: str) -> str | None:
+    """The same operation, sent by a request whose reply was lost or by a job that died."""
+    tasks = soap.properties(vim.Task, map(moid, values.get("recentTask", ())), ["info"], f"read {vm.name}'s tasks")
+    for key, task in tasks.items():
+        if task["info"].state in UNFINISHED and task["info"].descriptionId == f"VirtualMachine.{operation}":
+            return key
+    return None
+
+
+def _read(soap: Soap, vm: Vm, *paths: str) -> Properties:
+    found = soap.properties(vim.VirtualMachine, [vm.moid], [POWER_PATH, *paths], f"read the state of {vm.name}")
+    if vm.moid not in found:
+        raise NotFound(f"The VM {vm.name} ({vm.moid}) is gone.")
+    return found[vm.moid]
+
+
+def _is_running(values: Properties) -> bool:
+    return bool(values.get(POWER_PATH) == "poweredOn")
