@@ -41,8 +41,8 @@ DEMO_FLEET = Path(__file__).resolve().parent.parent / "fleets" / "demo.yml"
 _SLOT_BUSES = (0x3B, 0x5E, 0x86, 0xAF, *range(0xD8, 0x100))
 # Keys that go into the dataclass as they are.
 _HOST_FIELDS = (
-    "assignment_policy remediation_fails live_passthrough live_graphics connection_state in_maintenance reboot_required "
-    "reboot_supported returns_from_reboot maintenance_stalls reservations version"
+    "assignment_policy remediation_fails live_passthrough live_graphics connection_state in_maintenance "
+    "reboot_required reboot_supported returns_from_reboot maintenance_stalls reservations version"
 )
 _DEVICE_FIELDS = "passthrough_capable label uplink vgpu_mode mig after_reboot"
 _VM_FIELDS = (

@@ -8,8 +8,7 @@ from typing import Any
 
 from pyVmomi import vim, vmodl
 
-from . import devices
-from .capacity import NoRoom
+from . import devices, drs
 from .model import Host, Task, Vm
 from .state import State
 
@@ -28,6 +27,7 @@ def poll(state: State, things: Iterable[Any]) -> None:
         if isinstance(thing, Host):
             _advance_reboot(state, thing)
         elif isinstance(thing, Vm):
+            thing.tools_polls_left = max(0, thing.tools_polls_left - 1)
             _advance_shutdown(state, thing)
 
 
@@ -35,7 +35,7 @@ def settle(state: State) -> None:
     for _round in range(MOST_POLLS_TO_SETTLE):
         busy: list[Any] = [task for task in state.tasks.values() if task.state == "running"]
         busy += [host for host in state.hosts if host.reboot_polls is not None or host.config_polls_left]
-        busy += [vm for vm in state.vms if vm.shutdown_polls_left is not None]
+        busy += [vm for vm in state.vms if vm.shutdown_polls_left is not None or vm.tools_polls_left]
         if not busy:
             return
         poll(state, busy)
@@ -46,7 +46,9 @@ def advance_task(state: State, task: Task) -> None:
         task.polls_left -= 1
         return
     try:
-        if task.work():
+        outcome = task.work()
+        if outcome:
+            task.result = None if outcome is True else outcome
             finish_task(state, task)
         elif task.deadline and state.clock.now() >= task.deadline:
             raise vim.fault.Timedout(msg="Operation timed out.")
@@ -57,17 +59,15 @@ def advance_task(state: State, task: Task) -> None:
 def finish_task(state: State, task: Task, error: Any = None) -> None:
     task.state = "success" if error is None else "error"
     task.error, task.complete_time = error, state.clock.now()
+    if error is not None and task.method == "EnterMaintenanceMode_Task":
+        drs.restart_supervisor_vms(state, task.entity.cluster)
 
 
 def enter_maintenance(state: State, host: Host, move_stopped_vms: bool) -> bool:
     """Let DRS move what it can. The host is in once nothing runs on it."""
-    for vm in list(host.vms):
-        if vm.running and _drs_moves(host, vm):
-            _evacuate(state, host, vm)
-        elif not vm.running and move_stopped_vms and host.cluster.drs:
-            others = [other for other in host.cluster.hosts if other is not host and other.available]
-            if others:
-                state.move_vm(vm, others[0])
+    for vm in host.running_vms:
+        _advance_shutdown(state, vm)
+    drs.clear_host(state, host, move_stopped_vms)
     if host.running_vms or host.maintenance_stalls:
         return False
     host.in_maintenance = True
@@ -79,6 +79,7 @@ def leave_maintenance(state: State, host: Host) -> bool:
     if host.in_maintenance:
         host.in_maintenance = False
         state.record("left_maintenance", host)
+        drs.restart_supervisor_vms(state, host.cluster)
     return True
 
 
@@ -90,23 +91,6 @@ def start_reboot(state: State, host: Host) -> None:
     if host.boot_time:
         host.boot_time += timedelta(seconds=state.switches.boot_time_drift_seconds)
     state.record("went_down", host)
-
-
-def _drs_moves(host: Host, vm: Vm) -> bool:
-    if host.cluster.drs != "fullyAutomated" or any(device.kind != "vgpu" for device in vm.devices):
-        return False
-    options = host.cluster.drs_options
-    opted_in = options.get("VgpuMMAutomationTimeoutSecs") == "-1" or options.get("PassthroughDrsAutomation") == "1"
-    return opted_in or not vm.devices
-
-
-def _evacuate(state: State, host: Host, vm: Vm) -> None:
-    others = sorted((other for other in host.cluster.hosts if other is not host), key=lambda it: len(it.running_vms))
-    try:
-        state.place(vm, others)
-    except NoRoom:
-        return
-    state.record("vm_moved", vm)
 
 
 def _advance_reboot(state: State, host: Host) -> None:

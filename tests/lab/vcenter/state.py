@@ -244,7 +244,9 @@ class State:
     def power_on(self, vm: Vm, hosts: Sequence[Host]) -> None:
         self.place(vm, hosts)
         vm.power_state, vm.stopped_for_maintenance = "poweredOn", False
-        vm.tools_polls_left = self.switches.tools_start_polls if vm.tools_polls is None else vm.tools_polls
+        polls = self.switches.tools_start_polls if vm.tools_polls is None else vm.tools_polls
+        # A poll is counted before its answer is read.
+        vm.tools_polls_left = polls + 1 if polls else 0
         self.record("vm_started", vm)
         if self.switches.power_on_generates_profile:
             for vgpu in vm.vgpus:

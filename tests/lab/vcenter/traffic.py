@@ -62,6 +62,22 @@ class Rule:
 
 
 @dataclass
+class Cut:
+    """A client's death at one of its writes."""
+
+    writes_left: int
+    lands: bool
+    request: Request | None = None
+
+    def rules(self, request: Request) -> list[Rule]:
+        self.writes_left -= request.write
+        if self.writes_left:
+            return []
+        self.request = request
+        return [Rule("*", drop="reply" if self.lands else "request")]
+
+
+@dataclass
 class Exchange:
     """A decoded request, and the way to answer it: truly, or with the failure that a rule asks for."""
 
@@ -73,6 +89,7 @@ class Traffic:
     def __init__(self) -> None:
         self.requests: list[Request] = []
         self.rules: list[Rule] = []
+        self.cut: Cut | None = None
         self.peak_concurrency = 0
         self._in_flight = 0
         self._lock = threading.Lock()
@@ -81,8 +98,12 @@ class Traffic:
     def admit(self, request: Request) -> Iterator[list[Rule]]:
         """Log the request, and give the rules that fire on it."""
         with self._lock:
-            self.requests.append(request)
-            fired = [rule for rule in self.rules if rule.fires(request)]
+            if self.cut and self.cut.request:
+                fired = [Rule("*", drop="request")]
+            else:
+                self.requests.append(request)
+                fired = [rule for rule in self.rules if rule.fires(request)]
+                fired += self.cut.rules(request) if self.cut else []
             self._in_flight += 1
             self.peak_concurrency = max(self.peak_concurrency, self._in_flight)
         try:

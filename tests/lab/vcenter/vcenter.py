@@ -18,7 +18,7 @@ from .server import LOOPBACK, Incoming, Server
 from .soap import endpoint as soap
 from .state import ADMINISTRATOR, PASSWORD, Clock
 from .switches import Switches
-from .traffic import Exchange, Reply, Request, Rule, Traffic
+from .traffic import Cut, Exchange, Reply, Request, Rule, Traffic
 
 
 class VCenter:
@@ -149,6 +149,18 @@ class VCenter:
 
     def on_call(self, pattern: str, callback: Callable[[Request], object], **options: Any) -> Rule:
         return self._add(Rule(pattern, callback=callback, **options))
+
+    def cut_at_write(self, n: int, lands: bool) -> Cut:
+        if n < 1:
+            raise ValueError("writes are counted from 1")
+        self._traffic.cut = Cut(n, lands)
+        return self._traffic.cut
+
+    def restore(self) -> None:
+        """A client that was never cut keeps its logins, so that a test can see one that it left open."""
+        cut, self._traffic.cut = self._traffic.cut, None
+        if cut and cut.request:
+            self.expire_sessions()
 
     def clear_faults(self) -> None:
         self._traffic.rules = []

@@ -161,7 +161,7 @@ def test_the_less_likely_kind_of_reboot(start):
     ("cluster", "vm", "outcome"),
     [
         ({}, VGPU_VM, "running"),
-        ({"drs_options": {"PassthroughDrsAutomation": 1}}, VGPU_VM, "success"),
+        ({}, "v", "success"),
         ({"drs": "manual"}, "v", "running"),
     ],
 )

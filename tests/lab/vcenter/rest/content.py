@@ -10,6 +10,8 @@ _COLLECTIONS = {"library": None, "local-library": "LOCAL", "subscribed-library":
 
 
 def _policies(call: Call) -> list[Json]:
+    if call.state.switches.policies_need_privilege:
+        call.require("StorageProfile.View")
     wanted = call.query["policies"].split(",") if "policies" in call.query else None
     return [
         {"policy": policy.id, "name": policy.name, "description": policy.description}
@@ -44,7 +46,7 @@ def _find(call: Call) -> list[str]:
 
 ROUTES = [
     Route("GET", "/api/vcenter/storage/policies", _policies),
-    Route("POST", "/api/content/library", _find, action="find"),
+    Route("POST", "/api/content/library", _find, action="find", reads=True),
     *(Route("GET", f"/api/content/{name}", partial(_ids, kind)) for name, kind in _COLLECTIONS.items()),
     *(Route("GET", f"/api/content/{name}/{{}}", partial(_library, kind)) for name, kind in _COLLECTIONS.items()),
 ]

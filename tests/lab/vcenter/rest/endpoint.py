@@ -14,7 +14,7 @@ from ..server import Incoming
 from ..state import State
 from ..traffic import Exchange, Reply, Request, Rule
 from . import content, namespaces, supervisors, vm_classes
-from .protocol import STATUSES, ApiError, Call, Json, Route, message
+from .protocol import STATUSES, ApiError, Call, Json, Route
 
 _SESSION = "/api/session"
 
@@ -30,7 +30,7 @@ def _log_out(call: Call) -> None:
 
 ROUTES = [
     Route("GET", _SESSION, _session),
-    Route("DELETE", _SESSION, _log_out),
+    Route("DELETE", _SESSION, _log_out, reads=True),
     *vm_classes.ROUTES,
     *namespaces.ROUTES,
     *supervisors.ROUTES,
@@ -55,7 +55,7 @@ def decode(state: State, incoming: Incoming) -> Exchange:
     except ValueError:
         body, readable = None, False
     named = body.get("id") or body.get("namespace") if isinstance(body, dict) else None
-    write = bool(route.privilege) if route else incoming.method != "GET" and not logging_in
+    write = incoming.method != "GET" and not logging_in and not (route and route.reads)
     request = Request("rest", f"{incoming.method} {url.path}", parts[0] if parts else named, body, query, write)
 
     def run() -> Any:
@@ -68,19 +68,22 @@ def decode(state: State, incoming: Incoming) -> Exchange:
             raise ApiError("UNAUTHENTICATED", "Authentication required.")
         if incoming.body and not (readable and incoming.headers.get_content_type() == "application/json"):
             raise ApiError("INVALID_REQUEST", "The body must be application/json.")
-        if not session.user.may(route.privilege):
-            raise ApiError("UNAUTHORIZED", "Permission to perform this operation was denied.")
+        if route.task and query.get("vmw-task") != "true":
+            raise ApiError("OPERATION_NOT_FOUND", "This operation can only be called as a task.")
         # The state may keep parts of the body, and the log must go on showing what was sent.
-        return route.handler(Call(state, session, copy.deepcopy(body), query), *parts)
+        call = Call(state, session, copy.deepcopy(body), query, incoming.headers.get("Client-Token"))
+        for privilege in (route.privileges or "").split():
+            call.require(privilege)
+        return route.handler(call, *parts)
 
     def answer(rule: Rule | None) -> Reply:
         if rule:
             return _injected(rule)
         with state.lock:
             try:
-                return _success(state, run(), created=logging_in)
+                return _success(state, run(), route)
             except ApiError as error:
-                return _failure(error.error_type, str(error))
+                return _failure(error)
 
     return Exchange(request, answer)
 
@@ -112,16 +115,19 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
-def _success(state: State, value: Any, created: bool) -> Reply:
-    status = 200 if state.switches.rest_always_200 else 201 if created else 204 if value is None else 200
+def _success(state: State, value: Any, route: Route | None) -> Reply:
+    """Only a login succeeds without a route."""
+    status = 201 if route is None or route.creates else 202 if route.task else 204 if value is None else 200
+    if state.switches.rest_always_200:
+        status = 200
     if value is None:
         return Reply(status)
     return Reply(status, json.dumps(value if state.switches.rest_nulls else _without_nulls(value)).encode())
 
 
-def _failure(error_type: str, text: str, status: int | None = None) -> Reply:
-    body = json.dumps({"error_type": error_type, "messages": [message(text)]}).encode()
-    return Reply(status or STATUSES.get(error_type, 400), body, fault=error_type)
+def _failure(error: ApiError, status: int | None = None) -> Reply:
+    body = json.dumps(error.as_json()).encode()
+    return Reply(status or STATUSES.get(error.error_type, 400), body, fault=error.error_type)
 
 
 def _injected(rule: Rule) -> Reply:
@@ -132,4 +138,4 @@ def _injected(rule: Rule) -> Reply:
     if error_type is None:
         # Other statuses come from a proxy in front of the API, which does not speak JSON.
         return Reply(rule.status or 0, b"no healthy upstream", "text/plain")
-    return _failure(error_type, "The lab was told to fail this call.", rule.status)
+    return _failure(ApiError(error_type, "The lab was told to fail this call."), rule.status)

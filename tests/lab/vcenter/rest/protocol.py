@@ -26,9 +26,13 @@ Json = dict[str, Any]
 
 
 class ApiError(Exception):
-    def __init__(self, error_type: str, message: str) -> None:
+    def __init__(self, error_type: str, message: str, data: Json | None = None) -> None:
         super().__init__(message)
-        self.error_type = error_type
+        self.error_type, self.data = error_type, data
+
+    def as_json(self) -> Json:
+        data = {"data": self.data} if self.data else {}
+        return {"error_type": self.error_type, "messages": [message(str(self))], **data}
 
 
 @dataclass(frozen=True)
@@ -37,18 +41,29 @@ class Call:
     session: Session
     body: Any
     query: dict[str, str]
+    client_token: str | None = None
+
+    def require(self, privilege: str) -> None:
+        if not self.session.user.may(privilege):
+            raise ApiError("UNAUTHORIZED", "Permission to perform this operation was denied.")
 
 
 @dataclass(frozen=True)
 class Route:
-    """Each {} of `path` is passed to the handler, after the Call. A route with a privilege is a write."""
+    """Each {} of `path` is passed to the handler, after the Call. `privileges` are separated by spaces."""
 
     method: str
     path: str
     handler: Callable[..., Any]
-    privilege: str | None = None
+    privileges: str | None = None
     since: tuple[int, int, int] = (7, 0, 0)
     action: str | None = None
+    # It changes nothing, though it is no GET.
+    reads: bool = False
+    # It needs vmw-task=true, and returns the id of a task.
+    task: bool = False
+    # It returns the id of something new.
+    creates: bool = False
 
 
 def invalid(message: str) -> ApiError:

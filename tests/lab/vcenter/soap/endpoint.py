@@ -13,7 +13,22 @@ from ..model import Entity
 from ..server import Incoming
 from ..state import State
 from ..traffic import Exchange, Reply, Request, Rule
-from . import collector, custom_fields, host_config, host_data, operations, profiles, properties, vm_data, wire
+from . import (
+    authorization,
+    cluster_config,
+    collector,
+    custom_fields,
+    host_config,
+    host_data,
+    operations,
+    power,
+    profiles,
+    properties,
+    settings,
+    tasks,
+    vm_data,
+    wire,
+)
 from .host_config import reachable
 from .objects import Call, find, no_permission, not_authenticated
 
@@ -50,6 +65,9 @@ READS: dict[str, Callable[..., Any]] = {
     "RetrieveVgpuProfileInfo": lambda call: vm_data.vgpu_profiles([reachable(call.this.value)]),
     "RetrieveVgpuDeviceInfo": lambda call: vm_data.vgpu_devices([reachable(call.this.value)]),
     "RetrieveDynamicPassthroughInfo": lambda call: vm_data.dynamic_passthrough([reachable(call.this.value)]),
+    "QueryOptions": settings.query,
+    "HasPrivilegeOnEntity": authorization.on_entity,
+    "HasPrivilegeOnEntities": authorization.on_entities,
     "DirectPathProfileManagerList": profiles.list_profiles,
     "DirectPathProfileManagerQueryCapacity": profiles.query_capacity,
 }
@@ -62,10 +80,14 @@ WRITES: dict[str, Callable[..., Any]] = {
     "EnterMaintenanceMode_Task": operations.enter_maintenance,
     "ExitMaintenanceMode_Task": operations.exit_maintenance,
     "RebootHost_Task": operations.reboot,
-    "PowerOnVM_Task": operations.power_on,
-    "PowerOffVM_Task": operations.power_off,
-    "ShutdownGuest": operations.shut_down_guest,
-    "CancelTask": operations.cancel_task,
+    "PowerOnVM_Task": power.power_on,
+    "PowerOffVM_Task": power.power_off,
+    "ShutdownGuest": power.shut_down_guest,
+    "SuspendVM_Task": power.suspend,
+    "PowerOnMultiVM_Task": power.power_on_many,
+    "UpdateOptions": settings.update,
+    "ReconfigureComputeResource_Task": cluster_config.reconfigure,
+    "CancelTask": tasks.cancel_task,
     "AddCustomFieldDef": custom_fields.define,
     "SetField": custom_fields.set_value,
     "DirectPathProfileManagerCreate": profiles.create,
@@ -125,12 +147,12 @@ def _invoke(call: Call, message: wire.Message, rule: Rule | None) -> Any:
     if handler is None:
         raise vmodl.fault.NotImplemented(msg=f"The lab does not implement {call.method}.")
     if rule:
-        return operations.failed_task(call, rule.fault)
+        return tasks.failed_task(call, rule.fault)
     try:
         return handler(call, *message.arguments.values())
     except vmodl.MethodFault as fault:
-        if info.isTask and call.state.switches.faults_in_task:
-            return operations.failed_task(call, fault)
+        if info.isTask and call.state.switches.faults_in_task and not isinstance(fault, vim.fault.NoPermission):
+            return tasks.failed_task(call, fault)
         raise
 
 
@@ -143,8 +165,8 @@ def _privileges(message: wire.Message) -> list[tuple[Any, str]]:
     needs = [(message.this, message.info.privId)]
     for parameter in message.info.params:
         value = message.arguments[parameter.name]
-        if isinstance(value, VmomiSupport.ManagedObject):
-            needs.append((value, parameter.privId))
+        values = value if isinstance(value, list) else [value]
+        needs += [(it, parameter.privId) for it in values if isinstance(it, VmomiSupport.ManagedObject)]
     return needs
 
 
@@ -152,6 +174,8 @@ def _target(state: State, message: wire.Message) -> str:
     """The name of the entity that a call is about, otherwise the MOID that it was sent to."""
     scope = message.arguments.get("target")
     subject = message.arguments.get("entity") or getattr(scope, "host", None) or getattr(scope, "cluster", None)
+    if isinstance(subject, list):
+        subject = subject[0]
     moid = str((subject or message.this)._moId)
     with state.lock:
         node = find(state, None, moid)

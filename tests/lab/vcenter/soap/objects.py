@@ -18,6 +18,8 @@ SINGLETONS = {
     "propertyCollector": "PropertyCollector",
     "ViewManager": "ViewManager",
     "CustomFieldsManager": "CustomFieldsManager",
+    "AuthorizationManager": "AuthorizationManager",
+    "VpxSettings": "OptionManager",
     "DirectPathProfileMgr": "DirectPathProfileManager",
 }
 # Objects that belong to an entity, by the start of their MOID: their type, and the MOID prefixes of possible owners.
@@ -27,6 +29,7 @@ HELPERS = {
     "imageConfigManager": ("HostImageConfigManager", ("host-",)),
     "serviceSystem": ("HostServiceSystem", ("host-",)),
     "assignableHardwareManager": ("HostAssignableHardwareManager", ("host-",)),
+    "patchManager": ("HostPatchManager", ("host-",)),
     "envbrowser": ("EnvironmentBrowser", ("domain-c", "domain-s")),
 }
 
@@ -63,6 +66,11 @@ class Call:
         if self.session is None:
             raise not_authenticated(self.this.reference)
         return self.session
+
+    def require(self, privilege: str) -> None:
+        """For a privilege that depends on the object or the arguments, so that the SDK declares none."""
+        if not self.login.user.may(privilege):
+            raise no_permission(self.this.reference, privilege)
 
     def resolve(self, reference: Any) -> Node:
         node = find(self.state, self.session, reference._moId)
@@ -127,3 +135,7 @@ def invalid_argument(name: str) -> Any:
 
 def invalid_state() -> Any:
     return vim.fault.InvalidState(msg="The operation is not allowed in the current state.")
+
+
+def not_supported() -> Any:
+    return vmodl.fault.NotSupported(msg="The operation is not supported on the object.")

@@ -12,7 +12,7 @@ from pyVmomi import VmomiSupport, vim, vmodl
 
 from ..model import Cluster, Entity, Host, Session, Task, Vm
 from ..state import State, type_name
-from . import host_data, vm_data
+from . import cluster_config, host_data, settings, vm_data
 from .objects import SINGLETONS, Node, escape, has_profiles, helper, node_of, reference, wsdl_type
 
 Getters = dict[str, Callable[[State, Any], Any]]
@@ -64,7 +64,8 @@ def read(state: State, node: Node, path: str, version: str) -> Any:
 
 
 def is_polled_by(node: Node, path: str) -> bool:
-    return node.kind in ("HostSystem", "VirtualMachine", "Task") and path.startswith(("runtime", "summary", "info"))
+    live = path.startswith(("runtime", "summary", "guest", "info"))
+    return live and node.kind in ("HostSystem", "VirtualMachine", "Task")
 
 
 def _unset(node: Node) -> tuple[str, ...]:
@@ -99,6 +100,7 @@ def _value(state: State, node: Node, path: str, version: str) -> Any:
 def service_content(state: State) -> Any:
     managers = {kind[0].lower() + kind[1:]: (kind, moid) for moid, kind in SINGLETONS.items()}
     del managers["serviceInstance"]
+    managers["setting"] = managers.pop("optionManager")
     if not has_profiles(state):
         del managers["directPathProfileManager"]
     fields = {"osType": "linux-x64", "productLineId": "vpx", "apiType": "VirtualCenter"}
@@ -108,10 +110,15 @@ def service_content(state: State) -> Any:
     return vim.ServiceInstanceContent(rootFolder=reference(state.root), about=about, **references)
 
 
+def public_key(session: Session) -> str:
+    """A login's key in the API is not its cookie."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, session.key))
+
+
 def user_session(state: State, session: Session) -> Any:
     name, _at, domain = session.user.name.partition("@")
     return vim.UserSession(
-        key=str(uuid.uuid5(uuid.NAMESPACE_OID, session.key)),
+        key=public_key(session),
         userName=f"{domain.upper()}\\{name}",
         fullName=name,
         loginTime=session.login_time,
@@ -152,20 +159,13 @@ def _task_info(state: State, task: Task) -> Any:
         cancelled=task.cancelled,
         cancelable=task.cancelable and task.state == "running",
         error=task.error,
+        result=task.result,
         progress=17 if task.state == "running" else None,
         reason=vim.TaskReasonUser(userName=task.user),
         queueTime=task.queue_time,
         startTime=task.queue_time,
         completeTime=task.complete_time,
     )
-
-
-def _cluster_config(kind: Any, cluster: Cluster) -> Any:
-    options = [vim.option.OptionValue(key=key, value=value) for key, value in cluster.drs_options.items()]
-    drs = vim.cluster.DrsConfigInfo(
-        enabled=cluster.drs is not None, defaultVmBehavior=cluster.drs or "fullyAutomated", option=options
-    )
-    return kind(dasConfig=vim.cluster.DasConfigInfo(enabled=False), drsConfig=drs)
 
 
 def _compute_summary(state: State, cluster: Cluster) -> Any:
@@ -178,8 +178,8 @@ def _managed_by(state: State, vm: Vm) -> Any:
     return vim.ext.ManagedByInfo(extensionKey=vm.managed_by, type="VirtualMachine") if vm.managed_by else None
 
 
-def _tools_running(vm: Vm) -> bool:
-    return vm.running and vm.tools_running
+def _tools_status(vm: Vm) -> str:
+    return "guestToolsRunning" if vm.tools_ready else "guestToolsNotRunning"
 
 
 _CPU = vim.host.CpuPackage(vendor="intel", description="Intel Xeon", threadId=[0])
@@ -248,8 +248,9 @@ _VM: Getters = {
     "config.hardware.numCPU": lambda state, it: it.cpu_count,
     "config.hardware.memoryMB": lambda state, it: it.memory_mb,
     "config.hardware.device": lambda state, it: vm_data.virtual_devices(it),
-    "guest.guestState": lambda state, it: "running" if _tools_running(it) else "notRunning",
-    "guest.toolsRunningStatus": lambda state, it: "guestToolsRunning" if _tools_running(it) else "guestToolsNotRunning",
+    "guest.guestState": lambda state, it: "running" if it.tools_ready else "notRunning",
+    "guest.toolsRunningStatus": lambda state, it: _tools_status(it),
+    "summary.guest.toolsRunningStatus": lambda state, it: _tools_status(it),
     "summary.vm": lambda state, it: reference(it),
     "summary.runtime": lambda state, it: vm_data.runtime(it, reference(it.host)),
     "summary.config.name": lambda state, it: escape(it.name),
@@ -264,6 +265,7 @@ GETTERS: dict[str, Getters] = {
         "serverClock": lambda state, it: state.clock.now(),
     },
     "SessionManager": {"currentSession": lambda state, it: user_session(state, it) if it else None},
+    "OptionManager": {"setting": lambda state, it: settings.option_values(state)},
     "CustomFieldsManager": {"field": lambda state, it: field_definitions(state)},
     "ContainerView": {
         "view": lambda state, it: [reference(entity) for entity in it.members()],
@@ -283,8 +285,8 @@ GETTERS: dict[str, Getters] = {
     "ComputeResource": _COMPUTE,
     "ClusterComputeResource": {
         **_COMPUTE,
-        "configuration": lambda state, it: _cluster_config(vim.cluster.ConfigInfo, it),
-        "configurationEx": lambda state, it: _cluster_config(vim.cluster.ConfigInfoEx, it),
+        "configuration": lambda state, it: cluster_config.configuration(vim.cluster.ConfigInfo, it),
+        "configurationEx": lambda state, it: cluster_config.configuration(vim.cluster.ConfigInfoEx, it),
     },
     "HostSystem": _HOST,
     "HostGraphicsManager": _GRAPHICS,

@@ -1,0 +1,31 @@
+"""The AuthorizationManager's questions. A user holds the same privileges on every object."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyVmomi import vim
+
+from .objects import Call
+from .properties import public_key
+
+
+def on_entity(call: Call, entity: Any, session_id: str, privileges: list[str]) -> list[bool]:
+    """A login that does not exist holds nothing."""
+    call.resolve(entity)
+    users = [it.user for it in call.state.sessions.values() if public_key(it) == session_id]
+    return [any(user.may(privilege) for user in users) for privilege in privileges]
+
+
+def on_entities(call: Call, entities: list[Any], session_id: str, privileges: list[str]) -> list[Any]:
+    manager = vim.AuthorizationManager
+    return [
+        manager.EntityPrivilege(
+            entity=entity,
+            privAvailability=[
+                manager.PrivilegeAvailability(privId=privilege, isGranted=granted)
+                for privilege, granted in zip(privileges, on_entity(call, entity, session_id, privileges))
+            ],
+        )
+        for entity in entities
+    ]
