@@ -44,14 +44,15 @@ options:
     type: str
   vgpus:
     description:
-      - The exact list of vGPU profiles, such as V(nvidia_l4-12c), in any letter case. A repeat means two, and V([]) none.
+      - The exact list of vGPU profiles, such as V(nvidia_l4-12c), in any letter case.
+      - A repeat means two, and V([]) means none.
     type: raw
   directpath_devices:
     description:
       - The exact list of Dynamic DirectPath IO devices, NICs or GPUs. V([]) means none.
       - Each is a mapping with C(device), and optionally C(label) and C(count). A plain string stands for C(device).
-      - C(device) is a hexadecimal C(vendor:device). A PCI address (in quotes) or the name that vCenter shows is looked up
-        on the hosts. C(label) restricts the choice to devices with that hardware label.
+      - C(device) is a hexadecimal C(vendor:device). A PCI address (in quotes) or the name that vCenter shows is looked
+        up on the hosts. C(label) restricts the choice to devices with that hardware label.
     type: raw
   check_hosts:
     description:

@@ -58,6 +58,21 @@ class PciDevice:
         return f"{self.address} ({self.name})"
 
     @property
+    def configured_mode(self) -> str | None:
+        return self._mode(self.configured, self.configured_graphics)
+
+    @property
+    def active_mode(self) -> str | None:
+        return self._mode(self.active, self.active_graphics)
+
+    def _mode(self, passthrough: Passthrough, graphics: Graphics) -> str | None:
+        if passthrough.enabled:
+            return "passthrough"
+        if passthrough.virtual_functions:
+            return "sriov"
+        return graphics.type if self.kind == "gpu" else "host"
+
+    @property
     def passthrough_pending(self) -> bool:
         return self.configured != self.active
 

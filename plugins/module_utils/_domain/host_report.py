@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .device import Graphics, Passthrough, PciDevice
+from .device import PciDevice
 from .host import Host
 from .text import natural_key
 from .vm import Vm, users_of
@@ -51,14 +51,6 @@ def _driver(host: Host, packages: Mapping[str, str] | None) -> Row:
     }
 
 
-def _mode(device: PciDevice, passthrough: Passthrough, graphics: Graphics) -> str | None:
-    if passthrough.enabled:
-        return "passthrough"
-    if passthrough.virtual_functions:
-        return "sriov"
-    return graphics.type if device.kind == "gpu" else "host"
-
-
 def _device_row(device: PciDevice, vms: Sequence[Vm]) -> Row:
     return {
         "address": device.address,
@@ -67,8 +59,8 @@ def _device_row(device: PciDevice, vms: Sequence[Vm]) -> Row:
         "kind": device.kind,
         "label": device.label,
         "passthrough_capable": device.passthrough_capable,
-        "configured_mode": _mode(device, device.configured, device.configured_graphics),
-        "active_mode": _mode(device, device.active, device.active_graphics),
+        "configured_mode": device.configured_mode,
+        "active_mode": device.active_mode,
         "vgpu_mode": device.active_graphics.vgpu_mode,
         "virtual_functions": device.active.virtual_functions,
         "memory_mb": device.memory_mb,

@@ -1,4 +1,4 @@
-"""The journal: what a run did to a host and cannot be derived from live state. docs/journal.md has the format."""
+"""The journal: what a run did to a host or VM and cannot be derived from live state. docs/journal.md has the format."""
 
 from __future__ import annotations
 
@@ -18,17 +18,21 @@ TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 @dataclass(frozen=True)
 class Reboot:
-    """The host as it was just before we asked for its reboot. `devices` counts them by id."""
+    """The host as it was just before we asked for its reboot. `devices` counts by id, and `modes` by id and mode."""
 
     requested_at: datetime
     boot_time: datetime
     devices: Mapping[str, int]
+    modes: Mapping[str, int]
     driver_loaded: bool
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`purpose` is `rollout` where the run means to bring the host back, and `maintenance` where the user will."""
+    """A host's `purpose` is `rollout` where the run means to bring it back, and `maintenance` where the user will.
+
+    A VM that we stopped has the purpose `evacuation` or `reconfiguration`, and is to be started again.
+    """
 
     run: str
     purpose: str
@@ -52,6 +56,7 @@ def encode(entry: Entry) -> str:
             "requested_at": format_time(entry.reboot.requested_at),
             "boot_time": format_time(entry.reboot.boot_time),
             "devices": dict(entry.reboot.devices),
+            "modes": dict(entry.reboot.modes),
             "driver_loaded": entry.reboot.driver_loaded,
         }
     return json.dumps(content, separators=(",", ":"))
@@ -81,6 +86,7 @@ def _reboot(content: Mapping[str, Any]) -> Reboot:
         _time(content["requested_at"]),
         _time(content["boot_time"]),
         {str(key): int(count) for key, count in dict(content["devices"]).items()},
+        {str(key): int(count) for key, count in dict(content["modes"]).items()},
         bool(content["driver_loaded"]),
     )
 

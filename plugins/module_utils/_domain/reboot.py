@@ -27,7 +27,16 @@ def record(status: HostStatus, host: Host, now: datetime) -> Reboot:
         # What went missing in an earlier reboot is still missing after this one.
         watched |= Counter(earlier.devices)
     driver_loaded = bool(host.driver_loaded or (earlier and earlier.driver_loaded))
-    return Reboot(now.replace(microsecond=0), status.boot_time, dict(watched), driver_loaded)
+    return Reboot(now.replace(microsecond=0), status.boot_time, dict(watched), dict(_modes(host)), driver_loaded)
+
+
+def _modes(host: Host) -> Counter[str]:
+    """The configured modes that serve VMs. ESXi has been known to forget them at boot."""
+    return Counter(
+        f"{device.id} {device.configured_mode}"
+        for device in host.devices
+        if device.configured_mode in ("passthrough", "sriov", "shared_direct")
+    )
 
 
 def booted_since(status: HostStatus, reboot: Reboot) -> bool:
@@ -84,6 +93,8 @@ def device_problems(host: Host, reboot: Reboot | None) -> str | None:
         problems += [
             f"{count} of {reboot.devices[key]} devices {key} did not come back" for key, count in missing.items()
         ]
+        if not missing:
+            problems += [f"the setting {key} was lost" for key in Counter(reboot.modes) - _modes(host)]
         if reboot.driver_loaded and host.driver_loaded is False:
             problems.append("the NVIDIA host driver did not load")
     return "; ".join(problems) or None

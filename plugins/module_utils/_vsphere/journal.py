@@ -1,8 +1,9 @@
-"""Keeps the journal in a custom attribute, and a run's lease on a host alive."""
+"""Keeps the journal in a custom attribute, and a run's lease alive."""
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from .._domain.errors import OutcomeUnknown, PreconditionFailed, TaskFailed
 from .._domain.inventory import HostRef
 from .._domain.journal import ATTRIBUTE, LEASE, Entry, decode, encode
+from .._domain.vm import Vm
 from .._waiting import Interval
 from .sdk import moid, vim
 from .soap import Properties, Soap
@@ -71,12 +73,21 @@ def journal_text(values: Properties, key: int | None) -> str | None:
     return next((str(item.value) for item in values.get("customValue", ()) if item.key == key and item.value), None)
 
 
-class Lease:
-    """A run's hold on one host. Each write first makes sure that no other job has taken the host since `seen`."""
+def read_vm_entries(journal: Journal, vms: Sequence[Vm]) -> dict[str, Entry]:
+    """By MOID, for the VMs that have one."""
+    key = journal.key()
+    if key is None:
+        return {}
+    found = journal.soap.properties(vim.VirtualMachine, (vm.moid for vm in vms), ["customValue"], "read the journal")
+    return {vm.moid: entry for vm in vms if (entry := decode(journal_text(found.get(vm.moid, {}), key), vm.name))}
 
-    def __init__(self, journal: Journal, host: HostRef, seen: Entry | None) -> None:
+
+class Lease:
+    """A run's hold on one host or VM. Each write first makes sure that no other job has taken it since `seen`."""
+
+    def __init__(self, journal: Journal, owner: HostRef | Vm, seen: Entry | None) -> None:
         self._journal = journal
-        self._host = host
+        self._owner = owner
         self._renewal = Interval(LEASE.total_seconds() / RENEWALS_IN_A_LEASE)
         self.entry = seen
 
@@ -96,9 +107,10 @@ class Lease:
             self._store(None)
 
     def _store(self, entry: Entry | None) -> None:
-        host = self._host
-        current = decode(self._journal.read(vim.HostSystem, host.moid, host.name), host.name)
+        owner = self._owner
+        kind = vim.VirtualMachine if isinstance(owner, Vm) else vim.HostSystem
+        current = decode(self._journal.read(kind, owner.moid, owner.name), owner.name)
         if current and (self.entry is None or current.run != self.entry.run):
-            raise PreconditionFailed(f"Another job (run {current.run}) has taken {host.name}, so this one stops.")
-        self._journal.write(vim.HostSystem, host.moid, host.name, encode(entry) if entry else "")
+            raise PreconditionFailed(f"Another job (run {current.run}) has taken {owner.name}, so this one stops.")
+        self._journal.write(kind, owner.moid, owner.name, encode(entry) if entry else "")
         self.entry = entry
