@@ -128,7 +128,7 @@ def make_plan(task: Task) -> Plan:
         return query_capacity(soap, subjects, target)
 
     rows = [
-        capacity.row(target, subject, answer, "vcenter")
+        capacity.row(target, subject, answer)
         for target, answers in zip(targets, side_by_side(figures, targets))
         for subject, answer in zip(subjects, answers)
     ]

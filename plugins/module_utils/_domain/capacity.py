@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from .dpp import Profile
+from .dpp import DirectPathDevice, Profile
 from .errors import NotFound
 from .host import Host
 from .inventory import Entity, HostRef, Inventory, Scope
 from .text import folded, natural_key, near_names
+
+AUTO, VCENTER, ESTIMATE = "auto", "vcenter", "estimate"
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,32 @@ class Target:
 
 @dataclass(frozen=True)
 class Subject:
-    """A DirectPath Profile, or a vGPU profile that has none."""
+    """A DirectPath Profile, or a vGPU profile or passthrough device that has none."""
 
     profile: Profile | None
     vgpu_profile: str | None
+    device: DirectPathDevice | None = None
 
 
-@dataclass(frozen=True)
-class Figures:
-    """`max` is not the sum of the others: profiles compete for the same GPUs."""
+class Figures(NamedTuple):
+    """`max` is not the sum of the others: profiles compete for the same GPUs.
+
+    `remaining_at_least` equals `remaining`, and is still there where only a lower bound is known.
+    """
 
     consumed: int | None = None
     remaining: int | None = None
     max: int | None = None
     unused_reservation: int | None = None
+    remaining_at_least: int | None = None
+    zero_reason: str | None = None
     problem: str | None = None
+    source: str = VCENTER
+    remaining_if_host_fails: int | None = None
+
+
+def subject_of(profile: Profile) -> Subject:
+    return Subject(profile, profile.vgpu_profile, profile.directpath_device)
 
 
 def targets(inventory: Inventory, scope: Scope, per_host: bool) -> list[Target]:
@@ -68,7 +81,7 @@ def offered_spelling(name: str, hosts: Sequence[Host], where: str) -> str:
     return offered[folded(name)]
 
 
-def row(target: Target, subject: Subject, figures: Figures, source: str) -> dict[str, Any]:
+def row(target: Target, subject: Subject, figures: Figures) -> dict[str, Any]:
     return {
         "scope": "host" if target.host else "cluster",
         "cluster": target.cluster.name if target.cluster else None,
@@ -78,6 +91,6 @@ def row(target: Target, subject: Subject, figures: Figures, source: str) -> dict
         "profile": subject.profile.name if subject.profile else None,
         "profile_id": subject.profile.id if subject.profile else None,
         "vgpu_profile": subject.vgpu_profile,
-        **asdict(figures),
-        "source": source,
+        "directpath_device": asdict(subject.device) if subject.device else None,
+        **figures._asdict(),
     }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._domain.capacity import Figures, Subject, Target
-from .._domain.device import pci_id
+from .._domain.device import pci_id, pci_numbers
 from .._domain.dpp import DirectPathDevice, Profile
 from .._domain.errors import Unsupported
 from .._domain.inventory import Entity
@@ -57,7 +57,9 @@ def query_capacity(soap: Soap, subjects: Sequence[Subject], target: Target) -> l
         types.CapacityQueryById(id=subject.profile.id)
         if subject.profile
         else types.CapacityQueryByDeviceConfig(
-            deviceConfig=types.VmiopDirectPathConfig(vgpuProfile=subject.vgpu_profile)
+            deviceConfig=_dynamic_config(subject.device)
+            if subject.device
+            else types.VmiopDirectPathConfig(vgpuProfile=subject.vgpu_profile)
         )
         for subject in subjects
     ]
@@ -69,9 +71,18 @@ def query_capacity(soap: Soap, subjects: Sequence[Subject], target: Target) -> l
     return [_figures(answer) for answer in answers]
 
 
+def _dynamic_config(device: DirectPathDevice) -> Any:
+    types = vim.vm.device.VirtualPCIPassthrough
+    vendor, number = pci_numbers(device.device)
+    allowed = [types.AllowedDevice(vendorId=vendor, deviceId=number)]
+    backing = types.DynamicBackingInfo(deviceName="", allowedDevice=allowed, customLabel=device.label)
+    return vim.DirectPathProfileManager.DynamicDirectPathConfig(dynamicDirectPathBacking=backing)
+
+
 def _figures(answer: Any) -> Figures:
     if isinstance(answer, vim.DirectPathProfileManager.CapacityInfo):
-        return Figures(int(answer.consumed), int(answer.remaining), int(answer.max), int(answer.unusedReservation))
+        remaining = int(answer.remaining)
+        return Figures(int(answer.consumed), remaining, int(answer.max), int(answer.unusedReservation), remaining)
     return Figures(problem=": ".join(["vCenter does not know this capacity", *map(describe, answer.faultList)]))
 
 

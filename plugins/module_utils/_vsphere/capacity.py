@@ -1,0 +1,73 @@
+"""Capacity figures from vCenter's DirectPath Profile manager, or estimated where there is none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from .._domain.capacity import AUTO, ESTIMATE, VCENTER, Figures, Subject, Target
+from .._domain.capacity_figures import Table, complete, estimate_targets
+from .._domain.dpp import Profile
+from .._domain.gpu_load import HostLoad, load_hosts
+from .._domain.inventory import HostRef, Inventory
+from .._domain.text import folded
+from .._waiting import side_by_side
+from .dpp import FIRST_VERSION, profile_manager, query_capacity, read_profiles, why_unsupported
+from .host import read_hosts
+from .soap import Soap
+from .vcenter import VCenter
+from .vm import read_vms
+
+
+def read_loads(soap: Soap, refs: Sequence[HostRef]) -> list[HostLoad]:
+    """Two calls for any number of hosts."""
+    hosts = read_hosts(soap, refs)
+    return load_hosts(hosts, read_vms(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices)))
+
+
+def hosts_behind(inventory: Inventory, targets: Sequence[Target]) -> list[HostRef]:
+    clusters = [target.cluster.moid for target in targets if target.cluster and not target.host]
+    return list(dict.fromkeys([*inventory.hosts_of(clusters), *(target.host for target in targets if target.host)]))
+
+
+def read_profiles_if_any(soap: Soap) -> list[Profile]:
+    return [] if why_unsupported(soap) else read_profiles(soap)
+
+
+def vgpu_subjects(soap: Soap, vgpu_profiles: Iterable[str]) -> list[Subject]:
+    """Each with its DirectPath Profile, where it has one."""
+    covering = {folded(profile.vgpu_profile or ""): profile for profile in read_profiles_if_any(soap)}
+    return [Subject(covering.get(folded(name)), name) for name in vgpu_profiles]
+
+
+def resolve_source(soap: Soap, source: str) -> str:
+    if source == AUTO:
+        return ESTIMATE if why_unsupported(soap) else VCENTER
+    if source == VCENTER:
+        profile_manager(soap)
+    return source
+
+
+def read_capacity(
+    vcenter: VCenter,
+    subjects: Sequence[Subject],
+    targets: Sequence[Target],
+    source: str = AUTO,
+    loads: Sequence[HostLoad] | None = None,
+) -> Table:
+    """Each target's figures, in the order of `subjects`, with at most one query for each target.
+
+    `loads` saves two calls for a caller that has just read those of `hosts_behind` the targets.
+    """
+    soap = vcenter.soap
+    if loads is None:
+        loads = read_loads(soap, hosts_behind(vcenter.inventory, targets))
+    if resolve_source(soap, source) == ESTIMATE:
+        return estimate_targets(loads, subjects, targets, may_reserve=soap.version >= FIRST_VERSION)
+    away = {load.host.ref: load.host.state for load in loads if not load.host.reachable}
+
+    def ask(target: Target) -> list[Figures]:
+        if target.host in away:
+            return [Figures(problem=f"the host is {away[target.host]}")] * len(subjects)
+        return query_capacity(soap, subjects, target)
+
+    return complete(dict(zip(targets, side_by_side(ask, targets))), loads, subjects, fill_in=source == AUTO)
