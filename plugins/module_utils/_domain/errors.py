@@ -10,6 +10,8 @@ class GpuopsError(Exception):
     """A foreseeable fault. `result` holds keys that the failed task should still return."""
 
     code = "task_failed"
+    # What vCenter's REST API called the fault, for callers that tell more cases apart than `code` does.
+    error_type: str | None = None
 
     def __init__(self, message: str, result: Mapping[str, Any] | None = None) -> None:
         super().__init__(message)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
@@ -56,8 +56,12 @@ class Rest:
         except errors.NotFound:
             return None
 
+    def query(self, path: str, body: Any, doing: str, privilege: str) -> Any:
+        """A POST that changes nothing, and so is safe to repeat."""
+        return _decode(retrying(lambda: self._send("POST", path, body)), doing, privilege)
+
     def write(self, method: str, path: str, body: Any, doing: str, privilege: str) -> Any:
-        return _decode(self._send(method, path, body), doing, privilege)
+        return _decode(self._send(method, path, body, is_write=True), doing, privilege)
 
     def log_out(self) -> None:
         if self._token:
@@ -65,7 +69,7 @@ class Rest:
             with suppress(errors.GpuopsError):
                 retrying(lambda: send(self._connection, "DELETE", SESSION, headers=headers))
 
-    def _send(self, method: str, path: str, body: Any = None) -> Reply:
+    def _send(self, method: str, path: str, body: Any = None, is_write: bool = False) -> Reply:
         def attempt() -> Reply:
             self._token = self._token or retrying(self._log_in)
             return send(
@@ -74,7 +78,7 @@ class Rest:
                 f"/api{path}",
                 headers={SESSION_HEADER: self._token, "Content-Type": "application/json"},
                 body=None if body is None else json.dumps(body).encode(),
-                is_write=method != "GET",
+                is_write=is_write,
             )
 
         reply = attempt()
@@ -112,11 +116,18 @@ def _decode(reply: Reply, doing: str, privilege: str) -> Any:
         ) from None
     if 200 <= reply.status < 300:
         return content
-    if reply.status == 403:
-        raise errors.PermissionDenied(f"Cannot {doing}: the user lacks the privilege {privilege}.")
     fault = content if isinstance(content, dict) else {}
-    error_type = fault.get("error_type") or f"HTTP {reply.status}"
+    error_type = "UNAUTHORIZED" if reply.status == 403 else fault.get("error_type") or f"HTTP {reply.status}"
+    raise fault_error({**fault, "error_type": error_type}, doing, privilege)
+
+
+def fault_error(fault: Mapping[str, Any], doing: str, privilege: str) -> errors.GpuopsError:
+    """For the body of a refusal, and for the `error` of a task."""
+    error_type = fault.get("error_type") or "ERROR"
+    if error_type == "UNAUTHORIZED":
+        return errors.PermissionDenied(f"Cannot {doing}: the user lacks the privilege {privilege}.")
     detail = " ".join(message.get("default_message", "") for message in fault.get("messages") or ())
-    raise ERRORS_BY_TYPE.get(error_type, errors.TaskFailed)(
-        f"Cannot {doing}: vCenter answered {error_type}. {detail}".strip()
-    )
+    kind = ERRORS_BY_TYPE.get(error_type, errors.TaskFailed)
+    error = kind(f"Cannot {doing}: vCenter answered {error_type}. {detail}".strip())
+    error.error_type = error_type
+    return error
