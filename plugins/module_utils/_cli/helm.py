@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,7 @@ else:
 
 READ_SECONDS = 300
 GRACE_SECONDS = 60
+CRD_PAUSES_SECONDS = (0.5, 2.0, 8.0)
 # Helm 4 dropped --all, and without these Helm 3 hides a release that is stuck.
 EVERY_STATUS = ("--deployed", "--failed", "--pending", "--uninstalling")
 UNAUTHORIZED = re.compile(r"asked for the client to provide credentials|Unauthorized")
@@ -91,7 +93,14 @@ class Helm:
         arguments = ["upgrade", name, str(chart.path), "--install", "--namespace", namespace, "--reset-values"]
         # A newer chart's objects may not fit the old CRDs, which one of its hooks replaces.
         arguments += ["--values", self._values_file(values), "--disable-openapi-validation"]
-        self._write(f"deploy release {namespace}/{name}", arguments, timeout)
+        for pause in (*CRD_PAUSES_SECONDS, None):
+            try:
+                return self._write(f"deploy release {namespace}/{name}", arguments, timeout)
+            except errors.TaskFailed as error:
+                # Helm 4 may look for a kind before the CRD that it just made is served. It has no release by then.
+                if pause is None or "no matches for kind" not in error.message:
+                    raise
+                time.sleep(pause)
 
     def uninstall(self, release: Release, timeout: int) -> None:
         arguments = ["uninstall", release.name, "--namespace", release.namespace]

@@ -12,6 +12,7 @@ from .gpu_operator import (
     CHART_NAME,
     DEFAULT_NAMESPACE,
     IMAGE_KEYS,
+    PULL_SECRET,
     Credential,
     WantedOperator,
     installed_mode,
@@ -48,6 +49,7 @@ class Installation:
     credentials: Sequence[Json] = field(default=(), repr=False)
     nodes: Sequence[GpuNode] = ()
     has_other_nfd: bool = False
+    has_other_pull_secret: bool = False
 
     @property
     def release_name(self) -> str:
@@ -92,7 +94,7 @@ def choose_release(releases: Sequence[Release], wanted: WantedOperator) -> Relea
 
 def plan_operator(current: Installation, wanted: WantedOperator, chart: Chart) -> OperatorChange:
     release = current.release
-    _refuse_unmanageable(current)
+    _refuse_unmanageable(current, wanted)
     running_driver = current.state.driver_version if current.state else None
     values, credentials = target_values(wanted, release, chart, running_driver, current.has_other_nfd)
     old, new = leaves(release.values if release else {}), leaves(values)
@@ -152,7 +154,12 @@ def operator_summary(current: Installation, chart: Chart, values: Json, is_appli
     }
 
 
-def _refuse_unmanageable(current: Installation) -> None:
+def _refuse_unmanageable(current: Installation, wanted: WantedOperator) -> None:
+    if wanted.login and current.has_other_pull_secret:
+        raise PreconditionFailed(
+            f"Secret {current.namespace}/{PULL_SECRET} was not made by this module, so it is not overwritten. "
+            "Delete it, or name it in values.driver.imagePullSecrets and leave the registry login out."
+        )
     release = current.release
     if release is None and current.state is not None:
         raise PreconditionFailed(
@@ -179,6 +186,9 @@ def _refuse_driver_restart(
     ]
     if chart.version != release.chart_version:
         causes.insert(0, f"the chart from {release.chart_version} to {chart.version}")
+    if release.status == "failed":
+        # Helm reports the values that failed, not those that run.
+        causes.append("what the failed Helm run left undone")
     if is_working and causes:
         raise PreconditionFailed(
             f"Changing {listing(causes)} restarts the GPU drivers and stops the pods that use them. "

@@ -56,6 +56,8 @@ def operator_problems(state: OperatorState | None, node: str | None = None) -> l
         return problems
     if not any(map(_is_controller, pods)):
         problems.append("the operator's own pod is not running")
+    if _has_outdated_driver(state):
+        problems.append("the driver's DaemonSet does not yet have the declared driver version and licence")
     return [*problems, *([] if sick else _rollouts(state.daemon_sets)), *_policy_problems(state.policy)]
 
 
@@ -81,6 +83,21 @@ def _is_standing_pod(pod: Json) -> bool:
 def _is_controller(pod: Json) -> bool:
     is_named_so = name_of(pod).startswith("gpu-operator-") and "node-feature-discovery" not in name_of(pod)
     return label(pod, "app") == "gpu-operator" or is_named_so
+
+
+def _has_outdated_driver(state: OperatorState) -> bool:
+    """For a moment after an upgrade, the ClusterPolicy's `ready` is still the verdict on the old driver."""
+    licensing = dig(state.policy, "spec", "driver", "licensingConfig") or {}
+    licence = licensing.get("secretName") or licensing.get("configMapName")
+    for daemon_set in state.daemon_sets:
+        if name_of(daemon_set) == "nvidia-driver-daemonset":
+            pod = dig(daemon_set, "spec", "template", "spec") or {}
+            has_version = any((state.driver_version or "") in item["image"] for item in pod.get("containers", ()))
+            mounted = [
+                dig(item, "secret", "secretName") or dig(item, "configMap", "name") for item in pod.get("volumes", ())
+            ]
+            return not has_version or bool(licence and licence not in mounted)
+    return False
 
 
 def _rollouts(daemon_sets: Sequence[Json]) -> Iterator[str]:

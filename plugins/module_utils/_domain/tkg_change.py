@@ -12,7 +12,7 @@ from .plan import Unmet
 from .text import counted
 from .tkg_catalog import Catalog, ClusterClass, choose_cluster_class, missing_classes, require_release
 from .tkg_cluster import Volume, WantedCluster, WantedPool, version_matches, version_numbers
-from .tkg_topology import Pool, Topology, class_name, new_manifest, read_topology, topology_patch
+from .tkg_topology import BLANK_POOL, Pool, Topology, class_name, new_manifest, read_topology, topology_patch
 
 DEFAULT_POD_CIDR = "192.168.0.0/16"
 DEFAULT_SERVICE_CIDR = "10.96.0.0/12"
@@ -93,7 +93,7 @@ def first_topology(wanted: WantedCluster) -> Topology:
         control_plane_replicas=wanted.control_plane_replicas or 1,
         pod_cidr=pods,
         service_cidr=services,
-        pools=tuple(_new_pool(pool, wanted.storage_class) for pool in wanted.pools if pool.present),
+        pools=tuple(_new_pool(BLANK_POOL, pool, wanted.storage_class) for pool in wanted.pools if pool.present),
     )
 
 
@@ -148,7 +148,7 @@ def _edited_topology(current: Topology, wanted: WantedCluster) -> Topology:
         elif pool.name in pools:
             pools[pool.name] = _edited_pool(pools[pool.name], pool, storage_class)
         else:
-            pools[pool.name] = _new_pool(pool, storage_class)
+            pools[pool.name] = _new_pool(current.inherited, pool, storage_class)
     return replace(
         current,
         version=_next_version(current, wanted),
@@ -174,21 +174,19 @@ def _next_version(current: Topology, wanted: WantedCluster) -> str:
     return asked
 
 
-def _new_pool(wanted: WantedPool, storage_class: str | None) -> Pool:
+def _new_pool(inherited: Pool, wanted: WantedPool, storage_class: str | None) -> Pool:
     if wanted.vm_class is None:
         raise InvalidInput(f"There is no node pool '{wanted.name}' yet, and creating it needs vm_class.")
-    pool = Pool(wanted.name, wanted.vm_class, 1 if wanted.initial_replicas is None else wanted.initial_replicas)
-    if wanted.gpu:
-        # An empty list declines the defaults; any other adds to them.
-        own_paths = {volume.mount_path for volume in wanted.volumes or ()}
-        volumes = [
-            replace(item, storage_class=storage_class) for item in GPU_VOLUMES if item.mount_path not in own_paths
-        ]
-        pool = replace(
-            pool,
-            volumes=() if wanted.volumes == () else tuple(volumes),
-            taints=() if wanted.taints == () else (GPU_TAINT,),
-        )
+    pool = replace(
+        inherited, name=wanted.name, replicas=1 if wanted.initial_replicas is None else wanted.initial_replicas
+    )
+    # An empty list declines the defaults; any other adds to them.
+    if wanted.gpu and wanted.volumes != ():
+        taken = {volume.mount_path for volume in (*pool.volumes, *(wanted.volumes or ()))}
+        added = [replace(item, storage_class=storage_class) for item in GPU_VOLUMES if item.mount_path not in taken]
+        pool = replace(pool, volumes=(*pool.volumes, *added))
+    if wanted.gpu and wanted.taints != ():
+        pool = replace(pool, taints=(*pool.taints, GPU_TAINT))
     return _edited_pool(pool, wanted, storage_class)
 
 

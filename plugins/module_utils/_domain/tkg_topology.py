@@ -36,8 +36,13 @@ class Pool:
     taints: tuple[Json, ...] = ()
 
 
+BLANK_POOL = Pool("", None, None)
+
+
 @dataclass(frozen=True)
 class Topology:
+    """`inherited` has the settings that a new pool takes from the cluster."""
+
     version: str
     storage_class: str | None
     control_plane_class: str | None
@@ -46,6 +51,7 @@ class Topology:
     service_cidr: str | None
     pools: tuple[Pool, ...]
     release: str | None = None
+    inherited: Pool = BLANK_POOL
 
     def pool(self, name: str) -> Pool | None:
         return next((pool for pool in self.pools if pool.name == name), None)
@@ -72,6 +78,7 @@ def read_topology(cluster: Json) -> Topology:
         service_cidr=cidr("services"),
         pools=tuple(_read_pool(entry, shared) for entry in dig(topology, "workers", "machineDeployments") or ()),
         release=label(cluster, RELEASE_LABEL),
+        inherited=_read_pool({"name": ""}, shared),
     )
 
 

@@ -31,7 +31,7 @@ else:
 CONNECT_AND_READ_SECONDS = (20, 120)
 PAGE_SIZE = 500
 FIELD_MANAGER = "gpuops.vsphere"
-ADMISSION_REFUSALS = ("admission webhook", "ValidatingAdmissionPolicy", "PodSecurity", "quota", "being terminated")
+ADMISSION_REFUSALS = ("ValidatingAdmissionPolicy", "PodSecurity", "quota", "being terminated")
 
 
 class Conflict(errors.PreconditionFailed):
@@ -195,6 +195,8 @@ def _network_error(error: object, server: str, is_write: bool) -> errors.GpuopsE
             f"The TLS certificate of {server} is not trusted: {reason}. "
             "Give its CA as ca_cert (ca_path for a Supervisor), or set validate_certs to false."
         )
+    if "PEM lib" in reason or "KEY_VALUES_MISMATCH" in reason:
+        return errors.InvalidInput(f"A certificate or key given for {server} is damaged: {reason}.")
     if is_write and not isinstance(error, urllib3.exceptions.ConnectTimeoutError):
         return errors.OutcomeUnknown(f"{server} did not answer a write, which may have been carried out: {reason}.")
     return Transient(f"Cannot reach {server}: {reason}. Check the address and any proxy.")
@@ -208,6 +210,9 @@ def _refusal(status: int, body: bytes | str | None, request: str, is_write: bool
     message = f"Kubernetes refused {request} (HTTP {status}): {detail}."
     if status == 401:
         return errors.AuthenticationFailed(f"{message} The token or certificate is wrong or has expired.")
+    if "denied the request" in detail:
+        # Webhooks choose their own status.
+        return errors.InvalidInput(message)
     if status == 403 and not any(sign in detail for sign in ADMISSION_REFUSALS):
         return errors.PermissionDenied(f"{message} Use an account that has this right.")
     if status == 429 or (status >= 500 and not is_write):

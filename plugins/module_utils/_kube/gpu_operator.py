@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from .._domain.documents import Json, dig, name_of
-from .._domain.gpu_operator import DEFAULT_NAMESPACE, OWNER_LABEL, Credential
+from .._domain.gpu_operator import DEFAULT_NAMESPACE, OWNER_LABEL, PULL_SECRET, Credential
 from .._domain.helm_release import Release
 from .._domain.operator_change import POD_SECURITY_LABEL, Installation
 from .._domain.operator_health import OperatorState, operator_namespace, operator_problems
 from .._waiting import wait_until
-from .client import Conflict, Kube
+from .client import Kube
 from .gpu_node import read_gpu_nodes
 
 NFD_NAMES = ("node-feature-discovery", "nfd-worker")
@@ -43,6 +43,8 @@ def read_installation(kube: Kube, release: Release | None, wanted_namespace: str
         state=read_operator(kube),
         credentials=credentials,
         nodes=read_gpu_nodes(kube) if release else (),
+        has_other_pull_secret=PULL_SECRET not in map(name_of, credentials)
+        and kube.find(f"{_collection(namespace, 'Secret')}/{PULL_SECRET}") is not None,
         has_other_nfd=any(
             part in name_of(item) and not name_of(item).startswith("gpu-operator-")
             for item in daemon_sets
@@ -63,14 +65,8 @@ def store_credential(kube: Kube, current: Installation, credential: Credential) 
     collection = _collection(current.namespace, credential.kind)
     if current.stored(credential):
         kube.patch(f"{collection}/{credential.name}", {"data": credential.data})
-        return
-    try:
+    else:
         kube.create(collection, credential.manifest())
-    except Conflict:
-        raise Conflict(
-            f"{credential.kind} {current.namespace}/{credential.name} exists and is not managed by this module. "
-            "Remove or rename it."
-        ) from None
 
 
 def delete_credential(kube: Kube, namespace: str, stored: Json) -> None:

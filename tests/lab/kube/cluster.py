@@ -155,6 +155,6 @@ class KubeCluster:
         return self.identify_token(token)
 
     def _veto(self, request: Request) -> Reply | None:
-        if self.faults.helm_fails and request.method != "GET" and "/clusterpolicies" in request.path:
+        if self.faults.helm_fails and request.method != "GET" and request.path.startswith("/apis/nvidia.com/"):
             return refusal(403, 'admission webhook "policy.example.com" denied the request: the cluster is frozen')
         return None

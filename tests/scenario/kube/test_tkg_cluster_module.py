@@ -1,0 +1,204 @@
+from __future__ import annotations
+
+import pytest
+
+from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
+
+
+def stored(supervisor):
+    return supervisor.api.get(supervisor.cluster_path("ml", "training"))
+
+
+def pools(supervisor):
+    return {pool["name"]: pool for pool in stored(supervisor)["spec"]["topology"]["workers"]["machineDeployments"]}
+
+
+def by_name(variables):
+    return {variable["name"]: variable["value"] for variable in variables}
+
+
+def gpu_nodes(supervisor):
+    return [node for node in supervisor.workload("ml", "training").nodes.values() if node.gpu]
+
+
+def only(training, **options):
+    """A task that names the cluster and declares nothing but `options`."""
+    return {**{key: training[key] for key in ("supervisor", "namespace", "name", "timeout")}, **options}
+
+
+def test_from_check_mode_to_deletion(supervisor, training):
+    planned = succeeds("tkg_cluster", check=True, **training)
+    assert planned["changes"] == [
+        "cluster ml/training: create with Kubernetes v1.34 and 1 control plane node of class best-effort-medium",
+        "cluster ml/training: add pool system with 1 node of class best-effort-small",
+        "cluster ml/training: add pool gpu with 2 nodes of class l4-12c on ubuntu 22.04",
+    ]
+    assert (supervisor.writes, planned["unmet"], planned["warnings"]) == ([], [], [])
+
+    done = succeeds("tkg_cluster", **training)
+    assert (done["changes"], done["diff"], done["cluster"].keys()) == (
+        planned["changes"],
+        planned["diff"],
+        planned["cluster"].keys(),
+    )
+    assert (done["cluster"]["ready"], done["cluster"]["version"]) == (True, "v1.34.1+vmware.1")
+    assert done["cluster"]["node_pools"] == [
+        {"name": "gpu", "vm_class": "l4-12c", "replicas": 2, "ready_replicas": 2, "gpu": True},
+        {"name": "system", "vm_class": "best-effort-small", "replicas": 1, "ready_replicas": 1, "gpu": False},
+    ]
+    assert [(node.os, node.os_version, node.taints[0]["key"]) for node in gpu_nodes(supervisor)] == [
+        ("ubuntu", "22.04", "nvidia.com/gpu")
+    ] * 2
+    volumes = by_name(pools(supervisor)["gpu"]["variables"]["overrides"])["volumes"]
+    assert [(item["mountPath"], item["capacity"], item["storageClass"]) for item in volumes] == [
+        ("/var/lib/containerd", "50Gi", "vsan-r1"),
+        ("/var/lib/kubelet", "50Gi", "vsan-r1"),
+    ]
+    assert succeeds("tkg_cluster_info", supervisor={"namespace": "ml"})["clusters"] == [done["cluster"]]
+    assert (
+        "Did you mean 'training'"
+        in fails("tkg_cluster_info", "not_found", supervisor={}, namespace="ml", name="trainng")["msg"]
+    )
+
+    supervisor.log.clear()
+    assert succeeds("tkg_cluster", check=True, **training, state="absent")["changes"] == ["cluster ml/training: delete"]
+    assert supervisor.writes == []
+    deleted = succeeds("tkg_cluster", **training, state="absent")
+    assert (deleted["changed"], deleted["cluster"], stored(supervisor)) == (True, None, None)
+    assert not succeeds("tkg_cluster", **training, state="absent")["changed"]
+
+
+def test_k2_what_the_supervisor_rewrote_is_no_change_and_survives_one(supervisor, training):
+    training = {**training, "cluster_class": "builtin-generic-v3.3.0"}
+    succeeds("tkg_cluster", **training)
+    before = stored(supervisor)["spec"]["topology"]
+    assert before["version"] == "v1.34.1+vmware.1"
+    assert before["classRef"]["name"] != "builtin-generic-v3.3.0"
+    assert "kubernetes" in by_name(before["variables"])
+
+    supervisor.log.clear()
+    for version in ("1.34", " v1.34.1 ", "v1.34.1---vmware.1-vkr.4", "v1.34.1+vmware.1-vkr.4"):
+        assert not succeeds("tkg_cluster", **{**training, "version": version})["changed"]
+    assert supervisor.writes == []
+
+    scaled = succeeds("tkg_cluster", **only(training, node_pools=[{"name": "gpu", "replicas": 3}]))
+    assert scaled["changes"] == ["cluster ml/training: scale pool gpu from 2 to 3 nodes"]
+    assert len(gpu_nodes(supervisor)) == 3
+    before["workers"]["machineDeployments"][1]["replicas"] = 3
+    assert stored(supervisor)["spec"]["topology"] == before
+    assert not succeeds("tkg_cluster", **training)["changed"], "initial_replicas must not undo the scaling"
+
+
+def test_nodes_go_or_are_replaced_only_with_leave(supervisor, training):
+    succeeds("tkg_cluster", **{**training, "version": "1.33"})
+    for options, leave in (
+        ({"node_pools": [{"name": "gpu", "replicas": 1}]}, "allow_scale_in"),
+        ({"node_pools": [{"name": "gpu", "labels": {"team": "ml"}}]}, "allow_node_replacement"),
+        ({"version": "1.34"}, "allow_node_replacement"),
+    ):
+        supervisor.log.clear()
+        for check in (True, False):
+            assert leave in fails("tkg_cluster", "precondition", check=check, **only(training, **options))["msg"]
+        assert supervisor.writes == []
+        assert succeeds("tkg_cluster", **only(training, **options), **{leave: True})["cluster"]["ready"]
+    (node,) = gpu_nodes(supervisor)
+    assert (node.labels["team"], node.taints[0]["key"]) == ("ml", "nvidia.com/gpu")
+    assert node.kubernetes_version.startswith("v1.34.1")
+
+    swap = [{"name": "gpu", "state": "absent"}, {"name": "whole", "vm_class": "l4-whole", "gpu": True}]
+    fails("tkg_cluster", "precondition", **only(training, node_pools=swap))
+    succeeds("tkg_cluster", **only(training, node_pools=swap), allow_scale_in=True)
+    assert (list(pools(supervisor)), [node.gpu for node in gpu_nodes(supervisor)]) == (
+        ["system", "whole"],
+        ["passthrough"],
+    )
+
+    none = [{"name": name, "state": "absent"} for name in ("system", "whole")]
+    assert (
+        succeeds("tkg_cluster", **only(training, node_pools=none), allow_scale_in=True)["cluster"]["node_pools"] == []
+    )
+
+
+def test_a_lost_reply_and_a_concurrent_edit_lose_nothing(supervisor, training):
+    supervisor.drop_replies("POST", "/clusters$")
+    assert len(succeeds("tkg_cluster", **training, wait=False)["changes"]) == 3
+    assert [write.method for write in supervisor.writes] == ["POST"]
+
+    def scale_system_pool():
+        entries = [{**pool, "replicas": 2} for pool in pools(supervisor).values()]
+        patch = {"spec": {"topology": {"workers": {"machineDeployments": entries}}}}
+        supervisor.api.patch(supervisor.cluster_path("ml", "training"), patch)
+
+    supervisor.before_request("PATCH", "/clusters/training$", scale_system_pool)
+    succeeds("tkg_cluster", **only(training, node_pools=[{"name": "gpu", "replicas": 3}]), wait=False)
+    assert {name: pool["replicas"] for name, pool in pools(supervisor).items()} == {"system": 2, "gpu": 3}
+    assert 409 in [write.status for write in supervisor.writes]
+
+
+def test_k10_an_expired_token_is_renewed_once_during_the_wait(supervisor, training):
+    supervisor.before_request("GET", "/machinedeployments$", supervisor.expire_tokens, skip=2)
+    assert succeeds("tkg_cluster", **training)["cluster"]["ready"]
+    assert [request.status for request in supervisor.log.requests].count(401) == 1
+    assert len(supervisor.logins) == 2
+
+
+def test_a_wait_ends_neither_on_early_conditions_nor_on_old_ones(supervisor, training):
+    supervisor.faults.workers_never_join = True
+    succeeds("tkg_cluster", **training, wait=False)
+    supervisor.workload("ml", "training")
+    assert "pool gpu has 0 of 2 nodes ready" in fails("tkg_cluster", "timeout", **{**training, "timeout": 3})["msg"]
+    supervisor.faults.workers_never_join = False
+    succeeds("tkg_cluster", **training)
+
+    supervisor.faults.paused = True
+    relabel = only(training, node_pools=[{"name": "gpu", "labels": {"a": "b"}}], timeout=1)
+    result = fails("tkg_cluster", "timeout", **relabel, allow_node_replacement=True)
+    assert "not yet acted on the latest change" in result["msg"]
+    assert (result["changed"], len(result["changes"])) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "words"),
+    [
+        ({"version": "1.3"}, "not_found", "It offers v1.34.1+vmware.1-vkr.4, v1.33.6"),
+        ({"version": "1.35"}, "not_found", "no ready and compatible"),
+        ({"version": None, "storage_class": None}, "invalid_input", "needs version, storage_class"),
+        ({"cluster_class": "builtin-generic-v3.4"}, "not_found", "Did you mean 'builtin-generic-v3.4.0'"),
+        ({"node_pools": [{"name": "a", "vm_class": "l4-12c", "os_version": "18.04"}]}, "invalid_input", "OSImage"),
+    ],
+)
+def test_check_mode_refuses_what_a_real_run_refuses(supervisor, training, change, code, words):
+    for check in (True, False):
+        result = fails("tkg_cluster", code, check=check, **{**training, **change})
+        assert (words in result["msg"], result["changed"]) == (True, False), result["msg"]
+    assert stored(supervisor) is None
+
+
+def test_classes_that_are_not_bound_yet_are_unmet(supervisor, training):
+    options = {**training, "storage_class": "vsan-r5", "node_pools": [{"name": "a", "vm_class": "unbound"}]}
+    planned = succeeds("tkg_cluster", check=True, **options)
+    assert [(item["kind"], item["name"]) for item in planned["unmet"]] == [
+        ("vm_class", "unbound"),
+        ("storage_class", "vsan-r5"),
+    ]
+    assert "Did you mean 'vsan-r1'" in fails("tkg_cluster", "not_found", **options)["msg"]
+    assert supervisor.writes == []
+
+
+@pytest.mark.parametrize("variables", ["new", "old"])
+def test_v1beta1(make_lab, ready_fleet, training, monkeypatch, variables):
+    lab = make_lab(fleet=ready_fleet, cluster_api="v1beta1", variables=variables)
+    for name, value in lab.env.items():
+        monkeypatch.setenv(name, value)
+    training["node_pools"][1]["labels"] = {"team": "ml"}
+    assert succeeds("tkg_cluster", **training)["cluster"]["ready"]
+    assert stored(lab.supervisor)["apiVersion"] == "cluster.x-k8s.io/v1beta1"
+    nodes = gpu_nodes(lab.supervisor)
+    assert [(node.os, node.labels["team"], node.taints[0]["key"]) for node in nodes] == [
+        ("ubuntu", "ml", "nvidia.com/gpu")
+    ] * 2
+    lab.supervisor.log.clear()
+    assert not succeeds("tkg_cluster", **training)["changed"]
+    assert lab.supervisor.writes == []
+    succeeds("tkg_cluster", **only(training, node_pools=[{"name": "gpu", "replicas": 3}]))
+    assert len(gpu_nodes(lab.supervisor)) == 3

@@ -1,0 +1,63 @@
+"""Our manifests and Helm values, held against the vendors' own schemas by a real API server."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from ansible_collections.gpuops.vsphere.tests.lab.kube.charts import ChartRepository
+from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
+
+
+def paths(document, above=()):
+    """Every key of a document, with list positions left out."""
+    if isinstance(document, list):
+        return {path for item in document for path in paths(item, above)}
+    if isinstance(document, dict):
+        return {above} | {path for key, value in document.items() for path in paths(value, (*above, key))}
+    return {above}
+
+
+@pytest.mark.parametrize("api_version", ["v1beta2", "v1beta1"])
+def test_no_field_of_a_cluster_is_refused_or_pruned(
+    make_lab, ready_fleet, upstream, training, monkeypatch, api_version
+):
+    lab = make_lab(fleet=ready_fleet, cluster_api=api_version, upstream=upstream)
+    for name, value in lab.env.items():
+        monkeypatch.setenv(name, value)
+    training["node_pools"][1].update(labels={"team": "ml"}, taints=[{"key": "dedicated", "value": "ml"}])
+    grown = {
+        **training,
+        "control_plane": {"replicas": 3},
+        "node_pools": [{"name": "more", "vm_class": "l4-12c", "gpu": True}],
+    }
+    for options in (training, grown):
+        succeeds("tkg_cluster", **options, wait=False)
+        body = lab.supervisor.writes[-1].body
+        sent = body if isinstance(body, dict) else json.loads(body)
+        stored = lab.supervisor.api.get(lab.supervisor.cluster_path("ml", "training"))
+        assert ("spec", "topology", "workers", "machineDeployments", "metadata", "annotations") in paths(sent)
+        assert paths(sent) - paths(stored) == set()
+    none = [{"name": name, "state": "absent"} for name in ("system", "gpu", "more")]
+    emptied = succeeds("tkg_cluster", **{**grown, "node_pools": none}, allow_scale_in=True, wait=False)
+    assert emptied["cluster"]["node_pools"] == []
+
+
+@pytest.mark.parametrize("version", ["v26.7.0", "v25.3.4"])
+def test_every_helm_value_is_known_to_the_chart_and_kept_by_the_crd(plain_cluster, vgpu, upstream, home, version):
+    with ChartRepository(upstream) as charts:
+        succeeds("gpu_operator", **{**vgpu, "chart_repository": charts.url}, chart_version=version)
+    get = ["helm", "get", "values", "gpu-operator", "-n", "gpu-operator", "--kubeconfig", plain_cluster.kubeconfig]
+    values = json.loads(subprocess.check_output([*get, "-o", "json"]))
+    defaults = yaml.safe_load((upstream / "gpu-operator" / version / "values.yaml").read_text())
+    policy = plain_cluster.api.get("/apis/nvidia.com/v1/clusterpolicies/cluster-policy")["spec"]
+    assert ("driver", "licensingConfig") in paths(values)
+    for path in paths(values):
+        known = defaults
+        for key in path:
+            assert key in known, path
+            known = known[key]
+    assert paths(values) - paths(policy) == set()

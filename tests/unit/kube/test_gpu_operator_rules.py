@@ -1,0 +1,116 @@
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.documents import merged
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, PreconditionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import GpuNode
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_operator import wanted_operator
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.helm_release import Chart, ChartSource, Release
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_change import Installation, plan_operator
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_health import OperatorState
+
+PUBLIC = {"repository": "nvcr.io/nvidia", "image": "driver", "version": "595.91.07"}
+CHART = Chart("gpu-operator", "v26.7.0", {"driver": {**PUBLIC, "licensingConfig": {"secretName": ""}}})
+GUEST = {"repository": "registry.example.com/nvidia", "image": "guest", "version": "580.95.05"}
+VGPU_VALUES = {"driver": {**GUEST, "licensingConfig": {"secretName": "mine"}, "imagePullSecrets": ["theirs"]}}
+POLICY = OperatorState({"metadata": {"name": "cluster-policy"}}, "gpu-operator")
+
+
+def working(values, status="deployed"):
+    release = Release("gpu-operator", "gpu-operator", status, CHART.version, values, merged(CHART.values, values))
+    return Installation(release=release, state=POLICY, nodes=[GpuNode("a", True, True, {"nvidia.com/gpu": 1}, {}, {})])
+
+
+def planned(current, **options):
+    return plan_operator(current, wanted_operator(options), CHART)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"driver": {"rdma": {"enabled": True}}},
+        {"daemonsets": {"tolerations": []}},
+        {"nfd": {"enabled": False}},
+        {"driver": {"version": None}},
+    ],
+)
+def test_values_that_restart_drivers(values):
+    current = working({"driver": {"version": "580.95.05"}})
+    with pytest.raises(PreconditionFailed, match="allow_driver_restart"):
+        planned(current, values=values)
+    assert planned(current, values=values, allow_driver_restart=True).release_line
+    assert planned(replace(current, nodes=()), values=values).release_line
+
+
+@pytest.mark.parametrize(
+    "values",
+    [{"driver": {"upgradePolicy": {"autoUpgrade": False}}}, {"driver": PUBLIC}, {"gfd": {"enabled": False}}],
+)
+def test_values_that_do_not(values):
+    assert planned(working({}), values=values).release_line
+
+
+def test_leaving_vgpu_drops_its_driver_and_licence_and_keeps_the_rest():
+    change = planned(working({**VGPU_VALUES, "gfd": {"enabled": False}}), mode="passthrough", allow_driver_restart=True)
+    assert change.values == {"driver": {"imagePullSecrets": ["theirs"]}, "gfd": {"enabled": False}}
+
+
+def test_k5_holds_for_a_release_that_is_already_vgpu():
+    with pytest.raises(InvalidInput, match="public driver"):
+        planned(working(VGPU_VALUES), driver=PUBLIC, allow_driver_restart=True)
+
+
+def test_k5_holds_when_the_image_comes_from_the_chart():
+    with pytest.raises(InvalidInput, match="public driver"):
+        planned(Installation(), mode="vgpu", license_token="t", driver={"repository": "nvcr.io/nvidia", "version": "1"})
+
+
+@pytest.mark.parametrize(
+    ("options", "host"),
+    [
+        ({}, "registry.example.com"),
+        ({"driver": {"repository": "mirror:5000/nvidia"}}, "mirror:5000"),
+        ({"driver": {"repository": "someone"}}, "docker.io"),
+        ({"registry": "https://Mirror.example.com/v2/"}, "mirror.example.com"),
+        ({"registry": "mirror.example.com:4430"}, "mirror.example.com:4430"),
+    ],
+)
+def test_the_pull_secret_is_added_for_the_right_registry(options, host):
+    login = {"registry_username": "robot", "registry_password": "word\n", "allow_driver_restart": True}
+    change = planned(working(VGPU_VALUES), **login, **options)
+    auths = json.loads(change.credentials[0][1].content[".dockerconfigjson"])["auths"]
+    assert auths == {host: {"username": "robot", "password": "word", "auth": "cm9ib3Q6d29yZA=="}}
+    assert change.values["driver"]["imagePullSecrets"] == ["theirs", "gpu-operator-registry"]
+
+
+def test_the_diff_shows_no_value_that_stays():
+    change = planned(working({"toolkit": {"env": [{"value": "MARKER"}]}}), values={"gfd": {"enabled": False}})
+    assert change.after["values"] == {"gfd.enabled": False}
+    assert "MARKER" not in json.dumps([change.before, change.after, change.lines])
+
+
+def test_an_existing_node_feature_discovery_is_left_alone():
+    assert planned(Installation(has_other_nfd=True), mode="passthrough").values == {"nfd": {"enabled": False}}
+    assert planned(Installation(), mode="passthrough").values == {}
+
+
+@pytest.mark.parametrize(
+    ("current", "words"),
+    [(Installation(state=POLICY), "not a Helm release"), (working({}, "pending-upgrade"), "helm rollback")],
+)
+def test_installations_that_are_not_ours_to_change(current, words):
+    with pytest.raises(PreconditionFailed, match=words):
+        planned(current, mode="passthrough")
+
+
+def test_a_deleted_cluster_policy_is_restored():
+    assert "restore the missing ClusterPolicy" in planned(replace(working({}), state=None)).release_line
+
+
+def test_an_oci_repository_becomes_part_of_the_reference():
+    source = wanted_operator({"chart_repository": "oci://registry.example.com/charts/"}).source
+    assert source == ChartSource("oci://registry.example.com/charts/gpu-operator")
