@@ -2,6 +2,7 @@
 # Four GPU hosts as they are after the host driver was installed, and a desktop host that is already in use.
 datacenters:
   - name: Lab
+    datastores: [vsanDatastore]
     clusters:
       - name: GPU Cluster
         supervisor: true

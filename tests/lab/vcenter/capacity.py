@@ -48,7 +48,7 @@ def host_capacity(host: Host, config: DeviceConfig) -> Capacity:
     if config.kind not in ("vgpu", "dynamic"):
         return Capacity()
     wanted = device_for(config)
-    held = held_devices(host)
+    held = host.stale_devices if host.stale_polls_left else held_devices(host)
     reserved = _reserved(host, held)
     return Capacity(
         consumed=sum(_is_unit_of(host, device, wanted) for device in held),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .capacity import held_devices
 from .catalog import CARDS
 from .model import Host, PciDevice
+from .packages import driver_in
 
 
 def in_use(host: Host, device: PciDevice) -> bool:
@@ -38,6 +39,18 @@ def activate_idle_gpus(host: Host) -> None:
     for gpu in host.gpus:
         if not in_use(host, gpu):
             activate_graphics(host, gpu)
+
+
+def load_software(host: Host, first_driver_resets_graphics: bool) -> None:
+    if host.staged_components is None:
+        return
+    had_driver = bool(host.driver)
+    host.components, host.staged_components = host.staged_components, None
+    host.driver = driver_in(host.components)
+    if host.driver and not had_driver and first_driver_resets_graphics:
+        host.default_graphics_type = "shared"
+        for gpu in host.gpus:
+            gpu.graphics_type = "shared"
 
 
 def boot(host: Host) -> None:

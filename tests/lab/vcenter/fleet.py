@@ -110,6 +110,8 @@ def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Ite
     parent = _folder(state, datacenter.folder("host"), item.get("folder", ""), "group-h")
     cluster = state.add(Cluster, "domain-c", item["name"], parent, drs=item.get("drs", "fullyAutomated") or None)
     cluster.drs_options = {key: str(value) for key, value in item.get("drs_options", {}).items()}
+    if cluster.drs == "disabled":
+        cluster.drs = None
     cluster.drs_overrides = item.get("drs_overrides", True)
     if item.get("supervisor"):
         given = {} if item["supervisor"] is True else item["supervisor"]

@@ -7,7 +7,19 @@ from typing import Any
 
 from .fleet_items import FleetError, Item, checked_item, new_uuid
 from .model import Host
-from .packages import DAEMON_COMPONENT, DRIVER_COMPONENT, Component, Depot, Draft, Image, Vib, base_image_of, driver_in
+from .packages import (
+    DAEMON_COMPONENT,
+    DRIVER_COMPONENT,
+    Component,
+    Depot,
+    Draft,
+    Image,
+    Vib,
+    base_image_of,
+    driver_in,
+    overlaid,
+    with_driver,
+)
 from .state import State
 
 HOST_DRIVER = "580.65.05-1OEM.800.1.0.20613240"
@@ -21,12 +33,12 @@ def image(state: State, entry: Any, first_host: Item) -> Image:
     made = Image(item.get("base_image", base_image_of(first_host.get("version", state.version))))
     made.add_on, made.eula_accepted = _add_on(item, None), item.get("eula_accepted", False)
     if "components" in item:
-        made.components = _overlaid({}, item["components"])
+        made.components = overlaid({}, item["components"])
     else:
-        made.components = _with_driver({}, first_host.get("driver", HOST_DRIVER))
+        made.components = with_driver({}, first_host.get("driver", HOST_DRIVER))
     state.components += made.components.values()
     for owner, changes in item.get("drafts", {}).items():
-        versions = {name: it.version for name, it in _overlaid(made.components, changes or {}).items()}
+        versions = {name: it.version for name, it in overlaid(made.components, changes or {}).items()}
         made.drafts[str(state.serial())] = Draft(owner, versions, made.commit, state.clock.now())
     return made
 
@@ -34,8 +46,8 @@ def image(state: State, entry: Any, first_host: Item) -> Image:
 def install(host: Host, item: Item, desired: Image | None) -> None:
     components = desired.components if desired else {}
     if "driver" in item or not desired:
-        components = _with_driver(components, host.driver)
-    host.components = _overlaid(components, item.get("components", {}))
+        components = with_driver(components, host.driver)
+    host.components = overlaid(components, item.get("components", {}))
     host.driver = driver_in(host.components)
     host.base_image = item.get("base_image", desired.base_image if desired else base_image_of(host.version))
     host.add_on = _add_on(item, desired.add_on if desired else None)
@@ -67,13 +79,3 @@ def _component(entry: Any) -> Component:
 def _add_on(item: Item, default: tuple[str, str] | None) -> tuple[str, str] | None:
     given = item.get("add_on", default)
     return (given[0], str(given[1])) if given else None
-
-
-def _with_driver(components: dict[str, Component], version: str | None) -> dict[str, Component]:
-    names = [name for name, it in components.items() if it.kind] or [DRIVER_COMPONENT, DAEMON_COMPONENT]
-    return _overlaid(components, dict.fromkeys(names, version))
-
-
-def _overlaid(components: dict[str, Component], versions: dict[str, Any]) -> dict[str, Component]:
-    kept = {name: it for name, it in components.items() if name not in versions}
-    return {**kept, **{name: Component(name, str(it)) for name, it in versions.items() if it is not None}}

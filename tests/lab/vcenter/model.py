@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from .catalog import Card
-from .packages import Component, Image
+from .packages import Component, Image, driver_in, with_driver
 
 SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
 
@@ -161,6 +161,13 @@ class Host(Entity):
         if not isinstance(self.parent, Cluster):
             raise LookupError(f"host {self.name} is in no compute resource")
         return self.parent
+
+    @property
+    def installed(self) -> dict[str, Component]:
+        """Its components, following a test that has set `driver`."""
+        return (
+            self.components if driver_in(self.components) == self.driver else with_driver(self.components, self.driver)
+        )
 
     @property
     def gpus(self) -> list[PciDevice]:
@@ -433,7 +440,7 @@ class Job:
     operation: str
     user: str
     start_time: datetime
-    # A generator: each step is one poll, and it returns the result.
+    # A generator: each step is one poll.
     steps: Any = field(repr=False)
     cluster: Cluster | None = field(default=None, repr=False)
     status: str = "RUNNING"

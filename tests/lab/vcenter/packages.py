@@ -72,6 +72,7 @@ class Image:
     eula_accepted: bool = False
     # The result of the last scan, as on the wire.
     compliance: dict[str, Any] | None = field(default=None, repr=False)
+    last_apply: dict[str, Any] | None = field(default=None, repr=False)
 
 
 def build_of(version: str) -> str:
@@ -84,3 +85,13 @@ def base_image_of(version: str) -> str:
 
 def driver_in(components: dict[str, Component]) -> str | None:
     return next((it.version for it in components.values() if it.kind == "driver"), None)
+
+
+def with_driver(components: dict[str, Component], version: str | None) -> dict[str, Component]:
+    names = [name for name, it in components.items() if it.kind] or [DRIVER_COMPONENT, DAEMON_COMPONENT]
+    return overlaid(components, dict.fromkeys(names, version))
+
+
+def overlaid(components: dict[str, Component], versions: dict[str, Any]) -> dict[str, Component]:
+    kept = {name: it for name, it in components.items() if name not in versions}
+    return {**kept, **{name: Component(name, str(it)) for name, it in versions.items() if it is not None}}

@@ -23,17 +23,27 @@ def poll(state: State, things: Iterable[Any]) -> None:
     for task in list(state.tasks.values()):
         if task.state == "running" and (task in seen or task.entity in seen):
             advance_task(state, task)
+    for job in state.jobs.values():
+        if job.status == "RUNNING" and (job in seen or (job.cluster and any(it in seen for it in job.cluster.hosts))):
+            next(job.steps, None)
     for thing in seen:
         if isinstance(thing, Host):
-            _advance_reboot(state, thing)
+            advance_reboot(state, thing)
         elif isinstance(thing, Vm):
             thing.tools_polls_left = max(0, thing.tools_polls_left - 1)
             _advance_shutdown(state, thing)
 
 
 def settle(state: State) -> None:
-    for _round in range(MOST_POLLS_TO_SETTLE):
+    _finish_work(state)
+    for host in state.hosts:
+        host.stale_polls_left = 0
+
+
+def _finish_work(state: State) -> None:
+    for _round in range(MOST_POLLS_TO_SETTLE * (1 + len(state.jobs))):
         busy: list[Any] = [task for task in state.tasks.values() if task.state == "running"]
+        busy += [job for job in state.jobs.values() if job.status == "RUNNING"]
         busy += [host for host in state.hosts if host.reboot_polls is not None or host.config_polls_left]
         busy += [vm for vm in state.vms if vm.shutdown_polls_left is not None or vm.tools_polls_left]
         if not busy:
@@ -93,7 +103,7 @@ def start_reboot(state: State, host: Host) -> None:
     state.record("went_down", host)
 
 
-def _advance_reboot(state: State, host: Host) -> None:
+def advance_reboot(state: State, host: Host) -> None:
     if host.reboot_polls is None:
         host.config_polls_left = max(0, host.config_polls_left - 1)
         return
@@ -108,6 +118,7 @@ def _advance_reboot(state: State, host: Host) -> None:
     host.boot_time = max(now, host.boot_time + SHORTEST_UPTIME) if host.boot_time else now
     host.reboot_polls, host.connection_state, host.reboot_required = None, "connected", False
     host.config_polls_left = switches.reboot_no_config_polls
+    devices.load_software(host, switches.first_driver_resets_graphics)
     devices.boot(host)
     state.record("came_back", host)
     if not switches.maintenance_survives_reboot:

@@ -13,7 +13,7 @@ from .. import sessions
 from ..server import Incoming
 from ..state import State
 from ..traffic import Exchange, Reply, Request, Rule
-from . import content, namespaces, supervisors, vm_classes
+from . import content, depots, drafts, images, jobs, namespaces, subscriptions, supervisors, vm_classes
 from .protocol import STATUSES, ApiError, Call, Json, Route
 
 _SESSION = "/api/session"
@@ -35,6 +35,11 @@ ROUTES = [
     *namespaces.ROUTES,
     *supervisors.ROUTES,
     *content.ROUTES,
+    *subscriptions.ROUTES,
+    *depots.ROUTES,
+    *images.ROUTES,
+    *drafts.ROUTES,
+    *jobs.ROUTES,
 ]
 
 
@@ -43,6 +48,12 @@ def settle(state: State) -> None:
         for thing in list(things.values()):
             thing.polls_left = 0
             advance(state, thing)
+    for library in state.libraries:
+        while library.sync_polls_left is not None:
+            content.advance(state, library)
+    for supervisor in filter(None, (cluster.supervisor for cluster in state.clusters)):
+        while supervisor.polls_left:
+            supervisors.advance(supervisor)
 
 
 def decode(state: State, incoming: Incoming) -> Exchange:
@@ -56,7 +67,9 @@ def decode(state: State, incoming: Incoming) -> Exchange:
         body, readable = None, False
     named = body.get("id") or body.get("namespace") if isinstance(body, dict) else None
     write = incoming.method != "GET" and not logging_in and not (route and route.reads)
-    request = Request("rest", f"{incoming.method} {url.path}", parts[0] if parts else named, body, query, write)
+    request = Request(
+        "rest", f"{incoming.method} {url.path}", parts[0] if parts else named, _logged(body), query, write
+    )
 
     def run() -> Any:
         if logging_in:
@@ -86,6 +99,12 @@ def decode(state: State, incoming: Incoming) -> Exchange:
                 return _failure(error)
 
     return Exchange(request, answer)
+
+
+def _logged(body: Any) -> Any:
+    if not isinstance(body, dict):
+        return body
+    return {key: _logged(member) for key, member in body.items() if key != "password"}
 
 
 def _match(state: State, method: str, path: str, action: str | None) -> tuple[Route | None, list[str]]:

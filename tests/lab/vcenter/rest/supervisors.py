@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from ..model import Cluster, Supervisor
 from ..state import State
-from .protocol import ApiError, Call, Json, Route, message
+from .protocol import ApiError, Call, Json, Route, checked, invalid, message
 
 _BASE = "/api/vcenter/namespace-management"
 _SINCE = (8, 0, 0)
+_LIBRARY_LIST_SINCE, _SERVICES_SINCE = (8, 0, 2), (9, 0, 0)
+_OLD_FIELD, _KUBERNETES_SERVICE = "default_kubernetes_service_content_library", "kubernetes.vmware.com"
 _STATS = {f"{resource}_{figure}": 0 for resource in ("cpu", "memory", "storage") for figure in ("used", "capacity")}
 
 
@@ -36,6 +38,8 @@ def _status(supervisor: Supervisor) -> Json:
 
 
 def _clusters(call: Call) -> list[Json]:
+    for _cluster, supervisor in _all(call.state):
+        advance(supervisor)
     return [
         {"cluster": cluster.moid, "cluster_name": cluster.name, "stats": _STATS, **_status(supervisor)}
         for cluster, supervisor in _all(call.state)
@@ -44,7 +48,10 @@ def _clusters(call: Call) -> list[Json]:
 
 def _cluster(call: Call, moid: str) -> Json:
     supervisor = supervisor_by_cluster(call.state, moid)[1]
+    advance(supervisor)
     return {
+        _OLD_FIELD: supervisor.library if _has_old_field(call.state) else None,
+        "content_libraries": _library_list(call.state, supervisor) or None,
         **_status(supervisor),
         "stat_info": _STATS,
         "messages": [{"severity": "ERROR", "details": message(text)} for text in supervisor.messages],
@@ -57,8 +64,74 @@ def _cluster(call: Call, moid: str) -> Json:
     }
 
 
+def advance(supervisor: Supervisor) -> None:
+    if supervisor.polls_left:
+        supervisor.polls_left -= 1
+        if not supervisor.polls_left:
+            supervisor.config_status = "RUNNING"
+
+
+def _has_old_field(state: State) -> bool:
+    return state.release < _SERVICES_SINCE or state.switches.old_library_field_works
+
+
+def _for_kubernetes(entry: Json) -> bool:
+    return _KUBERNETES_SERVICE in entry.get("supervisor_services", [])
+
+
+def _library_list(state: State, supervisor: Supervisor) -> list[Json]:
+    """The release library shows in the list as well, from 9.0 with the name of its service."""
+    if state.release < _LIBRARY_LIST_SINCE:
+        return []
+    entries = {entry["content_library"]: entry for entry in supervisor.content_libraries}
+    if supervisor.library:
+        entry = entries.setdefault(supervisor.library, {"content_library": supervisor.library})
+        if state.release >= _SERVICES_SINCE and not _for_kubernetes(entry):
+            services = [*entry.get("supervisor_services", []), _KUBERNETES_SERVICE]
+            entries[supervisor.library] = {**entry, "supervisor_services": services}
+    return list(entries.values())
+
+
+def _update_schema(state: State) -> Json:
+    entry: Json = {"content_library": str}
+    if state.release >= _SERVICES_SINCE:
+        entry.update({"supervisor_services?": [str], "resource_naming_strategy?": str})
+    schema: Json = {"content_libraries?": [entry]} if state.release >= _LIBRARY_LIST_SINCE else {}
+    return {**schema, f"{_OLD_FIELD}?": str} if _has_old_field(state) else schema
+
+
+def _update(call: Call, moid: str) -> None:
+    state = call.state
+    supervisor = supervisor_by_cluster(state, moid)[1]
+    spec = checked(call.body, _update_schema(state))
+    if supervisor.config_status == "REMOVING":
+        raise ApiError("NOT_ALLOWED_IN_CURRENT_STATE", "The Supervisor is being disabled.")
+    entries = spec.get("content_libraries", [])
+    named = [entry["content_library"] for entry in entries]
+    if len(set(named)) < len(named):
+        raise invalid("A content library is listed twice.")
+    for library_id in filter(None, [*named, spec.get(_OLD_FIELD)]):
+        if all(library.id != library_id for library in state.libraries):
+            raise invalid(f"Content library {library_id} does not exist.")
+    if "content_libraries" in spec:
+        supervisor.content_libraries = entries
+        if state.release >= _SERVICES_SINCE:
+            supervisor.library = next((it["content_library"] for it in entries if _for_kubernetes(it)), None)
+    if _OLD_FIELD in spec:
+        supervisor.library = spec[_OLD_FIELD] or None
+        supervisor.content_libraries = [
+            it
+            for it in supervisor.content_libraries
+            if not _for_kubernetes(it) or it["content_library"] == supervisor.library
+        ]
+    if state.switches.supervisor_polls and (supervisor.config_status == "RUNNING" or supervisor.polls_left):
+        # A poll is counted before its answer is read.
+        supervisor.config_status, supervisor.polls_left = "CONFIGURING", state.switches.supervisor_polls + 1
+
+
 def _summary(call: Call, supervisor_id: str) -> Json:
     supervisor = supervisor_by_id(call.state, supervisor_id)[1]
+    advance(supervisor)
     endpoint = {"APIEndpoint": supervisor.endpoint} if call.state.release >= (9, 1, 0) else {}
     return {"name": supervisor.name, "stats": _STATS, **_status(supervisor), **endpoint}
 
@@ -75,6 +148,7 @@ def _topology(call: Call, supervisor_id: str) -> list[Json]:
 ROUTES = [
     Route("GET", _BASE + "/clusters", _clusters),
     Route("GET", _BASE + "/clusters/{}", _cluster),
+    Route("PATCH", _BASE + "/clusters/{}", _update, "Namespaces.Manage"),
     Route("GET", _BASE + "/supervisors/summaries", _summaries, since=_SINCE),
     Route("GET", _BASE + "/supervisors/{}/summary", _summary, since=_SINCE),
     Route("GET", _BASE + "/supervisors/{}/topology", _topology, since=_SINCE),

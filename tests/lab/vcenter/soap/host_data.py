@@ -10,10 +10,11 @@ from pyVmomi import vim
 from ..capacity import held_devices, host_types
 from ..catalog import Card
 from ..model import Host, PciDevice
+from ..packages import build_of
 from ..state import State
-from .objects import helper, reference
+from .objects import HELPERS, helper, reference
 
-BUILDS = {"7.0.3": "21930508", "8.0.3": "24022510", "9.0.0": "24755229"}
+_PACKAGE_SUMMARIES = {"driver": "NVIDIA GPU driver for VMware ESXi", "daemon": "NVIDIA GPU management daemon"}
 _UPLINK_KEY = "key-vim.host.PhysicalNic-"
 
 
@@ -22,7 +23,7 @@ def signed(value: int, bits: int = 16) -> int:
 
 
 def about(name: str, version: str, **fields: str) -> Any:
-    build = BUILDS.get(version, "25000000")
+    build = build_of(version)
     full_name = f"{name} {version} build-{build}"
     return vim.AboutInfo(name=name, fullName=full_name, vendor="VMware, Inc.", version=version, build=build, **fields)
 
@@ -189,7 +190,7 @@ def reboot_required(state: State, host: Host) -> bool:
 
 
 def config_manager(host: Host) -> Any:
-    names = ("pciPassthruSystem", "graphicsManager", "imageConfigManager", "serviceSystem", "assignableHardwareManager")
+    names = [name for name, (_kind, owners) in HELPERS.items() if "host-" in owners]
     return vim.host.ConfigManager(**{name: helper(name, host) for name in names})
 
 
@@ -203,12 +204,12 @@ def capability(host: Host) -> Any:
     )
 
 
-def packages(host: Host) -> list[Any]:
-    found = [("esx-base", f"{host.version}-0.{product(host).build}", "VMware", "ESXi base system")]
-    if host.driver:
-        driver = f"NVD-VMware_ESXi_{host.version[0]}.0.0_Driver"
-        found.append((driver, host.driver, "NVIDIA", "NVIDIA GPU driver for VMware ESXi"))
-        found.append(("nvdgpumgmtdaemon", host.driver, "NVIDIA", "NVIDIA GPU management daemon"))
+def packages(state: State, host: Host) -> list[Any]:
+    staged = host.staged_components if state.switches.vib_listed_before_reboot else None
+    found = [("esx-base", host.base_image, "VMware", "ESXi base system")]
+    for component in (host.installed if staged is None else staged).values():
+        summary = _PACKAGE_SUMMARIES.get(component.kind or "", component.name)
+        found.append((*component.package(host.version), component.vendor_name, summary))
     package = vim.host.SoftwarePackage
     common = {"type": "bootbank", "acceptanceLevel": "vmware_accepted", "capability": package.Capability()}
     return [

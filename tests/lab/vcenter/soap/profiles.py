@@ -73,7 +73,10 @@ def query_capacity(call: Call, target: Any, queries: list[Any]) -> list[Any]:
     hosts = [scope] if isinstance(scope, Host) else scope.hosts
     offered = [manager.CapacityQueryById(id=it.id) for it in _in_no_order(state) if not queries and _offered(hosts, it)]
     counted = [host for host in hosts if host.available or state.switches.capacity_counts_unavailable_hosts]
-    return [_answer(state, counted, query) for query in queries or offered]
+    answers = [_answer(state, counted, query) for query in queries or offered]
+    for host in hosts:
+        host.stale_polls_left = max(0, host.stale_polls_left - 1)
+    return answers
 
 
 def _answer(state: State, hosts: list[Host], query: Any) -> Any:

@@ -10,8 +10,8 @@ from typing import Any
 
 from pyVmomi import VmomiSupport, vim, vmodl
 
-from ..model import Cluster, Entity, Host, Session, Task, Vm
-from ..state import State, type_name
+from ..model import Cluster, Datastore, Entity, Host, Session, Task, Vm
+from ..state import State, mounts, type_name
 from . import cluster_config, host_data, settings, vm_data
 from .objects import SINGLETONS, Node, escape, has_profiles, helper, node_of, reference, wsdl_type
 
@@ -148,11 +148,14 @@ def _custom_values(state: State, entity: Entity) -> list[Any]:
 
 def _task_info(state: State, task: Task) -> Any:
     method = VmomiSupport.GetWsdlMethod("urn:vim25", task.method)
+    # A method of one of a host's managers is described by the manager's type.
+    manager = method.info.typeName.removeprefix("vim.")
+    own = f"{type_name(task.entity)}.{method.info.name[0].lower()}{method.info.name[1:]}"
     return vim.TaskInfo(
         key=task.moid,
         task=vim.Task(task.moid),
         name=method,
-        descriptionId=f"{type_name(task.entity)}.{method.info.name[0].lower()}{method.info.name[1:]}",
+        descriptionId=f"{manager}.{method.info.name}" if manager.startswith("host.") else own,
         entity=reference(task.entity),
         entityName=escape(task.entity.name),
         state=task.state,
@@ -172,6 +175,22 @@ def _compute_summary(state: State, cluster: Cluster) -> Any:
     kind = vim.ComputeResource.Summary if cluster.standalone else vim.ClusterComputeResource.Summary
     effective = sum(host.available for host in cluster.hosts)
     return kind(numHosts=len(cluster.hosts), numEffectiveHosts=effective, overallStatus="green")
+
+
+def _datastores(state: State, hosts: list[Host]) -> list[Any]:
+    return [reference(it) for it in state.all(Datastore) if any(mounts(host, it) for host in hosts)]
+
+
+def _datastore_summary(state: State, datastore: Datastore) -> Any:
+    return vim.Datastore.Summary(
+        datastore=reference(datastore),
+        name=escape(datastore.name),
+        url=f"ds:///vmfs/volumes/{_uuid(datastore)}/",
+        capacity=8 << 40,
+        freeSpace=4 << 40,
+        accessible=datastore.accessible,
+        type=datastore.type,
+    )
 
 
 def _managed_by(state: State, vm: Vm) -> Any:
@@ -198,6 +217,8 @@ _COMPUTE: Getters = {
     "host": lambda state, it: [reference(host) for host in it.hosts],
     "environmentBrowser": lambda state, it: helper("envbrowser", it),
     "summary": _compute_summary,
+    "lifecycleManaged": lambda state, it: it.image is not None,
+    "datastore": lambda state, it: _datastores(state, it.hosts),
 }
 _GRAPHICS: Getters = {
     "graphicsConfig": lambda state, it: host_data.graphics_config(it),
@@ -208,6 +229,7 @@ _GRAPHICS: Getters = {
 _HOST: Getters = {
     **_ENTITY,
     **{f"config.{name}": getter for name, getter in _GRAPHICS.items()},
+    "datastore": lambda state, it: _datastores(state, [it]),
     "vm": lambda state, it: [reference(vm) for vm in it.vms],
     "runtime": lambda state, it: host_data.runtime(it),
     "capability": lambda state, it: host_data.capability(it),
@@ -238,8 +260,12 @@ _VM: Getters = {
     "config.name": lambda state, it: escape(it.name),
     "config.modified": lambda state, it: state.clock.now(),
     "config.uuid": lambda state, it: _uuid(it),
-    "config.version": lambda state, it: "vmx-19",
-    "config.firmware": lambda state, it: "efi",
+    "config.version": lambda state, it: f"vmx-{it.hardware_version:02}",
+    "config.firmware": lambda state, it: it.firmware,
+    "config.changeVersion": lambda state, it: vm_data.change_version(it),
+    "config.memoryReservationLockedToMax": lambda state, it: it.memory_locked,
+    "config.memoryAllocation": lambda state, it: vim.ResourceAllocationInfo(reservation=it.reserved_mb, limit=-1),
+    "config.extraConfig": lambda state, it: vm_data.extra_config(it),
     "config.template": lambda state, it: it.template,
     "config.managedBy": _managed_by,
     "config.files": lambda state, it: vim.vm.FileInfo(),
@@ -277,11 +303,13 @@ GETTERS: dict[str, Getters] = {
     "Folder": {**_ENTITY, "childEntity": lambda state, it: [reference(child) for child in it.children]},
     "Datacenter": {
         **_ENTITY,
+        "datastore": lambda state, it: [reference(child) for child in it.folder("datastore").children],
         "vmFolder": lambda state, it: reference(it.folder("vm")),
         "hostFolder": lambda state, it: reference(it.folder("host")),
         "datastoreFolder": lambda state, it: reference(it.folder("datastore")),
         "networkFolder": lambda state, it: reference(it.folder("network")),
     },
+    "Datastore": {**_ENTITY, "summary": _datastore_summary},
     "ComputeResource": _COMPUTE,
     "ClusterComputeResource": {
         **_COMPUTE,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,22 @@ from ..model import Host, Vm, VmDevice
 from .host_data import pci_device, signed
 
 Passthrough = vim.vm.device.VirtualPCIPassthrough
+FIRST_KEY = 13000
+
+
+def keyed_devices(vm: Vm) -> dict[int, VmDevice]:
+    taken = {device.key for device in vm.devices}
+    free = (key for key in itertools.count(FIRST_KEY) if key not in taken)
+    return {device.key or next(free): device for device in vm.devices}
+
+
+def change_version(vm: Vm) -> str:
+    return f"2025-01-01T00:00:00.{vm.change_version:06}Z"
+
+
+def extra_config(vm: Vm) -> list[Any]:
+    options = {"nvram": f"{vm.moid}.nvram", "svga.present": "TRUE", **vm.extra_config}
+    return [vim.option.OptionValue(key=key, value=value) for key, value in options.items()]
 
 
 def virtual_devices(vm: Vm) -> list[Any]:
@@ -21,11 +38,9 @@ def virtual_devices(vm: Vm) -> list[Any]:
         vim.vm.device.VirtualVideoCard(key=500, controllerKey=100),
         vim.vm.device.VirtualVmxnet3(key=4000, controllerKey=100),
     ]
-    for index, device in enumerate(vm.devices):
-        label = vim.Description(label=f"PCI device {index}", summary=device.vgpu or " ".join(device.allowed))
-        devices.append(
-            Passthrough(key=13000 + index, controllerKey=100, deviceInfo=label, backing=_backing(vm, device))
-        )
+    for key, device in keyed_devices(vm).items():
+        label = vim.Description(label=f"PCI device {key - FIRST_KEY}", summary=device.vgpu or " ".join(device.allowed))
+        devices.append(Passthrough(key=key, controllerKey=100, deviceInfo=label, backing=_backing(vm, device)))
     return devices
 
 
