@@ -7,6 +7,7 @@ datacenters:
       - name: GPU Cluster
         supervisor: true
         drs: fullyAutomated
+        image: true
         host_defaults:
           graphics: shared
           devices:
@@ -39,4 +40,12 @@ vm_classes:
 storage_policies: [vsan-r1]
 
 libraries:
-  - {name: Kubernetes releases, type: SUBSCRIBED}
+  - {name: Kubernetes releases, url: "https://content.example.com/lib.json"}
+
+feeds:
+  - {url: "https://content.example.com/lib.json", items: [ubuntu-2204-amd64]}
+
+depots:
+  - url: https://depot.example.com/nvidia/host-driver.zip
+    components:
+      - {name: NVD-AIE-800, version: 550.54.10-1OEM.800.1.0.20613240}

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .fleet_items import checked_item, given_fields, new_uuid
-from .model import Datacenter, Datastore, Feed, Library
+from .model import Datacenter, Datastore, Library
+from .packages import Feed
 from .state import State
 
 

@@ -369,18 +369,6 @@ class Library:
 
 
 @dataclass
-class Feed:
-    """A published library somewhere else."""
-
-    url: str
-    items: list[str] = field(default_factory=list)
-    # With one, vCenter does not trust the certificate by itself.
-    thumbprint: str | None = None
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-
-
-@dataclass
 class User:
     name: str
     password: str = field(repr=False)

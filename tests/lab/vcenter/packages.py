@@ -1,4 +1,4 @@
-"""ESXi software as plain values: components, depots, VIBs, and a cluster's vLCM image."""
+"""Software as plain values: components, what can be downloaded, and a cluster's vLCM image."""
 
 from __future__ import annotations
 
@@ -50,6 +50,18 @@ class Vib:
     url: str
     component: Component
     error: str | None = None
+
+
+@dataclass
+class Feed:
+    """A published library somewhere else."""
+
+    url: str
+    items: list[str] = field(default_factory=list)
+    # With one, vCenter does not trust the certificate by itself.
+    thumbprint: str | None = None
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
 
 
 @dataclass

@@ -23,7 +23,6 @@ from .model import (
     DeviceConfig,
     Entity,
     Event,
-    Feed,
     Folder,
     Host,
     Job,
@@ -37,7 +36,7 @@ from .model import (
     Vm,
     VmClass,
 )
-from .packages import Component, Depot, Vib
+from .packages import Component, Depot, Feed, Vib
 from .switches import Switches
 
 ADMINISTRATOR = "administrator@vsphere.local"

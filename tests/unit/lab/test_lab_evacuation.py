@@ -150,3 +150,8 @@ def test_a_cut_client_stays_dead_and_its_task_goes_on(start, lands):
     lab.vc.restore()
     lab.vc.settle()
     assert (lab.vc.open_sessions, lab.state.host("h").in_maintenance, lab.log_in()[0]) == (0, lands, 201)
+
+
+def test_the_old_opt_in_can_outlive_its_release(start):
+    lab = start(fleet(drs_options=OLD), old_drs_opt_in_works=True)
+    assert lab.finish(lab.host("h").EnterMaintenanceMode_Task(0)).state == "success"

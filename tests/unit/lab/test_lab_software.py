@@ -217,3 +217,34 @@ def test_the_supervisors_release_library(start, version):
         {"content_libraries": [{"content_library": two, "supervisor_services": ["kubernetes.vmware.com"]}]},
     )
     assert lab.get(path)[old] == (two if version == "9.0" else one)
+
+
+@pytest.mark.parametrize("usual", [True, False])
+def test_the_other_ways_of_an_apply(start, usual):
+    switches = {"apply_reboots_held_hosts": usual, "commit_scans": not usual, "apply_failure_in_result": not usual}
+    lab = start(fleet(first={"in_maintenance": True}), **switches)
+    lab.state.host("b").remediation_fails = True
+    commit_driver(lab)
+    assert lab.get(software(lab) + "/compliance")["commit"] == ("1" if usual else "2")
+    assert (apply(lab)["status"], lab.vc.reboots) == (("FAILED", {"a": 1}) if usual else ("SUCCEEDED", {}))
+
+
+@pytest.mark.parametrize(("resets", "graphics"), [(False, "sharedDirect"), (True, "shared")])
+def test_graphics_after_the_first_driver(start, resets, graphics):
+    lab = start(fleet(first={"graphics": "sharedDirect"}), first_driver_resets_graphics=resets)
+    commit_driver(lab)
+    apply(lab, "a")
+    assert [it.graphicsType for it in lab.host("a").config.graphicsInfo] == [graphics]
+
+
+def test_a_failed_vib_can_be_a_fault(start):
+    lab = start(fleet(None, {"in_maintenance": True}), vib_errors_in_result=False)
+    task = lab.host("a").configManager.patchManager.InstallHostPatchV2_Task(vibUrls=[ZIP])
+    assert "VibDownloadError" in lab.finish(task).error.text
+
+
+def test_vcenter_9_can_drop_the_old_library_field(start):
+    lab = start(fleet(), old_library_field_works=False)
+    path = f"/vcenter/namespace-management/clusters/{lab.state.cluster('c').moid}"
+    body = {"default_kubernetes_service_content_library": lab.state.library("one").id}
+    assert lab.refusal("PATCH", path, body) == (400, "INVALID_ARGUMENT")
