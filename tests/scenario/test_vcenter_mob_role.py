@@ -1,0 +1,88 @@
+"""The role through a real ansible-playbook. Where a test needs `ssh`, it is a script that connects to nothing."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+ORIGINAL = "<config>\n  <key>s3cret-marker</key>\n  <vpxd>\n    <hostnameUrl>vc</hostnameUrl>\n  </vpxd>\n</config>\n"
+
+
+def edited(value):
+    return ORIGINAL.replace("</hostnameUrl>", f"</hostnameUrl>\n    <enableDebugBrowse>{value}</enableDebugBrowse>")
+
+
+@pytest.fixture
+def config(tmp_path):
+    path = tmp_path / "vpxd.cfg"
+    path.write_text(ORIGINAL)
+    return path
+
+
+def play(config, *flags, hosts="localhost", **variables):
+    folder = config.parent
+    defaults = {
+        "vcenter_mob_path": str(config),
+        "vcenter_mob_restart_command": f"echo restart >> {folder}/restarts",
+        "vcenter_mob_status_command": "echo up",
+        "ansible_python_interpreter": sys.executable,
+    }
+    playbook = folder / "play.yml"
+    playbook.write_text(json.dumps([{"hosts": hosts, "gather_facts": False, "roles": ["gpuops.vsphere.vcenter_mob"]}]))
+    command = ["ansible-playbook", playbook, "-e", json.dumps({**defaults, **variables}), *flags]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, timeout=300)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_check_mode_shows_the_setting_and_not_the_file(config):
+    status, output = play(config, "--check", "--diff", "-vvv", vcenter_mob_allow_restart=True)
+    assert status == 0, output
+    assert "changed=1" in output
+    assert '+    "enableDebugBrowse": "true"' in output
+    assert "s3cret-marker" not in output
+    assert sorted(path.name for path in config.parent.iterdir()) == ["play.yml", "vpxd.cfg"]
+    assert config.read_text() == ORIGINAL
+
+
+def test_false_as_text_is_false(config):
+    status, output = play(config, vcenter_mob_enabled="false", vcenter_mob_allow_restart="false")
+    assert status == 0, output
+    assert config.read_text() == edited("false")
+    assert not (config.parent / "restarts").exists()
+
+
+def test_the_backup_is_restored_and_several_hosts_do_not_repeat_the_attempt(config):
+    status, output = play(
+        config,
+        "--inventory=one,two",
+        hosts="all",
+        ansible_connection="local",
+        vcenter_mob_host="localhost",
+        vcenter_mob_allow_restart=True,
+        vcenter_mob_status_command=f"! grep -q true {config}",
+        vcenter_mob_timeout="1",
+    )
+    assert status == 2, output
+    assert "was restored, and vpxd runs again" in output
+    assert config.read_text() == ORIGINAL
+    assert (config.parent / "restarts").read_text() == "restart\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("script", "advice"),
+    [
+        ("echo 'Connection refused' >&2; exit 255", "activate SSH Login"),
+        ("echo 'Unknown command: bash'", "chsh -s /bin/bash root"),
+    ],
+)
+def test_says_how_to_enable_what_is_off(config, script, advice):
+    stand_in = config.parent / "stand-in"
+    stand_in.write_text(f"#!/bin/sh\n{script}\n")
+    stand_in.chmod(0o700)
+    status, output = play(config, "--inventory=appliance.invalid,", hosts="all", ansible_ssh_executable=str(stand_in))
+    assert status == 2, output
+    assert advice in output
+    assert config.read_text() == ORIGINAL
