@@ -11,6 +11,8 @@ short_description: Put ESXi hosts into maintenance mode, and take out only those
 description:
   - Before a host goes in, this is noted in its custom attribute C(gpuops.journal). So any later run, from any machine,
     can tell our hosts from those that someone else is working on.
+  - Fails before anything is touched if a running VM would keep a host from emptying, as
+    M(gpuops.vsphere.host_evacuation_info) tells it, or if a privilege is missing.
   - Several hosts go side by side. If entering does not end within O(timeout), the task is cancelled and the host stays
     in service.
 version_added: 0.1.0
@@ -47,6 +49,15 @@ options:
       - Refuse to enter if more than this many hosts of a cluster would then be out, counting those that are in
         maintenance, entering it or unreachable already.
     type: int
+  pinned_vms:
+    description:
+      - What to do about running vGPU and passthrough VMs that cannot move to another host.
+      - V(shutdown) asks each guest to shut down, never cuts its power, and notes that in the VM's journal.
+        O(state=absent) starts exactly those VMs again.
+      - VMs that the Supervisor manages are never powered by this module.
+    type: str
+    choices: [fail, shutdown]
+    default: fail
   vsan_mode:
     description: What vSAN does with the host's data. Left out, vSAN keeps the objects accessible.
     type: str
@@ -57,7 +68,8 @@ options:
     default: 3600
 notes:
   - Needs the privileges C(Host.Config.Maintenance), C(Global.SetCustomField) and, the first time in a vCenter,
-    C(Global.ManageCustomFields).
+    C(Global.ManageCustomFields). Stopping VMs also needs C(VirtualMachine.Interact.PowerOff) and
+    C(VirtualMachine.Interact.PowerOn).
 seealso:
   - module: gpuops.vsphere.host_reboot
 """
@@ -94,19 +106,19 @@ changes:
   elements: str
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from ..module_utils._domain import maintenance
 from ..module_utils._domain.host import require_settled, split_reachable
 from ..module_utils._domain.inventory import parse_write_scope
-from ..module_utils._domain.maintenance import HostStatus
+from ..module_utils._domain.maintenance import HostStatus, Run
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import optional_number, whole_number
 from ..module_utils._options import host_write_spec, journal_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
+from ..module_utils._vsphere.evacuation import check_takedown
 from ..module_utils._vsphere.maintenance import (
     enter_maintenance,
     leave_maintenance,
@@ -114,29 +126,59 @@ from ..module_utils._vsphere.maintenance import (
     read_status,
     release_lease,
 )
+from ..module_utils._vsphere.pinned_vms import read_marked_vms
+from ..module_utils._vsphere.vcenter import VCenter
+
+
+def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
+    params = task.params
+    going = [host for host in hosts if not host.in_maintenance]
+    if params["max_unavailable"] and going:
+        maintenance.check_budget(going, read_peers(vcenter, going), params["max_unavailable"], this_run)
+    takedown = check_takedown(vcenter, going, params["pinned_vms"])
+    for note in takedown.notes:
+        task.warn(note)
+    steps = []
+    for host in hosts:
+        stop = takedown.stop.get(host.moid, [])
+        lines = [f"{host.name}: shut down {vm.name}" for vm in stop] + maintenance.changes(host, "present", this_run)
+        enter = partial(enter_maintenance, vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop)
+        steps.append(Step(lines, enter))
+    return steps
+
+
+def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
+    stopped = [vm for vm, entry in read_marked_vms(vcenter, [host for host in hosts if host.entry]) if not vm.running]
+    return [
+        Step(
+            maintenance.changes(host, "absent", this_run)
+            + [f"{host.name}: start {vm.name}" for vm in stopped if vm.host == host.moid],
+            partial(leave_maintenance, vcenter, host, this_run, task.params["timeout"]),
+        )
+        for host in hosts
+    ]
+
+
+def releasing(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
+    return [
+        Step(maintenance.changes(host, "released", this_run), partial(release_lease, vcenter, host)) for host in hosts
+    ]
 
 
 def make_plan(task: Task) -> Plan:
     params, state = task.params, task.params["state"]
     scope = parse_write_scope(params)
-    timeout = whole_number(params["timeout"], "timeout", 1)
-    limit = optional_number(params["max_unavailable"], "max_unavailable", 1)
+    whole_number(params["timeout"], "timeout", 1)
+    optional_number(params["max_unavailable"], "max_unavailable", 1)
     vcenter = open_vcenter(task)
     hosts, left_out = read_status(vcenter, vcenter.inventory.hosts(scope)), list[dict[str, Any]]()
     this_run = current_run(task, vcenter, params["purpose"])
     if state != "released":
         hosts, left_out = split_reachable(hosts, params["on_unreachable"])
         maintenance.refuse_live_jobs(hosts, this_run)
-    changes = {host.moid: maintenance.changes(host, state, this_run) for host in hosts}
-    to_write = [host for host in hosts if changes[host.moid]]
-    if state == "present" and limit and to_write:
-        maintenance.check_budget(to_write, read_peers(vcenter, to_write), limit, this_run)
-    actions: dict[str, Callable[[HostStatus], None]] = {
-        "present": partial(enter_maintenance, vcenter, run=this_run, vsan_mode=params["vsan_mode"], timeout=timeout),
-        "absent": partial(leave_maintenance, vcenter, run=this_run, timeout=timeout),
-        "released": partial(release_lease, vcenter),
-    }
-    expected = [maintenance.host_row(host, state if changes[host.moid] else None) for host in hosts]
+    to_write = [host for host in hosts if maintenance.changes(host, state, this_run)]
+    make_steps = {"present": entering, "absent": leaving, "released": releasing}[state]
+    expected = [maintenance.host_row(host, state if host in to_write else None) for host in hosts]
 
     def confirm() -> dict[str, Any]:
         again = read_status(vcenter, [host.ref for host in hosts])
@@ -146,7 +188,7 @@ def make_plan(task: Task) -> Plan:
 
     return Plan(
         result={"hosts": expected, "hosts_skipped": left_out},
-        steps=[Step(changes[host.moid], partial(actions[state], host)) for host in to_write],
+        steps=make_steps(task, vcenter, to_write, this_run),
         side_by_side=True,
         before={"hosts": [maintenance.host_row(host) for host in hosts]},
         after={"hosts": expected},
@@ -160,6 +202,7 @@ def main() -> None:
         esxi_hostname={"type": "raw", "required": True},
         state={"type": "str", "choices": ["present", "absent", "released"], "default": "present"},
         purpose={"type": "str", "choices": ["maintenance", "rollout"], "default": "maintenance"},
+        pinned_vms={"type": "str", "choices": ["fail", "shutdown"], "default": "fail"},
         max_unavailable={"type": "int"},
         vsan_mode={"type": "str", "choices": ["ensure_object_accessibility", "evacuate_all_data", "no_action"]},
         timeout={"type": "int", "default": 3600},

@@ -13,7 +13,8 @@ description:
     reboot into batches that keep within O(max_unavailable).
   - Hosts that an interrupted rollout left in maintenance form the first batch. If one of them is still rebooting or
     leaving maintenance, the module first waits for that.
-  - Fails if a job that is still alive holds a host in scope, or if the limit leaves no room for any host.
+  - Fails if a job that is still alive holds a host in scope, if the limit leaves no room for any host, if a running VM
+    would stall any batch, or if a privilege for the rollout is missing.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -30,6 +31,21 @@ options:
     description: The most hosts of one cluster that may be out at once, counting those that are out already.
     type: int
     default: 1
+  pinned_vms:
+    description: With V(shutdown), vGPU and passthrough VMs that cannot move do not count as stalling a batch.
+    type: str
+    choices: [fail, shutdown]
+    default: fail
+  assume_vgpu_migration:
+    description: Judge as if M(gpuops.vsphere.vgpu_migration) had run with these options. For check mode.
+    type: dict
+    suboptions:
+      enabled:
+        description: Whether vMotion of vGPU VMs will be allowed.
+        type: bool
+      drs_automation:
+        description: Whether DRS will move vGPU VMs.
+        type: bool
   timeout:
     description: Seconds to wait for a host that an interrupted run left rebooting.
     type: int
@@ -55,7 +71,7 @@ batches:
     - [{name: esx01.example.com, moid: host-10}, {name: esx02.example.com, moid: host-11}]
     - [{name: esx03.example.com, moid: host-12}]
 hosts:
-  description: All hosts in scope, each with C(name) and C(moid).
+  description: All hosts in scope, each with C(name), C(moid) and C(cluster_moid).
   returned: success
   type: list
   elements: dict
@@ -81,7 +97,9 @@ query_result:
 """
 
 from dataclasses import replace
+from functools import partial
 
+from ..module_utils._domain.evacuation import assuming
 from ..module_utils._domain.host import skipped
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.maintenance import HostStatus, refuse_live_jobs
@@ -91,6 +109,7 @@ from ..module_utils._domain.text import name_list, whole_number
 from ..module_utils._options import host_spec, journal_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
+from ..module_utils._vsphere.evacuation import check_batches
 from ..module_utils._vsphere.maintenance import read_peers, read_status
 from ..module_utils._waiting import wait_until
 
@@ -112,14 +131,17 @@ def make_plan(task: Task) -> Plan:
 
     hosts = wait_until(read, lambda found: still_moving(found, this_run), "the hosts of an interrupted run", timeout)
     rollout = plan_rollout(hosts, read_peers(vcenter, hosts) if pending else [], pending, limit, this_run)
+    assume = partial(assuming, **task.params["assume_vgpu_migration"] or {})
+    takedown = check_batches(vcenter, rollout.batches, task.params["pinned_vms"], assume)
     return Plan(
         {
             "batches": [[host.ref.identity() for host in batch] for batch in rollout.batches],
-            "hosts": [ref.identity() for ref in refs],
+            "hosts": [{**ref.identity(), "cluster_moid": ref.cluster.moid if ref.cluster else None} for ref in refs],
             "interrupted": [host.ref.identity() for host in rollout.interrupted],
             "leftovers": [host.ref.identity() for host in rollout.leftovers],
             "hosts_skipped": [skipped(host, f"{host.why_out} on someone else's behalf") for host in rollout.held],
-        }
+        },
+        warnings=takedown.notes,
     )
 
 
@@ -127,6 +149,11 @@ def main() -> None:
     spec = host_spec(
         **journal_spec(),
         pending={"type": "raw"},
+        pinned_vms={"type": "str", "choices": ["fail", "shutdown"], "default": "fail"},
+        assume_vgpu_migration={
+            "type": "dict",
+            "options": {"enabled": {"type": "bool"}, "drs_automation": {"type": "bool"}},
+        },
         max_unavailable={"type": "int", "default": 1},
         timeout={"type": "int", "default": 1800},
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .device import PciDevice
+from .dpp import DirectPathDevice
 from .text import natural_key
 
 
@@ -23,6 +24,10 @@ class Vm:
     tools_running: bool = False
     template: bool = False
     suspended: bool = False
+    # The Dynamic DirectPath IO devices among those of `pci_addresses`.
+    directpath: tuple[DirectPathDevice, ...] = ()
+    # One of vSphere's own cluster service (vCLS) or agent VMs.
+    agent: bool = False
 
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "moid": self.moid}

@@ -88,6 +88,7 @@ class Lease:
     def __init__(self, journal: Journal, owner: HostRef | Vm, seen: Entry | None) -> None:
         self._journal = journal
         self._owner = owner
+        self._lock = threading.Lock()
         self._renewal = Interval(LEASE.total_seconds() / RENEWALS_IN_A_LEASE)
         self.entry = seen
 
@@ -95,8 +96,9 @@ class Lease:
         self._store(replace(entry, lease_until=self._journal.soap.now().replace(microsecond=0) + LEASE))
 
     def keep(self) -> None:
-        if self.entry and self._renewal.is_due():
-            self.take(self.entry)
+        with self._lock:
+            if self.entry and self._renewal.is_due():
+                self.take(self.entry)
 
     def give_up(self) -> None:
         if self.entry:

@@ -12,8 +12,10 @@ from .._domain.inventory import HostRef
 from .._domain.journal import Entry
 from .._domain.maintenance import HostStatus, Run
 from .._domain.text import listing
+from .._domain.vm import Vm
 from .host import STATE_PATHS, camel_case, host_state
 from .journal import Lease, journal_text
+from .pinned_vms import read_marked_vms, start_vms, stop_vms
 from .sdk import moid, vim
 from .soap import Properties
 from .tasks import UNFINISHED, cancel_task, finish_task, start_task
@@ -22,6 +24,7 @@ from .vm import read_vms
 
 # vCenter gives up by itself this long after we would have, in case this job is dead by then.
 SERVER_GRACE_SECONDS = 60
+GUEST_SHUTDOWN_SECONDS = 900
 
 
 def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
@@ -55,19 +58,23 @@ def _status(ref: HostRef, values: Properties, tasks: dict[str, Properties], key:
     )
 
 
-def enter_maintenance(vcenter: VCenter, host: HostStatus, run: Run, vsan_mode: str | None, timeout: int) -> None:
+def enter_maintenance(
+    vcenter: VCenter, host: HostStatus, run: Run, vsan_mode: str | None, timeout: int, stop: Sequence[Vm] = ()
+) -> None:
     lease = Lease(vcenter.journal, host.ref, host.entry)
     if host.in_maintenance and host.entry:
         lease.take(replace(host.entry, run=run.id))
         return
     lease.take(Entry(run.id, run.purpose, run.now))
     try:
+        stop_vms(vcenter, stop, run, min(timeout, GUEST_SHUTDOWN_SECONDS), lease.keep)
         _enter(vcenter, host, lease, vsan_mode, timeout)
     except GpuopsError as error:
+        error.result["changed"] = bool(stop)
         # With the outcome unknown, the entry has to stay for whoever looks next.
         if not isinstance(error, ConnectionFailed):
             with suppress(GpuopsError):
-                _withdraw(vcenter, host, lease)
+                _withdraw(vcenter, host, lease, timeout)
         raise
 
 
@@ -91,9 +98,16 @@ def _enter(vcenter: VCenter, host: HostStatus, lease: Lease, vsan_mode: str | No
             raise TimedOut(f"{error.message} The task was cancelled, and the host stays in service. {cause}") from None
 
 
-def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease) -> None:
+def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, timeout: int) -> None:
     (after,) = read_status(vcenter, [host.ref])
-    if not after.why_out:
+    if after.why_out:
+        return
+    marked = read_marked_vms(vcenter, [after])
+    start_vms(vcenter, [(vm, entry) for vm, entry in marked if not vm.running], timeout, lease.keep)
+    # A guest that was asked to shut down may yet do so. The entries stay, so that the next run starts it.
+    if any(vm.running for vm, entry in marked):
+        lease.give_up()
+    else:
         lease.clear()
 
 
@@ -113,6 +127,8 @@ def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int
         except PreconditionFailed:
             if read_status(vcenter, [host.ref])[0].in_maintenance:
                 raise
+    if lease.entry:
+        start_vms(vcenter, read_marked_vms(vcenter, [host]), timeout, lease.keep)
     lease.clear()
 
 

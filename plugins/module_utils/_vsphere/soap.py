@@ -35,6 +35,7 @@ class Soap:
         self._stub: Any = None
         self._content: Any = None
         self._logins = 0
+        self.session_key = ""
         self._refusal: GpuopsError | None = None
 
     @property
@@ -159,7 +160,7 @@ class Soap:
             if self._logins != logins_seen:
                 return
             manager, connection = self._content.sessionManager, self._connection
-            self._before_login(lambda: manager.Login(connection.username, connection.password))
+            self.session_key = self._before_login(lambda: manager.Login(connection.username, connection.password)).key
             self._logins += 1
 
     def _before_login(self, call: Callable[[], T]) -> T:

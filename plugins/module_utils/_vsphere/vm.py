@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from .._domain.device import pci_id
+from .._domain.dpp import DirectPathDevice
 from .._domain.inventory import unescape
 from .._domain.text import natural_key
 from .._domain.vm import Vm
 from .sdk import moid, optional_text, vim
 from .soap import Properties, Soap
 
+AGENT_EXTENSION = "com.vmware.vim.eam"
 SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
 TOOLS_PATH = "guest.toolsRunningStatus"
 PATHS = (
@@ -52,11 +55,21 @@ def _vm(key: str, values: Properties) -> Vm:
             *(_address(item) for item in backings if not isinstance(item, vgpu_backing)),
             *(_address(item.sriovBacking and item.sriovBacking.physicalFunctionBacking) for item in functions),
         ),
+        agent=bool(manager and (manager.extensionKey == AGENT_EXTENSION or str(manager.type).startswith("vcls"))),
         supervisor_managed=bool(manager and manager.extensionKey == SUPERVISOR_EXTENSION),
         tools_running=tools_running(values),
         template=bool(values.get("config.template")),
         suspended=values.get("runtime.powerState") == "suspended",
+        directpath=tuple(filter(None, map(directpath_device, backings))),
     )
+
+
+def directpath_device(backing: Any) -> DirectPathDevice | None:
+    """None for any other backing. Of several allowed devices the first stands for all."""
+    if not isinstance(backing, vim.vm.device.VirtualPCIPassthrough.DynamicBackingInfo) or not backing.allowedDevice:
+        return None
+    allowed = backing.allowedDevice[0]
+    return DirectPathDevice(pci_id(allowed.vendorId, allowed.deviceId), optional_text(backing.customLabel))
 
 
 def tools_running(values: Properties) -> bool:
