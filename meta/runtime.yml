@@ -1,0 +1,76 @@
+---
+requires_ansible: ">=2.16.0"
+
+action_groups:
+  vcenter:
+    - dpp_capacity
+    - dpp_info
+    - gpu_driver
+    - gpu_graphics
+    - gpu_info
+    - gpu_passthrough
+    - host_evacuation_info
+    - host_maintenance
+    - host_reboot
+    - host_rollout_info
+    - supervisor_info
+    - supervisor_kubeconfig
+    - supervisor_library
+    - supervisor_namespace
+    - vcenter_info
+    - vgpu_migration
+    - vm_class_info
+    - vm_class_pci
+  kubernetes:
+    - gpu_node_info
+    - gpu_operator
+    - gpu_validate
+    - tkg_cluster
+    - tkg_cluster_info
+
+plugin_routing:
+  modules:
+    dpp_capacity:
+      action_plugin: gpuops.vsphere.vcenter_info
+    dpp_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_driver:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_graphics:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_node_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_operator:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_passthrough:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_validate:
+      action_plugin: gpuops.vsphere.vcenter_info
+    host_evacuation_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    host_maintenance:
+      action_plugin: gpuops.vsphere.vcenter_info
+    host_reboot:
+      action_plugin: gpuops.vsphere.vcenter_info
+    host_rollout_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    supervisor_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    supervisor_kubeconfig:
+      action_plugin: gpuops.vsphere.vcenter_info
+    supervisor_library:
+      action_plugin: gpuops.vsphere.vcenter_info
+    supervisor_namespace:
+      action_plugin: gpuops.vsphere.vcenter_info
+    tkg_cluster:
+      action_plugin: gpuops.vsphere.vcenter_info
+    tkg_cluster_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    vgpu_migration:
+      action_plugin: gpuops.vsphere.vcenter_info
+    vm_class_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    vm_class_pci:
+      action_plugin: gpuops.vsphere.vcenter_info

@@ -1,0 +1,15 @@
+---
+# ansible-playbook gpuops.vsphere.capacity_report -e @site.yml
+- name: Report the GPU capacity
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars_files:
+    - vars/stages.yml
+  tasks:
+    - name: Report
+      ansible.builtin.import_role:
+        name: gpuops.vsphere.gpu_report
+
+    - name: Sum up
+      ansible.builtin.import_tasks: tasks/summary.yml

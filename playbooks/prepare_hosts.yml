@@ -1,0 +1,15 @@
+---
+# ansible-playbook gpuops.vsphere.prepare_hosts -e @site.yml
+- name: Prepare the ESXi hosts for vGPU and passthrough
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars_files:
+    - vars/stages.yml
+  tasks:
+    - name: Prepare the hosts
+      ansible.builtin.import_role:
+        name: gpuops.vsphere.esxi_gpu
+
+    - name: Sum up
+      ansible.builtin.import_tasks: tasks/summary.yml

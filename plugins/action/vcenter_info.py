@@ -1,0 +1,94 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Runs before every vCenter and Kubernetes module; meta/runtime.yml routes them here.
+
+It is named after one of them because ansible-test wants a module for each action plugin.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import multiprocessing
+from collections.abc import Mapping
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleActionFail
+from ansible.plugins.action.normal import ActionModule as RunModule
+
+CONNECTION_OPTIONS = ("hostname", "username", "password", "port", "validate_certs", "ca_path")
+ALIASES = {
+    "username": ("admin", "user"),
+    "password": ("pass", "pwd"),
+    "cluster": ("cluster_name",),
+    "datacenter": ("datacenter_name",),
+}
+KUBERNETES_MODULES = frozenset({"gpu_node_info", "gpu_operator", "gpu_validate", "tkg_cluster", "tkg_cluster_info"})
+JOURNAL_MODULES = frozenset({"gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info", "vm_gpu"})
+UNORDERED_STRATEGIES = ("free", "host_pinned")
+
+# A role hands an item of the site file to its module through this variable. Writing each option with
+# `default(omit)` would bypass module_defaults, and a templated `args` draws a warning on every task.
+ROLE_OPTIONS = "__gpuops_options"
+# Set while a real run first goes through its tasks in check mode. The run proper then reports changes and warnings.
+REHEARSING = "__gpuops_rehearsing"
+
+
+class ActionModule(RunModule):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        variables = task_vars or {}
+        module, args = self._task.action.rpartition(".")[2], self._task.args
+        for option, value in self._variable(variables, ROLE_OPTIONS, {}).items():
+            for alias in ALIASES.get(option, ()):
+                args.pop(alias, None)
+            args[option] = value
+        if module not in KUBERNETES_MODULES:
+            args.update(self._absent_connection_options(args, variables))
+        elif isinstance(args.get("supervisor"), Mapping):
+            args["supervisor"] = {
+                **args["supervisor"],
+                **self._absent_connection_options(args["supervisor"], variables),
+            }
+        if module in JOURNAL_MODULES and not args.get("run_id"):
+            args["run_id"] = _run_id()
+        if module == "host_rollout_info":
+            self._refuse_unordered_play(variables)
+        self._prefer_own_python(variables)
+        result = dict(super().run(tmp, variables))
+        if self._task.check_mode and self._variable(variables, REHEARSING):
+            result.update(changed=False, warnings=[])
+        return result
+
+    def _variable(self, variables: Mapping[str, Any], name: str, default: Any = None) -> Any:
+        return self._templar.template(variables[name]) if name in variables else default
+
+    def _absent_connection_options(self, given: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        absent = [
+            option
+            for option in CONNECTION_OPTIONS
+            if all(given.get(name) is None for name in (option, *ALIASES.get(option, ())))
+        ]
+        values = {option: self._variable(variables, f"gpuops_vcenter_{option}") for option in absent}
+        return {option: value for option, value in values.items() if value is not None}
+
+    def _refuse_unordered_play(self, variables: Mapping[str, Any]) -> None:
+        strategy = self._task.get_play().strategy.rpartition(".")[2]
+        if strategy in UNORDERED_STRATEGIES and len(variables.get("ansible_play_batch", ())) > 1:
+            raise AnsibleActionFail(
+                f"With the strategy {strategy}, the play's hosts do not wait for each other, so a rollout could not "
+                "keep to its limit of unavailable hosts. Use the linear strategy for this play."
+            )
+
+    def _prefer_own_python(self, variables: dict[str, Any]) -> None:
+        """For a localhost that is listed in the inventory, Ansible picks the system's Python, without our libraries."""
+        delegate = self._task.delegate_to
+        target = variables["ansible_delegated_vars"][delegate] if delegate else variables
+        chosen = constants.config.get_config_value("INTERPRETER_PYTHON", variables=target)
+        if self._connection.transport == "local" and str(chosen).startswith("auto"):
+            target["ansible_python_interpreter"] = variables["ansible_playbook_python"]
+
+
+def _run_id() -> str:
+    """The same in every worker of one playbook run, since they inherit its random key, and different in the next."""
+    return hashlib.sha256(multiprocessing.current_process().authkey).hexdigest()[:12]

@@ -1,0 +1,60 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: role_logic
+short_description: Run a piece of the logic of this collection's roles
+description:
+  - The roles keep order and task names, and leave all computing to Python through this filter.
+  - It is private to the collection, and can change in any release.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+positional: function
+options:
+  _input:
+    description: The first argument of the function. Further arguments follow its name.
+    type: raw
+    required: true
+  function:
+    description: The file in C(plugin_utils/_roles) and the function in it, joined by a dot.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Show the capacity
+  ansible.builtin.debug:
+    msg: "{{ capacity | gpuops.vsphere.role_logic('tables.capacity_table') }}"
+"""
+
+RETURN = r"""
+_value:
+  description: What the function returns.
+  type: raw
+"""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+from ..module_utils._domain.errors import GpuopsError
+from ..plugin_utils import _roles
+
+
+def role_logic(first: Any, function: str, *args: Any, **keywords: Any) -> Any:
+    file, name = function.split(".")
+    try:
+        return getattr(importlib.import_module(f"{_roles.__name__}.{file}"), name)(first, *args, **keywords)
+    except GpuopsError as error:
+        raise AnsibleFilterError(error.message) from None
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"role_logic": role_logic}

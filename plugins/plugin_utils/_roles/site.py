@@ -1,0 +1,100 @@
+"""What the playbooks make of their stages' results."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._domain.text import counted, listing, near_names
+from .common import Options
+
+
+def unexplained(stages: Mapping[str, Any]) -> list[str]:
+    """The messages of the prerequisites that are missing and that no earlier stage would create."""
+    hosts, classes, namespaces, clusters = (
+        stages.get(key) or {} for key in ("hosts", "classes", "namespaces", "clusters")
+    )
+    coming = {("vm_class", item["name"]) for item in classes.get("vm_classes", ())}
+    coming |= {("library", item["name"]) for item in namespaces.get("libraries", ())}
+    coming |= {("namespace", item["name"]) for item in namespaces.get("namespaces", ())}
+    hosts_will_change = bool(hosts.get("changes") or hosts.get("pending"))
+    for item in hosts.get("passthrough_devices", ()) if hosts_will_change else ():
+        coming |= {("device", item["device"]), ("device", f"{item['device']} ({item['label']})")}
+    messages = [
+        item["message"]
+        for item in (*classes.get("unmet", ()), *namespaces.get("unmet", ()))
+        if (item["kind"], item["name"]) not in coming and not (item["kind"] == "vgpu" and hosts.get("prepares_vgpu"))
+    ]
+    return list(dict.fromkeys(messages + _unexplained_for_clusters(clusters, namespaces.get("namespaces", ()))))
+
+
+def _unexplained_for_clusters(clusters: Mapping[str, Any], namespaces: Sequence[Mapping[str, Any]]) -> list[str]:
+    by_name = {item["name"]: item for item in namespaces}
+    messages, coming = [], {("namespace", name) for name in by_name} | {("operator", "gpu-operator")}
+    for cluster in clusters.get("clusters", ()):
+        coming.add(("cluster", cluster["name"]))
+        if namespace := by_name.get(cluster["namespace"]):
+            bound = namespace["vm_classes"]
+            used = [part["vm_class"] for part in (cluster["control_plane"], *cluster["node_pools"])]
+            coming |= {("vm_class", name) for name in used}
+            if not cluster["ready"]:
+                messages += [
+                    f"The cluster '{cluster['name']}' uses the VM class '{name}', which is not bound to the namespace "
+                    f"'{namespace['name']}'.{near_names(name, bound)}"
+                    for name in used
+                    if name not in bound
+                ]
+            policies = [_letters(policy["name"]) for policy in namespace["storage_policies"]]
+            coming |= {
+                ("storage_class", item["name"])
+                for item in clusters["unmet"]
+                if _letters(item["name"]).removesuffix("latebinding") in policies
+            }
+    return messages + [
+        item["message"] for item in clusters.get("unmet", ()) if (item["kind"], item["name"]) not in coming
+    ]
+
+
+def _letters(name: str) -> str:
+    """A storage class is named after its policy, in lower case and with hyphens for what a name cannot hold."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def hosts_left(hosts: Mapping[str, Any]) -> list[str]:
+    pending = listing(hosts.get("pending", ()))
+    lines = [f"Waiting for a reboot, which esxi_gpu_allow_reboot: true would allow: {pending}."] if pending else []
+    return lines + [f"Left alone: {row['name']}, which is {row['reason']}." for row in hosts.get("hosts_skipped", ())]
+
+
+def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
+    """`lines` for people and the rest for programs."""
+    ran = {name: result for name, result in stages.items() if result}
+    changes = [line for result in ran.values() for line in result.get("changes", ())]
+    hosts, clusters = ran.get("hosts", {}), ran.get("clusters", {})
+    count = counted(len(changes), "change")
+    lines = [f"{count} {'would be made' if check_mode else 'made'}." if changes else "Nothing needed changing."]
+    lines += changes if check_mode else []
+    if hosts.get("rebooted"):
+        lines.append(f"{'Would reboot' if check_mode else 'Rebooted'}: {listing(hosts['rebooted'])}.")
+    lines += hosts_left(hosts)
+    lines += [
+        f"Cluster {item['namespace']}/{item['name']} runs {item['version']} and is ready."
+        for item in clusters.get("clusters", ())
+        if item["ready"]
+    ]
+    nodes = clusters.get("nodes", [])
+    if nodes and not check_mode:
+        passed = sum(node["status"] == "passed" for node in nodes)
+        lines.append(f"{passed} of {counted(len(nodes), 'GPU node')} passed CUDA VectorAdd.")
+    lines += [f"Report: {path}" for path in ran.get("report", {}).get("files", ())]
+    return {
+        "lines": lines,
+        "changed": bool(changes),
+        "changes": changes,
+        "hosts_rebooted": hosts.get("rebooted", []),
+        "hosts_pending": hosts.get("pending", []),
+        "clusters": clusters.get("clusters", []),
+        "nodes": nodes,
+        "capacity": ran.get("report", {}).get("capacity", []),
+    }

@@ -1,0 +1,32 @@
+---
+__esxi_gpu_inputs:
+  vcenter: ["{{ gpuops_vcenter_hostname | default(none) }}", "{{ gpuops_vcenter_port | default(none) }}"]
+  datacenter: "{{ esxi_gpu_datacenter }}"
+  cluster: "{{ esxi_gpu_cluster }}"
+  hosts: "{{ esxi_gpu_hosts }}"
+  scope: "{{ esxi_gpu_scope }}"
+  hostname: "{{ esxi_gpu_hostname }}"
+  graphics: "{{ esxi_gpu_graphics }}"
+  passthrough: "{{ esxi_gpu_passthrough }}"
+  driver: "{{ esxi_gpu_driver }}"
+  vgpu_migration: "{{ esxi_gpu_vgpu_migration }}"
+  overrides: "{{ esxi_gpu_overrides }}"
+  allow_reboot: "{{ esxi_gpu_allow_reboot }}"
+  max_unavailable: "{{ esxi_gpu_max_unavailable }}"
+  pinned_vms: "{{ esxi_gpu_pinned_vms }}"
+  vsan_mode: "{{ esxi_gpu_vsan_mode }}"
+  on_unreachable: "{{ esxi_gpu_on_unreachable }}"
+  take_over: "{{ esxi_gpu_take_over }}"
+  maintenance_timeout: "{{ esxi_gpu_maintenance_timeout }}"
+  reboot_timeout: "{{ esxi_gpu_reboot_timeout }}"
+__esxi_gpu_jobs: >-
+  {{ inventory_hostname
+  | gpuops.vsphere.role_logic('esxi_gpu.jobs', ansible_play_batch, hostvars, '__esxi_gpu_declaration') }}
+__esxi_gpu_calls: "{{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.calls', __esxi_gpu_surveys) }}"
+__esxi_gpu_configured:
+  - "{{ __esxi_gpu_graphics_set }}"
+  - "{{ __esxi_gpu_passthrough_set }}"
+  - "{{ __esxi_gpu_released_gpus_set }}"
+  - "{{ __esxi_gpu_driver_staged }}"
+  - "{{ __esxi_gpu_migration_set }}"
+__esxi_gpu_batches: "{{ __esxi_gpu_plans | gpuops.vsphere.role_logic('esxi_gpu.batches') }}"

@@ -1,0 +1,22 @@
+---
+argument_specs:
+  main:
+    short_description: Declare vSphere Namespaces, their bindings and the library of Kubernetes releases
+    options:
+      gpu_namespace_datacenter:
+        description: The datacenter. Needed only where a cluster's name is not unique.
+        type: raw
+      gpu_namespace_cluster:
+        description: The Supervisor's vSphere cluster. Needed only where there are several Supervisors.
+        type: raw
+      gpu_namespace_library:
+        description: Options of supervisor_library.
+        type: dict
+      gpu_namespace_namespaces:
+        description: The namespaces. Each takes the options of supervisor_namespace.
+        type: list
+        elements: dict
+      gpu_namespace_verify_access:
+        description: Log in to each namespace. Switch it off where the controller reaches vCenter but
+          not the Supervisor.
+        type: bool

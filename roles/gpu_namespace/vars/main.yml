@@ -1,0 +1,8 @@
+---
+__gpu_namespace_inputs:
+  datacenter: "{{ gpu_namespace_datacenter }}"
+  cluster: "{{ gpu_namespace_cluster }}"
+  library: "{{ gpu_namespace_library }}"
+  items: "{{ gpu_namespace_namespaces }}"
+  verify_access: "{{ gpu_namespace_verify_access }}"
+__gpu_namespace_calls: "{{ __gpu_namespace_inputs | gpuops.vsphere.role_logic('clusters.namespace_calls') }}"

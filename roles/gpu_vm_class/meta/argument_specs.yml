@@ -1,0 +1,16 @@
+---
+argument_specs:
+  main:
+    short_description: Declare VM classes with vGPU and Dynamic DirectPath IO devices
+    options:
+      gpu_vm_class_datacenter:
+        description: The datacenter. Needed only where a cluster's name is not unique.
+        type: raw
+      gpu_vm_class_cluster:
+        description: The vSphere cluster whose hosts must supply the devices. By default those of every
+          Supervisor.
+        type: raw
+      gpu_vm_class_classes:
+        description: The classes. Each takes the options of vm_class_pci.
+        type: list
+        elements: dict

@@ -1,0 +1,16 @@
+---
+- name: Give each VM class its vGPUs and DirectPath devices
+  gpuops.vsphere.vm_class_pci:
+    name: "{{ __gpu_vm_class_item.name }}"
+  vars:
+    __gpuops_options: "{{ __gpu_vm_class_item }}"
+  loop: "{{ __gpu_vm_class_calls }}"
+  loop_control:
+    loop_var: __gpu_vm_class_item
+    label: "{{ __gpu_vm_class_item.name }}"
+  register: __gpu_vm_class_written
+
+- name: Note the result
+  ansible.builtin.set_fact:
+    gpu_vm_class_result: >-
+      {{ [__gpu_vm_class_written] | gpuops.vsphere.role_logic('common.outcome', vm_classes='vm_class') }}

@@ -1,0 +1,11 @@
+---
+- name: Check every class before changing any
+  ansible.builtin.import_tasks: classes.yml
+  check_mode: true
+  diff: false
+  vars:
+    __gpuops_rehearsing: true
+  when: not (ansible_check_mode or __gpuops_site_rehearses | default(false)) and __gpu_vm_class_calls | length > 1
+
+- name: Change the classes
+  ansible.builtin.import_tasks: classes.yml

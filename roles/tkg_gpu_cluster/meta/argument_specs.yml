@@ -1,0 +1,20 @@
+---
+argument_specs:
+  main:
+    short_description: Bring up Kubernetes clusters with GPU nodes, and prove that the GPUs work
+    options:
+      tkg_gpu_cluster_datacenter:
+        description: The datacenter. Needed only where a cluster's name is not unique.
+        type: raw
+      tkg_gpu_cluster_cluster:
+        description: The Supervisor's vSphere cluster. Needed only where the namespace does not tell.
+        type: raw
+      tkg_gpu_cluster_clusters:
+        description: The clusters. Each takes the options of tkg_cluster, and operator (those of gpu_operator),
+          validation (those of gpu_validate, or false) and kubeconfig_dest (a file to write and keep).
+        type: list
+        elements: dict
+      tkg_gpu_cluster_confirm_delete:
+        description: 'The one declared cluster that the playbook delete_cluster deletes: its name, or
+          namespace/name. Nothing else reads it.'
+        type: raw

@@ -1,0 +1,7 @@
+---
+__tkg_gpu_cluster_inputs:
+  datacenter: "{{ tkg_gpu_cluster_datacenter }}"
+  cluster: "{{ tkg_gpu_cluster_cluster }}"
+  items: "{{ tkg_gpu_cluster_clusters }}"
+__tkg_gpu_cluster_calls: "{{ __tkg_gpu_cluster_inputs | gpuops.vsphere.role_logic('clusters.tkg_clusters') }}"
+__tkg_gpu_cluster_current: "{{ __tkg_gpu_cluster_calls[__tkg_gpu_cluster_index] }}"

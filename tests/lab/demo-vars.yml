@@ -1,0 +1,5 @@
+---
+# What examples/site.yml leaves to a vault and to the site, as the lab needs it.
+chart_mirror: "{{ lookup('ansible.builtin.env', 'GPUOPS_LAB_CHART_REPOSITORY') }}"
+vault_license_token: lab-licence-token-5f0c2e
+vault_registry_password: lab-registry-password-9d41b7
