@@ -124,10 +124,11 @@ def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
             return
         try:
             step.apply()
-            landed.add(number)
+            if step.done is None:
+                landed.add(number)
         except GpuopsError as error:
             errors.append(error)
-            if isinstance(error, OutcomeUnknown):
+            if isinstance(error, OutcomeUnknown) and step.done is None:
                 in_doubt.extend(step.changes)
 
     if plan.side_by_side:
@@ -136,6 +137,7 @@ def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
         for numbered in enumerate(plan.steps):
             attempt(numbered)
     made.extend([line for number in sorted(landed) for line in plan.steps[number].changes if line not in made])
+    made.extend(line for step in plan.steps for line in step.done or ())
     if errors:
         # A refusal outranks a lost reply, which would only be tried again.
         raise min(errors, key=lambda error: isinstance(error, OutcomeUnknown))

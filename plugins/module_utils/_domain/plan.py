@@ -21,10 +21,14 @@ class Unmet:
 
 @dataclass(frozen=True)
 class Step:
-    """One write and the lines that describe it. A step without lines waits or keeps the books."""
+    """One write and the lines that describe it. A step without lines waits or keeps the books.
+
+    With `done`, `changes` is only a forecast: `apply` appends to `done` what really happens, even if it then fails.
+    """
 
     changes: Sequence[str]
     apply: Callable[[], object]
+    done: list[str] | None = None
 
 
 @dataclass(frozen=True)
