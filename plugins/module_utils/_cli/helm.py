@@ -93,6 +93,9 @@ class Helm:
         arguments = ["upgrade", name, str(chart.path), "--install", "--namespace", namespace, "--reset-values"]
         # A newer chart's objects may not fit the old CRDs, which one of its hooks replaces.
         arguments += ["--values", self._values_file(values), "--disable-openapi-validation"]
+        if not self._run("tell its version", ["version", "--short"], errors.TaskFailed).startswith("v3."):
+            # Helm 4 would apply on the server, which refuses the nulls that NVIDIA's older charts render.
+            arguments.append("--server-side=false")
         for pause in (*CRD_PAUSES_SECONDS, None):
             try:
                 return self._write(f"deploy release {namespace}/{name}", arguments, timeout)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import logging
 import ssl
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from .._domain import errors
@@ -31,6 +33,7 @@ else:
 CONNECT_AND_READ_SECONDS = (20, 120)
 PAGE_SIZE = 500
 FIELD_MANAGER = "gpuops.vsphere"
+PEM_KEYS = ("certificate-authority", "client-certificate", "client-key")
 ADMISSION_REFUSALS = ("ValidatingAdmissionPolicy", "PodSecurity", "quota", "being terminated")
 
 
@@ -168,7 +171,8 @@ def _dynamic_client(access: Access, folder: str) -> Any:
     # The library only logs a failed credential plugin, and would go on without credentials.
     logging.disable(logging.CRITICAL)
     try:
-        loader(access.kubeconfig(), temp_file_path=folder).load_and_set(configuration)
+        on_disk = replace(access, cluster=_with_files(access.cluster, folder), user=_with_files(access.user, folder))
+        loader(on_disk.kubeconfig(), temp_file_path=folder).load_and_set(configuration)
     except (ConfigException, ValueError, OSError) as error:
         raise errors.InvalidInput(f"Cannot use the kubeconfig context '{access.name}': {error}") from None
     finally:
@@ -186,6 +190,18 @@ def _dynamic_client(access: Access, folder: str) -> Any:
     dynamic_client: Any = DynamicClient
     # The library's own discovery reads every API group and keeps the answer in a shared file. We name our paths.
     return dynamic_client(ApiClient(configuration), discoverer=lambda client, cache_file: None)
+
+
+def _with_files(entry: Json, folder: str) -> Json:
+    """Left to itself, an older library remembers its files for the whole process, after their folder is gone."""
+    result = dict(entry)
+    for key in PEM_KEYS:
+        data = result.pop(f"{key}-data", None)
+        if data:
+            descriptor, result[key] = tempfile.mkstemp(dir=folder)
+            with open(descriptor, "wb") as file:
+                file.write(base64.b64decode(str(data)))
+    return result
 
 
 def _network_error(error: object, server: str, is_write: bool) -> errors.GpuopsError:

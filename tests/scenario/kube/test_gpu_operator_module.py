@@ -171,6 +171,22 @@ def test_a_failed_release_is_tried_again(plain_cluster, passthrough, either_helm
     assert driver_of(plain_cluster)["version"] == "595.99.01"
 
 
+def test_a_chart_that_renders_a_null_installs(plain_cluster, chart_repository, tmp_path, either_helm):
+    """NVIDIA's v25.3.4 does, in spec.validator.plugin."""
+    subprocess.run(["tar", "-xzf", chart_repository.archive(), "-C", tmp_path], check=True)
+    templates = (tmp_path / "gpu-operator" / "templates").iterdir()
+    (template,) = [path for path in templates if "kind: ClusterPolicy" in path.read_text()]
+    template.write_text(template.read_text().replace('"cdi" $values.cdi', '"cdi" nil'))
+    succeeds(
+        "gpu_operator",
+        kubeconfig=plain_cluster.kubeconfig,
+        chart=tmp_path / "gpu-operator",
+        mode="passthrough",
+        wait=False,
+    )
+    assert "cdi" not in plain_cluster.api.get(POLICY)["spec"]
+
+
 def test_a_lost_reply_is_read_again_and_not_resent(plain_cluster, vgpu):
     plain_cluster.drop_replies("POST", "/namespaces$")
     assert len(succeeds("gpu_operator", **vgpu, wait=False)["changes"]) == 4
