@@ -211,9 +211,10 @@ def _add_vm(state: State, datacenter: Datacenter, host: Host, name: str, item: I
 
 
 def _add_profile(state: State, entry: Any) -> None:
-    item = checked_item("profile", entry, "description capacity_unknown vgpu device label dvx device_group")
+    item = checked_item("profile", entry, "description capacity_unknown vgpu device label dvx params device_group")
     kinds = {"vgpu": "vgpu", "dvx": "dvx", "device_group": "group"}
-    configs = [DeviceConfig(kind, item[key]) for key, kind in kinds.items() if key in item]
+    params = tuple(sorted((key, str(value)) for key, value in item.get("params", {}).items()))
+    configs = [DeviceConfig(kind, item[key], params=params) for key, kind in kinds.items() if key in item]
     if "device" in item:
         configs.append(DeviceConfig("dynamic", allowed=(item["device"],), label=item.get("label", "")))
     if len(configs) != 1:

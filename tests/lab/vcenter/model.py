@@ -269,6 +269,8 @@ class DeviceConfig:
     name: str = ""
     allowed: tuple[str, ...] = ()
     label: str = ""
+    # The configParams of a DVX device, sorted.
+    params: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass

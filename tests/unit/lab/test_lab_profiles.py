@@ -197,3 +197,15 @@ def test_switches_of_the_profile_manager(start, flipped):
         manager.DeleteDirectPathProfile(profile.id)
     seen = [known.max, isinstance(unmatched, DPP.CapacityUnknown), profile.description, lab.state.profiles]
     assert seen == ([6, True, "old", [profile]] if flipped else [0, False, "", []])
+
+
+def test_dvx_parameters_tell_profiles_apart(start):
+    lab = start({"profiles": [{"name": "slow", "dvx": "nic", "params": {"speed": 10}}]})
+    types, manager = vim.DirectPathProfileManager, lab.content.directPathProfileManager
+    params = [vim.option.OptionValue(key="speed", value="100")]
+    backing = vim.vm.device.VirtualPCIPassthrough.DvxBackingInfo(deviceClass="nic", configParams=params)
+    manager.CreateDirectPathProfile(
+        types.CreateSpec(name="fast", deviceConfig=types.DvxDirectPathConfig(dvxBacking=backing))
+    )
+    found = manager.ListDirectPathProfiles(types.FilterSpec())
+    assert {it.name: it.deviceConfig.dvxBacking.configParams[0].value for it in found} == {"slow": "10", "fast": "100"}

@@ -169,3 +169,10 @@ def test_vmotion(start, relocate, changes, fault):
     )
     assert isinstance(lab.finish(task).error, fault)
     assert lab.state.vm("v").host.name == ("a" if changes else "b")
+
+
+def test_a_cancelled_vmotion_leaves_the_vm(start):
+    lab = start(fleet(power_state="poweredOn", vgpus=[WHOLE]))
+    task = lab.vm("v").MigrateVM_Task(None, lab.host("b"), "defaultPriority")
+    task.CancelTask()
+    assert (lab.finish(task).cancelled, lab.state.vm("v").host.name) == (True, "a")

@@ -50,7 +50,7 @@ def _move(call: Call, destination: Any) -> Any:
         state.record("vm_moved", vm)
         return True
 
-    return start_task(call, work)
+    return start_task(call, work, cancelable=True)
 
 
 def _check(state: State, vm: Vm, target: Host) -> None:

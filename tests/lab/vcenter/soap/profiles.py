@@ -156,7 +156,8 @@ def _config(wire: Any) -> DeviceConfig:
     if getattr(wire, "deviceGroupName", None):
         return DeviceConfig("group", wire.deviceGroupName)
     if getattr(wire, "dvxBacking", None) and wire.dvxBacking.deviceClass:
-        return DeviceConfig("dvx", wire.dvxBacking.deviceClass)
+        params = tuple(sorted((it.key, str(it.value)) for it in wire.dvxBacking.configParams))
+        return DeviceConfig("dvx", wire.dvxBacking.deviceClass, params=params)
     backing = getattr(wire, "dynamicDirectPathBacking", None)
     if not backing or not backing.allowedDevice:
         raise invalid_argument("deviceConfig")
@@ -171,7 +172,10 @@ def _info(profile: Profile) -> Any:
     elif config.kind == "group":
         wire = manager.VirtualDeviceGroupDirectPathConfig(deviceGroupName=config.name)
     elif config.kind == "dvx":
-        wire = manager.DvxDirectPathConfig(dvxBacking=Passthrough.DvxBackingInfo(deviceClass=config.name))
+        params = [vim.option.OptionValue(key=key, value=value) for key, value in config.params]
+        wire = manager.DvxDirectPathConfig(
+            dvxBacking=Passthrough.DvxBackingInfo(deviceClass=config.name, configParams=params)
+        )
     else:
         wire = manager.DynamicDirectPathConfig(dynamicDirectPathBacking=dynamic_backing(config.allowed, config.label))
     return manager.DirectPathProfileInfo(
