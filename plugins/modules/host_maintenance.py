@@ -111,7 +111,7 @@ from typing import Any
 
 from ..module_utils._domain import maintenance
 from ..module_utils._domain.host import require_settled, split_reachable
-from ..module_utils._domain.inventory import parse_write_scope
+from ..module_utils._domain.inventory import parse_named_hosts
 from ..module_utils._domain.maintenance import HostStatus, Run
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import optional_number, whole_number
@@ -167,7 +167,7 @@ def releasing(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: R
 
 def make_plan(task: Task) -> Plan:
     params, state = task.params, task.params["state"]
-    scope = parse_write_scope(params)
+    scope = parse_named_hosts(params)
     whole_number(params["timeout"], "timeout", 1)
     optional_number(params["max_unavailable"], "max_unavailable", 1)
     vcenter = open_vcenter(task)

@@ -92,7 +92,7 @@ from typing import Any
 
 from ..module_utils._domain import reboot
 from ..module_utils._domain.host import split_reachable
-from ..module_utils._domain.inventory import parse_write_scope
+from ..module_utils._domain.inventory import parse_named_hosts
 from ..module_utils._domain.maintenance import refuse_live_jobs
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import whole_number
@@ -107,7 +107,7 @@ from ..module_utils._waiting import side_by_side
 
 def make_plan(task: Task) -> Plan:
     params = task.params
-    scope = parse_write_scope(params)
+    scope = parse_named_hosts(params)
     timeout = whole_number(params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
     in_scope = read_status(vcenter, vcenter.inventory.hosts(scope))

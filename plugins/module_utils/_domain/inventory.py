@@ -65,6 +65,14 @@ def parse_write_scope(params: Mapping[str, Any]) -> Scope:
     return scope
 
 
+def parse_named_hosts(params: Mapping[str, Any]) -> Scope:
+    """For modules that take hosts down. `cluster` may come from module_defaults, so it never stands for its hosts."""
+    scope = parse_scope(params)
+    if not scope.hosts:
+        raise InvalidInput("esxi_hostname has no value. Name each host.")
+    return scope
+
+
 def unescape(name: str) -> str:
     """vSphere escapes just these three characters in names."""
     return re.sub(r"%(2f|5c|25)", lambda match: chr(int(match[1], 16)), name, flags=re.IGNORECASE)

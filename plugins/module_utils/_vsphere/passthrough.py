@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from .._domain.device import Passthrough
 from .._domain.host import Host
 from .._domain.passthrough import DeviceChange, Usage
 from .host import read_uplinks
@@ -21,7 +22,12 @@ def read_usage(soap: Soap, hosts: Sequence[Host]) -> dict[str, Usage]:
 
 def update_passthrough(soap: Soap, host: Host, changes: Sequence[DeviceChange]) -> None:
     system = soap.reference(vim.host.PciPassthruSystem, host.managers["pciPassthruSystem"])
-    config = [_config(change) for change in changes]
+    # It is not documented that devices left out of the list keep their settings, so those that have any are restated.
+    changing = {change.after.address for change in changes}
+    others = [item for item in host.devices if item.address not in changing and item.configured != Passthrough()]
+    config = [
+        _config(change) for change in (*changes, *(DeviceChange(item, item, at_next_boot=True) for item in others))
+    ]
     soap.write(lambda: system.UpdatePassthruConfig(config), f"change passthrough on {host.name}")
 
 

@@ -51,5 +51,6 @@ def start_vms(
     if problems:
         raise TaskFailed(
             f"The host is back in service, but not every VM that we stopped runs again. {' '.join(problems)} "
-            f"The next run tries again. To leave a VM off, empty its attribute {ATTRIBUTE}."
+            f"The next run tries again. To leave a VM off, empty its attribute {ATTRIBUTE}.",
+            {"changed": True},
         )

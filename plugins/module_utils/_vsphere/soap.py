@@ -130,7 +130,7 @@ class Soap:
     def _over_network(self, call: Callable[[], T], is_write: bool) -> T:
         try:
             return call()
-        except (*NETWORK_ERRORS, ExpatError, soap_adapter.ParserError) as error:
+        except (*NETWORK_ERRORS, ExpatError) as error:
             raise network_error(error, self._connection.address, is_write) from None
 
     def _connect(self) -> None:
