@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPSConnection
 from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
 
 from .objects import Json, name_of, path_of
+from .serving import SWITCHING_PROTOCOLS, Reply
 
 MANAGER = "lab-controller"
 
@@ -33,6 +36,7 @@ def tolerating_races() -> Iterator[None]:
 
 class Api:
     def __init__(self, port: int, ca_path: str, token: str) -> None:
+        self._port, self._ca_path = port, ca_path
         self._headers = {"Authorization": f"Bearer {token}", "User-Agent": MANAGER}
         self._pool = urllib3.HTTPSConnectionPool("127.0.0.1", port, ca_certs=ca_path, maxsize=32, retries=False)
 
@@ -47,6 +51,18 @@ class Api:
         return self._pool.urlopen(
             method, path, body=body, headers=merged, preload_content=False, decode_content=False, redirect=False
         )
+
+    def upgrade(self, method: str, path: str, headers: list[tuple[str, str]]) -> Reply:
+        """Switch protocols, and return all that the server sends until it hangs up."""
+        context = ssl.create_default_context(cafile=self._ca_path)
+        with closing(HTTPSConnection("127.0.0.1", self._port, timeout=60, context=context)) as connection:
+            connection.putrequest(method, path)
+            for key, value in (*headers, ("Connection", "Upgrade"), ("Authorization", self._headers["Authorization"])):
+                connection.putheader(key, value)
+            connection.endheaders()
+            with connection.getresponse() as reply:
+                switched = reply.status == SWITCHING_PROTOCOLS
+                return Reply(reply.status, reply.fp.read() if switched else reply.read(), reply.getheaders())
 
     def text(self, path: str, method: str = "GET", body: Any = None, content_type: str = "application/json") -> str:
         data = None if body is None else json.dumps(body).encode()

@@ -1,9 +1,10 @@
-"""A Helm repository with a small gpu-operator chart that has the values, objects and hooks of NVIDIA's."""
+"""A Helm repository with two small charts that have the values, objects and hooks of NVIDIA's."""
 
 from __future__ import annotations
 
 import hashlib
 import io
+import json
 import tarfile
 import tempfile
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import yaml
 
+from .hooks import packed
 from .objects import Json
 from .schema import OBJECT, STRING_MAP, crd, one_of, read_yaml
 from .serving import Reply, Request, Server, text_reply
@@ -18,6 +20,9 @@ from .serving import Reply, Request, Server, text_reply
 SOURCE = Path(__file__).parent / "chart"
 LICENCE_KEYS = {"v26.7.0": ("secretName", "configMapName"), "v25.3.4": ("configMapName",)}
 VERSIONS = tuple(LICENCE_KEYS)
+NETWORK_SOURCE = Path(__file__).parent / "network_chart"
+NETWORK_VERSION = "26.4.1"
+TOLERATIONS = [{"key": str, "operator": str, "value": str, "effect": str, "tolerationSeconds": int}]
 
 
 def cluster_policy_crd(version: str) -> Json:
@@ -39,13 +44,15 @@ def cluster_policy_crd(version: str) -> Json:
         "labels": STRING_MAP,
         "annotations": STRING_MAP,
         "priorityClassName": str,
-        "tolerations": [{"key": str, "operator": str, "value": str, "effect": str, "tolerationSeconds": int}],
+        "tolerations": TOLERATIONS,
         "updateStrategy": one_of("RollingUpdate", "OnDelete"),
         "rollingUpdate": {"maxUnavailable": str},
     }
     spec = {
         **dict.fromkeys(("toolkit!", "gfd!", "dcgm!", "dcgmExporter!", "nodeStatusExporter!"), operand),
-        **dict.fromkeys(("migManager", "validator"), operand),
+        **dict.fromkeys(("migManager", "validator", "gds", "gdrcopy", "sandboxDevicePlugin"), operand),
+        **dict.fromkeys(("vgpuDeviceManager", "ccManager", "kataSandboxDevicePlugin"), operand),
+        **{key: {**operand, "driverManager": driver["manager"]} for key in ("vfioManager", "vgpuManager")},
         "driver!": driver,
         "devicePlugin!": {**operand, "config": {"name": str, "default": str}},
         "daemonsets!": daemonsets,
@@ -56,9 +63,22 @@ def cluster_policy_crd(version: str) -> Json:
     return crd("nvidia.com/v1", "ClusterPolicy", "clusterpolicies", spec, namespaced=False)
 
 
+def nic_cluster_policy_crd() -> Json:
+    source = {"repository": str, "version": str, "imagePullSecrets": [str]}
+    image = {**source, "image!": str}
+    spec = {
+        "global": source,
+        "ofedDriver": {**image, "env": [OBJECT], "upgradePolicy": OBJECT, "repoConfig": OBJECT, "certConfig": OBJECT},
+        **{key: {**image, "config": str, "useCdi": bool} for key in ("rdmaSharedDevicePlugin", "sriovDevicePlugin")},
+        "tolerations": TOLERATIONS,
+    }
+    return crd("mellanox.com/v1alpha1", "NicClusterPolicy", "nicclusterpolicies", spec, namespaced=False)
+
+
 def default_values(version: str) -> Json:
     values = read_yaml(SOURCE / "values.yml")
     if version == "v25.3.4":
+        del values["draDriver"], values["kataSandboxDevicePlugin"]
         values["cdi"]["enabled"] = False
         values["driver"].update(version="580.82.07", licensingConfig={"configMapName": "", "nlsEnabled": True})
         values["validator"].update(repository="nvcr.io/nvidia/cloud-native", image="gpu-operator-validator")
@@ -70,26 +90,40 @@ def default_values(version: str) -> Json:
     return values
 
 
-def chart_metadata(version: str) -> Json:
-    return {"apiVersion": "v2", "name": "gpu-operator", "version": version, "appVersion": version}
-
-
-def package(version: str, upstream: Path | None) -> bytes:
-    files = {f"templates/{path.name}": path.read_text() for path in (SOURCE / "templates").iterdir()}
-    files["Chart.yaml"] = yaml.safe_dump(chart_metadata(version))
+def gpu_chart(version: str, upstream: Path | None) -> dict[str, str]:
+    files = _templates(SOURCE)
     if upstream:
         files["values.yaml"] = (upstream / "gpu-operator" / version / "values.yaml").read_text()
         files["crds/policy.yaml"] = (upstream / "gpu-operator" / version / "clusterpolicies.yaml").read_text()
     else:
         files["values.yaml"] = yaml.safe_dump(default_values(version))
-        files["crds/policy.yaml"] = yaml.safe_dump(cluster_policy_crd(version))
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        files["crds/policy.yaml"] = json.dumps(cluster_policy_crd(version))
+    return {**files, "files/packed_crd": packed(files["crds/policy.yaml"])}
+
+
+def network_chart(upstream: Path | None) -> dict[str, str]:
+    discovery = "templates/node_feature_discovery.tpl"
+    vendors = upstream and (upstream / "network-operator" / "nicclusterpolicies.yaml").read_text()
+    return {
+        **_templates(NETWORK_SOURCE),
+        discovery: (SOURCE / discovery).read_text(),
+        "values.yaml": (NETWORK_SOURCE / "values.yml").read_text(),
+        "crds/policy.yaml": vendors or json.dumps(nic_cluster_policy_crd()),
+    }
+
+
+def _templates(source: Path) -> dict[str, str]:
+    return {f"templates/{path.name}": path.read_text() for path in (source / "templates").iterdir()}
+
+
+def _package(chart: str, files: dict[str, str]) -> bytes:
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
         for name, text in sorted(files.items()):
-            entry = tarfile.TarInfo(f"gpu-operator/{name}")
+            entry = tarfile.TarInfo(f"{chart}/{name}")
             entry.size = len(text.encode())
             archive.addfile(entry, io.BytesIO(text.encode()))
-    return packed.getvalue()
+    return content.getvalue()
 
 
 class ChartRepository:
@@ -101,8 +135,9 @@ class ChartRepository:
     def __enter__(self) -> ChartRepository:
         with ExitStack() as stack:
             self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gpuops-charts-")))
-            entries = [self._publish(version) for version in VERSIONS]
-            index = {"apiVersion": "v1", "entries": {"gpu-operator": entries}}
+            gpu = [self._publish("gpu-operator", it, gpu_chart(it, self._upstream)) for it in VERSIONS]
+            network = [self._publish("network-operator", NETWORK_VERSION, network_chart(self._upstream))]
+            index = {"apiVersion": "v1", "entries": {"gpu-operator": gpu, "network-operator": network}}
             (self._folder / "index.yaml").write_text(yaml.safe_dump(index))
             server = Server(self._answer)
             stack.callback(server.stop)
@@ -113,14 +148,15 @@ class ChartRepository:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def archive(self, version: str = VERSIONS[0]) -> Path:
-        return self._folder / f"gpu-operator-{version}.tgz"
+    def archive(self, version: str = VERSIONS[0], chart: str = "gpu-operator") -> Path:
+        return self._folder / f"{chart}-{version}.tgz"
 
-    def _publish(self, version: str) -> Json:
-        packed = package(version, self._upstream)
-        self.archive(version).write_bytes(packed)
-        digest = hashlib.sha256(packed).hexdigest()
-        return {**chart_metadata(version), "urls": [self.archive(version).name], "digest": digest}
+    def _publish(self, chart: str, version: str, files: dict[str, str]) -> Json:
+        metadata = {"apiVersion": "v2", "name": chart, "version": version, "appVersion": f"v{version.lstrip('v')}"}
+        content = _package(chart, {**files, "Chart.yaml": yaml.safe_dump(metadata)})
+        path = self.archive(version, chart)
+        path.write_bytes(content)
+        return {**metadata, "urls": [path.name], "digest": hashlib.sha256(content).hexdigest()}
 
     def _answer(self, request: Request) -> Reply:
         self.requests.append(request.path)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Callable
 
 from .. import tls
+from . import helm_release, legacy_operator
 from .cleanup import cluster_scoped_paths, remove_additions
 from .control_plane import ControlPlane, kubeconfig
 from .controller import Controller
@@ -17,6 +18,7 @@ from .front import Front, Identity, refusal
 from .gpu_operator import GpuOperator
 from .kubelet import Kubelets
 from .machine import DEFAULT_NODES, Faults, Node, Surroundings
+from .network_operator import NetworkOperator
 from .objects import encode, name_of
 from .serving import Reply, Request, Server
 from .waiting import eventually
@@ -29,6 +31,7 @@ WATCHED = {
     "configmaps": "/api/v1/configmaps",
     "daemonsets": "/apis/apps/v1/daemonsets",
     "policies": "/apis/nvidia.com/v1/clusterpolicies",
+    "nic_policies": "/apis/mellanox.com/v1alpha1/nicclusterpolicies",
 }
 
 
@@ -75,6 +78,7 @@ class KubeCluster:
         self._stack.callback(self._controller.stop)
         self._kubelets = Kubelets(self.api, self._controller, self._surroundings)
         self._operator = GpuOperator(self.api, self._controller, self._surroundings)
+        self._network_operator = NetworkOperator(self.api, self._controller, self._surroundings)
         logs = Server(self._kubelets.answer, tls.authority().server_context)
         self._stack.callback(logs.stop)
         self._kubelets.port = logs.port
@@ -128,7 +132,16 @@ class KubeCluster:
     def remove_node(self, name: str) -> None:
         with self._controller.lock:
             self.nodes.pop(name, None)
+            self._surroundings.mig_layouts.pop(name, None)
             self.api.delete(f"/api/v1/nodes/{name}")
+
+    def leave_release(
+        self, status: str, name: str = "gpu-operator", namespace: str = "gpu-operator", age_seconds: float = 3600
+    ) -> None:
+        helm_release.leave_release(self.api, status, name, namespace, age_seconds)
+
+    def install_legacy_operator(self, driver_version: str = "460.32.03") -> None:
+        legacy_operator.install(self.api, driver_version)
 
     def reset(self, nodes: Iterable[Node] | None = None) -> None:
         with self._controller.lock:
@@ -139,14 +152,18 @@ class KubeCluster:
             for node in self.api.items("/api/v1/nodes"):
                 self.remove_node(name_of(node))
             self.nodes.clear()
+            self._surroundings.mounted.clear()
             # A pass over stale copies would bring some of it back.
-            eventually(lambda: not self._controller.all("nodes") + self._controller.all("policies"), what="the watches")
+            eventually(
+                lambda: not any(map(self._controller.all, ("nodes", "policies", "nic_policies"))), what="the watches"
+            )
             for node in self._initial_nodes if nodes is None else nodes:
                 self.add_node(node)
 
     def _reconcile(self) -> None:
         self._kubelets.reconcile()
         self._operator.reconcile()
+        self._network_operator.reconcile()
 
     def _identify(self, request: Request) -> Identity | None:
         token = request.credential("bearer")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
 
@@ -12,6 +13,7 @@ from .api import Api, tolerating_races
 from .cluster_status import CLUSTER_LABEL, cluster_status, machine_deployment, machine_deployment_status
 from .controller import Controller
 from .front import Identity, LoggedRequest
+from .machine import Faults
 from .machines import MachineSet
 from .objects import Json, collection_path, dig, encode, is_deleting, manifest, name_of, namespace_of, owned_by, path_of
 from .topology import groups_of
@@ -26,6 +28,7 @@ RETRY_PLACEMENT_SECONDS = 0.75
 class ClusterApiFaults:
     paused: bool = False
     workers_never_join: bool = False
+    of_new_clusters: Json = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -104,6 +107,7 @@ class ClusterApi:
         namespace, name = _key(cluster)
         workload = provisioned.workload.cluster
         workload.open_endpoint(name)
+        vars(workload.faults).update(vars(Faults(**copy.deepcopy(self.faults.of_new_clusters))))
         workload.identify_token = lambda token: self._identify(token, namespace, name)
         secret = manifest("v1", "Secret", f"{name}-kubeconfig", namespace, {CLUSTER_LABEL: name})
         secret.update(type="cluster.x-k8s.io/secret", data={"value": encode(Path(workload.kubeconfig).read_text())})

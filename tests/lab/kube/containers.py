@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import yaml
+
+from . import guest_driver
 from .controller import Controller
 from .machine import Node, Surroundings
-from .objects import Json, dig, has_condition, is_deleting, labels_of, name_of
+from .objects import Json, dig, env_of, has_condition, is_deleting, labels_of, name_of
 
 DRIVER = "nvidia-driver-daemonset"
 TOOLKIT = "nvidia-container-toolkit-daemonset"
 DEVICE_PLUGIN = "nvidia-device-plugin-daemonset"
-PUBLIC_DRIVER = "nvcr.io/nvidia/driver:"
+MIG_MANAGER = "nvidia-mig-manager"
+SHARING_VOLUME = "device-plugin-config"
+DEVICES = ("nvidia.com/", "rdma/")
 # The operand that each validation container waits for, and the ClusterPolicy key that can switch it off.
 VALIDATIONS = {
     "driver-validation": (DRIVER, "driver"),
@@ -46,7 +51,7 @@ def ready_pod(cache: Controller, node_name: str, labels: dict[str, str]) -> Json
 
 def gpu_limits(container: Json) -> dict[str, int]:
     limits = dig(container, "resources", "limits", default={})
-    return {name: int(count) for name, count in limits.items() if name.startswith("nvidia.com/") and int(count)}
+    return {name: int(count) for name, count in limits.items() if name.startswith(DEVICES) and int(count)}
 
 
 def runs_as_root(image: str) -> bool:
@@ -55,8 +60,11 @@ def runs_as_root(image: str) -> bool:
 
 def outcome(pod: Json, container: Json, is_init: bool, cache: Controller, surroundings: Surroundings) -> Outcome:
     node = surroundings.nodes[pod["spec"]["nodeName"]]
-    if container["name"] == "nvidia-driver-ctr":
-        return _driver(container["image"], node, surroundings)
+    if container["name"] == guest_driver.CONTAINER:
+        failure = guest_driver.load_failure(pod, container, node, surroundings)
+        return Outcome(1, failure) if failure else Outcome(None, "Done, now waiting for signal\n")
+    if container["name"] == "nvidia-device-plugin" and sharing_config(pod, cache, surroundings) is None:
+        return Outcome(1, "specified config does not exist, or is not valid\n")
     if is_init:
         return _validation(container, node, cache) if container["name"] in VALIDATIONS else Outcome(0)
     if pod["spec"]["restartPolicy"] == "Always":
@@ -66,17 +74,38 @@ def outcome(pod: Json, container: Json, is_init: bool, cache: Controller, surrou
         failure = f"Failed to allocate device vector A (error code {error})!\n[Vector addition of 50000 elements]\n"
         return Outcome(1, failure) if error else Outcome(0, VECTOR_ADD_LOG)
     if "dcgm" in container["image"]:
-        error = _cuda_error(container, node, cache, surroundings)
-        return Outcome(1, f"cuInit failed: {error}\n") if error else Outcome(0, "TensorEngineActive: generated load\n")
+        return _load_generator(container, node, cache, surroundings)
     return Outcome(0)
 
 
-def _driver(image: str, node: Node, surroundings: Surroundings) -> Outcome:
-    if node.gpu is None or (node.gpu == "vgpu" and image.startswith(PUBLIC_DRIVER)):
-        return Outcome(1, "modprobe: ERROR: could not insert 'nvidia': No such device\n")
-    if node.name in surroundings.faults.driver_fails:
-        return Outcome(1, "Could not resolve Linux kernel version\n")
-    return Outcome(None, "Done, now waiting for signal\n")
+def sharing_config(plugin: Json, cache: Controller, surroundings: Surroundings) -> Json | None:
+    """The configuration that a device plugin pod read at its start; None if it cannot use it."""
+    files = dig(surroundings.mounted, plugin["metadata"]["uid"], SHARING_VOLUME)
+    default = env_of(plugin["spec"]["containers"][0]).get("DEFAULT_CONFIG", "")
+    registered = cache.one("nodes", plugin["spec"]["nodeName"])
+    key = dig(registered, "metadata", "labels", "nvidia.com/device-plugin.config", default=default)
+    if files is None or not key:
+        return {}
+    try:
+        config = yaml.safe_load(files.get(key, ""))
+    except yaml.YAMLError:
+        return None
+    resources = dig(config, "sharing", "timeSlicing", "resources", default=[])
+    replicas = [dig(entry, "replicas") if dig(entry, "name") else None for entry in resources]
+    valid = dig(config, "version") == "v1" and all(isinstance(count, int) and count >= 2 for count in replicas)
+    return config if valid else None
+
+
+def _load_generator(container: Json, node: Node, cache: Controller, surroundings: Surroundings) -> Outcome:
+    error = _cuda_error(container, node, cache, surroundings)
+    if error:
+        return Outcome(1, f"cuInit failed: {error}\n")
+    security = container.get("securityContext", {})
+    if not security.get("privileged") and "SYS_ADMIN" not in dig(security, "capabilities", "add", default=[]):
+        return Outcome(1, "CUDA profiling failed: the user does not have permission to read performance counters\n")
+    if node.is_in(surroundings.faults.load_fails):
+        return Outcome(1, "cuLaunchKernel failed: no kernel image is available for execution on the device\n")
+    return Outcome(0, "TensorEngineActive: generated ???, dcgm 0.000 (27809.8 gflops)\n")
 
 
 def _validation(container: Json, node: Node, cache: Controller) -> Outcome:
@@ -91,10 +120,10 @@ def _cuda_error(container: Json, node: Node, cache: Controller, surroundings: Su
     registered = next(entry for entry in cache.all("nodes") if name_of(entry) == node.name)
     branch = int(labels_of(registered).get("nvidia.com/cuda.driver.major", 0))
     too_old = "cuda12" in container["image"] and 0 < branch < 525
-    if not gpu_limits(container) or too_old:
+    if not any(name.startswith("nvidia.com/") for name in gpu_limits(container)) or too_old:
         return "CUDA driver version is insufficient for CUDA runtime version"
     if node.gpu is None or not ready_pod(cache, node.name, {"app": DEVICE_PLUGIN}):
         return "no CUDA-capable device is detected"
-    if node.name in surroundings.faults.vectoradd_fails:
+    if node.is_in(surroundings.faults.vectoradd_fails):
         return "CUDA-capable device(s) is/are busy or unavailable"
     return None

@@ -98,6 +98,8 @@ class ControlPlane:
             "endpoint-reconciler-type": "none",
             "enable-aggregator-routing": "true",
             "kubelet-preferred-address-types": "InternalIP",
+            # Otherwise it would turn a client's WebSocket into SPDY, which the kubelet stand-in does not speak.
+            "feature-gates": "TranslateStreamCloseWebsocketRequests=false",
             "allow-privileged": "true",
             "admission-control-config-file": self._write("admission.yml", yaml.safe_dump(self._admission())),
             "disable-admission-plugins": "TaintNodesByCondition",

@@ -17,7 +17,7 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
 from .api import Api
-from .serving import Reply, Request, json_reply
+from .serving import SWITCHING_PROTOCOLS, Reply, Request, json_reply
 
 HOP_HEADERS = {"authorization", "connection", "content-length", "date", "host", "server", "transfer-encoding"}
 REASONS = {409: "Conflict", 422: "Invalid", 500: "InternalError"}
@@ -152,6 +152,8 @@ class Front:
             if key.lower() not in HOP_HEADERS and not key.lower().startswith("impersonate-")
         ]
         headers += [("Impersonate-User", identity.user), *(("Impersonate-Group", group) for group in identity.groups)]
+        if "Upgrade" in request.headers:
+            return self._upgrade(request, headers)
         try:
             reply = self._api.stream(request.method, request.target, request.body or None, headers)
             endless = any(request.query.get(key, "").lower() in ("1", "true") for key in ("watch", "follow"))
@@ -159,6 +161,14 @@ class Front:
         except HTTPError as error:
             return refusal(503, f"the API server did not answer: {error}")
         return Reply(reply.status, body, [item for item in reply.headers.items() if item[0].lower() not in HOP_HEADERS])
+
+    def _upgrade(self, request: Request, headers: list[tuple[str, str]]) -> Reply:
+        try:
+            reply = self._api.upgrade(request.method, request.target, headers)
+        except OSError as error:
+            return refusal(503, f"the API server did not answer: {error}")
+        dropped = HOP_HEADERS - {"connection"} if reply.status == SWITCHING_PROTOCOLS else HOP_HEADERS
+        return Reply(reply.status, reply.body, [item for item in reply.headers if item[0].lower() not in dropped])
 
 
 def _injected(rules: list[_Rule]) -> Reply | None:

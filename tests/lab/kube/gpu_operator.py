@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from . import legacy_operator
 from .api import Api, ApiError, tolerating_races
 from .containers import DRIVER, ready_pod
 from .controller import Controller
+from .daemon_sets import collect_garbage, offer, remove_all_but, roll_out, template_hash
 from .machine import Node, Surroundings
-from .node_features import FEATURE, GPU_PRESENT, discovered_labels, inventory_labels, offered_gpus, operator_labels
+from .mig import MigManagers
+from .node_features import (
+    FEATURE,
+    GPU_PRESENT,
+    discovered_labels,
+    inventory_labels,
+    legacy_labels,
+    offered_gpus,
+    operator_labels,
+)
 from .objects import Json, dig, has_condition, is_deleting, labels_of, name_of, namespace_of, path_of, stamped
-from .operands import TEMPLATE_HASH, VALIDATOR, cuda_validator_pod, daemon_sets
+from .operands import VALIDATOR, cuda_validator_pod, daemon_sets
 
 
 class GpuOperator:
@@ -16,15 +27,17 @@ class GpuOperator:
         self._api = api
         self._cache = cache
         self._surroundings = surroundings
+        self._mig = MigManagers(api, cache, surroundings)
 
     def reconcile(self) -> None:
         policy = next(iter(self._cache.all("policies")), None)
-        pods = [pod for pod in self._cache.all("pods") if labels_of(pod).get("app") == "gpu-operator"]
-        namespace = next((namespace_of(pod) for pod in pods if has_condition(pod, "Ready")), None)
+        ready = [pod for pod in self._cache.all("pods") if has_condition(pod, "Ready")]
+        namespace = next((namespace_of(pod) for pod in ready if labels_of(pod).get("app") == "gpu-operator"), None)
+        legacy = any(pod["spec"]["containers"][0]["image"] == legacy_operator.OPERATOR_IMAGE for pod in ready)
         for node in list(self._surroundings.nodes.values()):
             with tolerating_races():
-                self._describe(node, policy, operator_runs=bool(policy and namespace))
-        self._collect_garbage(policy)
+                self._describe(node, policy, bool(policy and namespace), bool(policy and legacy))
+        collect_garbage(self._api, self._cache, "ClusterPolicy", policy)
         if policy and namespace:
             try:
                 with tolerating_races():
@@ -34,76 +47,68 @@ class GpuOperator:
                     raise
                 with tolerating_races():
                     self._report(policy, namespace, "ReconcileFailed", str(error), ready=False)
+        elif policy and legacy:
+            with tolerating_races():
+                self._run_legacy_operands(policy)
 
-    def _describe(self, node: Node, policy: Json | None, operator_runs: bool) -> None:
+    def _describe(self, node: Node, policy: Json | None, operator_runs: bool, legacy_runs: bool) -> None:
         registered = self._cache.one("nodes", node.name)
         if registered is None:
             return
         labels = discovered_labels(node, self._cache)
         if operator_runs:
-            labels.update({**operator_labels(registered), **inventory_labels(node, policy, self._cache)})
+            labels.update({**operator_labels(registered, policy), **self._mig.labels(node, registered)})
+            labels.update(inventory_labels(node, self._cache, self._surroundings))
+        elif legacy_runs:
+            labels.update(legacy_labels(node, registered, self._cache, self._surroundings))
         elif policy is None and not self._cache.all("daemonsets"):
             # The chart's last hook prunes what Node Feature Discovery wrote. The operator's own labels stay.
             stale = [key for key in labels_of(registered) if key.startswith(FEATURE) and key not in node.labels]
             labels.update(dict.fromkeys(stale))
-        if any(labels_of(registered).get(key) != value for key, value in labels.items()):
-            self._api.patch(path_of(registered), {"metadata": {"labels": labels}})
-        # A kubelet keeps the name of a resource whose plugin has gone, with a count of zero.
-        allocatable = dig(registered, "status", "allocatable", default={})
-        current = {name: count for name, count in allocatable.items() if name.startswith("nvidia.com/")}
-        offered = {**dict.fromkeys(current, "0"), **offered_gpus(node, policy, self._cache)}
-        if offered != current:
-            self._api.patch(f"{path_of(registered)}/status", {"status": {"capacity": offered, "allocatable": offered}})
+        offered = offered_gpus(node, self._cache, self._surroundings) if policy else {}
+        changed = {key: value for key, value in labels.items() if labels_of(registered).get(key) != value}
+        if changed:
+            # The version keeps a default from overwriting a label that a client has just set.
+            metadata = {"labels": changed, "resourceVersion": registered["metadata"]["resourceVersion"]}
+            self._api.patch(path_of(registered), {"metadata": metadata})
+        offer(self._api, registered, "nvidia.com/", offered)
 
-    def _collect_garbage(self, policy: Json | None) -> None:
-        """The real collector learns of a new kind only every 30 seconds."""
-        for resource in (*self._cache.all("daemonsets"), *self._cache.all("pods")):
-            for owner in dig(resource, "metadata", "ownerReferences", default=[]):
-                if owner["kind"] == "ClusterPolicy" and owner["uid"] != dig(policy, "metadata", "uid"):
-                    self._api.delete(path_of(resource))
+    def _os_tag(self) -> str | None:
+        """That of the first GPU node, or None without one."""
+        for labels in map(labels_of, self._cache.all("nodes")):
+            if labels.get(GPU_PRESENT) == "true":
+                return "".join(labels.get(f"{FEATURE}system-os_release.{key}", "") for key in ("ID", "VERSION_ID"))
+        return None
 
     def _run_operands(self, policy: Json, namespace: str) -> None:
-        nodes = [labels_of(node) for node in self._cache.all("nodes")]
-        gpu_nodes = [labels for labels in nodes if labels.get(GPU_PRESENT) == "true"]
-        if not any(key.startswith(FEATURE) for labels in nodes for key in labels):
+        os_tag = self._os_tag()
+        if not any(key.startswith(FEATURE) for node in self._cache.all("nodes") for key in labels_of(node)):
             self._report(policy, namespace, "NFDLabelsMissing", "No NFD labels found", ready=True)
-        elif not gpu_nodes:
+        elif os_tag is None:
             self._report(policy, namespace, "NoGPUNodes", "No GPU node found, watching for new nodes", ready=True)
         else:
-            os_tag = "".join(gpu_nodes[0].get(f"{FEATURE}system-os_release.{key}", "") for key in ("ID", "VERSION_ID"))
             wanted = daemon_sets(policy, namespace, os_tag)
-            self._remove_all_but(wanted)
-            unready = [name_of(daemon_set) for daemon_set in wanted if not self._roll_out(daemon_set)]
+            remove_all_but(self._api, self._cache, policy, wanted)
+            unready = [name_of(it) for it in wanted if not roll_out(self._api, self._cache, it)]
+            self._replace_one_old_driver(namespace)
             self._validate_cuda(policy)
             if unready:
                 self._report(policy, namespace, "OperandNotReady", f"states not ready: {unready}", ready=False)
             else:
                 self._report(policy, namespace, "Reconciled", "All resources are reconciled", ready=True)
 
-    def _remove_all_but(self, wanted: list[Json]) -> None:
-        for existing in self._cache.all("daemonsets"):
-            ours = labels_of(existing).get("app.kubernetes.io/managed-by") == "gpu-operator"
-            if ours and name_of(existing) not in map(name_of, wanted):
-                self._api.delete(path_of(existing))
+    def _run_legacy_operands(self, policy: Json) -> None:
+        os_tag = self._os_tag()
+        wanted = legacy_operator.daemon_sets(policy, os_tag) if os_tag else []
+        unready = [it for it in wanted if not roll_out(self._api, self._cache, it)]
+        self._api.set_status(policy, {"state": "notReady" if unready else "ready"})
 
-    def _roll_out(self, wanted: Json) -> bool:
-        """Take the next step towards the wanted DaemonSet, and say whether it is there and ready."""
-        current = self._cache.one("daemonsets", name_of(wanted), namespace_of(wanted))
-        version = _template_hash(wanted["spec"]["template"])
-        if current is None or _template_hash(current["spec"]["template"]) != version:
-            self._api.apply(wanted)
-            return False
-        status = current["status"]
-        if status.get("observedGeneration") != current["metadata"]["generation"]:
-            return False
-        if name_of(wanted) == DRIVER:
-            self._replace_one_old_driver(version)
-        desired = status["desiredNumberScheduled"]
-        return status["numberReady"] == status.get("updatedNumberScheduled", 0) == desired
-
-    def _replace_one_old_driver(self, version: str) -> None:
+    def _replace_one_old_driver(self, namespace: str) -> None:
+        current = self._cache.one("daemonsets", DRIVER, namespace)
+        if not current or current["status"].get("observedGeneration") != current["metadata"]["generation"]:
+            return
         drivers = [pod for pod in self._cache.all("pods") if labels_of(pod).get("app") == DRIVER]
-        outdated = [pod for pod in drivers if _template_hash(pod) != version]
+        outdated = [pod for pod in drivers if template_hash(pod) != template_hash(current["spec"]["template"])]
         upgrading = any(is_deleting(pod) or not (pod in outdated or has_condition(pod, "Ready")) for pod in drivers)
         if outdated and not upgrading:
             self._api.text(path_of(outdated[0]), "DELETE")
@@ -128,7 +133,3 @@ class GpuOperator:
         self._api.set_status(
             policy, {"state": state, "namespace": namespace, "conditions": stamped(conditions, previous)}
         )
-
-
-def _template_hash(pod: Json) -> str:
-    return dig(pod, "metadata", "annotations", TEMPLATE_HASH, default="")

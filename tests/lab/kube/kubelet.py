@@ -1,4 +1,4 @@
-"""The kubelets of one cluster: they register Nodes, report on pods, finish deletions and serve logs."""
+"""The kubelets of one cluster: they register Nodes, report on pods, finish deletions and serve logs and exec."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections import Counter
 
 from .api import Api, ApiError, tolerating_races
 from .controller import Controller
+from .hooks import carry_out
 from .machine import CONTROL_PLANE_ROLE, Node, Surroundings
 from .objects import (
     Json,
@@ -20,6 +21,7 @@ from .objects import (
     path_of,
     stamped,
 )
+from .pod_exec import answer_exec
 from .pod_status import has_ended, rejection, report_on, requested_gpus
 from .serving import Reply, Request, text_reply
 
@@ -38,11 +40,14 @@ class Kubelets:
         self._events: set[str] = set()
 
     def answer(self, request: Request) -> Reply:
-        """The API server asks here for /containerLogs/NAMESPACE/POD/CONTAINER."""
+        """The API server asks here for /containerLogs/NAMESPACE/POD/CONTAINER, and the same under /exec."""
         route, *names = request.path.strip("/").split("/")
-        if route != "containerLogs":
-            return text_reply(404, "The lab's kubelets serve logs only")
+        if route not in ("containerLogs", "exec"):
+            return text_reply(404, "The lab's kubelets serve only logs and exec")
         namespace, pod, container = names
+        if route == "exec":
+            current = self._api.get(f"/api/v1/namespaces/{namespace}/pods/{pod}")
+            return answer_exec(request, current, container, self._surroundings)
         log = self._logs.get((namespace, pod), {}).get(container)
         if log is None:
             return text_reply(400, f'container "{container}" in pod "{pod}" is waiting to start')
@@ -111,6 +116,8 @@ class Kubelets:
         self._logs[namespace_of(pod), name_of(pod)] = report.logs
         for reason, message in report.warnings.items():
             self._warn(pod, reason, message)
+        if report.status["phase"] == "Succeeded":
+            carry_out(self._api, pod)
         self._api.set_status(pod, report.status)
 
     def _warn(self, pod: Json, reason: str, message: str) -> None:

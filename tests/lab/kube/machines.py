@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..vcenter.capacity import NoRoom
 from ..vcenter.catalog import VGPU_TYPES
-from ..vcenter.model import Vm
+from ..vcenter.model import PciDevice, Vm
 from ..vcenter.state import State
 from .api import ApiError
 from .cluster import KubeCluster
@@ -136,8 +136,14 @@ def _node(machine: Machine, ready: bool) -> Node:
         control_plane=group.name == CONTROL_PLANE,
         ready=ready,
         kubernetes_version=group.version,
+        host_driver=(machine.vm.host.driver or "").partition("-")[0],
+        nics=tuple(device.id for device in _passed_through(machine.vm) if device.card.is_nic),
         **_gpus(machine.vm),
     )
+
+
+def _passed_through(vm: Vm) -> list[PciDevice]:
+    return [vm.host.device(device.address) for device in vm.devices if device.kind != "vgpu"]
 
 
 def _gpus(vm: Vm) -> Json:
@@ -145,8 +151,7 @@ def _gpus(vm: Vm) -> Json:
         profile = vm.vgpus[0]
         product, memory = profile.upper().replace("_", "-"), VGPU_TYPES[profile].size_gb
         return {"gpu": "vgpu", "gpus": len(vm.vgpus), "product": product, "memory_mib": memory * 1024}
-    cards = [vm.host.device(device.address).card for device in vm.devices]
-    gpus = [card for card in cards if card.is_gpu]
+    gpus = [device.card for device in _passed_through(vm) if device.card.is_gpu]
     if not gpus:
         return {}
     product = gpus[0].name.replace(" ", "-")

@@ -10,6 +10,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 Json = dict[str, Any]
+TEMPLATE_HASH = "nvidia.com/last-applied-hash"
 
 
 def dig(value: Any, *keys: str, default: Any = None) -> Any:
@@ -32,6 +33,10 @@ def labels_of(resource: Json) -> dict[str, str]:
     return dig(resource, "metadata", "labels", default={})
 
 
+def env_of(container: Json) -> dict[str, str]:
+    return {entry["name"]: entry.get("value", "") for entry in container.get("env", [])}
+
+
 def is_deleting(resource: Json) -> bool:
     return "deletionTimestamp" in resource["metadata"]
 
@@ -44,6 +49,13 @@ def manifest(api_version: str, kind: str, name: str, namespace: str = "", labels
         "metadata": {key: value for key, value in metadata.items() if value},
         **content,
     }
+
+
+def workload(kind: str, name: str, namespace: str, labels: dict[str, str], pod: Json) -> Json:
+    """A Deployment or DaemonSet."""
+    template = {"metadata": {"labels": labels, "annotations": {TEMPLATE_HASH: fingerprint(pod)}}, "spec": pod}
+    spec = {"selector": {"matchLabels": labels}, "template": template}
+    return manifest("apps/v1", kind, name, namespace, labels, spec=spec)
 
 
 def collection_path(api_version: str, plural: str, namespace: str = "") -> str:

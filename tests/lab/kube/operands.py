@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .containers import DEVICE_PLUGIN, DRIVER, TOOLKIT
-from .objects import Json, dig, fingerprint, manifest, owned_by
+from .containers import DEVICE_PLUGIN, DRIVER, MIG_MANAGER, SHARING_VOLUME, TOOLKIT
+from .guest_driver import LICENCE_VOLUME, MIRROR_VOLUME, TOKEN_KEY
+from .objects import TEMPLATE_HASH, Json, dig, fingerprint, manifest, owned_by
 
 VALIDATOR = "nvidia-operator-validator"
 FEATURE_DISCOVERY = "gpu-feature-discovery"
-TEMPLATE_HASH = "nvidia.com/last-applied-hash"
+STATUS_EXPORTER = "nvidia-node-status-exporter"
+DRIVER_SIDECARS = {"gds": "nvidia-fs-ctr", "gdrcopy": "nvidia-gdrcopy-ctr"}
 DEPLOY_LABEL = "nvidia.com/gpu.deploy."
 
 
@@ -21,6 +23,7 @@ class Operand:
     container: str
     validations: tuple[str, ...] = ("toolkit",)
     on_every_gpu_node: bool = True
+    enabled_by_default: bool = True
 
 
 OPERANDS = (
@@ -30,7 +33,11 @@ OPERANDS = (
     Operand(DEVICE_PLUGIN, "devicePlugin", "device-plugin", "nvidia-device-plugin"),
     Operand(FEATURE_DISCOVERY, "gfd", FEATURE_DISCOVERY, FEATURE_DISCOVERY),
     Operand("nvidia-dcgm-exporter", "dcgmExporter", "dcgm-exporter", "nvidia-dcgm-exporter"),
-    Operand("nvidia-mig-manager", "migManager", "mig-manager", "nvidia-mig-manager", on_every_gpu_node=False),
+    Operand("nvidia-dcgm", "dcgm", "dcgm", "nvidia-dcgm-ctr", enabled_by_default=False),
+    Operand(
+        STATUS_EXPORTER, "nodeStatusExporter", "node-status-exporter", STATUS_EXPORTER, (), enabled_by_default=False
+    ),
+    Operand(MIG_MANAGER, "migManager", "mig-manager", MIG_MANAGER, on_every_gpu_node=False),
     Operand("nvidia-device-plugin-mps-control-daemon", "devicePlugin", "mps", "mps", on_every_gpu_node=False),
 )
 
@@ -42,7 +49,7 @@ def image_of(settings: Json, suffix: str = "") -> str:
 
 
 def daemon_sets(policy: Json, namespace: str, os_tag: str) -> list[Json]:
-    enabled = [operand for operand in OPERANDS if dig(policy, "spec", operand.policy_key, "enabled", default=True)]
+    enabled = [it for it in OPERANDS if dig(policy, "spec", it.policy_key, "enabled", default=it.enabled_by_default)]
     return [owned_by(policy, _daemon_set(operand, policy["spec"], namespace, os_tag)) for operand in enabled]
 
 
@@ -65,20 +72,33 @@ def _daemon_set(operand: Operand, policy: Json, namespace: str, os_tag: str) -> 
     settings = policy.get(operand.policy_key, {})
     helper = dig(policy, "driver", "manager", default={}) if is_driver else policy.get("validator", {})
     helpers = ["k8s-driver-manager"] if is_driver else [f"{name}-validation" for name in operand.validations]
-    pull_secrets = sorted({*settings.get("imagePullSecrets", []), *helper.get("imagePullSecrets", [])})
+    sidecars = {name: policy[key] for key, name in DRIVER_SIDECARS.items() if is_driver and dig(policy, key, "enabled")}
+    inits = dict.fromkeys(helpers, helper)
+    if operand.policy_key == "dcgmExporter" and dig(policy, "operator", "initContainer"):
+        inits["init-pod"] = policy["operator"]["initContainer"]
+    parts = [settings, *inits.values(), *sidecars.values()]
+    pull_secrets = sorted({name for part in parts for name in part.get("imagePullSecrets", [])})
+    env = list(settings.get("env", []))
+    if operand.name == DEVICE_PLUGIN and dig(settings, "config", "default"):
+        env.append({"name": "DEFAULT_CONFIG", "value": settings["config"]["default"]})
+    if operand.name in (DEVICE_PLUGIN, FEATURE_DISCOVERY):
+        env.append({"name": "MIG_STRATEGY", "value": dig(policy, "mig", "strategy", default="single")})
     container = {
         "name": operand.container,
         "image": image_of(settings, f"-{os_tag}" if is_driver else ""),
-        "env": settings.get("env", []),
+        "env": env,
         "securityContext": {"privileged": True},
     }
     pod = {
         "nodeSelector": {DEPLOY_LABEL + operand.component: "true"},
         "tolerations": dig(policy, "daemonsets", "tolerations", default=[]),
         "imagePullSecrets": [{"name": name} for name in pull_secrets],
-        "initContainers": [{"name": name, "image": image_of(helper)} for name in helpers],
-        "containers": [container],
-        "volumes": _licence_volumes(settings.get("licensingConfig", {})),
+        "initContainers": [{"name": name, "image": image_of(part)} for name, part in inits.items()],
+        "containers": [
+            container,
+            *({"name": name, "image": image_of(part, f"-{os_tag}")} for name, part in sidecars.items()),
+        ],
+        "volumes": _licence_volumes(settings.get("licensingConfig", {})) + _config_volumes(operand, settings),
     }
     labels = {"app": operand.name, "app.kubernetes.io/managed-by": "gpu-operator"}
     if is_driver:
@@ -92,11 +112,20 @@ def _daemon_set(operand: Operand, policy: Json, namespace: str, os_tag: str) -> 
     return manifest("apps/v1", "DaemonSet", operand.name, namespace, labels, spec=spec)
 
 
+def _config_volumes(operand: Operand, settings: Json) -> list[Json]:
+    sources = {
+        MIRROR_VOLUME: dig(settings, "repoConfig", "configMapName"),
+        "cert-config": dig(settings, "certConfig", "name"),
+        SHARING_VOLUME: operand.name == DEVICE_PLUGIN and dig(settings, "config", "name"),
+    }
+    return [{"name": volume, "configMap": {"name": name}} for volume, name in sources.items() if name]
+
+
 def _licence_volumes(licensing: Json) -> list[Json]:
-    keys = ["gridd.conf", *(["client_configuration_token.tok"] if licensing.get("nlsEnabled", True) else [])]
+    keys = ["gridd.conf", *([TOKEN_KEY] if licensing.get("nlsEnabled", True) else [])]
     items = [{"key": key, "path": key} for key in keys]
     if licensing.get("secretName"):
-        return [{"name": "licensing-config", "secret": {"secretName": licensing["secretName"], "items": items}}]
+        return [{"name": LICENCE_VOLUME, "secret": {"secretName": licensing["secretName"], "items": items}}]
     if licensing.get("configMapName"):
-        return [{"name": "licensing-config", "configMap": {"name": licensing["configMapName"], "items": items}}]
+        return [{"name": LICENCE_VOLUME, "configMap": {"name": licensing["configMapName"], "items": items}}]
     return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -79,11 +80,17 @@ def report_on(pod: Json, cache: Controller, surroundings: Surroundings) -> PodRe
 
 
 def _is_held_back(pod: Json, cache: Controller, surroundings: Surroundings, report: PodReport) -> bool:
-    for volume in pod["spec"].get("volumes", []):
+    # A pod that has its files keeps them, whatever becomes of their source.
+    for volume in [] if pod["metadata"]["uid"] in surroundings.mounted else pod["spec"].get("volumes", []):
         problem = _mount_problem(volume, namespace_of(pod), cache)
         if problem:
             report.warnings["FailedMount"] = f'MountVolume.SetUp failed for volume "{volume["name"]}" : {problem}'
             return True
+    if pod["metadata"]["uid"] not in surroundings.mounted:
+        volumes = pod["spec"].get("volumes", [])
+        surroundings.mounted[pod["metadata"]["uid"]] = {
+            it["name"]: _files(it, namespace_of(pod), cache) for it in volumes
+        }
     names = [name_of(pod), *(container["image"] for container in pod["spec"]["containers"])]
     return any(part in name for part in surroundings.faults.never_start for name in names)
 
@@ -100,6 +107,16 @@ def _mount_problem(volume: Json, namespace: str, cache: Controller) -> str | Non
             if item["key"] not in {**found.get("data", {}), **found.get("binaryData", {})}:
                 return f"references non-existent {kind} key: {item['key']}"
     return None
+
+
+def _files(volume: Json, namespace: str, cache: Controller) -> dict[str, str]:
+    secret = cache.one("secrets", dig(volume, "secret", "secretName"), namespace) or {}
+    config_map = cache.one("configmaps", dig(volume, "configMap", "name"), namespace) or {}
+    encoded = {**secret.get("data", {}), **config_map.get("binaryData", {})}
+    files = {key: base64.b64decode(value or "").decode(errors="replace") for key, value in encoded.items()}
+    files.update(config_map.get("data", {}))
+    items = dig(volume, "secret", "items") or dig(volume, "configMap", "items")
+    return {item["path"]: files.get(item["key"], "") for item in items} if items else files
 
 
 def _start_failure(

@@ -23,6 +23,8 @@ def pull_failure(image: str, pull_secrets: dict[str, Json | None], surroundings:
     if any(part in image for part in surroundings.faults.unpullable):
         return f"{image}: not found"
     host = host_of(image)
+    if surroundings.faults.offline and host in PUBLIC_HOSTS:
+        return f"failed to resolve reference: dial tcp: lookup {host}: no such host"
     licensed = image.startswith(LICENSED_PATHS)
     demanded = surroundings.registries.get(host)
     if host in PUBLIC_HOSTS and not licensed and not demanded:

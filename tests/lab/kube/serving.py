@@ -17,6 +17,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Callable
 from urllib.parse import parse_qsl
 
+SWITCHING_PROTOCOLS = 101
+
 
 @dataclass
 class Request:
@@ -81,6 +83,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(reply.status)
         for key, value in reply.headers:
             self.send_header(key, value)
+        if reply.status == SWITCHING_PROTOCOLS:
+            self.end_headers()
+            self.wfile.write(reply.body)
+            self.close_connection = True
+            return
         if isinstance(reply.body, bytes):
             self.send_header("Content-Length", str(len(reply.body)))
             self.end_headers()

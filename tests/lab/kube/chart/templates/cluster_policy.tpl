@@ -4,6 +4,12 @@
 {{- range list "driver" "toolkit" "devicePlugin" "gfd" "dcgm" "dcgmExporter" "migManager" "nodeStatusExporter" "validator" -}}
 {{- $spec = set $spec . (include "operand" (get $values .) | fromJson) -}}
 {{- end -}}
+{{- range list "gds" "gdrcopy" "sandboxDevicePlugin" "vfioManager" "vgpuManager" "vgpuDeviceManager" "ccManager" "kataSandboxDevicePlugin" -}}
+{{- $key := . -}}
+{{- with get $values $key -}}
+{{- $spec = set $spec $key (merge (include "operand" . | fromJson) (pick . "driverManager")) -}}
+{{- end -}}
+{{- end -}}
 {{- $driver := pick $values.driver "kernelModuleType" "licensingConfig" "manager" "rdma" "repoConfig" "certConfig" "usePrecompiled" -}}
 {{- with $values.driver.upgradePolicy -}}
 {{- $upgrade := set (omit . "gpuPodDeletion") "podDeletion" (.gpuPodDeletion | default dict) -}}
@@ -11,7 +17,9 @@
 {{- end -}}
 {{- $driver = set $driver "version" (toString $values.driver.version) -}}
 {{- $spec = set $spec "driver" (mergeOverwrite $spec.driver $driver) -}}
-{{- $spec = set $spec "validator" (merge $spec.validator (dict "version" .Chart.AppVersion)) -}}
+{{- range list "validator" "nodeStatusExporter" -}}
+{{- $spec = set $spec . (merge (get $spec .) (dict "version" $.Chart.AppVersion)) -}}
+{{- end -}}
 {{- $spec = set $spec "devicePlugin" (set $spec.devicePlugin "config" (pick $values.devicePlugin.config "name" "default")) -}}
 apiVersion: nvidia.com/v1
 kind: ClusterPolicy
@@ -24,6 +32,9 @@ metadata:
 spec: {{ $spec | toYaml | nindent 2 }}
 {{- with $values.devicePlugin.config }}
 {{- if .create }}
+{{- if not .data }}
+{{- fail "devicePlugin.config.data cannot be empty when devicePlugin.config.create is true" }}
+{{- end }}
 ---
 apiVersion: v1
 kind: ConfigMap

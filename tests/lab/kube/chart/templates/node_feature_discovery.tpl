@@ -29,4 +29,24 @@ spec:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
       {{- end }}
 {{- end }}
+{{- if dig "postDeleteCleanup" true $nfd }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ .Release.Name }}-node-feature-discovery-prune
+  annotations:
+    helm.sh/hook: post-delete
+    helm.sh/hook-delete-policy: hook-succeeded,before-hook-creation
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      imagePullSecrets: {{ $nfd.imagePullSecrets | default list | toJson }}
+      tolerations:
+        - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+      containers:
+        - name: prune
+          image: {{ printf "%s:%s" $repository (dig "image" "tag" "v0.19.0" $nfd) | quote }}
+{{- end }}
 {{- end }}

@@ -33,5 +33,9 @@ metadata:
 spec:
   template:
     spec: {{ include "operator.pod" $ | nindent 6 }}
+          {{- if eq $hook "pre-upgrade" }}
+          env:
+            - {name: LAB_APPLY_CRD, value: {{ $.Files.Get "files/packed_crd" | quote }}}
+          {{- end }}
       restartPolicy: OnFailure
 {{- end }}
