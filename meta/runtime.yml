@@ -3,12 +3,15 @@ requires_ansible: ">=2.16.0"
 
 action_groups:
   vcenter:
+    - dpp
     - dpp_capacity
     - dpp_info
+    - gpu_capacity_report
     - gpu_driver
     - gpu_graphics
     - gpu_info
     - gpu_passthrough
+    - gpu_vm_pool
     - host_evacuation_info
     - host_maintenance
     - host_reboot
@@ -18,9 +21,11 @@ action_groups:
     - supervisor_library
     - supervisor_namespace
     - vcenter_info
+    - vgpu_consolidate
     - vgpu_migration
     - vm_class_info
     - vm_class_pci
+    - vm_gpu
   kubernetes:
     - gpu_node_info
     - gpu_operator
@@ -30,9 +35,13 @@ action_groups:
 
 plugin_routing:
   modules:
+    dpp:
+      action_plugin: gpuops.vsphere.vcenter_info
     dpp_capacity:
       action_plugin: gpuops.vsphere.vcenter_info
     dpp_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_capacity_report:
       action_plugin: gpuops.vsphere.vcenter_info
     gpu_driver:
       action_plugin: gpuops.vsphere.vcenter_info
@@ -47,6 +56,8 @@ plugin_routing:
     gpu_passthrough:
       action_plugin: gpuops.vsphere.vcenter_info
     gpu_validate:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_vm_pool:
       action_plugin: gpuops.vsphere.vcenter_info
     host_evacuation_info:
       action_plugin: gpuops.vsphere.vcenter_info
@@ -68,9 +79,13 @@ plugin_routing:
       action_plugin: gpuops.vsphere.vcenter_info
     tkg_cluster_info:
       action_plugin: gpuops.vsphere.vcenter_info
+    vgpu_consolidate:
+      action_plugin: gpuops.vsphere.vcenter_info
     vgpu_migration:
       action_plugin: gpuops.vsphere.vcenter_info
     vm_class_info:
       action_plugin: gpuops.vsphere.vcenter_info
     vm_class_pci:
+      action_plugin: gpuops.vsphere.vcenter_info
+    vm_gpu:
       action_plugin: gpuops.vsphere.vcenter_info

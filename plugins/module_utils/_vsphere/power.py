@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from .._domain.errors import NotFound, OutcomeUnknown, PreconditionFailed, TaskFailed, TimedOut
+from .._domain.errors import ConnectionFailed, NotFound, OutcomeUnknown, PreconditionFailed, TaskFailed, TimedOut
+from .._domain.text import listing
 from .._domain.vm import Vm
 from .._waiting import wait_until
 from .faults import fault_error
@@ -40,32 +41,50 @@ def shut_down(soap: Soap, vm: Vm, timeout: float, force: bool = False, each_poll
 
     `timeout` covers the wait for VMware Tools and the shutdown together. Only then does `force` cut the power.
     """
-    asked = False
+    hard_stops: list[bool] = []
+    shut_down_all(soap, [vm], timeout, force, lambda vm, hard: hard_stops.append(hard), each_poll)
+    return any(hard_stops)
 
-    def read() -> Properties:
-        nonlocal asked
+
+def shut_down_all(
+    soap: Soap,
+    vms: Sequence[Vm],
+    timeout: float,
+    force: bool,
+    stopped: Callable[[Vm, bool], None],
+    each_poll: EachPoll | None = None,
+) -> None:
+    """Asks the guests in order and waits for them together. `stopped` hears of each, and whether it was a hard stop."""
+    running = {vm.moid: vm for vm in vms}
+    asked: set[str] = set()
+
+    def poll() -> list[str]:
         if each_poll:
             each_poll()
-        values = _read(soap, vm, TOOLS_PATH)
-        if not asked and _is_running(values) and tools_running(values):
-            asked = _ask_guest(soap, vm)
-        return values
+        found = soap.properties(vim.VirtualMachine, running, [POWER_PATH, TOOLS_PATH], "read the state of the VMs")
+        for key in [key for key in running if not _is_running(found.get(key, {}))]:
+            stopped(running.pop(key), False)
+        for key, vm in running.items():
+            if key not in asked and tools_running(found[key]) and _ask_guest(soap, vm):
+                asked.add(key)
+        return [_why_running(vm, key in asked, found[key]) for key, vm in running.items()]
 
-    def pending(values: Properties) -> str | None:
-        if not _is_running(values):
-            return None
-        if asked:
-            return "the guest was asked to shut down, and still runs"
-        return "the guest does not take the request" if tools_running(values) else "VMware Tools is not running in it"
-
+    what = f"{listing((vm.name for vm in vms), 3)} to shut down"
     try:
-        wait_until(read, pending, f"{vm.name} to shut down", timeout)
+        wait_until(poll, lambda reasons: listing(reasons) or None, what, timeout)
     except TimedOut as error:
         if not force:
-            raise TimedOut(f"{error.message} It was not powered off.") from None
-        _reach(soap, vm, "poweredOff", "PowerOffVM_Task", "powerOff", f"power off {vm.name}", HARD_STOP_SECONDS, None)
-        return True
-    return False
+            raise TimedOut(f"{error.message} Nothing was powered off by force.") from None
+        for vm in running.values():
+            doing = f"power off {vm.name}"
+            _reach(soap, vm, "poweredOff", "PowerOffVM_Task", "powerOff", doing, HARD_STOP_SECONDS, each_poll)
+            stopped(vm, True)
+
+
+def _why_running(vm: Vm, asked: bool, values: Properties) -> str:
+    if asked:
+        return f"{vm.name} was asked and still runs"
+    return f"{vm.name} does not take the request" if tools_running(values) else f"{vm.name} runs without VMware Tools"
 
 
 def lacks_room(fault: Any) -> bool:
@@ -103,9 +122,7 @@ def _ask_guest(soap: Soap, vm: Vm) -> bool:
 def _reach(
     soap: Soap, vm: Vm, state: str, method: str, operation: str, doing: str, timeout: float, each_poll: EachPoll | None
 ) -> None:
-    values = _read(soap, vm, "recentTask")
-    if values.get(POWER_PATH) == state:
-        return
+    """After a lost reply it looks at the VM again, and follows the task if the request did arrive."""
 
     def call() -> Any:
         try:
@@ -115,13 +132,25 @@ def _reach(
                 raise NoRoom(fault_error(fault, doing).message) from None
             raise
 
+    def attempt() -> None:
+        values = _read(soap, vm, "recentTask")
+        if values.get(POWER_PATH) == state:
+            return
+        try:
+            task = unfinished_task(soap, vm.name, values, operation) or start_task(soap, call, doing)
+            _finish(soap, task, doing, timeout, each_poll)
+        except (PreconditionFailed, TaskFailed):
+            # Someone else may have been quicker.
+            if _read(soap, vm).get(POWER_PATH) != state:
+                raise
+
     try:
-        task = _under_way(soap, vm, values, operation) or start_task(soap, call, doing)
-        _finish(soap, task, doing, timeout, each_poll)
-    except PreconditionFailed:
-        # Someone else may have been quicker.
-        if _read(soap, vm).get(POWER_PATH) != state:
-            raise
+        attempt()
+    except OutcomeUnknown as lost:
+        try:
+            attempt()
+        except ConnectionFailed:
+            raise lost from None
 
 
 def _finish(soap: Soap, task: str, doing: str, timeout: float, each_poll: EachPoll | None) -> None:
@@ -134,9 +163,9 @@ def _finish(soap: Soap, task: str, doing: str, timeout: float, each_poll: EachPo
         raise
 
 
-def _under_way(soap: Soap, vm: Vm, values: Properties, operation: str) -> str | None:
-    """The same operation, sent by a request whose reply was lost or by a job that died."""
-    tasks = soap.properties(vim.Task, map(moid, values.get("recentTask", ())), ["info"], f"read {vm.name}'s tasks")
+def unfinished_task(soap: Soap, name: str, values: Properties, operation: str) -> str | None:
+    """One among the `recentTask` of `values`, begun by a request whose reply was lost or by a job that died."""
+    tasks = soap.properties(vim.Task, map(moid, values.get("recentTask", ())), ["info"], f"read {name}'s tasks")
     for key, task in tasks.items():
         if task["info"].state in UNFINISHED and task["info"].descriptionId == f"VirtualMachine.{operation}":
             return key

@@ -1,0 +1,81 @@
+"""What a pool's run returns and warns about."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from .errors import PreconditionFailed
+from .headroom import known_remaining, label
+from .pool_moves import START, Act, History, Pool, Situation, spare
+from .text import counted, listing
+from .vm import Vm
+
+
+def line(act: Act) -> str:
+    return f"{act.vm.name}: {act.action}"
+
+
+def running_names(now: Situation) -> dict[str, list[str]]:
+    return {"running": [vm.name for vm in now.running]}
+
+
+def result(pool: Pool, now: Situation, history: History) -> dict[str, Any]:
+    hosts: dict[str | None, str] = {load.host.moid: load.host.name for load in now.loads}
+    latest = {vm.moid: vm for vm in now.members}
+
+    def rows(vms: Iterable[Vm]) -> list[dict[str, Any]]:
+        return [{**vm.identity(), "host": hosts.get(latest.get(vm.moid, vm).host)} for vm in vms]
+
+    return {
+        "vms_started": rows(act.vm for act in history.acts if act.action == START),
+        "vms_stopped": rows(act.vm for act in history.acts if act.action != START),
+        "vms_running": rows(now.running),
+        "capacity": [
+            {
+                "profile": subject.profile.name if subject.profile else None,
+                "vgpu_profile": subject.vgpu_profile,
+                "directpath_device": asdict(subject.device) if subject.device else None,
+                "keep_free": pool.request.keep_free if subject == pool.watched else None,
+                "remaining": figures.remaining,
+                "remaining_at_least": figures.remaining_at_least,
+                "source": figures.source,
+                "problem": figures.problem,
+            }
+            for subject, figures in now.figures.items()
+        ],
+    }
+
+
+def require_known_headroom(pool: Pool, now: Situation) -> None:
+    """An unknown figure is not 0, which would stop the whole pool."""
+    if pool.watched is None or pool.request.keep_free is None:
+        return
+    figures = now.figures[pool.watched]
+    if known_remaining(figures) is None:
+        raise PreconditionFailed(
+            f"It is not known how many {label(pool.watched)} remain ({figures.problem}), so keep_free cannot be kept. "
+            "Limit the pool with max_running instead."
+        )
+
+
+def warnings(pool: Pool, now: Situation) -> list[str]:
+    request, running, found = pool.request, len(now.running), []
+    margin = spare(pool, now)
+    if pool.watched and margin is not None and margin < 0:
+        held = running and request.min_running
+        cause = f"min_running ({request.min_running}) outranks it" if held else "no VM of the pool can free more"
+        remaining = known_remaining(now.figures[pool.watched])
+        found.append(
+            f"{remaining} of {label(pool.watched)} remain, fewer than keep_free ({request.keep_free}): {cause}."
+        )
+    if request.allow_start and running < request.min_running:
+        cause = "there is no room for more" if running < len(now.members) else "the pool has no more"
+        found.append(f"With {counted(running, 'VM')} running, min_running ({request.min_running}) is not met: {cause}.")
+    if strays := [vm.name for vm in now.running if vm.host not in pool.counted]:
+        found.append(
+            f"DRS put {listing(strays)} on a host outside esxi_hostname, where later tasks with this scope neither "
+            "count nor stop it. Give the cluster instead."
+        )
+    return found

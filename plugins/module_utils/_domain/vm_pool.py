@@ -1,0 +1,101 @@
+"""What a task asks of a pool of VMs, and which VMs are its members."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import InvalidInput, NotFound, PreconditionFailed
+from .journal import Entry
+from .text import boolean, listing, near_names, optional_name, optional_number, selector, whole_number
+from .vm import Vm
+from .vm_selection import VmRef, matching
+
+STATES = ("running", "stopped")
+STOP_METHODS = ("shutdown", "suspend")
+DEFAULT_TIMEOUT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Request:
+    """For a pool that is to be stopped, `max_running` equals `min_running` and nothing else applies."""
+
+    vms: tuple[str, ...] | None = None
+    folder: str | None = None
+    keep_free: int | None = None
+    keep_free_profile: str | None = None
+    min_running: int = 0
+    max_running: int | None = None
+    allow_start: bool = True
+    stop_method: str = "shutdown"
+    force_stop: bool = False
+    timeout: int = DEFAULT_TIMEOUT_SECONDS
+
+
+def parse_request(params: Mapping[str, Any]) -> Request:
+    """Serves the module's options and the pools of a shift, which Ansible has not converted."""
+
+    def given(option: str, default: Any) -> Any:
+        return default if params.get(option) is None else params[option]
+
+    vms, folder = selector(params.get("vms"), "vms"), optional_name(params.get("folder"), "folder")
+    if (vms is None) == (folder is None):
+        raise InvalidInput("Name the pool with exactly one of vms and folder.")
+    keep_free = optional_number(params.get("keep_free"), "keep_free")
+    profile = params.get("keep_free_profile")
+    if profile is not None and keep_free is None:
+        raise InvalidInput("keep_free_profile does nothing without keep_free. Say how many slots to keep free.")
+    least = whole_number(given("min_running", 0), "min_running")
+    most = optional_number(params.get("max_running"), "max_running")
+    if most is not None and most < least:
+        raise InvalidInput(f"max_running ({most}) is below min_running ({least}).")
+    running = _choice(given("state", "running"), "state", STATES) == "running"
+    return Request(
+        vms=vms,
+        folder=folder,
+        keep_free=keep_free if running else None,
+        keep_free_profile=optional_name(profile, "keep_free_profile"),
+        min_running=least,
+        max_running=most if running else least,
+        allow_start=running and boolean(given("allow_start", True), "allow_start"),
+        stop_method=_choice(given("stop_method", "shutdown"), "stop_method", STOP_METHODS),
+        force_stop=boolean(given("force_stop", False), "force_stop"),
+        timeout=whole_number(given("timeout", DEFAULT_TIMEOUT_SECONDS), "timeout", 1),
+    )
+
+
+def _choice(value: object, option: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise InvalidInput(f"{option} must be {' or '.join(choices)}, not {value!r}.")
+    return str(value)
+
+
+def named_vms(names: Sequence[str], vms: Sequence[VmRef], where: str) -> tuple[list[VmRef], list[str]]:
+    """The VMs, in the order of `vms`, and a warning for each pattern that matches none."""
+    found = {name: matching(name, vms, where) for name in names}
+    misses = [
+        f"No VM in {where} matches '{name}'.{near_names(name, (vm.name for vm in vms))}"
+        for name, matches in found.items()
+        if not matches
+    ]
+    if len(misses) == len(names):
+        raise NotFound(" ".join(misses))
+    chosen = {vm.moid for matches in found.values() for vm in matches}
+    return [vm for vm in vms if vm.moid in chosen], misses
+
+
+def why_out_of_reach(vm: VmRef, host_state: str, entry: Entry | None) -> str | None:
+    if host_state != "connected":
+        return f"its host {vm.host.name} is {host_state}"
+    if entry:
+        return f"run {entry.run} stopped it for {entry.purpose}, and that is not finished"
+    return None
+
+
+def refuse_suspending_passthrough(request: Request, members: Sequence[Vm]) -> None:
+    pinned = [vm.name for vm in members if vm.pci_addresses]
+    if request.stop_method == "suspend" and pinned:
+        raise PreconditionFailed(
+            f"vSphere cannot suspend a VM with a passthrough device: {listing(pinned)}. Set stop_method to shutdown."
+        )

@@ -1,0 +1,189 @@
+"""Finds a pool's members, and moves it one step at a time, asking vCenter again after each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from .._domain import headroom, pool_report, vm_pool
+from .._domain.capacity import Target
+from .._domain.capacity_figures import estimate_targets
+from .._domain.errors import GpuopsError, InvalidInput, TimedOut
+from .._domain.estimate import estimate_host
+from .._domain.gpu_load import HostLoad
+from .._domain.inventory import HostRef, Scope
+from .._domain.pool_moves import POWER_OFF, SHUT_DOWN, START, Act, History, Move, Pool, Situation, next_move
+from .._domain.text import listing
+from .._domain.vm import Vm
+from .._domain.vm_pool import Request
+from .._domain.vm_selection import in_folder
+from .._waiting import wait_until
+from .capacity import read_capacity, read_loads, read_profiles_if_any
+from .host import read_host_states
+from .journal import read_vm_entries
+from .power import NoRoom, power_on, shut_down_all, suspend
+from .vcenter import VCenter
+from .vm import read_vms
+from .vm_placement import read_placed_by_drs, with_their_clusters
+from .vm_selection import list_vm_folders, list_vms
+
+CATCH_UP_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Slots are counted on `counted`. `hosts` adds the others of their clusters, where DRS may start a VM."""
+
+    members: list[Vm]
+    skipped: list[dict[str, Any]]
+    warnings: list[str]
+    counted: list[HostRef]
+    hosts: list[HostRef]
+
+
+def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Membership:
+    """Names are looked up in whole clusters, so that a VM which DRS has moved out of scope is no error."""
+    soap, inventory = vcenter.soap, vcenter.inventory
+    in_scope = inventory.hosts(scope)
+    hosts = {host.ref: host for host in read_host_states(soap, with_their_clusters(inventory, in_scope))}
+    listed = list_vms(soap, list(hosts.values()))
+    if request.vms:
+        named, warnings = vm_pool.named_vms(request.vms, listed, str(scope))
+    else:
+        named, warnings = in_folder(request.folder or "", list_vm_folders(soap), listed, str(scope)), []
+    inside = set(in_scope)
+    named = [ref for ref in named if ref.host in inside]
+    vms = read_vms(soap, (ref.moid for ref in named if not ref.why_untouchable))
+    entries, reasons = read_vm_entries(vcenter.journal, vms), {}
+    for ref in named:
+        hindrance = vm_pool.why_out_of_reach(ref, hosts[ref.host].state, entries.get(ref.moid))
+        if reason := ref.why_untouchable or hindrance:
+            reasons[ref.moid] = {"name": ref.name, "moid": ref.moid, "reason": reason}
+            if not ref.why_untouchable or ref.name in (request.vms or ()):
+                warnings.append(f"{ref.name} is left as it is, because {reason}.")
+    members = [vm for vm in vms if vm.moid not in reasons]
+    if not members:
+        warnings.append(f"The pool has no VM in {scope} that can be started or stopped.")
+    if not scope.hosts and not scope.cluster:
+        in_scope = with_their_clusters(inventory, [ref.host for ref in named if not ref.why_untouchable])
+    return Membership(members, list(reasons.values()), warnings, in_scope, with_their_clusters(inventory, in_scope))
+
+
+def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membership) -> tuple[Pool, Situation]:
+    soap, members = vcenter.soap, found.members
+    places = dict.fromkeys(host.cluster_name or host.name for host in found.counted)
+    if request.keep_free is not None and len({host.cluster or host for host in found.counted}) > 1 and not scope.hosts:
+        raise InvalidInput(f"The pool spans {listing(places)}. For keep_free, give the cluster: one task for each.")
+    loads, profiles = read_loads(soap, found.hosts), read_profiles_if_any(soap)
+    own, watched = headroom.own_subjects(members, profiles), None
+    if request.keep_free is not None and members:
+        name, hosts = request.keep_free_profile, [load.host for load in loads]
+        watched = headroom.named_subject(name, profiles, hosts, str(scope)) if name else headroom.only_subject(own)
+    pool = Pool(
+        request,
+        counted=frozenset(host.moid for host in found.counted),
+        subjects=tuple(dict.fromkeys(filter(None, [watched, *own]))),
+        watched=watched,
+        placed_by_drs=read_placed_by_drs(soap, members, found.hosts),
+    )
+    return pool, _situation(vcenter, pool, members, loads)
+
+
+def _situation(vcenter: VCenter, pool: Pool, members: Sequence[Vm], loads: Sequence[HostLoad]) -> Situation:
+    targets = _targets(pool, loads)
+    table = read_capacity(vcenter, pool.subjects, targets, loads=loads) if pool.subjects else {}
+    figures = {
+        subject: headroom.total([table[target][index] for target in targets])
+        for index, subject in enumerate(pool.subjects)
+    }
+    by_host = {
+        target.host.moid: row[0].remaining
+        for target, row in table.items()
+        if pool.watched and target.host and row[0].remaining is not None
+    }
+    estimates = estimate_targets(loads, pool.subjects, targets)
+    gaps = [gap for target in table for pair in zip(table[target], estimates[target]) for gap in headroom.gaps(*pair)]
+    return Situation(tuple(members), tuple(loads), figures, by_host, tuple(gaps))
+
+
+def _targets(pool: Pool, loads: Sequence[HostLoad]) -> list[Target]:
+    """One query for a whole cluster, unless it might count a host that is out, or the model needs figures by host."""
+    usable = [load for load in loads if load.available and load.host.moid in pool.counted]
+    modelled = pool.watched is None or all(estimate_host(load, pool.watched).max is not None for load in usable)
+    whole = modelled and len(usable) == len(loads)
+    refs = [load.host.ref for load in usable]
+    return list(dict.fromkeys(Target(ref.cluster, None if whole and ref.cluster else ref) for ref in refs))
+
+
+class PoolRun:
+    """`history` and `done` stay true if a move fails."""
+
+    def __init__(self, vcenter: VCenter, pool: Pool, now: Situation, warn: Callable[[str], None]) -> None:
+        self._vcenter = vcenter
+        self._pool = pool
+        self._warn = warn
+        self.now = now
+        self.history = History()
+        self.done: list[str] = []
+
+    def converge(self) -> None:
+        try:
+            while move := next_move(self._pool, self.now, self.history):
+                self._make(move)
+                self._look_again()
+                pool_report.require_known_headroom(self._pool, self.now)
+        except GpuopsError as error:
+            so_far = pool_report.result(self._pool, self.now, self.history)
+            error.result.update(vms_started=so_far["vms_started"], vms_stopped=so_far["vms_stopped"])
+            raise
+
+    def _make(self, move: Move) -> None:
+        soap, request = self._vcenter.soap, self._pool.request
+        if move.action == SHUT_DOWN:
+            self._shut_down(move.vms)
+            return
+        for vm in move.vms:
+            try:
+                (power_on if move.action == START else suspend)(soap, vm, request.timeout)
+            except NoRoom as error:
+                if move.action != START:
+                    raise
+                self.history.refused.append(vm)
+                self._warn(f"{error.message} No other VM like it was tried.")
+            else:
+                self._note(move.action, vm)
+
+    def _shut_down(self, vms: Sequence[Vm]) -> None:
+        request = self._pool.request
+        was_hard: dict[Vm, bool] = {}
+        try:
+            shut_down_all(self._vcenter.soap, vms, request.timeout, request.force_stop, was_hard.__setitem__)
+        except TimedOut as error:
+            if request.force_stop:
+                raise
+            raise TimedOut(f"{error.message} Raise timeout, or set force_stop.") from None
+        finally:
+            for vm in filter(was_hard.__contains__, vms):
+                self._note(POWER_OFF if was_hard[vm] else SHUT_DOWN, vm)
+
+    def _note(self, action: str, vm: Vm) -> None:
+        self.history.acts.append(Act(action, vm))
+        self.done.append(pool_report.line(self.history.acts[-1]))
+
+    def _look_again(self) -> None:
+        """vCenter's figures may trail a power change. They have caught up when they relate to the VMs as before."""
+        soap, earlier = self._vcenter.soap, self.now.gaps
+
+        def read() -> None:
+            loads = read_loads(soap, [load.host.ref for load in self.now.loads])
+            members = read_vms(soap, (vm.moid for vm in self.now.members))
+            self.now = _situation(self._vcenter, self._pool, members, loads)
+
+        def pending(value: None) -> str | None:
+            gaps = self.now.gaps
+            return None if gaps == earlier or not any(gaps) else "the figures are from before the last move"
+
+        with suppress(TimedOut):
+            wait_until(read, pending, "vCenter's capacity figures", CATCH_UP_SECONDS)

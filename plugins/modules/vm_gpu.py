@@ -1,0 +1,216 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: vm_gpu
+short_description: Set the vGPU and Dynamic DirectPath IO devices of a VM
+description:
+  - Gives an ordinary VM exactly the listed devices of each kind. A kind that is left out stays as it is, and so do
+    devices that are bound to one PCI address.
+  - A VM with such a device gets all its memory reserved. One with a compute (C series) vGPU or a whole GPU also gets
+    64-bit MMIO, sized to the power of two above the memory of its cards. Neither is ever lowered.
+  - A VM that is off and has the right devices gets these settings if it could not start without them. One that runs
+    with the right devices is left alone.
+  - Firmware and hardware version are never changed. Dynamic DirectPath IO needs hardware version 17, and 64-bit MMIO
+    needs EFI.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes
+options:
+  name:
+    description: The VM. O(datacenter) and O(cluster) tell VMs of the same name apart.
+    type: raw
+  moid:
+    description: The VM's managed object id, such as V(vm-42), instead of O(name).
+    type: str
+  vgpus:
+    description:
+      - The exact list of vGPU profiles, such as V(nvidia_l4-12c), in any letter case.
+      - A repeat means two, and V([]) means none.
+    type: raw
+  directpath_devices:
+    description:
+      - The exact list of Dynamic DirectPath IO devices, NICs or GPUs. V([]) means none.
+      - Each is a mapping with C(device), and optionally C(label) and C(count). A plain string stands for C(device).
+      - C(device) is a hexadecimal C(vendor:device). A PCI address (in quotes) or the name that vCenter shows is looked
+        up on the hosts of the VM's cluster. C(label) restricts the choice to devices with that hardware label.
+    type: raw
+  allow_shutdown:
+    description:
+      - Shut a running VM down through VMware Tools, change it, and start it again. It is never powered off by force.
+      - It is left running if there is certainly no room for its new devices. If the change or the start fails all the
+        same, it is started with the devices that it had.
+    type: bool
+    default: false
+  check_hosts:
+    description:
+      - What to do if a device is to be added and no single host of the VM's cluster has all its devices active.
+    type: str
+    choices: [fail, warn, skip]
+    default: fail
+  timeout:
+    description: Seconds to wait for each of the shutdown, the change and the start.
+    type: int
+    default: 600
+  take_over:
+    description:
+      - Go on although the journal says that another job is changing this VM. Set it only when that job is dead;
+        otherwise its lease runs out ten minutes after its last sign of life.
+    type: bool
+    default: false
+  run_id:
+    description:
+      - Names this job in the journal. By default all tasks of one playbook run share one id.
+    type: str
+notes:
+  - Needs the privileges C(VirtualMachine.Config.AddRemoveDevice), C(VirtualMachine.Config.Resource) and
+    C(VirtualMachine.Config.AdvancedConfig) on the VM.
+  - O(allow_shutdown) also needs C(VirtualMachine.Interact.PowerOff), C(VirtualMachine.Interact.PowerOn),
+    C(Global.SetCustomField), and once for the vCenter C(Global.ManageCustomFields).
+  - The shutdown is noted first in the VM's custom attribute C(gpuops.journal). If the job dies, the next run of this
+    module on the VM starts it again.
+  - Templates, suspended VMs and VMs that the Supervisor or another extension manages are refused.
+seealso:
+  - module: gpuops.vsphere.gpu_vm_pool
+  - module: gpuops.vsphere.vm_class_pci
+"""
+
+EXAMPLES = r"""
+- name: Give a VM half an L4, in place of any other vGPU
+  gpuops.vsphere.vm_gpu:
+    name: compute-1
+    vgpus: [nvidia_l4-12c]
+    allow_shutdown: true
+
+- name: Give a VM two whole GPUs and an RDMA NIC
+  gpuops.vsphere.vm_gpu:
+    name: trainer
+    cluster: GPU Cluster
+    directpath_devices:
+      - device: "10de:20b5"
+        count: 2
+      - device: "15b3:101d"
+        label: rdma
+
+- name: Take the vGPU away
+  gpuops.vsphere.vm_gpu:
+    moid: vm-42
+    vgpus: []
+"""
+
+RETURN = r"""
+vm:
+  description:
+    - The VM. C(vgpus) and C(directpath_devices) are valid as input.
+    - C(power_state) is C(running), C(stopped) or C(suspended). C(mmio_size_gb) is null while 64-bit MMIO is off.
+  returned: success
+  type: dict
+  sample:
+    name: compute-1
+    moid: vm-42
+    host: esx01.example.com
+    power_state: running
+    vgpus: [nvidia_l4-12c]
+    directpath_devices: []
+    memory_reserved: true
+    mmio_size_gb: 64
+unmet:
+  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import vm_gpu
+from ..module_utils._domain.gpu_devices import parse_device_request, wanted_devices
+from ..module_utils._domain.inventory import parse_scope
+from ..module_utils._domain.plan import Plan, Step, require_nothing_left
+from ..module_utils._domain.supply import judge_supply
+from ..module_utils._domain.text import whole_number
+from ..module_utils._options import journal_spec, vcenter_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import current_run, open_vcenter
+from ..module_utils._vsphere.host import read_hosts
+from ..module_utils._vsphere.journal import Lease, read_vm_entries
+from ..module_utils._vsphere.vm_gpu import Restart, read_machine, reconfigure
+from ..module_utils._vsphere.vm_placement import read_start_hosts, with_their_clusters
+from ..module_utils._vsphere.vm_privileges import require_restart_privileges
+from ..module_utils._vsphere.vm_selection import find_vm
+
+
+def make_plan(task: Task) -> Plan:
+    scope, name, request = parse_scope(task.params), vm_gpu.parse_vm(task.params), parse_device_request(task.params)
+    timeout = whole_number(task.params["timeout"], "timeout", 1)
+    vcenter = open_vcenter(task)
+    soap, ref = vcenter.soap, find_vm(vcenter, scope, name)
+    machine, peers = read_machine(soap, ref, timeout), with_their_clusters(vcenter.inventory, [ref.host])
+    vm, current, hosts = machine.vm, machine.settings, read_hosts(soap, peers)
+    wanted = vm_gpu.wanted_settings(machine, wanted_devices(request, current.devices, hosts), hosts)
+    changes, this_run = vm_gpu.describe(machine, wanted), current_run(task, vcenter)
+    entry = read_vm_entries(vcenter.journal, [vm]).get(vm.moid)
+    restarts = vm_gpu.owes_start(vm, entry, this_run) or bool(changes and vm.running)
+    if changes:
+        vm_gpu.refuse_evacuated(vm, entry)
+        vm_gpu.refuse_impossible(machine, ref, wanted.devices, hosts)
+    adds = vm_gpu.added_devices(current.devices, wanted.devices)
+    unmet, warnings = judge_supply(wanted.devices, hosts, task.params["check_hosts"]) if adds else ([], [])
+    if changes and vm.running and not task.params["allow_shutdown"]:
+        vm_gpu.refuse_shutdown(machine, changes)
+    if changes and vm.running and not unmet:
+        vm_gpu.refuse_without_room(vm, wanted.devices, read_start_hosts(soap, vm, peers))
+        require_restart_privileges(soap, machine, wanted)
+
+    if restarts:
+        steps = Restart(soap, ref, machine, Lease(vcenter.journal, vm, entry), timeout).steps(wanted, this_run)
+    else:
+        steps = [Step(changes, partial(reconfigure, soap, machine, wanted, timeout))] if changes else []
+
+    def confirm() -> dict[str, Any]:
+        after = read_machine(soap, ref, timeout)
+        require_nothing_left(vm_gpu.describe(after, wanted))
+        return {"vm": vm_gpu.row(after.vm, after.settings, hosts)}
+
+    expected = vm_gpu.row(replace(vm, running=vm.running or restarts), wanted, hosts)
+    return Plan(
+        result={"vm": expected},
+        steps=steps,
+        before=vm_gpu.row(vm, current, hosts),
+        after=expected,
+        warnings=warnings,
+        unmet=unmet,
+        confirm=confirm,
+    )
+
+
+def main() -> None:
+    spec = vcenter_spec(
+        name={"type": "raw"},
+        moid={"type": "str"},
+        vgpus={"type": "raw"},
+        directpath_devices={"type": "raw"},
+        allow_shutdown={"type": "bool", "default": False},
+        check_hosts={"type": "str", "choices": ["fail", "warn", "skip"], "default": "fail"},
+        timeout={"type": "int", "default": 600},
+        **journal_spec(),
+    )
+    run(spec, make_plan, required_one_of=[("vgpus", "directpath_devices")])
+
+
+if __name__ == "__main__":
+    main()
