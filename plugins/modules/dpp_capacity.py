@@ -7,13 +7,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: dpp_capacity
-short_description: Tell how many of each DirectPath Profile are consumed and how many remain
+short_description: Tell how many of each GPU profile are consumed and how many remain
 description:
+  - On vSphere 9 the figures are those of vCenter's DirectPath Profiles. On vSphere 7 and 8 the same rows are estimated
+    from the hosts' GPUs, their modes and the running VMs.
   - O(cluster) gives rows for the cluster, O(esxi_hostname) for those hosts, and O(per_host) for both. With no scope,
     every cluster and standalone host has rows.
   - Profiles compete for the same GPUs, so do not add up the rows of different profiles, and do not take C(max) minus
     C(consumed) for C(remaining).
-  - What vCenter does not know is null, with the reason in C(problem), and never 0.
+  - What is not known is null, with the reason in C(problem), and never 0.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -21,39 +23,54 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.attributes.read
-requirements:
-  - vCenter 9.0 or later, and pyvmomi >= 9.0
 options:
   names:
     description:
-      - One profile name or a list. A name that does not exist is an error.
-      - O(names), O(ids) and O(vgpu_profiles) add to each other. Without any of them, all profiles are meant.
+      - One DirectPath Profile name or a list. A name that does not exist is an error. Needs vCenter 9.
+      - O(names), O(ids) and O(vgpu_profiles) add to each other. Without any of them, all DirectPath Profiles are
+        meant. Where there is none, the rows are for the vGPU profiles that the hosts offer and for the devices that
+        are active in passthrough.
     type: raw
   ids:
-    description: One profile id or a list.
+    description: One DirectPath Profile id or a list. Needs vCenter 9.
     type: raw
   vgpu_profiles:
-    description: One vGPU profile, such as V(nvidia_l4-3b), or a list. It needs no DirectPath Profile.
+    description:
+      - One vGPU profile, such as V(nvidia_l4-3b), or a list. It needs no DirectPath Profile.
+      - A profile that no GPU in scope could serve is an error.
     type: raw
   per_host:
     description: Give rows for each cluster in scope and for each of its hosts in scope.
     type: bool
     default: false
   source:
-    description: Where the figures come from. Both values ask vCenter.
+    description:
+      - V(vcenter) asks vCenter, which needs vCenter 9.0 and pyvmomi 9.0 or later.
+      - V(estimate) works the figures out. It cannot see the reservations of vSphere 9, which then count as remaining.
+      - V(auto) asks vCenter where it can, and otherwise estimates. Each row names its source.
     type: str
-    choices: [auto, vcenter]
+    choices: [auto, vcenter, estimate]
     default: auto
+  gpus:
+    description: Also list each GPU in RV(gpus). It costs no further request.
+    type: bool
+    default: false
+notes:
+  - Needs only the Read-only role (C(System.View) and C(System.Read)), on the hosts in scope and on all their VMs.
+  - Sends one capacity query for each cluster or host that has rows, however many profiles there are.
 seealso:
+  - module: gpuops.vsphere.dpp
   - module: gpuops.vsphere.dpp_info
+  - module: gpuops.vsphere.vgpu_consolidate
 """
 
 EXAMPLES = r"""
-- name: Ask for the capacity of a cluster and its hosts
+- name: Ask for the capacity of a cluster and its hosts, and for what runs on each GPU
   gpuops.vsphere.dpp_capacity:
     cluster: GPU Cluster
     per_host: true
-  register: gpus
+    gpus: true
+  register: report
 
 - name: Ask how many more desktops fit on one host
   gpuops.vsphere.dpp_capacity:
@@ -61,31 +78,107 @@ EXAMPLES = r"""
     names: NEW --> NVIDIA L4-3B profile
     query: "[0].remaining"
   register: free
+
+- name: Ask, on any vSphere version, how many would still fit after the worst host failure
+  gpuops.vsphere.dpp_capacity:
+    cluster: GPU Cluster
+    vgpu_profiles: nvidia_l4-12c
+    query: "[0].remaining_if_host_fails"
+  register: headroom
 """
 
 RETURN = r"""
 capacity:
+  description: One row for each target and profile. Each cluster comes before its hosts.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    scope:
+      description: V(cluster) or V(host).
+      type: str
+    cluster:
+      description: The cluster's name, or null for a standalone host. C(cluster_moid) has its MOID.
+      type: str
+    host:
+      description: The host's name, or null in a cluster's row. C(host_moid) has its MOID.
+      type: str
+    profile:
+      description: The DirectPath Profile's name, or null without one. C(profile_id) has its id.
+      type: str
+      sample: NEW --> NVIDIA L4-3B profile
+    vgpu_profile:
+      description: The vGPU profile, or null for another kind of device.
+      type: str
+      sample: nvidia_l4-3b
+    directpath_device:
+      description: The passthrough device, with C(device) and C(label), or null for another kind.
+      type: dict
+    consumed:
+      description: Held by running VMs.
+      type: int
+      sample: 1
+    remaining:
+      description: Free and not reserved. The estimate counts nothing on hosts in maintenance or out of reach.
+      type: int
+      sample: 7
+    remaining_at_least:
+      description: Equal to C(remaining). Where the estimate cannot give that, the number that certainly fits.
+      type: int
+    max:
+      description: What would fit if no VM ran.
+      type: int
+      sample: 8
+    unused_reservation:
+      description: Reserved but idle. The estimate gives 0 before vSphere 9, and null from then on.
+      type: int
+    remaining_if_host_fails:
+      description:
+        - What remains after the worst failure of one host, once its VMs of this profile have restarted on the others.
+          The room that its VMs of other profiles would take is not deducted.
+        - Null in a host's row. Without O(per_host), it is also null where the estimate does not agree with vCenter.
+      type: int
+    zero_reason:
+      description:
+        - Why C(remaining) is 0, and otherwise null.
+        - V(full), V(locked_to_another_size) and V(reserved) mean that the room is taken.
+        - V(maintenance), V(unreachable), V(passthrough), V(no_driver), V(not_shared_direct) and V(not_in_passthrough)
+          mean that the hosts do not hand the device out in this way.
+        - V(other_mode) is a MIG profile on time-sliced GPUs or the reverse. V(not_offered) is a profile that the host
+          driver lacks, and V(no_device) is hardware that is not there.
+      type: str
+    problem:
+      description: Why a figure is null.
+      type: str
+    source:
+      description: V(vcenter) or V(estimate).
+      type: str
+gpus:
   description:
-    - One row for each target and profile. Each cluster comes before its hosts.
-    - C(consumed) is held by running VMs. C(remaining) is free and not reserved. C(unused_reservation) is reserved but
-      idle. C(max) would fit if no VM ran.
+    - With O(gpus), each GPU of the reachable hosts in scope, and otherwise null.
+    - C(mode) is V(same_size), V(mixed_size), V(mig), V(passthrough), V(shared) or V(no_driver).
+    - C(free_gb) is the memory that no VM holds, and C(stranded_gb) the part of it that no further vGPU can take. On a
+      GPU with C(locked_to_size_gb), the rest serves only vGPUs of that size.
   returned: success
   type: list
   elements: dict
   sample:
-    - scope: host
-      cluster: VDI Cluster
+    - cluster: VDI Cluster
       cluster_moid: domain-c9
       host: vdi01.example.com
       host_moid: host-20
-      profile: NEW --> NVIDIA L4-3B profile
-      profile_id: q1Zr+8kW/3vNc0TdYb7uHs2LxE5aPm9G
-      vgpu_profile: nvidia_l4-3b
-      consumed: 1
-      remaining: 7
-      max: 8
-      unused_reservation: 0
-      source: vcenter
+      in_maintenance: false
+      address: "0000:3b:00.0"
+      id: "10de:27b8"
+      name: AD104GL [L4]
+      model: L4
+      mode: same_size
+      vms: [{name: desktop-1, moid: vm-19, vgpu_profiles: [nvidia_l4-3b]}]
+      memory_gb: 24
+      used_gb: 3
+      free_gb: 21
+      stranded_gb: 0
+      locked_to_size_gb: 3
       problem: null
 query_result:
   description: The answer to O(query), or null without one.
@@ -94,45 +187,31 @@ query_result:
 """
 
 from ..module_utils._domain import capacity
-from ..module_utils._domain.capacity import Figures, Subject, Target
 from ..module_utils._domain.dpp import parse_selection
-from ..module_utils._domain.errors import NotFound
+from ..module_utils._domain.gpu_usage import gpu_rows
 from ..module_utils._domain.inventory import parse_scope
 from ..module_utils._domain.plan import Plan
 from ..module_utils._options import host_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.dpp import query_capacity, read_profiles
-from ..module_utils._vsphere.host import read_host_states, read_hosts
-from ..module_utils._waiting import side_by_side
+from ..module_utils._vsphere.capacity import hosts_behind, read_capacity, read_loads, read_profiles_if_any
+from ..module_utils._vsphere.dpp import read_profiles
 
 
 def make_plan(task: Task) -> Plan:
-    scope, selection = parse_scope(task.params), parse_selection(task.params)
+    scope, selection, source = parse_scope(task.params), parse_selection(task.params), task.params["source"]
     vcenter = open_vcenter(task)
-    soap = vcenter.soap
-    profiles = read_profiles(soap)
-    if misses := selection.misses(profiles):
-        raise NotFound(" ".join(misses))
-    subjects = [Subject(profile, profile.vgpu_profile) for profile in selection.pick(profiles)]
-    if uncovered := selection.uncovered_vgpus(profiles):
-        hosts = read_hosts(soap, vcenter.inventory.hosts(scope))
-        subjects += [Subject(None, capacity.offered_spelling(name, hosts, str(scope))) for name in uncovered]
+    needs_profiles = selection.names or selection.ids or source == capacity.VCENTER
+    profiles = (read_profiles if needs_profiles else read_profiles_if_any)(vcenter.soap)
     targets = capacity.targets(vcenter.inventory, scope, task.params["per_host"])
-    states = read_host_states(soap, [target.host for target in targets if target.host])
-    away = {host.ref: host.state for host in states if not host.reachable}
-
-    def figures(target: Target) -> list[Figures]:
-        if target.host in away:
-            return [Figures(problem=f"the host is {away[target.host]}")] * len(subjects)
-        return query_capacity(soap, subjects, target)
-
-    rows = [
-        capacity.row(target, subject, answer)
-        for target, answers in zip(targets, side_by_side(figures, targets))
-        for subject, answer in zip(subjects, answers)
-    ]
-    return Plan({"capacity": rows})
+    loads = read_loads(vcenter.soap, hosts_behind(vcenter.inventory, targets))
+    hosts = [load.host for load in loads]
+    subjects = capacity.select_subjects(selection, profiles, hosts, str(scope))
+    table = read_capacity(vcenter, subjects, targets, source, loads)
+    rows = [capacity.row(target, *pair) for target in targets for pair in zip(subjects, table[target])]
+    in_scope = set(vcenter.inventory.hosts(scope))
+    gpus = gpu_rows(load for load in loads if load.host.ref in in_scope) if task.params["gpus"] else None
+    return Plan({"capacity": rows, "gpus": gpus}, warnings=capacity.warnings(hosts, subjects, str(scope)))
 
 
 def main() -> None:
@@ -141,7 +220,8 @@ def main() -> None:
         ids={"type": "raw"},
         vgpu_profiles={"type": "raw"},
         per_host={"type": "bool", "default": False},
-        source={"type": "str", "choices": ["auto", "vcenter"], "default": "auto"},
+        source={"type": "str", "choices": ["auto", "vcenter", "estimate"], "default": "auto"},
+        gpus={"type": "bool", "default": False},
     )
     run(spec, make_plan, query_key="capacity")
 

@@ -27,7 +27,10 @@ options:
   ids:
     description: One id or a list. A profile is listed if either O(names) or O(ids) has it.
     type: raw
+notes:
+  - Needs only the Read-only role (C(System.View), and C(System.Read) on the clusters that it names).
 seealso:
+  - module: gpuops.vsphere.dpp
   - module: gpuops.vsphere.dpp_capacity
 """
 

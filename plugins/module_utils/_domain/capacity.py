@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from .dpp import DirectPathDevice, Profile
+from .dpp import DirectPathDevice, Profile, Selection
 from .errors import NotFound
 from .host import Host
 from .inventory import Entity, HostRef, Inventory, Scope
-from .text import folded, natural_key, near_names
+from .supply import possible_vgpu
+from .text import listing, natural_key
 
 AUTO, VCENTER, ESTIMATE = "auto", "vcenter", "estimate"
 
@@ -74,11 +75,28 @@ def _order(target: Target) -> tuple[Any, ...]:
     return cluster, target.host is not None, natural_key(target.name)
 
 
-def offered_spelling(name: str, hosts: Sequence[Host], where: str) -> str:
-    offered = {folded(profile): profile for host in hosts for profile in host.vgpu_profiles}
-    if folded(name) not in offered:
-        raise NotFound(f"No host in {where} offers the vGPU profile '{name}'.{near_names(name, offered.values())}")
-    return offered[folded(name)]
+def select_subjects(
+    selection: Selection, profiles: Sequence[Profile], hosts: Sequence[Host], where: str
+) -> list[Subject]:
+    """With no selector: every DirectPath Profile, or where there is none, whatever the hosts offer."""
+    if misses := selection.misses(profiles):
+        raise NotFound(" ".join(misses))
+    if selection == Selection() and not profiles:
+        return _offered_subjects(hosts)
+    uncovered = [possible_vgpu(name, hosts, where) for name in selection.uncovered_vgpus(profiles)]
+    return [
+        *map(subject_of, selection.pick(profiles)),
+        *(Subject(None, name) for name in sorted(uncovered, key=natural_key)),
+    ]
+
+
+def _offered_subjects(hosts: Sequence[Host]) -> list[Subject]:
+    vgpus = {name for host in hosts for name in host.vgpu_profiles}
+    devices = {DirectPathDevice(item.id, item.label) for host in hosts for item in host.devices if item.active.enabled}
+    return [
+        *(Subject(None, name) for name in sorted(vgpus, key=natural_key)),
+        *(Subject(None, None, device) for device in sorted(devices, key=str)),
+    ]
 
 
 def row(target: Target, subject: Subject, figures: Figures) -> dict[str, Any]:
@@ -94,3 +112,12 @@ def row(target: Target, subject: Subject, figures: Figures) -> dict[str, Any]:
         "directpath_device": asdict(subject.device) if subject.device else None,
         **figures._asdict(),
     }
+
+
+def warnings(hosts: Sequence[Host], subjects: Sequence[Subject], where: str) -> list[str]:
+    lines = []
+    if away := [f"{host.name} ({host.state})" for host in hosts if not host.reachable]:
+        lines.append(f"vCenter cannot reach {listing(away)}, so what runs or fits there is not known.")
+    if not subjects:
+        lines.append(f"No host in {where} serves vGPU or has a device in passthrough. gpu_info shows their settings.")
+    return lines

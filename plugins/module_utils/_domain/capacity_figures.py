@@ -73,7 +73,8 @@ def _target(load: HostLoad) -> Target:
 
 def _cluster(hosts: Sequence[tuple[HostLoad, Figures]], reserved: int | None) -> Figures:
     after_failure = after_worst_failure([figures for load, figures in hosts if load.host.reachable])
-    return estimate_cluster(hosts, reserved)._replace(remaining_if_host_fails=after_failure)
+    total = estimate_cluster(hosts, reserved)
+    return total if total.remaining is None else total._replace(remaining_if_host_fails=after_failure)
 
 
 def _zero_reason(answer: Figures, estimate: Figures) -> str:

@@ -47,6 +47,8 @@ def estimate_host(load: HostLoad, subject: Subject, unused_reservation: int | No
 def estimate_cluster(hosts: Sequence[tuple[HostLoad, Figures]], unused_reservation: int | None = 0) -> Figures:
     """The sum over the hosts that vCenter can reach, since no VM can start on the others."""
     reachable = [figures for load, figures in hosts if load.host.reachable]
+    if hosts and not reachable:
+        return Figures(problem="vCenter can reach none of the cluster's hosts", source=ESTIMATE)
     remaining = _total(figures.remaining for figures in reachable)
     reasons = [figures.zero_reason if load.host.reachable else "unreachable" for load, figures in hosts]
     problems: dict[str, list[str]] = {}

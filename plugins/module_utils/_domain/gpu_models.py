@@ -146,6 +146,19 @@ def framebuffer_gb(profile: str) -> int | None:
     return (vgpu.size_gb or None) if vgpu else None
 
 
-def profile_name(vgpu: VgpuType, prefix: str) -> str:
-    slices = f"{vgpu.slices}-" if vgpu.slices else ""
-    return f"{prefix}{vgpu.family}-{slices}{vgpu.size_gb}{vgpu.series}"
+def could_serve(device_id: str, profile: str) -> bool:
+    """False only where the tables know both the GPU and the family in the profile's name."""
+    model, vgpu = MODEL_BY_DEVICE.get(device_id), parse_vgpu(profile)
+    return model is None or vgpu is None or vgpu.family not in MODEL_BY_FAMILY or vgpu in model.types()
+
+
+def could_exist(profile: str) -> bool:
+    vgpu = parse_vgpu(profile)
+    return vgpu is None or vgpu.family not in MODEL_BY_FAMILY or vgpu in MODEL_BY_FAMILY[vgpu.family].types()
+
+
+def profile_names(model: GpuModel, like: str) -> list[str]:
+    """Whether names begin with `grid_` or `nvidia_` depends on the driver, so these follow the name `like`."""
+    prefix = "grid" if folded(like).startswith("grid") else "nvidia"
+    shapes = ((f"{vgpu.slices}-" if vgpu.slices else "", vgpu) for vgpu in model.types())
+    return [f"{prefix}_{vgpu.family}-{slices}{vgpu.size_gb}{vgpu.series}" for slices, vgpu in shapes]

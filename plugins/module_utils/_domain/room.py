@@ -50,15 +50,6 @@ def worst_loss(loads: Iterable[HostLoad], started: Sequence[str], watched: str) 
     return worst if worst < UNBOUNDED else None
 
 
-def remaining_after_start(loads: Sequence[HostLoad], started: Sequence[str], watched: str) -> int | None:
-    """How many of `watched` certainly remain after that start. None where the estimate cannot tell."""
-    rooms = [vgpu_room(load, watched) for load in loads if load.available]
-    loss = worst_loss(loads, started, watched)
-    if loss is None or any(room.most is None for room in rooms):
-        return None
-    return max(0, sum(room.low for room in rooms) - loss)
-
-
 def _loss(load: HostLoad, started: str, watched: str) -> int:
     if not vgpu_room(load, watched).high:
         return 0

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 from .device import PciDevice
 from .errors import GpuopsError, NotFound, PreconditionFailed
 from .gpu_devices import Devices
+from .gpu_models import MODEL_BY_DEVICE, could_exist, could_serve, framebuffer_gb, profile_names
 from .host import Host
 from .plan import Unmet
 from .text import counted, folded, listing, near_names
-
-VGPU_SIZE_GB = re.compile(r"-([0-9]+)[a-z]+$")
 
 
 def judge_supply(devices: Devices, hosts: Sequence[Host], check_hosts: str) -> tuple[list[Unmet], list[str]]:
@@ -45,18 +43,43 @@ def check_supply(devices: Devices, hosts: Sequence[Host], where: str) -> list[Un
     return min((_lacks(devices, host, where) for host in suitable), key=len, default=[])
 
 
+def possible_vgpu(name: str, hosts: Sequence[Host], where: str) -> str:
+    """The hosts' spelling of a vGPU profile, or else vSphere's usual one. Raises if no host could come to offer it."""
+    offered = {folded(profile): profile for host in hosts for profile in host.vgpu_profiles}
+    may_come = (_may_come_to_offer([name], host) if host.reachable else could_exist(name) for host in hosts)
+    if folded(name) in offered or any(may_come):
+        return offered.get(folded(name), folded(name))
+    dormant = {MODEL_BY_DEVICE[device] for host in hosts for device in _dormant_models(host)}
+    possible = [*offered.values(), *(profile for model in dormant for profile in profile_names(model, like=name))]
+    models = listing(sorted(model.name for model in dormant))
+    raise NotFound(
+        f"No host in {where} offers the vGPU profile '{name}'"
+        + (f", and the {models} has no such type." if dormant else ".")
+        + near_names(name, possible)
+    )
+
+
 def _has_hardware(devices: Devices, host: Host) -> bool:
     capable = Counter(device.id for device in host.devices if device.passthrough_capable)
     needed = Counter(item.device for item in devices.directpath)
     if needed - capable:
         return False
     spare_gpus = Counter(gpu.id for gpu in host.gpus) - needed
-    return not devices.vgpus or (bool(spare_gpus) and (_offers(devices, host) or _may_come_to_offer(host)))
+    return not devices.vgpus or (
+        bool(spare_gpus) and (_offers(devices, host) or _may_come_to_offer(devices.vgpus, host))
+    )
 
 
-def _may_come_to_offer(host: Host) -> bool:
+def _dormant_models(host: Host) -> set[str]:
     """A host lists the profiles only of those GPU models that it serves vGPU with."""
-    return bool({gpu.id for gpu in host.gpus} - {gpu.id for gpu in host.gpus if gpu.serves_vgpu})
+    return {gpu.id for gpu in host.gpus} - {gpu.id for gpu in host.gpus if gpu.serves_vgpu}
+
+
+def _may_come_to_offer(vgpus: Sequence[str], host: Host) -> bool:
+    dormant, offered = _dormant_models(host), set(map(folded, host.vgpu_profiles))
+    return bool(dormant) and all(
+        folded(name) in offered or any(could_serve(device, name) for device in dormant) for name in vgpus
+    )
 
 
 def _offers(devices: Devices, host: Host) -> bool:
@@ -69,7 +92,7 @@ def _memory_suffices(vgpus: Sequence[str], gpus: Sequence[PciDevice]) -> bool:
     """Only rules out what certainly cannot fit: profile names are opaque, and some hosts report no memory."""
     if len(vgpus) < 2 or not all(gpu.memory_mb for gpu in gpus):
         return True
-    sizes = [int(match[1]) for name in vgpus if (match := VGPU_SIZE_GB.search(folded(name)))]
+    sizes = [framebuffer_gb(name) or 0 for name in vgpus]
     # Hosts report a card's memory less what ECC takes, up to a tenth.
     return sum(sizes) * 1024 * 0.9 <= sum(gpu.memory_mb or 0 for gpu in gpus)
 
@@ -102,7 +125,5 @@ def _raise_for_unknown_names(devices: Devices, hosts: Sequence[Host], where: str
         if item.device not in present:
             hint = near_names(item.device, present)
             raise NotFound(f"No host in {where} has a device {item.device} that is capable of passthrough.{hint}")
-    offered = {folded(name): name for host in hosts for name in host.vgpu_profiles}
     for name in devices.vgpus:
-        if folded(name) not in offered and not any(map(_may_come_to_offer, hosts)):
-            raise NotFound(f"No host in {where} offers the vGPU profile '{name}'.{near_names(name, offered.values())}")
+        possible_vgpu(name, hosts, where)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from .._domain.capacity import AUTO, ESTIMATE, VCENTER, Figures, Subject, Target
+from .._domain.capacity import AUTO, ESTIMATE, VCENTER, Figures, Subject, Target, subject_of
+from .._domain.capacity import targets as targets_in
 from .._domain.capacity_figures import Table, complete, estimate_targets
 from .._domain.dpp import Profile
+from .._domain.dpp_change import users
 from .._domain.gpu_load import HostLoad, load_hosts
-from .._domain.inventory import HostRef, Inventory
+from .._domain.inventory import HostRef, Inventory, Scope
 from .._domain.text import folded
 from .._waiting import side_by_side
 from .dpp import FIRST_VERSION, profile_manager, query_capacity, read_profiles, why_unsupported
@@ -37,6 +39,14 @@ def vgpu_subjects(soap: Soap, vgpu_profiles: Iterable[str]) -> list[Subject]:
     """Each with its DirectPath Profile, where it has one."""
     covering = {folded(profile.vgpu_profile or ""): profile for profile in read_profiles_if_any(soap)}
     return [Subject(covering.get(folded(name)), name) for name in vgpu_profiles]
+
+
+def read_users(vcenter: VCenter, profile: Profile) -> list[str]:
+    """What holds a profile, anywhere in the vCenter. A vGPU profile's VMs are named, and the others counted."""
+    everywhere = targets_in(vcenter.inventory, Scope(), per_host=False)
+    loads = read_loads(vcenter.soap, hosts_behind(vcenter.inventory, everywhere))
+    table = read_capacity(vcenter, [subject_of(profile)], everywhere, VCENTER, loads)
+    return users(profile, loads, {target.name: figures[0] for target, figures in table.items()})
 
 
 def resolve_source(soap: Soap, source: str) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 from .._domain.capacity import Figures, Subject, Target
 from .._domain.device import pci_id, pci_numbers
 from .._domain.dpp import DirectPathDevice, Profile
-from .._domain.errors import Unsupported
+from .._domain.errors import PreconditionFailed, Unsupported
 from .._domain.inventory import Entity
-from .._domain.text import natural_key
+from .._domain.text import free_text, natural_key
 from .faults import describe
 from .sdk import optional_text, vim
 from .soap import Soap
@@ -71,6 +71,62 @@ def query_capacity(soap: Soap, subjects: Sequence[Subject], target: Target) -> l
     return [_figures(answer) for answer in answers]
 
 
+def create_profile(soap: Soap, profile: Profile) -> None:
+    manager = profile_manager(soap)
+    spec = vim.DirectPathProfileManager.CreateSpec(
+        name=profile.name, description=profile.description or None, deviceConfig=_device_config(profile)
+    )
+    soap.write(lambda: manager.CreateDirectPathProfile(spec), f"create the DirectPath Profile '{profile.name}'")
+
+
+def update_profile(soap: Soap, before: Profile, after: Profile) -> None:
+    manager = profile_manager(soap)
+
+    def send(**fields: str) -> None:
+        spec = vim.DirectPathProfileManager.UpdateSpec(**fields)
+        doing = f"change the DirectPath Profile '{before.name}'"
+        soap.write(lambda: manager.UpdateDirectPathProfile(before.id, spec), doing)
+
+    changed = {
+        key: getattr(after, key) for key in ("name", "description") if getattr(after, key) != getattr(before, key)
+    }
+    send(**changed)
+    cleared = changed.get("description") == ""
+    if cleared and any(item.id == before.id and item.description for item in read_profiles(soap)):
+        # vCenter may take an empty description for none given. A space reads as empty.
+        send(description=" ")
+
+
+def delete_profile(soap: Soap, profile: Profile) -> None:
+    manager = profile_manager(soap)
+
+    def call() -> None:
+        try:
+            manager.DeleteDirectPathProfile(profile.id)
+        except vim.fault.ResourceInUse:
+            raise PreconditionFailed(
+                f"vCenter keeps the DirectPath Profile '{profile.name}', because a VM or a reservation uses it. "
+                "A VM that is powered off may count too. Remove the device from those VMs first."
+            ) from None
+
+    soap.write(call, f"delete the DirectPath Profile '{profile.name}'")
+
+
+def _device_config(profile: Profile) -> Any:
+    types = vim.DirectPathProfileManager
+    if profile.directpath_device:
+        return _dynamic_config(profile.directpath_device)
+    if profile.dvx:
+        parameters = [vim.option.OptionValue(key=key, value=value) for key, value in profile.dvx["parameters"].items()]
+        backing = vim.vm.device.VirtualPCIPassthrough.DvxBackingInfo
+        return types.DvxDirectPathConfig(
+            dvxBacking=backing(deviceClass=profile.dvx["device_class"], configParams=parameters)
+        )
+    if profile.device_group:
+        return types.VirtualDeviceGroupDirectPathConfig(deviceGroupName=profile.device_group)
+    return types.VmiopDirectPathConfig(vgpuProfile=profile.vgpu_profile)
+
+
 def _dynamic_config(device: DirectPathDevice) -> Any:
     types = vim.vm.device.VirtualPCIPassthrough
     vendor, number = pci_numbers(device.device)
@@ -88,7 +144,7 @@ def _figures(answer: Any) -> Figures:
 
 def _profile(info: Any) -> Profile:
     types, config = vim.DirectPathProfileManager, info.deviceConfig
-    common = (str(info.id), str(info.name), str(info.description or ""), str(info.vendorName))
+    common = (str(info.id), str(info.name), free_text(info.description), str(info.vendorName))
     if isinstance(config, types.VmiopDirectPathConfig):
         return Profile(*common, type="vgpu", vgpu_profile=str(config.vgpuProfile))
     if isinstance(config, types.DynamicDirectPathConfig):

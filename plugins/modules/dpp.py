@@ -1,0 +1,176 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: dpp
+short_description: Create, rename, describe and delete a DirectPath Profile
+description:
+  - A DirectPath Profile names one kind of accelerator, so that vCenter can count it.
+  - vCenter allows one profile for each device. If the device already has one under another name, that profile is
+    renamed. This also adopts the C(unnamed-) profiles that vCenter makes by itself when a vGPU VM starts.
+  - A profile's device cannot change, so another device under an existing name is refused. So is deleting a profile
+    that is in use.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes
+requirements:
+  - vCenter 9.0 or later, and pyvmomi >= 9.0
+options:
+  name:
+    description: At most 80 characters. It has to differ from other profiles' names in more than letter case.
+    type: raw
+    required: true
+  id:
+    description: The id of an existing profile, to rename it without giving its device.
+    type: raw
+  state:
+    description: Whether the profile exists. V(absent) deletes only a profile of this O(name).
+    type: str
+    choices: [present, absent]
+    default: present
+  description:
+    description: At most 255 characters. An empty string clears it.
+    type: str
+  vgpu_profile:
+    description:
+      - A vGPU profile, such as V(nvidia_l4-12c). One that no GPU in this vCenter could serve is refused.
+      - To create a profile, give one of this option, O(directpath_device), O(dvx) and O(device_group).
+    type: raw
+  directpath_device:
+    description:
+      - A Dynamic DirectPath IO device, or a mapping with C(device) and C(label).
+      - The device is a hexadecimal C(vendor:device), or a PCI address or name to look up on the hosts in O(datacenter)
+        and O(cluster).
+    type: raw
+  dvx:
+    description: An Enhanced DirectPath IO device class, or a mapping with C(device_class) and C(parameters).
+    type: raw
+  device_group:
+    description: The name of a vendor device group.
+    type: raw
+notes:
+  - Needs the privilege C(DirectPathProfileManager.Manage), and the Read-only role on the hosts and VMs.
+  - Profiles belong to the whole vCenter, whatever O(datacenter) and O(cluster) say.
+  - Check mode sees running VMs and reservations. If vCenter also keeps a profile for a VM that is powered off, only
+    the real run finds out.
+seealso:
+  - module: gpuops.vsphere.dpp_info
+  - module: gpuops.vsphere.dpp_capacity
+"""
+
+EXAMPLES = r"""
+- name: Name a vGPU profile
+  gpuops.vsphere.dpp:
+    name: L4 12C
+    description: Half an L4 for compute
+    vgpu_profile: nvidia_l4-12c
+
+- name: Count the NICs that carry a label
+  gpuops.vsphere.dpp:
+    name: RDMA NIC
+    directpath_device: {device: "15b3:101d", label: rdma}
+
+- name: Delete a profile
+  gpuops.vsphere.dpp:
+    name: L4 12C
+    state: absent
+"""
+
+RETURN = r"""
+profile:
+  description:
+    - The profile as M(gpuops.vsphere.dpp_info) lists it, or null if it is absent.
+    - In check mode, a profile that is still to be created has null for C(id) and C(vendor_name).
+  returned: success
+  type: dict
+  sample:
+    id: q1Zr+8kW/3vNc0TdYb7uHs2LxE5aPm9G
+    name: L4 12C
+    description: Half an L4 for compute
+    vendor_name: Nvidia
+    type: vgpu
+    vgpu_profile: nvidia_l4-12c
+    directpath_device: null
+    dvx: null
+    device_group: null
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import dpp_change
+from ..module_utils._domain.inventory import Scope, parse_scope
+from ..module_utils._domain.plan import Plan, Step, require_nothing_left
+from ..module_utils._domain.supply import possible_vgpu
+from ..module_utils._options import vcenter_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.capacity import read_users
+from ..module_utils._vsphere.dpp import create_profile, delete_profile, read_profiles, update_profile
+from ..module_utils._vsphere.host import read_hosts
+
+
+def make_plan(task: Task) -> Plan:
+    scope, request = parse_scope(task.params), dpp_change.parse_request(task.params)
+    vcenter = open_vcenter(task)
+    soap = vcenter.soap
+    profiles = read_profiles(soap)
+    hosts = read_hosts(soap, vcenter.inventory.hosts(scope)) if request.names_device_of_hosts else []
+    new = dpp_change.declared(request, hosts)
+    before, after = dpp_change.plan_profile(request, new, profiles)
+    if after and after.vgpu_profile and not before:
+        hosts = read_hosts(soap, vcenter.inventory.hosts(Scope()))
+        after = replace(after, vgpu_profile=possible_vgpu(after.vgpu_profile, hosts, "this vCenter"))
+
+    steps, changes = [], dpp_change.describe(before, after)
+    if before and not after:
+        dpp_change.require_unused(before, read_users(vcenter, before))
+        steps = [Step(changes, partial(delete_profile, soap, before))]
+    elif after and changes:
+        write = partial(update_profile, soap, before, after) if before else partial(create_profile, soap, after)
+        steps = [Step(changes, write)]
+
+    def confirm() -> dict[str, Any]:
+        now, wanted = dpp_change.plan_profile(request, new, read_profiles(soap))
+        require_nothing_left(dpp_change.describe(now, wanted))
+        return {"profile": dpp_change.result_row(now)}
+
+    return Plan(
+        result={"profile": dpp_change.result_row(after)},
+        steps=steps,
+        before=dpp_change.settings(before),
+        after=dpp_change.settings(after),
+        warnings=dpp_change.rename_warnings(request, before, after),
+        confirm=confirm,
+    )
+
+
+def main() -> None:
+    spec = vcenter_spec(
+        name={"type": "raw", "required": True},
+        id={"type": "raw"},
+        state={"type": "str", "choices": ["present", "absent"], "default": "present"},
+        description={"type": "str"},
+        vgpu_profile={"type": "raw"},
+        directpath_device={"type": "raw"},
+        dvx={"type": "raw"},
+        device_group={"type": "raw"},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()
