@@ -11,7 +11,7 @@ short_description: Let running vGPU VMs move between hosts, by hand and through 
 description:
   - A host with a running vGPU VM can enter maintenance mode only if vCenter allows vMotion of such VMs, and the
     cluster's DRS has been told to move them. Both are off by default.
-  - Only the keys concerned are written. An option that is left out leaves its setting as it is.
+  - Only the keys concerned change. An option that is left out leaves its setting as it is.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -121,12 +121,12 @@ def plan_settings(soap: Soap, cluster: Entity | None, request: migration.Request
         before[migration.HOT_MIGRATION], after[migration.HOT_MIGRATION] = was_enabled, enabled
     if cluster and current:
         changes = migration.option_changes(current, request)
+        expected = replace(current, hot_migration=enabled, drs_options={**current.drs_options, **changes})
         if changes:
-            write = partial(write_drs_options, soap, cluster, changes, timeout)
+            write = partial(write_drs_options, soap, cluster, expected.drs_options, timeout)
             steps.append(Step(migration.describe_options(cluster, changes), write))
             before[cluster.name] = {key: current.option(key) for key in changes}
             after[cluster.name] = {key: value or None for key, value in changes.items()}
-        expected = replace(current, hot_migration=enabled, drs_options={**current.drs_options, **changes})
         warnings, row = migration.warnings(cluster, expected, request), migration.cluster_row(cluster, expected)
     return Plan({"enabled": enabled, "cluster": row}, steps, before, after, warnings=warnings)
 

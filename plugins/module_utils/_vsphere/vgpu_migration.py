@@ -32,8 +32,9 @@ def write_hot_migration(soap: Soap, enabled: bool) -> None:
     soap.write(lambda: soap.content.setting.UpdateOptions([setting]), f"set {HOT_MIGRATION}")
 
 
-def write_drs_options(soap: Soap, cluster: Entity, changes: Mapping[str, str], timeout: int) -> None:
-    options = [vim.option.OptionValue(key=key, value=value) for key, value in changes.items()]
+def write_drs_options(soap: Soap, cluster: Entity, wanted: Mapping[str, str], timeout: int) -> None:
+    """`wanted` also has the options that stay, which is right whether vCenter merges the list or replaces it."""
+    options = [vim.option.OptionValue(key=key, value=value) for key, value in wanted.items()]
     spec = vim.cluster.ConfigSpecEx(drsConfig=vim.cluster.DrsConfigInfo(option=options))
     resource = soap.reference(vim.ClusterComputeResource, cluster.moid)
     doing = f"change the DRS options of cluster '{cluster.name}'"
