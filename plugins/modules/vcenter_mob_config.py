@@ -73,7 +73,7 @@ restart_required:
   returned: success
   type: bool
 backup:
-  description: The backup that belongs to this change or to the restart that is pending. Otherwise null, as in check mode.
+  description: The backup for this change or for the pending restart. Null if there is none, or none yet.
   returned: success, and when vpxd did not come back
   type: str
   sample: /etc/vmware-vpx/vpxd.cfg.20260302T211407.120394Z.backup

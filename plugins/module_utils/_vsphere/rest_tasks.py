@@ -1,0 +1,83 @@
+"""Follows the tasks of vCenter's REST API, which are not those of its SOAP API."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .._domain.errors import GpuopsError, OutcomeUnknown
+from .._waiting import Transient, wait_until
+from .rest import Rest, fault_error, segment
+
+UNFINISHED = ("PENDING", "RUNNING", "BLOCKED")
+BUSY = ("NOT_ALLOWED_IN_CURRENT_STATE", "RESOURCE_BUSY", "CONCURRENT_CHANGE")
+
+
+class Patience:
+    """How long one wait may take, and what must go on meanwhile."""
+
+    def __init__(self, timeout: int, each_poll: Callable[[], None] = lambda: None) -> None:
+        self.timeout = timeout
+        self.each_poll = each_poll
+
+    def wait(self, read: Callable[[], Any], pending: Callable[[Any], str | None], what: str) -> Any:
+        def poll() -> Any:
+            self.each_poll()
+            return read()
+
+        return wait_until(poll, pending, what, self.timeout)
+
+
+def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience: Patience) -> Any:
+    """The task's result."""
+
+    def read() -> Any:
+        info = rest.find(f"/cis/tasks/{segment(task)}", f"follow the task to {doing}", privilege)
+        if info is None:
+            raise OutcomeUnknown(f"vCenter no longer knows the task to {doing}; it may have restarted.")
+        return info
+
+    def unfinished(info: Mapping[str, Any]) -> str | None:
+        step = message_text((info.get("progress") or {}).get("message"))
+        state = f"the task is {info['status'].lower()}" + (f" ({step.rstrip('.')})" if step else "")
+        return state if info["status"] in UNFINISHED else None
+
+    info = patience.wait(read, unfinished, f"vCenter to {doing}")
+    if info["status"] != "SUCCEEDED":
+        error = fault_error(info.get("error") or {"error_type": info["status"]}, doing, privilege)
+        error.message = " ".join([error.message, *error_notes(info.get("result"))])
+        raise error
+    return info.get("result")
+
+
+def when_not_busy(attempt: Callable[[], Any], doing: str, patience: Patience) -> Any:
+    """vLCM does one thing at a time in a cluster, and refuses the next."""
+
+    def read() -> Any:
+        try:
+            return attempt()
+        except GpuopsError as error:
+            if error.error_type in BUSY:
+                raise Transient(error.message) from None
+            raise
+
+    return patience.wait(read, lambda result: None, f"vCenter to be free to {doing}")
+
+
+def message_text(message: Mapping[str, Any] | None) -> str:
+    return str((message or {}).get("default_message") or "").strip()
+
+
+def error_notes(document: Any) -> list[str]:
+    """The texts of all error notifications, at whatever depth vLCM put them."""
+    if not isinstance(document, Mapping):
+        return []
+    own = [
+        message_text(note.get(part))
+        for note in document.get("errors") or ()
+        for part in ("message", "resolution")
+        if isinstance(note, Mapping)
+    ]
+    return list(
+        dict.fromkeys(filter(None, [*own, *(text for part in document.values() for text in error_notes(part))]))
+    )
