@@ -1,0 +1,257 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_driver
+short_description: Install NVIDIA's host driver on ESXi hosts, through a vLCM image or as VIBs
+description:
+  - On a cluster that a vSphere Lifecycle Manager image manages, give O(components) and O(depots). On other hosts, give
+    O(vib_urls) and O(version). The wrong kind is refused.
+  - Without O(allow_reboot), no host is disturbed. The depots are imported and the image is saved, or for VIBs nothing
+    is written, and RV(hosts) says which hosts still need the driver.
+  - With O(allow_reboot), the hosts in scope that need it get the driver and one reboot, and no other host of the
+    cluster is touched. A host counts as done once it is back, lists the packages and has loaded the driver.
+  - Hosts that M(gpuops.vsphere.host_maintenance) put into maintenance in this playbook run are done together, and stay
+    in maintenance. Hosts in service are taken down and brought back one at a time. A host that is in maintenance for
+    any other reason is left alone.
+  - Before the first write, it checks that every host that it would take down can be emptied. It stops no VM.
+  - A host that fails stays in maintenance, and no further host is taken down. After that, or after a killed job, run
+    the task again. It waits for what is still under way and finishes the rest, without a second reboot.
+  - A draft of the image that holds other changes, whoever owns it, is never touched and stops the task.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.vcenter.hosts
+  - gpuops.vsphere.vcenter.on_unreachable
+  - gpuops.vsphere.vcenter.journal
+  - gpuops.vsphere.attributes
+attributes:
+  check_mode:
+    support: full
+    details:
+      - Check mode runs a vLCM compliance scan where a host needs the driver.
+      - What a new depot holds, and whether vLCM accepts the new image, is known only in a real run.
+options:
+  components:
+    description:
+      - The image's components, as a mapping of name to full version. NVIDIA ships two, the host driver and the GPU
+        management daemon. Other components of the image stay as they are.
+      - The image belongs to the whole cluster, so it changes even if O(esxi_hostname) narrows the hosts to remediate.
+    type: raw
+  depots:
+    description:
+      - One URL or a list of URLs from which vCenter can download NVIDIA's zip files. They are imported only if
+        vCenter's depots lack one of the O(components).
+    type: raw
+  vib_urls:
+    description:
+      - One URL or a list of URLs of the C(.vib) files of the host driver and the management daemon, which each host
+        downloads itself. An absolute path on the host works too; a zip file does not.
+      - Hosts without an NVIDIA GPU are skipped.
+    type: raw
+  version:
+    description:
+      - The version of the driver in O(vib_urls), in quotes. Either the release, as in V(550.54.10), or the VIB's full
+        version.
+    type: raw
+  allow_reboot:
+    description: Leave to put hosts into maintenance mode, install the driver and reboot them.
+    type: bool
+    default: false
+  allow_other_changes:
+    description:
+      - vLCM always applies the whole image. By default the task fails before its first write, with or without
+        O(allow_reboot), if that would change anything but O(components) on a host that needs the driver, such as its
+        ESXi version or a VIB that was installed by hand. This is the leave to go ahead.
+    type: bool
+    default: false
+  accept_eula:
+    description: Whether to accept VMware's licence agreement for the remediation. vLCM refuses to start without that.
+    type: bool
+    default: true
+  max_unavailable:
+    description:
+      - Take a host down only if no more than this many hosts of its cluster are then out, counting those that are in
+        maintenance, entering it or unreachable already. The module itself never takes down more than one.
+    type: int
+    default: 1
+  vsan_mode:
+    description: What vSAN does with the data of a host that this module takes down. Left out, objects stay accessible.
+    type: str
+    choices: [ensure_object_accessibility, evacuate_all_data, no_action]
+  timeout:
+    description: Seconds to wait for each stage of each host, and for each import, commit and scan.
+    type: int
+    default: 3600
+notes:
+  - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.Image) to list packages.
+  - An image needs C(VcIntegrity.lifecycleSoftwareSpecification.Read), and to change it
+    C(VcIntegrity.lifecycleSoftwareSpecification.Write) and C(VcIntegrity.lifecycleSettings.Read). Importing a depot needs
+    C(VcIntegrity.lifecycleSettings.Write).
+  - O(allow_reboot) needs C(Host.Config.Maintenance), C(Global.SetCustomField) and, the first time in a vCenter,
+    C(Global.ManageCustomFields). With an image it also needs C(VcIntegrity.lifecycleSoftwareRemediation.Read),
+    C(VcIntegrity.lifecycleSoftwareRemediation.Write) and C(VcIntegrity.lifecycleHealth.Read); with VIBs,
+    C(Host.Config.Patch).
+  - The hosts of a batch go to vLCM in one request. It works on them in turn, unless parallel remediation is switched
+    on in the cluster's remediation settings.
+seealso:
+  - module: gpuops.vsphere.gpu_info
+  - module: gpuops.vsphere.host_maintenance
+"""
+
+EXAMPLES = r"""
+- name: Put the driver into the cluster's image, and see which hosts need it
+  gpuops.vsphere.gpu_driver:
+    cluster: GPU Cluster
+    depots:
+      - https://depot.example.com/nvidia/host-driver.zip
+      - https://depot.example.com/nvidia/management-daemon.zip
+    components:
+      NVD-AIE-800: 550.54.10-1OEM.800.1.0.20613240
+      nvd-gpu-mgmt-daemon: 550.54.10-1OEM.700.1.0.15843807
+  register: driver
+
+- name: Install it as VIBs on two hosts without an image, one after the other
+  gpuops.vsphere.gpu_driver:
+    esxi_hostname: [esx01.example.com, esx02.example.com]
+    vib_urls:
+      - https://depot.example.com/nvidia/host-driver.vib
+      - https://depot.example.com/nvidia/management-daemon.vib
+    version: "550.54.10"
+    allow_reboot: true
+"""
+
+RETURN = r"""
+hosts:
+  description:
+    - The hosts. C(reboot_required) is true for one that does not run the wanted driver yet.
+    - C(version) and C(packages) are NVIDIA's entries in the host's package list, in check mode as they are now.
+      C(loaded) is null on a host with no GPU outside passthrough.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: esx01.example.com
+      moid: host-10
+      reboot_required: false
+      version: 550.54.10-1OEM.800.1.0.20613240
+      packages:
+        NVD-AIE_ESXi_8.0.0_Driver: 550.54.10-1OEM.800.1.0.20613240
+        nvdgpumgmtdaemon: 550.54.10-1OEM.700.1.0.15843807
+      loaded: true
+reboot_required:
+  description: Whether any of RV(hosts) still needs the driver and its reboot.
+  returned: success
+  type: bool
+hosts_skipped:
+  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ..module_utils._domain import driver, driver_rollout
+from ..module_utils._domain.driver import Installed
+from ..module_utils._domain.driver_image import require_method
+from ..module_utils._domain.driver_rollout import Windows
+from ..module_utils._domain.host import hosts_result, skipped, split_reachable
+from ..module_utils._domain.inventory import parse_write_scope
+from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.text import whole_number
+from ..module_utils._options import host_write_spec, journal_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import current_run, open_vcenter
+from ..module_utils._vsphere.driver import read_installed, read_settled
+from ..module_utils._vsphere.driver_image import ImagePlan, plan_images
+from ..module_utils._vsphere.driver_rollout import Job, Remediation, lease_keeper, require_ready
+from ..module_utils._vsphere.maintenance import read_status
+from ..module_utils._vsphere.rest_tasks import Patience
+from ..module_utils._vsphere.vlcm import clusters_with_image, read_image
+
+
+def make_plan(task: Task) -> Plan:
+    params = task.params
+    scope = parse_write_scope(params)
+    request = driver.parse_request(params)
+    timeout = whole_number(params["timeout"], "timeout", 1)
+    limit = whole_number(params["max_unavailable"], "max_unavailable", 1)
+    vcenter = open_vcenter(task)
+    refs = vcenter.inventory.hosts(scope)
+    clusters = list(dict.fromkeys(ref.cluster for ref in refs if ref.cluster))
+    require_method(refs, clusters_with_image(vcenter.soap, clusters), request)
+    this_run = current_run(task, vcenter, "rollout")
+    holds_hosts = params["allow_reboot"] and not task.check_mode
+    patience = Patience(timeout, lease_keeper(vcenter, refs if holds_hosts else (), this_run))
+
+    images = {cluster: read_image(vcenter.rest, cluster) for cluster in clusters} if request.components else {}
+    reachable, left_out = split_reachable(
+        read_settled(vcenter, refs, request, this_run, patience), params["on_unreachable"]
+    )
+    hosts, without_gpu = driver.split_concerned(read_installed(vcenter, reachable, request), request)
+    windows = driver_rollout.plan_windows(hosts, request, this_run) if params["allow_reboot"] else Windows()
+    left_out += [skipped(item.status, "no NVIDIA GPU") for item in without_gpu]
+    left_out += [skipped(item.status, f"{item.status.why_out} on someone else's behalf") for item in windows.held]
+    pending = [item for item in hosts if driver.is_pending(item, request) and item not in windows.held]
+
+    image_plan = ImagePlan()
+    if images:
+        image_plan = plan_images(vcenter.rest, images, pending, request, params["allow_other_changes"], patience)
+    vetted = {} if params["allow_other_changes"] else image_plan.images
+    job = Job(vcenter, request, this_run, patience, limit, params["vsan_mode"], params["accept_eula"], vetted)
+    notes = require_ready(job, windows)
+    before, after = driver_rollout.host_diff(windows, request)
+
+    def result(current: Sequence[Installed], done: Collection[str]) -> dict[str, Any]:
+        rows = [
+            driver.host_row(item, driver.is_pending(item, request) and item.ref.moid not in done) for item in current
+        ]
+        return hosts_result(rows, left_out)
+
+    def confirm() -> dict[str, Any]:
+        again = read_status(vcenter, [item.ref for item in hosts if item.ref.moid in windows.moids])
+        newer = {item.ref: item for item in read_installed(vcenter, again, request)}
+        return result([newer.get(item.ref, item) for item in hosts], ())
+
+    return Plan(
+        result=result(hosts, windows.moids),
+        steps=[*image_plan.steps, *(step for window in windows.in_order for step in Remediation(job, window).steps())],
+        before={**image_plan.before, **before},
+        after={**image_plan.after, **after},
+        warnings=[*driver_rollout.warnings(hosts, windows, request), *notes],
+        confirm=confirm,
+    )
+
+
+def main() -> None:
+    spec = host_write_spec(
+        **journal_spec(),
+        components={"type": "raw"},
+        depots={"type": "raw"},
+        vib_urls={"type": "raw"},
+        version={"type": "raw"},
+        allow_reboot={"type": "bool", "default": False},
+        allow_other_changes={"type": "bool", "default": False},
+        accept_eula={"type": "bool", "default": True},
+        max_unavailable={"type": "int", "default": 1},
+        vsan_mode={"type": "str", "choices": ["ensure_object_accessibility", "evacuate_all_data", "no_action"]},
+        timeout={"type": "int", "default": 3600},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()
