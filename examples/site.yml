@@ -65,3 +65,12 @@ tkg_gpu_cluster_clusters:  # tkg_cluster
       license_token: "{{ vault_license_token }}"
       registry_username: robot
       registry_password: "{{ vault_registry_password }}"
+
+# --- Capacity
+
+gpu_report_cluster: null  # every cluster, and not only gpuops_vsphere_cluster
+gpu_report_profiles:  # dpp. Before vSphere 9 they are left aside, and capacity is estimated.
+  - {name: L4 12C, vgpu_profile: nvidia_l4-12c}
+  - {name: RDMA NIC, directpath_device: {device: "15b3:101d", label: rdma}}
+gpu_report_dest: ./reports  # without it, the table alone
+gpu_report_formats: [html, json]  # also csv, prometheus and table

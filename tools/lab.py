@@ -13,6 +13,7 @@ from .install import has_kubernetes
 from .results import duration
 
 SITE = ("ansible-playbook", "gpuops.vsphere.site", "-e", "@examples/site.yml", "-e", "@tests/lab/demo-vars.yml")
+REPORTS = ("-e", "gpu_report_dest=reports")
 VSPHERE_HALF: dict[str, list[str]] = {"gpu_namespace_namespaces": [], "tkg_gpu_cluster_clusters": []}
 READABLE_OUTPUT = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false"}
 
@@ -28,7 +29,7 @@ def _platform_flags() -> list[str]:
 def demo(args: Sequence[str]) -> int:
     scope = [] if has_kubernetes() else ["-e", json.dumps(VSPHERE_HALF)]
     started = time.monotonic()
-    command = lab_command("run", *_platform_flags(), "--", *SITE, *scope, *args)
+    command = lab_command("run", *_platform_flags(), "--", *SITE, *REPORTS, *scope, *args)
     status = process.run(command, ROOT, environment.isolated() | READABLE_OUTPUT)
     if scope:
         print("This platform has no kube-apiserver, so the demo was limited to its vSphere half.")

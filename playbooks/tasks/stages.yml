@@ -30,7 +30,7 @@
 - name: Report the GPU capacity
   ansible.builtin.include_role:
     name: gpuops.vsphere.gpu_report
-  when: "'report' in __gpuops_stages and not __gpuops_rehearsing | default(false)"
+  when: "'report' in __gpuops_stages"
 
 - name: Stop, since something is missing that no stage would create
   ansible.builtin.fail:

@@ -26,9 +26,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Show the capacity
+- name: Show the GPU nodes
   ansible.builtin.debug:
-    msg: "{{ capacity | gpuops.vsphere.role_logic('tables.capacity_table') }}"
+    msg: "{{ nodes | gpuops.vsphere.role_logic('tables.node_table') }}"
 """
 
 RETURN = r"""

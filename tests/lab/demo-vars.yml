@@ -3,3 +3,5 @@
 chart_mirror: "{{ lookup('ansible.builtin.env', 'GPUOPS_LAB_CHART_REPOSITORY') }}"
 vault_license_token: lab-licence-token-5f0c2e
 vault_registry_password: lab-registry-password-9d41b7
+# Tests that run the example must not write where they run. `make demo` names a folder.
+gpu_report_dest: null

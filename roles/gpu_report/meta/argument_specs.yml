@@ -1,14 +1,36 @@
 ---
 argument_specs:
   main:
-    short_description: Show how much GPU capacity is consumed and how much remains
+    short_description: Declare DirectPath Profiles, and report how much GPU capacity is consumed and remains
     options:
       gpu_report_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.
         type: raw
       gpu_report_cluster:
-        description: The vSphere cluster to report on. By default all.
+        description: The vSphere cluster to report on. With null, all.
+        type: raw
+      gpu_report_profiles:
+        description: DirectPath Profiles to declare first. Each takes the options of dpp. Where vCenter
+          has none, as before vSphere 9, the role says so and goes on with the estimate.
+        type: list
+        elements: dict
+      gpu_report_dest:
+        description: A folder on the controller for the files. A relative path starts where ansible-playbook
+          was run. Without it, the table alone.
+        type: raw
+      gpu_report_formats:
+        description: The files to write, out of html, json, csv, prometheus and table.
+        type: raw
+      gpu_report_name:
+        description: The files' name, without its ending. Reports that share a folder need different names.
         type: raw
       gpu_report_per_host:
-        description: Give each host its own rows, below its cluster's.
+        description: Also get the figures of each host, which the heat map needs.
+        type: bool
+      gpu_report_vgpu_profiles:
+        description: Report only these vGPU profiles. By default every DirectPath Profile, or where there
+          is none, all that the hosts offer.
+        type: raw
+      gpu_report_driver_packages:
+        description: Read the hosts' driver versions, for drift. Needs the privilege Host.Config.Image.
         type: bool

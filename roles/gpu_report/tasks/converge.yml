@@ -1,14 +1,14 @@
 ---
-- name: Ask how much of each profile is consumed and remains
-  gpuops.vsphere.dpp_capacity:
-  vars:
-    __gpuops_options: "{{ __gpu_report_inputs | gpuops.vsphere.role_logic('common.given') }}"
-  register: __gpu_report_capacity
+- name: Check the whole declaration before changing anything
+  ansible.builtin.include_tasks:
+    file: rehearse.yml
+    apply:
+      check_mode: true
+      diff: false
+      vars:
+        __gpuops_rehearsing: true
+  when: __gpuops_rehearsing | default(false) or __gpu_report_rehearses_itself
 
-- name: Note the result
-  ansible.builtin.set_fact:
-    gpu_report_result: "{{ [__gpu_report_capacity] | gpuops.vsphere.role_logic('common.outcome', capacity='capacity') }}"
-
-- name: Show the GPU capacity
-  ansible.builtin.debug:
-    msg: "{{ gpu_report_result.capacity | gpuops.vsphere.role_logic('tables.capacity_table') }}"
+- name: Declare the profiles and report
+  ansible.builtin.include_tasks: report.yml
+  when: not __gpuops_rehearsing | default(false)

@@ -2,4 +2,13 @@
 __gpu_report_inputs:
   datacenter: "{{ gpu_report_datacenter }}"
   cluster: "{{ gpu_report_cluster }}"
+  profiles: "{{ gpu_report_profiles }}"
+  dest: "{{ gpu_report_dest }}"
+  formats: "{{ gpu_report_formats }}"
+  name: "{{ gpu_report_name }}"
   per_host: "{{ gpu_report_per_host }}"
+  vgpu_profiles: "{{ gpu_report_vgpu_profiles }}"
+  driver_packages: "{{ gpu_report_driver_packages }}"
+__gpu_report_calls: "{{ __gpu_report_inputs | gpuops.vsphere.role_logic('gpu_report.calls') }}"
+__gpu_report_rehearses_itself: >-
+  {{ not (ansible_check_mode or __gpuops_site_rehearses | default(false)) and gpu_report_profiles is truthy }}

@@ -1,0 +1,133 @@
+"""The report as data. Every format is rendered from it, and the JSON file is exactly this.
+
+The JSON file is a stored format. Keys may be added, and readers here must do without them. Removing a key or changing
+its meaning takes a new VERSION, and `parse` must go on opening the old ones.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .._domain.errors import InvalidInput, Unsupported
+from .._domain.host import Host
+from .._domain.host_report import drift, host_row
+from .._domain.text import natural_key
+
+Row = dict[str, Any]
+Report = dict[str, Any]
+
+FORMAT, VERSION = "gpuops.vsphere.report", 1
+FIGURES = ("consumed", "remaining", "remaining_at_least", "max", "unused_reservation", "remaining_if_host_fails")
+MEMORY = ("memory_gb", "used_gb", "free_gb", "stranded_gb")
+PLACE = ("cluster", "cluster_moid", "host", "host_moid")
+SUBJECT = ("profile", "profile_id", "vgpu_profile", "directpath_device")
+NOT_APPLICABLE = (None, "no_device", "not_offered", "other_mode")
+# Listed here, so that a change to a module's result cannot slip into the stored format.
+KEYS = {
+    "capacity": ("scope", *PLACE, *SUBJECT, *FIGURES, "zero_reason", "problem", "source"),
+    "gpus": (*PLACE, "address", "id", "name", "model", "mode", "vms", *MEMORY, "locked_to_size_gb", "problem"),
+    "hosts": (*PLACE, "state", "in_maintenance", "version", "driver_version", "reboot_required", "pending_devices"),
+    "drift": ("cluster", "cluster_moid", "setting", "values"),
+}
+
+
+def build(
+    as_of: str,
+    vcenter: Mapping[str, str],
+    scope: str,
+    capacity: Iterable[Row],
+    gpus: Iterable[Row],
+    hosts: Sequence[Host],
+    packages: Mapping[str, Mapping[str, str]],
+) -> Report:
+    """`packages` holds, by MOID, the package lists that were read."""
+    clusters: dict[str | None, list[tuple[Host, Row]]] = {}
+    for host in sorted(hosts, key=_order):
+        row = host_row(host, (), packages.get(host.moid))
+        clusters.setdefault(host.ref.cluster.moid if host.ref.cluster else None, []).append((host, row))
+    tables = {
+        # In a fleet of several GPU models, most host rows would only say that the host has another.
+        "capacity": [row for row in capacity if row["scope"] == "cluster" or applies(row)],
+        "gpus": gpus,
+        "hosts": [_host(row, moid) for moid, members in clusters.items() for host, row in members],
+        "drift": [
+            {**found, "cluster_moid": moid} for moid, members in clusters.items() for found in drift(*zip(*members))
+        ],
+    }
+    return {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "as_of": as_of,
+        "vcenter": {"address": vcenter["address"], "version": vcenter["version"]},
+        "scope": scope,
+        **{name: [{key: row[key] for key in KEYS[name]} for row in rows] for name, rows in tables.items()},
+    }
+
+
+def applies(row: Row) -> bool:
+    """Whether the cluster or host has the hardware for this profile, or may have."""
+    return bool(row["max"] != 0 or row["consumed"] or row["zero_reason"] not in NOT_APPLICABLE)
+
+
+def _order(host: Host) -> tuple[Any, ...]:
+    return host.ref.cluster is None, natural_key(host.ref.cluster_name or ""), natural_key(host.name)
+
+
+def _host(row: Row, cluster_moid: str | None) -> Row:
+    pending = [
+        {key: device[key] for key in ("address", "name", "active_mode", "configured_mode")}
+        for device in row["devices"] or ()
+        if device["active_mode"] != device["configured_mode"]
+    ]
+    return {
+        **row,
+        "cluster_moid": cluster_moid,
+        "host": row["name"],
+        "host_moid": row["moid"],
+        "driver_version": row["driver"] and row["driver"]["version"],
+        "pending_devices": None if row["devices"] is None else pending,
+    }
+
+
+def render(report: Report) -> str:
+    """One row a line, which keeps a large file small and its history readable."""
+
+    def text(value: object) -> str:
+        if not value or not isinstance(value, list):
+            return json.dumps(value)
+        return "[\n" + ",\n".join(f"    {json.dumps(row)}" for row in value) + "\n  ]"
+
+    return "{\n" + ",\n".join(f"  {json.dumps(key)}: {text(value)}" for key, value in report.items()) + "\n}\n"
+
+
+def parse(content: bytes, path: str) -> Report:
+    try:
+        report = json.loads(content)
+    except ValueError as error:
+        raise InvalidInput(f"'{path}' is not JSON: {error}.") from None
+    if not isinstance(report, dict) or report.get("format") != FORMAT:
+        raise InvalidInput(f"'{path}' is not a report of this collection: its format is not '{FORMAT}'.")
+    if report.get("format_version") != VERSION:
+        raise Unsupported(
+            f"'{path}' has the format version {report.get('format_version')!r}, and this release knows {VERSION}. "
+            "Upgrade the collection."
+        )
+    _require(report, ("as_of", "vcenter", "scope", *KEYS), path, "the report")
+    _require(report["vcenter"], ("address", "version"), path, "vcenter")
+    for name, keys in KEYS.items():
+        if not isinstance(report[name], list):
+            raise InvalidInput(f"'{path}' is damaged: {name} is not a list.")
+        for index, row in enumerate(report[name]):
+            _require(row, keys, path, f"{name}[{index}]")
+    return report
+
+
+def _require(value: object, keys: Sequence[str], path: str, where: str) -> None:
+    for key in keys:
+        if not isinstance(value, dict) or key not in value:
+            raise InvalidInput(f"'{path}' is damaged: {where} lacks '{key}'.")
+    for key in (*FIGURES, *MEMORY):
+        if isinstance(value, dict) and not isinstance(value.get(key), (int, type(None))):
+            raise InvalidInput(f"'{path}' is damaged: {where}.{key} is neither a whole number nor null.")

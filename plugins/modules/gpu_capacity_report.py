@@ -1,0 +1,141 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_capacity_report
+short_description: Write GPU capacity as an HTML page, JSON, CSV, Prometheus metrics or a table
+description:
+  - Reads the capacity of each profile, each GPU with its VMs, pending reboots and drift in one pass, and writes them to
+    files. The figures are those of M(gpuops.vsphere.dpp_capacity), and an estimate before vSphere 9.
+  - A file is replaced in one step, and only when something in it other than the time stamp would change.
+  - Changes nothing in vCenter.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes
+options:
+  dest:
+    description: The folder for the files, which is created if need be. Without it, nothing is written.
+    type: path
+  formats:
+    description: One or more of V(html), V(json), V(csv), V(prometheus) and V(table), in any letter case.
+    type: raw
+    default: [html, json]
+  name:
+    description: The files' name, to which C(.html), C(.json), C(.csv), C(.prom) or C(.txt) is added.
+    type: raw
+    default: gpu-capacity
+  per_host:
+    description: Also get the figures of each host, which the heat map needs. On vSphere 9 that is one request a host.
+    type: bool
+    default: true
+  vgpu_profiles:
+    description:
+      - One vGPU profile or a list, to report only those.
+      - By default every DirectPath Profile, or where there is none, all that the hosts offer.
+    type: raw
+  driver_packages:
+    description:
+      - Read each GPU host's NVIDIA packages. Before vSphere 9.1, drift in the driver's version shows only with this.
+      - Costs one request for each GPU host, and needs the privilege C(Host.Config.Image).
+    type: bool
+    default: false
+  src:
+    description:
+      - A JSON report of this or an earlier release, to render in place of asking vCenter.
+      - It is rendered whole. The connection, the scope and the options that select figures are not used.
+    type: path
+notes:
+  - Needs only the Read-only role, on the hosts in scope and on all their VMs.
+  - The files name hosts and VMs. A new file gets the permissions that the umask allows, and an old one keeps its own.
+seealso:
+  - module: gpuops.vsphere.dpp_capacity
+  - module: gpuops.vsphere.gpu_info
+"""
+
+EXAMPLES = r"""
+- name: Feed node_exporter's textfile collector
+  gpuops.vsphere.gpu_capacity_report:
+    dest: /var/lib/node_exporter/textfile
+    formats: prometheus
+
+- name: Turn a report from the archive into a page
+  gpuops.vsphere.gpu_capacity_report:
+    src: /srv/reports/march/gpu-capacity.json
+    dest: /srv/reports/march
+    formats: html
+"""
+
+RETURN = r"""
+files:
+  description: The absolute paths of the files, rewritten or not. In check mode, only those that are up to date.
+  returned: success
+  type: list
+  elements: str
+table:
+  description: The lines of a capacity table, shortened to fit a terminal.
+  returned: success
+  type: list
+  elements: str
+capacity:
+  description:
+    - The rows of M(gpuops.vsphere.dpp_capacity) for each cluster and standalone host.
+    - Those of the clusters' hosts are in the files.
+  returned: success
+  type: list
+  elements: dict
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from datetime import datetime, timezone
+
+from ..module_utils._domain.dpp import parse_selection
+from ..module_utils._domain.inventory import parse_scope
+from ..module_utils._domain.plan import Plan
+from ..module_utils._options import vcenter_spec
+from ..module_utils._report.files import open_report, parse_files, plan_files
+from ..module_utils._report.terminal import capacity_table
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.report import read_report
+
+
+def make_plan(task: Task) -> Plan:
+    params = task.params
+    scope, selection, files = parse_scope(params), parse_selection(params), parse_files(params)
+    warnings: list[str] = []
+    if params["src"] is None:
+        now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        vcenter = open_vcenter(task)
+        report, warnings = read_report(vcenter, scope, selection, params["per_host"], params["driver_packages"], now)
+    else:
+        report = open_report(params["src"])
+    totals = [row for row in report["capacity"] if not (row["cluster_moid"] and row["host_moid"])]
+    return plan_files(report, files, {"capacity": totals, "table": capacity_table(report)}, warnings)
+
+
+def main() -> None:
+    spec = vcenter_spec(
+        dest={"type": "path"},
+        formats={"type": "raw", "default": ["html", "json"]},
+        name={"type": "raw", "default": "gpu-capacity"},
+        per_host={"type": "bool", "default": True},
+        vgpu_profiles={"type": "raw"},
+        driver_packages={"type": "bool", "default": False},
+        src={"type": "path"},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()
