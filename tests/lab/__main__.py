@@ -13,8 +13,8 @@ from contextlib import ExitStack
 
 import yaml
 
+from .kube.generations import GENERATIONS
 from .kube.programs import ProgramError, missing_programs
-from .kube.supervisor_crds import CLUSTER_API_TAGS
 from .lab import DEFAULT_VSPHERE, Lab
 from .vcenter import DEMO_FLEET
 from .vcenter.state import RELEASES
@@ -33,7 +33,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--fleet", default=DEMO_FLEET, help="the fleet file (default: the demo fleet)")
     shared.add_argument("--vsphere", default=DEFAULT_VSPHERE, choices=RELEASES, help="default: %(default)s")
-    shared.add_argument("--cluster-api", default="v1beta2", choices=CLUSTER_API_TAGS, help="default: %(default)s")
+    shared.add_argument("--cluster-api", default="v1beta2", choices=GENERATIONS, help="default: %(default)s")
     half = shared.add_mutually_exclusive_group()
     half.add_argument("--no-kubernetes", action="store_true", help="start the vCenter only")
     half.add_argument("--plain-cluster", action="store_true", help="start a cluster with two vGPU nodes, no Supervisor")

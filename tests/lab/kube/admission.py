@@ -1,4 +1,4 @@
-"""The Supervisor's admission webhooks for Clusters: what they rewrite, and what they refuse."""
+"""The Supervisor's admission webhooks for both kinds of cluster: what they rewrite, and what they refuse."""
 
 from __future__ import annotations
 
@@ -12,21 +12,25 @@ from typing import Any, Callable
 
 from jsonschema import Draft4Validator
 
+from . import tkc
 from .cluster_classes import POOL_CLASS, PUBLIC_NAMESPACE, ClassSet
+from .generations import Generation
 from .objects import Json, dig, encode, is_deleting, labels_of, manifest, name_of, namespace_of
-from .releases import RELEASE_LABEL, Release, numbers, resolve_release
+from .releases import OS_ANNOTATION, RELEASE_LABEL, Release, numbers, resolve_release, resolve_system
 from .serving import Reply, Request, json_reply
 from .tenancy import Tenant
 from .topology import AUTOSCALER_MAX, AUTOSCALER_MIN, Group, by_name, class_of, groups_of, set_class
 
 SKIP_REBASE = "kubernetes.vmware.com/skip-auto-cc-rebase"
 DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+CONTROLLER_USER = "lab"
 CERTIFICATE_ROTATION = {"enabled": True, "renewalDaysBeforeExpiry": 90}
 
 
 def webhook_configurations(url: str, ca_path: str) -> list[Json]:
     def configuration(kind: str, name: str, route: str) -> Json:
-        rule = {"apiGroups": ["cluster.x-k8s.io"], "apiVersions": ["*"], "resources": ["clusters"]}
+        groups = ["cluster.x-k8s.io", "run.tanzu.vmware.com"]
+        rule = {"apiGroups": groups, "apiVersions": ["*"], "resources": ["clusters", tkc.PLURAL]}
         webhook = {
             "name": name,
             "admissionReviewVersions": ["v1"],
@@ -47,8 +51,13 @@ def webhook_configurations(url: str, ca_path: str) -> list[Json]:
 
 class Admission:
     def __init__(
-        self, classes: ClassSet, tenant: Callable[[str], Tenant | None], upgrading: Callable[[Json], bool]
+        self,
+        generation: Generation,
+        classes: ClassSet,
+        tenant: Callable[[str], Tenant | None],
+        upgrading: Callable[[Json], bool],
     ) -> None:
+        self._generation = generation
         self._classes = classes
         self._tenant = tenant
         self._upgrading = upgrading
@@ -58,19 +67,44 @@ class Admission:
         cluster, old = review["request"]["object"], review["request"].get("oldObject")
         if is_deleting(cluster):
             response = {"allowed": True}
+        elif cluster["kind"] == tkc.KIND and request.path == "/mutate":
+            response = self._mutate_tkc(cluster)
+        elif cluster["kind"] == tkc.KIND:
+            response = _verdict(list(dict.fromkeys(self._tkc_problems(cluster, old))))
+        elif tkc.is_behind_a_tkc(old or cluster):
+            ours = review["request"]["userInfo"]["username"] == CONTROLLER_USER
+            response = _verdict([] if ours else ["this Cluster is managed by a TanzuKubernetesCluster; change that"])
         elif request.path == "/mutate":
             response = self._mutate(cluster, old)
         else:
-            response = _verdict(list(dict.fromkeys(self._problems(cluster, old))))
+            response = _verdict(list(dict.fromkeys([*self._class_problems(cluster), *self._problems(cluster, old)])))
         response["uid"] = review["request"]["uid"]
         return json_reply(200, {"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response})
+
+    def _mutate_tkc(self, sent: Json) -> Json:
+        try:
+            tkc.fill_in(sent, self._generation)
+        except (AttributeError, KeyError, TypeError):
+            # Schema validation comes next, and says what is malformed.
+            return {"allowed": True}
+        return _rewritten(sent["spec"], labels_of(sent), [])
+
+    def _tkc_problems(self, sent: Json, old: Json | None) -> list[str]:
+        if "spec" not in sent:
+            return ["spec: Required value"]
+        own = list(tkc.problems(sent, self._generation))
+        if own:
+            return own
+        behind = [entry and tkc.cluster_behind(entry, self._generation) for entry in (sent, old)]
+        return [problem.replace("workers.machineDeployments", "nodePools") for problem in self._problems(*behind)]
 
     def _mutate(self, sent: Json, old: Json | None) -> Json:
         cluster = copy.deepcopy(sent)
         try:
             topology = cluster["spec"]["topology"]
-            release = resolve_release(topology["version"])
-            unresolved = [group.path for group in groups_of(cluster) if release is None or group.system is None]
+            releases = self._generation.releases
+            release = resolve_release(topology["version"], [it for it in releases if not _unresolved(cluster, it)])
+            unresolved = _unresolved(cluster, release or resolve_release(topology["version"], releases))
             if unresolved:
                 query = f"k8sVersionPrefix: {topology['version']!r}"
                 return _verdict([f"could not resolve TKR/OSImage for {', '.join(unresolved)}, query: {{{query}}}"])
@@ -87,11 +121,7 @@ class Admission:
             "topology.cluster.x-k8s.io/owned": "",
             "cluster.x-k8s.io/cluster-name": name_of(cluster)[:63],
         }
-        patch = [
-            {"op": "add", "path": "/spec", "value": cluster["spec"]},
-            {"op": "add", "path": "/metadata/labels", "value": labels},
-        ]
-        return {"allowed": True, "patchType": "JSONPatch", "patch": encode(json.dumps(patch)), "warnings": warnings}
+        return _rewritten(cluster["spec"], labels, warnings)
 
     def _rebase(self, cluster: Json) -> list[str]:
         public = self._classes.public
@@ -118,14 +148,16 @@ class Admission:
         local = name in self._classes.in_every_namespace and namespace in (None, namespace_of(cluster))
         return local or (name in self._classes.public and namespace in (None, PUBLIC_NAMESPACE))
 
+    def _class_problems(self, cluster: Json) -> Iterator[str]:
+        if dig(cluster, "spec", "topology") and not self._class_exists(cluster):
+            yield f"spec.topology: ClusterClass {class_of(cluster)[0]} can't be retrieved: not found"
+
     def _problems(self, cluster: Json, old: Json | None) -> Iterator[str]:
         if not dig(cluster, "spec", "topology"):
             yield "spec.topology: Required value"
             return
         if not DNS_LABEL.fullmatch(name_of(cluster)):
             yield "metadata.name: must be a DNS label of at most 63 characters"
-        if not self._class_exists(cluster):
-            yield f"spec.topology: ClusterClass {class_of(cluster)[0]} can't be retrieved: not found"
         yield from _network_problems(dig(cluster, "spec", "clusterNetwork", default={}))
         malformed = list(self._variable_problems(cluster))
         yield from malformed
@@ -165,10 +197,22 @@ class Admission:
         before, after = (entry["spec"]["topology"]["version"] for entry in (old, cluster))
         if numbers(after) < numbers(before):
             yield f"spec.topology.version: version cannot be decreased from {before!r} to {after!r}"
+        elif numbers(after)[1] > numbers(before)[1] + 1:
+            yield f"spec.topology.version: version cannot be increased from {before!r} to {after!r}: it skips a minor"
         elif after != before and self._upgrading(old):
             yield "spec.topology.version: version cannot be changed: the previous upgrade has not finished"
         if numbers(class_of(cluster)[0]) < numbers(class_of(old)[0]):
             yield f"spec.topology: ClusterClass cannot go back from {class_of(old)[0]} to {class_of(cluster)[0]}"
+
+
+def _unresolved(cluster: Json, release: Release | None) -> list[str]:
+    systems = release.systems if release else ()
+    return [it.path for it in groups_of(cluster) if not resolve_system(it.annotations.get(OS_ANNOTATION), systems)]
+
+
+def _rewritten(spec: Json, labels: Json, warnings: list[str]) -> Json:
+    patch = [{"op": "add", "path": "/spec", "value": spec}, {"op": "add", "path": "/metadata/labels", "value": labels}]
+    return {"allowed": True, "patchType": "JSONPatch", "patch": encode(json.dumps(patch)), "warnings": warnings}
 
 
 def _verdict(problems: list[str]) -> Json:
@@ -236,3 +280,5 @@ def _pool_problems(group: Group) -> Iterator[str]:
             yield f"{group.path}: {key} must be a number or a percentage"
     if not all(size.isdigit() for size in sizes):
         yield f"{group.path}.metadata.annotations: the autoscaler sizes must be whole numbers"
+    elif len(sizes) == 2 and int(sizes[0]) > int(sizes[1]):
+        yield f"{group.path}.metadata.annotations: the autoscaler's minimum size is above its maximum"

@@ -57,6 +57,8 @@ CLASS_SETS = {
     ),
 }
 
+NO_CLASSES = ClassSet((), (), openapi(_OLD_VARIABLES))
+
 
 def cluster_class(api_version: str, name: str, namespace: str, variables: Json) -> Json:
     def template(group: str, kind: str) -> Json:

@@ -24,6 +24,10 @@ class Tally:
         return sum(machine.ready for machine in self.machines)
 
     @property
+    def settled(self) -> bool:
+        return self.ready == self.up_to_date == len(self.machines) == self.desired
+
+    @property
     def counts(self) -> Json:
         return {
             "replicas": len(self.machines),
@@ -84,13 +88,13 @@ def cluster_status(cluster: Json, machines: MachineSet, provisioned: bool, with_
         milestones = {"infrastructureProvisioned": provisioned, "controlPlaneInitialized": machines.initialized}
         return {**status, **details, "initialization": milestones}
     # Ready says nothing about workers.
-    settled = control_plane.ready == control_plane.up_to_date == len(control_plane.machines) == control_plane.desired
+    settled = control_plane.settled
     old_conditions = [
-        _old_state("Ready", settled, "ScalingUp", control_plane.message),
-        _old_state("ControlPlaneInitialized", machines.initialized, "WaitingForControlPlaneProviderInitialized"),
-        _old_state("ControlPlaneReady", settled, "ScalingUp", control_plane.message),
-        _old_state("InfrastructureReady", provisioned, "WaitingForLoadBalancerIP"),
-        _old_state("TopologyReconciled", True),
+        old_state("Ready", settled, "ScalingUp", control_plane.message),
+        old_state("ControlPlaneInitialized", machines.initialized, "WaitingForControlPlaneProviderInitialized"),
+        old_state("ControlPlaneReady", settled, "ScalingUp", control_plane.message),
+        old_state("InfrastructureReady", provisioned, "WaitingForLoadBalancerIP"),
+        old_state("TopologyReconciled", True),
     ]
     return {
         **status,
@@ -120,9 +124,9 @@ def machine_deployment_status(deployment: Json, pool: Group, machines: MachineSe
         ]
     else:
         conditions = [
-            _old_state("Ready", members.available, "WaitingForAvailableMachines", members.message),
-            _old_state("Available", members.available, "WaitingForAvailableMachines", members.message),
-            _old_state("MachineSetReady", not members.message, "WaitingForAvailableMachines", members.message),
+            old_state("Ready", members.available, "WaitingForAvailableMachines", members.message),
+            old_state("Available", members.available, "WaitingForAvailableMachines", members.message),
+            old_state("MachineSetReady", not members.message, "WaitingForAvailableMachines", members.message),
         ]
         counts["updatedReplicas"] = counts.pop("upToDateReplicas")
         counts["unavailableReplicas"] = max(members.desired, len(members.machines)) - members.ready
@@ -139,5 +143,5 @@ def _state(kind: str, holds: bool, message: str = "") -> Json:
     return {**condition(kind, holds, kind if holds else f"Not{kind}"), "message": "" if holds else message}
 
 
-def _old_state(kind: str, holds: bool, reason: str = "", message: str = "") -> Json:
+def old_state(kind: str, holds: bool, reason: str = "", message: str = "") -> Json:
     return condition(kind, True) if holds else {**condition(kind, False, reason, message), "severity": "Warning"}

@@ -69,7 +69,9 @@ class MachineSet:
                 self._place(machine)
             elif machine.vm and machine.node is None and (workers_join or not is_worker):
                 self._join(machine, _node(machine, has_network))
-        for group in groups:
+        # Pools wait until the control plane has the new version.
+        upgrading = any(machine.group.version != groups[0].version for machine in self.of(CONTROL_PLANE))
+        for group in groups[:1] if upgrading else groups:
             self._resize(group)
         return self._stages() != before
 

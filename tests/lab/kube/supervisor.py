@@ -11,20 +11,23 @@ from typing import Any
 
 from .. import tls
 from ..vcenter.state import State
+from . import tkc
 from .admission import Admission, webhook_configurations
 from .api import ApiError
 from .cluster import ADMINISTRATOR, KubeCluster
 from .cluster_api import ClusterApi, ClusterApiFaults
-from .cluster_classes import CLASS_SETS
+from .cluster_classes import CLASS_SETS, NO_CLASSES
 from .control_plane import ControlPlane
 from .controller import Controller
 from .front import Front, Identity, LoggedRequest
-from .manifests import cluster_manifest
+from .generations import GENERATIONS
+from .manifests import cluster_manifest, tkc_manifest
 from .objects import Json, collection_path, encode, has_condition, path_of
-from .releases import release_objects
+from .releases import release_objects, vsphere_7_release
 from .serving import Reply, Request, Server, json_reply, text_reply
-from .supervisor_crds import CLUSTER_API_TAGS, supervisor_crds
+from .supervisor_crds import supervisor_crds
 from .tenancy import Tenancy, identity_of, publish, tenants_of
+from .tkc_controller import TkcController
 from .tokens import Tokens
 from .topology import groups_of
 from .waiting import eventually
@@ -47,18 +50,19 @@ class Supervisor:
     def __init__(
         self, state: State, cluster_api: str = "v1beta2", variables: str = "new", upstream: str | Path | None = None
     ) -> None:
-        if cluster_api not in CLUSTER_API_TAGS:
-            raise ValueError(f"cluster_api is {cluster_api!r}; use one of {', '.join(CLUSTER_API_TAGS)}")
+        if cluster_api not in GENERATIONS:
+            raise ValueError(f"cluster_api is {cluster_api!r}; use one of {', '.join(GENERATIONS)}")
         if variables not in CLASS_SETS:
             raise ValueError(f"variables is {variables!r}; use one of {', '.join(CLASS_SETS)}")
-        self.api_version = f"cluster.x-k8s.io/{cluster_api}"
+        self._generation = generation = GENERATIONS[cluster_api]
+        self.api_version = generation.cluster_api
         self.errors: list[str] = []
         self.logins: list[Login] = []
         self.token_seconds: float = TOKEN_SECONDS
         self._state = state
-        self._variables = variables
-        self._classes = CLASS_SETS[variables]
-        self._crds = supervisor_crds(cluster_api, Path(upstream) if upstream else None)
+        self._variables = "old" if generation.tkc_version else variables
+        self._classes = NO_CLASSES if generation.is_vsphere_7 else CLASS_SETS[self._variables]
+        self._crds = supervisor_crds(generation, Path(upstream) if upstream else None)
         self._tokens = Tokens()
 
     def __enter__(self) -> Supervisor:
@@ -92,12 +96,14 @@ class Supervisor:
         self._tokens.expire_all()
 
     def cluster_path(self, namespace: str, name: str) -> str:
-        return f"{collection_path(self.api_version, 'clusters', namespace)}/{name}"
+        return f"{self._collection(namespace)}/{name}"
 
     def workload(self, namespace: str, name: str) -> KubeCluster:
         return eventually(lambda: self._reachable(namespace, name), 180, f"the API server of {namespace}/{name}")
 
     def manifest(self, namespace: str, name: str, pools: dict[str, tuple[str, int]], **options: Any) -> Json:
+        if self._generation.tkc_version:
+            return tkc_manifest(self._generation, namespace, name, pools, **options)
         return cluster_manifest(
             self.api_version, self._classes.in_every_namespace[0], namespace, name, pools, **options
         )
@@ -124,6 +130,9 @@ class Supervisor:
             with self._controller.lock:
                 cluster = self.api.get(self.cluster_path(namespace, name))
                 provisioned = self._cluster_api.clusters.get((namespace, name))
+                if cluster and self._generation.tkc_version:
+                    status = self._tkcs.status_of(cluster)
+                    return cluster if status["phase"] == "running" and cluster.get("status") == status else None
                 done = cluster and provisioned and provisioned.machines.match(groups_of(cluster))
                 return cluster if done and cluster.get("status") == self._cluster_api.status_of(cluster) else None
 
@@ -140,25 +149,34 @@ class Supervisor:
         vars(self.faults).update(vars(ClusterApiFaults()))
         self.token_seconds = TOKEN_SECONDS
         self._front.reset()
-        path = collection_path(self.api_version, "clusters")
-        for cluster in self.api.items(path):
-            self.api.delete(path_of(cluster))
-        eventually(lambda: not self.api.items(path) and not self._cluster_api.clusters, what="all clusters to go")
+        for path in dict.fromkeys((self._collection(), collection_path(self.api_version, "clusters"))):
+            for cluster in self.api.items(path):
+                self.api.delete(path_of(cluster))
+            eventually(lambda path=path: not self.api.items(path), what="all clusters to go")
+        eventually(lambda: not self._cluster_api.clusters, what="all workload clusters to stop")
         self.clear_logs()
+
+    def _collection(self, namespace: str = "") -> str:
+        """That of the kind of cluster that this generation is known for."""
+        if self._generation.tkc_version:
+            return collection_path(self._generation.tanzu_api, tkc.PLURAL, namespace)
+        return collection_path(self.api_version, "clusters", namespace)
 
     def _start_controllers(self, stack: ExitStack) -> None:
         watched = {
             "clusters": collection_path(self.api_version, "clusters"),
             "pools": collection_path(self.api_version, "machinedeployments"),
+            **({"tkcs": self._collection()} if self._generation.tkc_version else {}),
         }
         self._controller = Controller(self.api, watched, self._reconcile, self._inputs, self.errors)
-        self._tenancy = Tenancy(self.api, self._state, self.api_version, self._classes)
+        self._tenancy = Tenancy(self.api, self._state, self._generation, self._classes)
         with_counts = self._variables == "new"
         self._cluster_api = ClusterApi(
             self.api, self._controller, self._state, self._workloads, self._identify_on_workload, with_counts
         )
         self.faults = self._cluster_api.faults
-        admission = Admission(self._classes, self._tenancy.tenant, self._cluster_api.upgrading)
+        self._tkcs = TkcController(self.api, self._controller, self._generation, self._cluster_api)
+        admission = Admission(self._generation, self._classes, self._tenancy.tenant, self._cluster_api.upgrading)
         webhooks = Server(admission.answer, tls.authority().server_context)
         stack.callback(webhooks.stop)
         self._install(webhooks.url)
@@ -169,15 +187,21 @@ class Supervisor:
         for resource in (*webhook_configurations(webhook_url, tls.authority().ca_path), *self._crds):
             self.api.add(resource)
         eventually(lambda: all(has_condition(self.api.get(path_of(crd)), "Established") for crd in self._crds))
-        for resource in (*release_objects(), *self._tenancy.shared_objects()):
+        for resource in (*self._release_objects(), *self._tenancy.shared_objects()):
             publish(self.api, resource)
         self._tenancy.sync()
         eventually(self._webhooks_refuse, what="the admission webhooks")
 
+    def _release_objects(self) -> list[Json]:
+        generation = self._generation
+        if generation.is_vsphere_7:
+            return [vsphere_7_release(release, generation.tanzu_api) for release in generation.releases]
+        return release_objects(generation.releases, as_kubernetes_releases=not generation.tkc_version)
+
     def _webhooks_refuse(self) -> bool:
         unknown_release = self.manifest("default", "probe", {}, version="v0")
         try:
-            self.api.create(f"{collection_path(self.api_version, 'clusters', 'default')}?dryRun=All", unknown_release)
+            self.api.create(f"{self._collection('default')}?dryRun=All", unknown_release)
         except ApiError as error:
             return "denied the request" in str(error)
         return False
@@ -201,6 +225,8 @@ class Supervisor:
     def _reconcile(self) -> None:
         self._tenancy.sync()
         self._cluster_api.reconcile()
+        if self._generation.tkc_version:
+            self._tkcs.reconcile()
 
     def _answer(self, request: Request) -> Reply | None:
         if request.path == "/lab/requests":

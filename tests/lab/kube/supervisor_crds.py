@@ -4,35 +4,86 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from . import tkc
+from .generations import Generation
 from .objects import Json, name_of
-from .releases import KUBERNETES_API, TANZU_API
+from .releases import KUBERNETES_API
 from .schema import ANY, INT_OR_STRING, OBJECT, STRING_MAP, Schema, crd, keyed_by_name, one_of, openapi, vendor_crd
 
-VM_OPERATOR_API = "vmoperator.vmware.com/v1alpha3"
 CLUSTER_API_TAGS = {"v1beta2": "v1.12.11", "v1beta1": "v1.10.10"}
 
 
-def supervisor_crds(cluster_api: str, upstream: Path | None) -> list[Json]:
-    api_version = f"cluster.x-k8s.io/{cluster_api}"
+def supervisor_crds(generation: Generation, upstream: Path | None) -> list[Json]:
+    cluster_api, tanzu_api, old = generation.cluster_api, generation.tanzu_api, generation.is_vsphere_7
     definitions = [
-        crd(api_version, "Cluster", "clusters", _cluster_spec(cluster_api)),
-        crd(api_version, "ClusterClass", "clusterclasses", OBJECT),
-        crd(api_version, "MachineDeployment", "machinedeployments", OBJECT),
-        crd(TANZU_API, "TanzuKubernetesRelease", "tanzukubernetesreleases", OBJECT, namespaced=False),
-        crd(TANZU_API, "OSImage", "osimages", OBJECT, namespaced=False),
-        crd(KUBERNETES_API, "KubernetesRelease", "kubernetesreleases", OBJECT, namespaced=False),
-        crd(VM_OPERATOR_API, "VirtualMachineClass", "virtualmachineclasses", OBJECT),
+        crd(cluster_api, "Cluster", "clusters", _cluster_spec(generation.cluster_version)),
+        crd(cluster_api, "MachineDeployment", "machinedeployments", OBJECT),
+        crd(tanzu_api, "TanzuKubernetesRelease", "tanzukubernetesreleases", OBJECT, namespaced=False),
+        crd(generation.vm_operator_api, "VirtualMachineClass", "virtualmachineclasses", OBJECT, namespaced=not old),
     ]
-    if upstream:
-        folder = upstream / "cluster-api" / CLUSTER_API_TAGS[cluster_api]
-        definitions += [
-            vendor_crd(folder / "clusters.yaml", cluster_api),
-            vendor_crd(folder / "clusterclasses.yaml", cluster_api),
-            vendor_crd(upstream / "tanzu-framework" / "tanzukubernetesreleases.yaml", "v1alpha3"),
-            vendor_crd(upstream / "tanzu-framework" / "osimages.yaml", "v1alpha3"),
-            vendor_crd(upstream / "vm-operator" / "virtualmachineclasses.yaml", "v1alpha3"),
-        ]
+    if old:
+        binding = crd(generation.vm_operator_api, "VirtualMachineClassBinding", "virtualmachineclassbindings", OBJECT)
+        binding["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = openapi({"classRef": OBJECT})
+        definitions.append(binding)
+    else:
+        definitions.append(crd(cluster_api, "ClusterClass", "clusterclasses", OBJECT))
+        definitions.append(crd(tanzu_api, "OSImage", "osimages", OBJECT, namespaced=False))
+    if generation.tkc_version:
+        definitions.append(crd(tanzu_api, tkc.KIND, tkc.PLURAL, _tkc_spec(generation)))
+    else:
+        definitions.append(crd(KUBERNETES_API, "KubernetesRelease", "kubernetesreleases", OBJECT, namespaced=False))
+    definitions += _vendor_crds(generation, upstream) if upstream else []
     return list({name_of(definition): definition for definition in definitions}.values())
+
+
+def _vendor_crds(generation: Generation, upstream: Path) -> list[Json]:
+    version, tanzu = generation.cluster_version, upstream / "tanzu-framework"
+    folder = upstream / "cluster-api" / CLUSTER_API_TAGS[version]
+    clusters = vendor_crd(folder / "clusters.yaml", version)
+    if generation.is_vsphere_7:
+        return [
+            clusters,
+            *(vendor_crd(tanzu / f"{it}.yaml", "v1alpha2") for it in (tkc.PLURAL, "tanzukubernetesreleases")),
+        ]
+    return [
+        clusters,
+        vendor_crd(folder / "clusterclasses.yaml", version),
+        vendor_crd(tanzu / "tanzukubernetesreleases.yaml", "v1alpha3"),
+        vendor_crd(tanzu / "osimages.yaml", "v1alpha3"),
+        vendor_crd(upstream / "vm-operator" / "virtualmachineclasses.yaml", "v1alpha3"),
+    ]
+
+
+def _tkc_spec(generation: Generation) -> Json:
+    capacity = Schema(type="object", additionalProperties=dict(INT_OR_STRING))
+    machines = {
+        "vmClass!": str,
+        "storageClass!": str,
+        "replicas": int,
+        "tkr": {"reference": {"name": str}},
+        "volumes": [{"name!": str, "mountPath!": str, "capacity!": capacity, "storageClass": str}],
+        "nodeDrainTimeout": str,
+    }
+    pool = {
+        "name!": str,
+        **machines,
+        "labels": STRING_MAP,
+        "taints": [{"key!": str, "effect!": str, "value": str, "timeAdded": str}],
+        **({} if generation.is_vsphere_7 else {"failureDomain": str}),
+    }
+    network = {
+        "cni": {"name!": str},
+        "pods": {"cidrBlocks": [str]},
+        "services": {"cidrBlocks": [str]},
+        "serviceDomain": str,
+        "proxy": {"httpProxy": str, "httpsProxy": str, "noProxy": [str]},
+        "trust": {"additionalTrustedCAs": [{"name!": str, "data!": str}]},
+    }
+    return {
+        "topology!": {"controlPlane!": machines, "nodePools!": [pool]},
+        "distribution": {"version": str, "fullVersion": str},
+        "settings": {"network": network, "storage": {"classes": [str], "defaultClass": str}},
+    }
 
 
 def _cluster_spec(cluster_api: str) -> Json:

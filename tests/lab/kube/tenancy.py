@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 from ..vcenter.model import Namespace, User, VmClass
 from ..vcenter.state import State
+from . import tkc
 from .api import Api
 from .cleanup import remove_namespace
 from .cluster_classes import PUBLIC_NAMESPACE, ClassSet, cluster_class
 from .front import Identity
+from .generations import Generation
 from .objects import Json, collection_path, manifest, path_of
-from .supervisor_crds import VM_OPERATOR_API
 from .waiting import eventually
 
 RBAC = "rbac.authorization.k8s.io"
@@ -56,10 +57,12 @@ def publish(api: Api, resource: Json) -> None:
 
 
 class Tenancy:
-    def __init__(self, api: Api, state: State, api_version: str, classes: ClassSet) -> None:
+    def __init__(self, api: Api, state: State, generation: Generation, classes: ClassSet) -> None:
         self._api = api
         self._state = state
-        self._api_version = api_version
+        self._generation = generation
+        self._api_version = generation.cluster_api
+        self._shared_classes: dict[str, Json] = {}
         self._classes = classes
         self._published: dict[str, Tenant] = {}
         self._lock = threading.Lock()
@@ -67,17 +70,23 @@ class Tenancy:
     def shared_objects(self) -> list[Json]:
         read = ["get", "list", "watch"]
         clusters = {"apiGroups": ["cluster.x-k8s.io"], "resources": ["clusters"]}
+        tkcs = {"apiGroups": ["run.tanzu.vmware.com"], "resources": [tkc.PLURAL]}
         view = [
+            {**tkcs, "verbs": read},
             {"apiGroups": ["cluster.x-k8s.io", "vmoperator.vmware.com"], "resources": ["*"], "verbs": read},
             {"apiGroups": [""], "resources": ["namespaces", "resourcequotas", "configmaps", "events"], "verbs": read},
         ]
         secrets = {"apiGroups": [""], "resources": ["secrets"]}
         catalogue = {"apiGroups": ["run.tanzu.vmware.com", "kubernetes.vmware.com", "storage.k8s.io"]}
         catalogue["resources"] = ["tanzukubernetesreleases", "kubernetesreleases", "osimages", "storageclasses"]
+        editable, shared = [tkcs, clusters, secrets], [catalogue]
+        if self._generation.is_vsphere_7:
+            editable.remove(clusters)
+            shared.append({"apiGroups": ["vmoperator.vmware.com"], "resources": ["virtualmachineclasses"]})
         roles = {
             "view": view,
-            "edit": [*view, {**clusters, "verbs": ["*"]}, {**secrets, "verbs": ["*"]}],
-            "catalogue": [{**catalogue, "verbs": read}],
+            "edit": [*view, *({**rule, "verbs": ["*"]} for rule in editable)],
+            "catalogue": [{**rule, "verbs": read} for rule in shared],
             "classes": [{**clusters, "resources": ["clusterclasses"], "verbs": read}],
         }
         objects = [manifest(f"{RBAC}/v1", "ClusterRole", f"wcp:{name}", rules=rules) for name, rules in roles.items()]
@@ -93,12 +102,26 @@ class Tenancy:
     def sync(self) -> None:
         """Bring the API up to date with vCenter. It sends nothing when vCenter has not changed."""
         with self._lock:
+            if self._generation.is_vsphere_7:
+                self._sync_shared_classes()
             tenants = tenants_of(self._state)
             for name, tenant in tenants.items():
                 if tenant != self._published.get(name):
                     self._update(name, tenant)
             for name in set(self._published) - set(tenants):
                 self._retire(name)
+
+    def _sync_shared_classes(self) -> None:
+        """On vSphere 7 everyone sees every class, bound or not."""
+        with self._state.lock:
+            specs = {name: _class_spec(vm_class) for name, vm_class in self._state.vm_classes.items()}
+        for name in {*specs, *self._shared_classes}:
+            resource = manifest(self._generation.vm_operator_api, "VirtualMachineClass", name, spec=specs.get(name))
+            if name not in specs:
+                self._api.delete(path_of(resource))
+            elif specs[name] != self._shared_classes.get(name):
+                self._api.apply(resource)
+        self._shared_classes = specs
 
     def _update(self, name: str, tenant: Tenant) -> None:
         objects = self._objects(name, tenant)
@@ -123,6 +146,7 @@ class Tenancy:
     def _retire(self, name: str) -> None:
         """Cluster API has to free the VMs first; its next pass then gets here again."""
         clusters = self._api.items(collection_path(self._api_version, "clusters", name))
+        clusters += self._api.items(collection_path(self._generation.tanzu_api, tkc.PLURAL, name))
         for cluster in clusters:
             self._api.delete(path_of(cluster))
         if not clusters:
@@ -135,7 +159,7 @@ class Tenancy:
         objects = [manifest("v1", "Namespace", name), *self._cluster_classes(self._classes.in_every_namespace, name)]
         objects += [_binding(role, name, subjects) for role, subjects in tenant.subjects.items()]
         for vm_class, spec in tenant.vm_classes.items():
-            objects.append(manifest(VM_OPERATOR_API, "VirtualMachineClass", vm_class, name, spec=spec))
+            objects.append(self._bound_class(vm_class, name, spec))
         hard = {}
         for storage, limit in tenant.storage_classes.items():
             objects.append(manifest("storage.k8s.io/v1", "StorageClass", storage, provisioner="csi.vsphere.vmware.com"))
@@ -145,6 +169,13 @@ class Tenancy:
             quota = manifest("v1", "ResourceQuota", f"{name}-storagequota", name, spec={"hard": hard}, status=status)
             objects.append(quota)
         return objects
+
+    def _bound_class(self, name: str, namespace: str, spec: Json) -> Json:
+        api_version = self._generation.vm_operator_api
+        if not self._generation.is_vsphere_7:
+            return manifest(api_version, "VirtualMachineClass", name, namespace, spec=spec)
+        reference = {"apiVersion": api_version, "kind": "VirtualMachineClass", "name": name}
+        return manifest(api_version, "VirtualMachineClassBinding", name, namespace, classRef=reference)
 
     def _cluster_classes(self, names: tuple[str, ...], namespace: str) -> list[Json]:
         return [cluster_class(self._api_version, name, namespace, self._classes.variables) for name in names]

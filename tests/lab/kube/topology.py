@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from .objects import Json, dig, fingerprint
-from .releases import OS_ANNOTATION, resolve_system
+from .releases import OS_ANNOTATION, selected_systems
 
 AUTOSCALER_MIN = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
 AUTOSCALER_MAX = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
@@ -32,7 +32,7 @@ class Group:
 
     @property
     def system(self) -> tuple[str, str] | None:
-        return resolve_system(self.annotations.get(OS_ANNOTATION))
+        return next(iter(selected_systems(self.annotations.get(OS_ANNOTATION))), None)
 
     @property
     def template(self) -> str:
@@ -63,7 +63,8 @@ class Group:
     def replicas(self, existing: int) -> int:
         if "replicas" in self.spec:
             return self.spec["replicas"]
-        return max(existing, int(self.annotations.get(AUTOSCALER_MIN, 1)))
+        size = max(existing, int(self.annotations.get(AUTOSCALER_MIN, 1)))
+        return min(size, int(self.annotations.get(AUTOSCALER_MAX, size)))
 
     def surge(self, replicas: int) -> int:
         return math.ceil(_share(dig(self.strategy, "rollingUpdate", "maxSurge", default=1), replicas))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import subprocess
 import time
 
@@ -229,3 +230,55 @@ def test_old_supervisor_is_ready_too_early_and_follows_vcenter(make_lab, ready_f
     del state.namespaces["ml"]
     eventually(lambda: supervisor.api.get("/api/v1/namespaces/ml") is None)
     assert state.vms == []
+
+
+def test_upgrade_goes_one_minor_at_a_time_and_the_control_plane_first(supervisor_lab):
+    supervisor = supervisor_lab.supervisor
+    with pytest.raises(ApiError, match="could not resolve TKR/OSImage"):
+        supervisor.api.add(supervisor.manifest("ml", "photon-only", {}, version="v1.31"))
+    workload = supervisor.create_cluster("ml", "a", {"gpu": ("l4-12c", 1)}, version="v1.32")
+    path, seen = supervisor.cluster_path("ml", "a"), set()
+    with pytest.raises(ApiError, match="skips a minor"):
+        supervisor.api.patch(path, {"spec": {"topology": {"version": "v1.34"}}})
+
+    def upgraded():
+        nodes = frozenset((node.control_plane, node.kubernetes_version[:5]) for node in list(workload.nodes.values()))
+        seen.add(nodes)
+        return nodes == {(True, "v1.33"), (False, "v1.33")}
+
+    supervisor.api.patch(path, {"spec": {"topology": {"version": "v1.33"}}})
+    eventually(upgraded)
+    assert not any({(True, "v1.32"), (False, "v1.33")} <= nodes for nodes in seen)
+    assert {node.host_driver for node in workload.nodes.values()} == {"580.65.05"}
+
+
+@pytest.mark.parametrize(
+    ("generation", "ubuntu", "incompatible"),
+    [("v1alpha2", "20.04", "v1.24.9---vmware.1-tkg.4"), ("v1alpha3", "22.04", "v1.34.1---vmware.1-vkr.4")],
+)
+def test_tanzu_kubernetes_cluster_lives_and_goes(make_lab, ready_fleet, generation, ubuntu, incompatible):
+    lab = make_lab(fleet=ready_fleet, cluster_api=generation, upstream=os.environ.get("GPUOPS_UPSTREAM"))
+    supervisor, token = lab.supervisor, log_in(lab).json()["session_id"]
+    path = supervisor.cluster_path("ml", "a")
+    unbound_class = "/apis/vmoperator.vmware.com/v1alpha1/virtualmachineclasses/unbound"
+    assert (send(supervisor, "GET", unbound_class, token).status == 200) == (generation == "v1alpha2")
+
+    def create(vm_class="l4-12c", **options):
+        sent = supervisor.manifest("ml", "a", {"gpu": (vm_class, 1)}, **options)
+        return send(supervisor, "POST", path.removesuffix("/a"), token, sent).json()
+
+    assert "unbound not found" in create("unbound")["message"]
+    assert "not compatible" in create(version=incompatible)["message"]
+    topology = create()["spec"]["topology"]
+    assert topology["nodePools"][0]["tkr"] == topology["controlPlane"]["tkr"]
+    assert has_condition(supervisor.wait_for_cluster("ml", "a"), "Ready")
+    assert [node.os_version for node in supervisor.workload("ml", "a").nodes.values() if node.gpu] == [ubuntu]
+    behind = "/apis/cluster.x-k8s.io/v1beta1/namespaces/ml/clusters/a"
+    assert send(supervisor, "PUT", behind, token, supervisor.api.get(behind)).status == 403
+
+    topology["nodePools"][0]["replicas"] = 2
+    supervisor.api.patch(path, {"spec": {"topology": topology}})
+    assert (supervisor.wait_for_cluster("ml", "a")["status"]["totalWorkerReplicas"], len(vgpu_vms(lab))) == (2, 2)
+    assert send(supervisor, "DELETE", path, token).status == 200
+    eventually(lambda: supervisor.api.get(path) is None)
+    assert (supervisor.api.get(behind), vgpu_vms(lab)) == (None, set())
