@@ -92,8 +92,8 @@ options:
 notes:
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.Image) to list packages.
   - An image needs C(VcIntegrity.lifecycleSoftwareSpecification.Read), and to change it
-    C(VcIntegrity.lifecycleSoftwareSpecification.Write) and C(VcIntegrity.lifecycleSettings.Read). Importing a depot needs
-    C(VcIntegrity.lifecycleSettings.Write).
+    C(VcIntegrity.lifecycleSoftwareSpecification.Write) and C(VcIntegrity.lifecycleSettings.Read). Importing a depot
+    needs C(VcIntegrity.lifecycleSettings.Write).
   - O(allow_reboot) needs C(Host.Config.Maintenance), C(Global.SetCustomField) and, the first time in a vCenter,
     C(Global.ManageCustomFields). With an image it also needs C(VcIntegrity.lifecycleSoftwareRemediation.Read),
     C(VcIntegrity.lifecycleSoftwareRemediation.Write) and C(VcIntegrity.lifecycleHealth.Read); with VIBs,

@@ -59,7 +59,7 @@ options:
         another way.
     type: str
   sync:
-    description: Sync now. Otherwise that happens only for a library that is new, empty or has a new O(subscription_url).
+    description: Sync now. Otherwise only a library that is new, empty or has a new O(subscription_url) is synced.
     type: bool
     default: false
   timeout:

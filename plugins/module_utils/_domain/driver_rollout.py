@@ -14,7 +14,7 @@ OWN_SUFFIX = "/gpu_driver"
 
 @dataclass(frozen=True)
 class Window:
-    """Hosts that are down together. With `own`, gpu_driver takes them down and brings them back; otherwise its caller."""
+    """Hosts that are down together. With `own`, gpu_driver takes them down and brings them back, not its caller."""
 
     hosts: Sequence[Installed]
     own: bool
@@ -43,7 +43,7 @@ def refuse_other_jobs(hosts: Sequence[HostStatus], run: Run) -> None:
 
 def plan_windows(hosts: Sequence[Installed], request: Request, run: Run) -> Windows:
     """The caller's batch, then what an interrupted run left, then the hosts in service one by one."""
-    batch, interrupted, fresh, held = [], [], [], []
+    batch, interrupted, fresh, held = (list[Installed]() for kind in range(4))
     for item in hosts:
         entry, pending = item.status.entry, is_pending(item, request)
         if entry and entry.run == run.id and item.status.in_maintenance:

@@ -1,4 +1,4 @@
-"""The steps that bring the hosts of one window to the driver. Each reads anew, and makes sure the hosts are still ours."""
+"""The steps that bring the hosts of one window to the driver. Each makes sure that the hosts are still ours."""
 
 from __future__ import annotations
 

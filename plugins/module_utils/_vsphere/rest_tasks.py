@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from .._domain.errors import GpuopsError, OutcomeUnknown
 from .._waiting import Transient, wait_until
 from .rest import Rest, fault_error, segment
+
+T = TypeVar("T")
 
 UNFINISHED = ("PENDING", "RUNNING", "BLOCKED")
 BUSY = ("NOT_ALLOWED_IN_CURRENT_STATE", "RESOURCE_BUSY", "CONCURRENT_CHANGE")
@@ -20,8 +22,8 @@ class Patience:
         self.timeout = timeout
         self.each_poll = each_poll
 
-    def wait(self, read: Callable[[], Any], pending: Callable[[Any], str | None], what: str) -> Any:
-        def poll() -> Any:
+    def wait(self, read: Callable[[], T], pending: Callable[[T], str | None], what: str) -> T:
+        def poll() -> T:
             self.each_poll()
             return read()
 

@@ -195,9 +195,12 @@ def _version(entry: Mapping[str, Any] | None) -> str:
 
 
 def _compliance(result: Mapping[str, Any]) -> Compliance:
+    def side(part: Mapping[str, Any], key: str) -> str:
+        return _version(part.get(key)) or "none"
+
     def differences(parts: Mapping[str, Any] | None, kind: str) -> dict[str, str]:
         return {
-            name: f"{kind}{name} from {_version(part.get('current')) or 'none'} to {_version(part.get('target')) or 'none'}"
+            name: f"{kind}{name} from {side(part, 'current')} to {side(part, 'target')}"
             for name, part in (parts or {}).items()
             if part and part["status"] != "COMPLIANT"
         }
