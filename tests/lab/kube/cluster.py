@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Callable
 
 from .. import tls
-from . import helm_release, legacy_operator
+from . import discovery, helm_release, legacy_operator
 from .cleanup import cluster_scoped_paths, remove_additions
 from .control_plane import ControlPlane, kubeconfig
 from .controller import Controller
@@ -106,7 +106,7 @@ class KubeCluster:
         self._authority = authority = tls.Authority()
         authority.server_context.load_verify_locations(authority.ca_path)
         authority.server_context.verify_mode = ssl.CERT_OPTIONAL
-        self._server = Server(self._front.answer, authority.server_context)
+        self._server = Server(self._answer, authority.server_context)
         self.url, self.address, self.ca_path = self._server.url, self._server.address, authority.ca_path
         self.token = secrets.token_hex(16)
         self.context = f"{name}-admin@{name}"
@@ -164,6 +164,12 @@ class KubeCluster:
         self._kubelets.reconcile()
         self._operator.reconcile()
         self._network_operator.reconcile()
+
+    def _answer(self, request: Request) -> Reply | None:
+        reply = self._front.answer(request)
+        if discovery.is_crd_from_helm(request):
+            discovery.wait_until_served(self.api)
+        return reply
 
     def _identify(self, request: Request) -> Identity | None:
         token = request.credential("bearer")
