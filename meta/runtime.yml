@@ -79,6 +79,8 @@ plugin_routing:
       action_plugin: gpuops.vsphere.vcenter_info
     tkg_cluster_info:
       action_plugin: gpuops.vsphere.vcenter_info
+    tkg_standalone_cluster:
+      action_plugin: gpuops.vsphere.vcenter_info
     vgpu_consolidate:
       action_plugin: gpuops.vsphere.vcenter_info
     vgpu_migration:

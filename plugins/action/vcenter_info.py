@@ -24,7 +24,9 @@ ALIASES = {
     "cluster": ("cluster_name",),
     "datacenter": ("datacenter_name",),
 }
-KUBERNETES_MODULES = frozenset({"gpu_node_info", "gpu_operator", "gpu_validate", "tkg_cluster", "tkg_cluster_info"})
+KUBERNETES_MODULES = frozenset(
+    {"gpu_node_info", "gpu_operator", "gpu_validate", "tkg_cluster", "tkg_cluster_info", "tkg_standalone_cluster"}
+)
 JOURNAL_MODULES = frozenset({"gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info", "vm_gpu"})
 UNORDERED_STRATEGIES = ("free", "host_pinned")
 

@@ -1,0 +1,153 @@
+"""The plans of tkg_standalone_cluster, which read through the `tanzu` CLI and through the cluster's own API."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from urllib.parse import urlsplit
+
+from ._cli.tanzu import Tanzu
+from ._cli.tanzu_files import holds_login
+from ._domain.documents import Json
+from ._domain.errors import AuthenticationFailed, ConnectionFailed, GpuopsError, OutcomeUnknown, TaskFailed
+from ._domain.kubeconfig import Access
+from ._domain.plan import Plan, Step
+from ._domain.standalone_change import (
+    State,
+    diff_view,
+    plan_creation,
+    plan_resizes,
+    progress,
+    shows,
+    summary,
+    unknown_types,
+    unreadiness,
+    with_declared,
+    with_nodes,
+)
+from ._domain.standalone_cluster import Identity, Standalone
+from ._kube.client import kube_session, require_library
+from ._kube.kubeconfig import write_kubeconfig
+from ._waiting import wait_until
+
+
+def plan_present(
+    tanzu: Tanzu, wanted: Standalone, dest: str | None, wait: bool, timeout: int, warn: Callable[[str], None]
+) -> Plan:
+    require_library()
+    identity = wanted.identity
+    live, access = _inspect(tanzu, tanzu.state(), identity, warn)
+    writes_kubeconfig = dest is not None and not holds_login(dest, identity.name, access)
+    if live is None:
+        target, line = plan_creation(wanted)
+        steps = [_step(line, partial(_create, tanzu, tanzu.rehearse(wanted), timeout))]
+        awaited = target if wanted.enforces_workers else replace(target, pools=())
+    else:
+        target, resizes = plan_resizes(live, wanted)
+        steps = [Step([resize.line], partial(tanzu.scale, resize)) for resize in resizes]
+        # Whatever else resizes the other pools may go on doing so.
+        resized = {resize.pool for resize in resizes}
+        awaited = replace(target, pools=tuple(pool for pool in target.pools if pool.name in resized))
+    changes_cluster = bool(steps)
+
+    def settled() -> State | None:
+        if wait:
+            what = f"{identity.title} to be ready"
+            return wait_until(tanzu.state, lambda state: unreadiness(state, awaited, identity), what, timeout)
+        what = f"{identity.title} to show its new size"
+        return wait_until(
+            tanzu.state, lambda state: None if state and shows(state, awaited) else _seen(state), what, timeout
+        )
+
+    def confirm() -> Json:
+        state = _inspect(tanzu, settled(), identity, warn)[0]
+        return {"cluster": summary(with_declared(state or target, wanted), wanted)}
+
+    before, after = diff_view(live), diff_view(target)
+    if dest is not None and writes_kubeconfig:
+        line = f"{identity.title}: write the admin kubeconfig to {dest}"
+        steps.append(_step(line, partial(_export, tanzu, identity, dest, timeout)))
+        after = {**after, "kubeconfig": dest}
+    cluster = summary(target, wanted)
+    must_confirm = changes_cluster or (wait and not cluster["ready"])
+    return Plan(
+        result={"cluster": cluster, "kubeconfig": dest},
+        steps=steps,
+        before=before,
+        after=after,
+        confirm=confirm if must_confirm else dict,
+        always_confirm=must_confirm,
+        warnings=unknown_types(target, identity.platform),
+    )
+
+
+def plan_absent(tanzu: Tanzu, identity: Identity, wait: bool, timeout: int) -> Plan:
+    live = tanzu.state()
+    steps = [Step([f"{identity.title}: delete"], tanzu.delete)] if live and live.status != "deleting" else []
+
+    def pending(state: State | None) -> str | None:
+        return None if state is None or (state.status == "deleting" and not wait) else progress(state)
+
+    def confirm() -> Json:
+        wait_until(tanzu.state, pending, f"{identity.title} to be deleted", timeout)
+        return {}
+
+    return Plan({"cluster": None, "kubeconfig": None}, steps, diff_view(live), {}, confirm, always_confirm=bool(live))
+
+
+def _inspect(
+    tanzu: Tanzu, state: State | None, identity: Identity, warn: Callable[[str], None]
+) -> tuple[State | None, Access | None]:
+    """Adds what only the cluster itself knows. One in a private network can be scaled without that."""
+    if state is None or state.status == "deleting" or not state.control_plane.ready:
+        return state, None
+    access = tanzu.admin_access()
+    state = replace(state, endpoint=urlsplit(access.server).netloc)
+    try:
+        with kube_session(lambda: access) as kube:
+            return with_nodes(state, kube.items("/api/v1/nodes"), identity), access
+    except (ConnectionFailed, AuthenticationFailed) as error:
+        warn(f"The machines of {identity.title} were not compared with the declaration. {error.message}")
+        return state, access
+
+
+def _step(line: str, apply: Callable[[Callable[[], None]], None]) -> Step:
+    """`apply` says when its change has landed, which may be before it fails."""
+    done: list[str] = []
+    return Step([line], lambda: apply(lambda: done.append(line)), done)
+
+
+def _create(tanzu: Tanzu, arguments: list[str], timeout: int, landed: Callable[[], None]) -> None:
+    """The CLI's exit status proves nothing either way: only the list of clusters does."""
+    failure, said = None, ""
+    try:
+        said = tanzu.create(arguments, timeout)
+    except GpuopsError as error:
+        if "already exists" in error.message and "cluster with name" in error.message:
+            raise OutcomeUnknown(error.message) from None
+        failure = error
+    try:
+        state = tanzu.state()
+    except GpuopsError as error:
+        raise OutcomeUnknown(
+            f"{failure.message if failure else 'tanzu reported success.'} Then {error.message}"
+        ) from None
+    if state:
+        landed()
+    if failure:
+        left = f" The cluster exists, and another run waits for it. Last seen: {progress(state)}." if state else ""
+        raise type(failure)(failure.message + left)
+    if state is None:
+        raise TaskFailed(f"tanzu reported success, but created no cluster. It printed: {said or 'nothing'}.")
+
+
+def _export(tanzu: Tanzu, identity: Identity, dest: str, timeout: int, landed: Callable[[], None]) -> None:
+    what = f"the control plane of {identity.title}"
+    wait_until(tanzu.state, lambda state: None if state and state.control_plane.ready else _seen(state), what, timeout)
+    write_kubeconfig(dest, tanzu.admin_access())
+    landed()
+
+
+def _seen(state: State | None) -> str:
+    return progress(state) if state else "no such cluster"

@@ -1,0 +1,342 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tkg_standalone_cluster
+short_description: Create, scale or delete a GPU cluster of standalone TKG on AWS, Azure or vSphere
+description:
+  - Drives the C(tanzu) CLI, which must be on the PATH and logged in to a standalone management cluster.
+    AWS and Azure need TKG 2.4 or older.
+  - Builds the cluster configuration from O(config_file), then O(config), then the other options.
+    In check mode the CLI judges it in a dry run.
+  - Of a cluster that exists, only the numbers of nodes are changed. Another version, instance type or OS is refused.
+    All other settings apply only when the cluster is created.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+requirements:
+  - tanzu, with its cluster plugin
+  - kubernetes
+  - PyYAML
+extends_documentation_fragment:
+  - gpuops.vsphere.attributes
+options:
+  name:
+    description: The name of the cluster. It replaces the C(CLUSTER_NAME) of a flat O(config_file).
+    type: str
+    required: true
+  platform:
+    description: Where the management cluster runs its workload clusters.
+    type: str
+    choices: [aws, azure, vsphere]
+    required: true
+  namespace:
+    description: The cluster's namespace on the management cluster. By default that of the configuration, or V(default).
+    type: str
+  management_cluster:
+    description: Fail unless this management cluster is the CLI's current context. The context is never switched.
+    type: str
+  state:
+    description: V(absent) deletes the cluster with its nodes.
+    type: str
+    choices: [present, absent]
+    default: present
+  config_file:
+    description:
+      - A cluster configuration file to start from. It is never changed.
+      - A flat file is read as text, so an unquoted C(20.04) is safe there. Its numbers of nodes are enforced on every
+        run, but not those of the workers with C(ENABLE_AUTOSCALER).
+      - A file with a class-based C(Cluster) is used as it is, and excludes the options that shape a configuration.
+    type: path
+  config:
+    description:
+      - Variables of a flat configuration file, such as C(AWS_REGION). Quote a value such as V("20.04").
+      - Secrets are refused here. Use their own options, or O(config_file).
+    type: dict
+  version:
+    description:
+      - The Kubernetes version in quotes, such as V("1.27"), or the name of a release. By default the CLI chooses.
+    type: raw
+  plan:
+    description:
+      - V(dev), the default for a new cluster, has one control plane node and the worker pool C(md-0).
+      - V(prod) has three control plane nodes and the pools C(md-0) to C(md-2).
+    type: str
+    choices: [dev, prod]
+  os_name:
+    description: The nodes' OS. Only V(ubuntu) is accepted, and a new cluster gets it by default.
+    type: str
+  os_version:
+    description: The Ubuntu version, in quotes. By default the CLI chooses.
+    type: raw
+  os_arch:
+    description: The nodes' architecture. Only V(amd64) is accepted, and a new cluster gets it by default.
+    type: str
+  control_plane:
+    description: The control plane nodes.
+    type: dict
+    suboptions:
+      replicas:
+        description: V(1), V(3) or V(5).
+        type: int
+      instance_type:
+        description: Their instance type on AWS, or VM size on Azure.
+        type: str
+        aliases: [vm_class]
+      cpu_count:
+        description: Their CPUs, on vSphere.
+        type: int
+      memory_mb:
+        description: Their memory, on vSphere.
+        type: int
+      disk_gb:
+        description: The size of their OS disk.
+        type: int
+  workers:
+    description: The GPU workers, which are the pools of the plan. Any other pool is left alone.
+    type: dict
+    suboptions:
+      replicas:
+        description: Their total number, enforced on every run. The CLI cannot scale a pool to zero.
+        type: int
+      initial_replicas:
+        description: Their number when the cluster is created. Excludes O(workers.replicas).
+        type: int
+      instance_type:
+        description:
+          - Their instance type on AWS, or VM size on Azure. Required there to create.
+          - A type that is known to have no NVIDIA GPU is refused.
+        type: str
+        aliases: [vm_class]
+      gpus_per_node:
+        description: How many GPUs a worker has, for an instance type that this module does not know.
+        type: int
+      pci_devices:
+        description:
+          - On vSphere, the devices to pass through to each worker, such as V(10de:1eb8). A repeat means two.
+            Required there to create.
+          - Unless the configuration says otherwise, the workers also get hardware version 17, peer-to-peer access and
+            enough 64-bit MMIO space, and TKG's list of allowed devices is lifted for anything but the T4.
+        type: raw
+      cpu_count:
+        description: Their CPUs, on vSphere.
+        type: int
+      memory_mb:
+        description: Their memory, on vSphere.
+        type: int
+      disk_gb:
+        description: The size of their OS disk.
+        type: int
+  aws_access_key_id:
+    description: The AWS access key. Without it the CLI uses its environment or an AWS profile.
+    type: str
+  aws_secret_access_key:
+    description: The secret of that key.
+    type: str
+  aws_session_token:
+    description: The session token of a temporary key.
+    type: str
+  azure_client_secret:
+    description: The secret of the Azure application that C(AZURE_CLIENT_ID) names.
+    type: str
+  vsphere_password:
+    description: The password of C(VSPHERE_USERNAME).
+    type: str
+  kubeconfig_dest:
+    description:
+      - Where to write the cluster's admin kubeconfig, with mode 0600. It is rewritten when the credentials change.
+      - A file that holds anything else is refused, and nothing is ever merged into one. Ignored with O(state=absent).
+    type: path
+  allow_scale_in:
+    description: Allow a change that removes nodes.
+    type: bool
+    default: false
+  wait:
+    description:
+      - Wait until the cluster is ready, or gone, even if this run changed nothing.
+      - The CLI itself always waits for a new cluster.
+    type: bool
+    default: true
+  timeout:
+    description: How many seconds each wait may take.
+    type: int
+    default: 1800
+seealso:
+  - module: gpuops.vsphere.tkg_cluster
+  - module: gpuops.vsphere.gpu_operator
+"""
+
+EXAMPLES = r"""
+- name: Create a cluster with two T4 workers on AWS
+  gpuops.vsphere.tkg_standalone_cluster:
+    name: inference
+    platform: aws
+    control_plane: {instance_type: t3.large}
+    workers: {instance_type: g4dn.xlarge, replicas: 2}
+    os_version: "20.04"
+    config: {AWS_REGION: eu-west-1, AWS_NODE_AZ: eu-west-1a, AWS_SSH_KEY_NAME: tkg}
+    kubeconfig_dest: ./inference.kubeconfig
+
+- name: Add an L4 to each worker of an existing vSphere configuration, and create from it
+  gpuops.vsphere.tkg_standalone_cluster:
+    name: edge
+    platform: vsphere
+    config_file: ./edge.yaml
+    workers: {pci_devices: ["10de:27b8"], cpu_count: 8, memory_mb: 32768}
+    vsphere_password: "{{ vault_vsphere_password }}"
+
+- name: Delete a cluster
+  gpuops.vsphere.tkg_standalone_cluster:
+    name: inference
+    platform: aws
+    management_cluster: aws-management
+    state: absent
+"""
+
+RETURN = r"""
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+kubeconfig:
+  description: The path of O(kubeconfig_dest), or V(null).
+  returned: success
+  type: str
+cluster:
+  description:
+    - The cluster, as planned in check mode. V(null) with O(state=absent).
+    - It has the keys that M(gpuops.vsphere.tkg_cluster) returns, with the instance type as C(vm_class).
+  returned: success
+  type: dict
+  contains:
+    name:
+      description: The name of the cluster.
+      type: str
+    namespace:
+      description: Its namespace on the management cluster.
+      type: str
+    platform:
+      description: Its platform.
+      type: str
+    status:
+      description: What C(tanzu cluster list) says of it, or V(null) if it is only planned.
+      type: str
+      sample: running
+    version:
+      description: The Kubernetes version. For a planned cluster, the version as it was asked for.
+      type: str
+    ready:
+      description: Whether it is running, with all the declared nodes ready.
+      type: bool
+    endpoint:
+      description: Host and port of its API server, or V(null) while it has none.
+      type: str
+    storage_class:
+      description: Always V(null).
+      type: str
+    control_plane:
+      description: Its C(vm_class), C(replicas) and C(ready_replicas).
+      type: dict
+    node_pools:
+      description:
+        - All pools, each with C(name), C(vm_class), C(replicas), C(ready_replicas), C(gpu) and C(gpus_per_node).
+        - On vSphere C(vm_class) is V(null), and C(gpus_per_node) comes from the declaration.
+      type: list
+      elements: dict
+"""
+
+import os
+from typing import Any
+
+from ..module_utils._cli.tanzu import Tanzu, tanzu_session
+from ..module_utils._cli.tanzu_files import read_config_file
+from ..module_utils._domain.errors import PreconditionFailed
+from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.standalone_cluster import PLATFORMS, identity_of, wanted_standalone
+from ..module_utils._domain.standalone_config import HIDDEN, SECRET_OPTIONS, is_secret, secret_variables
+from ..module_utils._domain.text import TRUE_WORDS, optional_name, quoted_text, whole_number
+from ..module_utils._runner import Task, run
+from ..module_utils._standalone import plan_absent, plan_present
+
+MACHINES: dict[str, Any] = {
+    "replicas": {"type": "int"},
+    "instance_type": {"type": "str", "aliases": ["vm_class"]},
+    "cpu_count": {"type": "int"},
+    "memory_mb": {"type": "int"},
+    "disk_gb": {"type": "int"},
+}
+WORKERS = {
+    **MACHINES,
+    "initial_replicas": {"type": "int"},
+    "gpus_per_node": {"type": "int"},
+    "pci_devices": {"type": "raw"},
+}
+
+
+def plan(task: Task) -> Plan:
+    params = task.params
+    hide_secrets(params["config"] or {})
+    timeout = whole_number(params["timeout"], "timeout", 1)
+    file = read_config_file(params["config_file"])
+    if params["state"] == "absent":
+        identity = identity_of(params, file)
+        tanzu = task.enter(tanzu_session(identity, file.variables, secret_variables(params)))
+        require_context(tanzu, params["management_cluster"])
+        return plan_absent(tanzu, identity, params["wait"], timeout)
+
+    wanted = wanted_standalone(params, file)
+    dest = None if params["kubeconfig_dest"] is None else quoted_text(params["kubeconfig_dest"], "kubeconfig_dest")
+    is_insecure = os.environ.get("VSPHERE_INSECURE", "").lower() in TRUE_WORDS
+    if is_insecure and params["platform"] == "vsphere" and "VSPHERE_INSECURE" not in wanted.variables:
+        task.warn("vCenter's certificate is not verified, because the environment variable VSPHERE_INSECURE is true.")
+    tanzu = task.enter(tanzu_session(wanted.identity, wanted.variables, secret_variables(params)))
+    require_context(tanzu, params["management_cluster"])
+    return plan_present(tanzu, wanted, dest, params["wait"], timeout, task.warn)
+
+
+def hide_secrets(config: dict[str, Any]) -> None:
+    """A secret in `config` is refused, and the failed result would repeat it among the options."""
+    config.update({name: HIDDEN for name, value in config.items() if is_secret(name, value)})
+
+
+def require_context(tanzu: Tanzu, expected: object) -> None:
+    name = optional_name(expected, "management_cluster")
+    if name and (current := tanzu.management_cluster()) != name.lower():
+        raise PreconditionFailed(
+            f"The tanzu CLI is logged in to {current or 'no standalone management cluster'}, not to {name}. "
+            "Switch with tanzu context use, or with tanzu login on TKG 1."
+        )
+
+
+def main() -> None:
+    spec = {
+        "name": {"type": "str", "required": True},
+        "platform": {"type": "str", "choices": list(PLATFORMS), "required": True},
+        "namespace": {"type": "str"},
+        "management_cluster": {"type": "str"},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "config_file": {"type": "path"},
+        "config": {"type": "dict"},
+        "version": {"type": "raw"},
+        "plan": {"type": "str", "choices": ["dev", "prod"]},
+        "os_name": {"type": "str"},
+        "os_version": {"type": "raw"},
+        "os_arch": {"type": "str"},
+        "control_plane": {"type": "dict", "options": MACHINES},
+        "workers": {"type": "dict", "options": WORKERS, "mutually_exclusive": [("replicas", "initial_replicas")]},
+        **{option: {"type": "str", "no_log": True} for option in SECRET_OPTIONS},
+        "kubeconfig_dest": {"type": "path"},
+        "allow_scale_in": {"type": "bool", "default": False},
+        "wait": {"type": "bool", "default": True},
+        "timeout": {"type": "int", "default": 1800},
+    }
+    run(spec, plan, required_together=[("aws_access_key_id", "aws_secret_access_key")])
+
+
+if __name__ == "__main__":
+    main()
