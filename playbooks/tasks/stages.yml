@@ -30,7 +30,7 @@
 - name: Report the GPU capacity
   ansible.builtin.include_role:
     name: gpuops.vsphere.gpu_report
-  when: "'report' in __gpuops_stages"
+  when: "'report' in __gpuops_stages and not __gpuops_needs_no_vcenter"
 
 - name: Stop, since something is missing that no stage would create
   ansible.builtin.fail:

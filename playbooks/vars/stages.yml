@@ -7,6 +7,10 @@ __gpuops_declared:
   namespaces: >-
     {{ gpu_namespace_namespaces | default(none) is truthy or gpu_namespace_library | default(none) is truthy }}
   clusters: "{{ tkg_gpu_cluster_clusters | default(none) is truthy }}"
+__gpuops_needs_no_vcenter: >-
+  {{ not (__gpuops_declared.hosts or __gpuops_declared.classes or __gpuops_declared.namespaces)
+  and tkg_gpu_cluster_clusters | default(none) | gpuops.vsphere.role_logic('clusters.are_all_standalone')
+  and query('ansible.builtin.varnames', '^gpu_report_') | length == 0 }}
 __gpuops_results:
   hosts: "{{ esxi_gpu_result | default({}) }}"
   classes: "{{ gpu_vm_class_result | default({}) }}"

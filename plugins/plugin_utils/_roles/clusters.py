@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ansible import constants
+
 from ...module_utils._domain.errors import InvalidInput
+from ...module_utils._domain.standalone_cluster import PLATFORMS
 from ...module_utils._domain.text import boolean, listing, near_names, one_name
-from .common import Options, given, mapping, mappings, named_items, scope_of
+from .common import Options, fingerprint, given, mapping, mappings, named_items, outcome, scope_of
 
 KUBERNETES_CONNECTION = ("kubeconfig", "context", "host", "api_key", "ca_cert", "validate_certs", "supervisor")
+SUPERVISOR = "supervisor"
+FILE_OPTIONS = ("kubeconfig_dest", "config_file", "kubeconfig", "ca_cert")
+STACK_MODULES = ("operator", "validation")
+# What tells a cluster from any other, on a Supervisor or on standalone TKG.
+IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluster", "config_file", "config")
 
 
 def scoped_items(inputs: Mapping[str, Any], variable: str) -> list[Options]:
@@ -36,33 +45,97 @@ def namespace_calls(inputs: Mapping[str, Any]) -> Options:
 
 
 def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
-    """For each declared cluster, the options of tkg_cluster, of supervisor_kubeconfig and of the role gpu_operator."""
-    variable, clusters = "tkg_gpu_cluster_clusters", []
-    for index, item in enumerate(named_items(inputs["items"], variable, within="namespace")):
+    """For each declared cluster, the options of its modules and of the role gpu_operator."""
+    variable, clusters = "tkg_gpu_cluster_clusters", {}
+    for index, item in enumerate(mappings(inputs["items"], variable)):
         where = f"{variable}[{index}]"
-        if item.pop("platform", "supervisor") != "supervisor":
-            raise InvalidInput(f"{where}.platform must be supervisor.")
+        item["name"] = one_name(item.get("name"), f"{where}.name")
+        platform = platform_of(item, where)
         if item.get("state", "present") != "present":
             raise InvalidInput(f"{where} cannot have state absent. The playbook delete_cluster deletes a cluster.")
-        namespace = one_name(item.get("namespace"), f"{where}.namespace")
-        supervisor = {**scope_of(inputs), **mapping(item.pop("supervisor", None), f"{where}.supervisor")}
-        workload = {**supervisor, "namespace": namespace, "workload_cluster": item["name"]}
-        dest = item.pop("kubeconfig_dest", None)
-        stack = _stack({"supervisor": workload}, item.pop("operator", None), item.pop("validation", None), where)
-        clusters.append(
-            {
-                "name": item["name"],
-                "namespace": namespace,
-                "cluster": {**item, "supervisor": supervisor},
-                "kubeconfig": {**workload, "dest": dest} if dest else None,
-                "stack": {**stack, "name": item["name"]},
-            }
-        )
-    return clusters
+        item.pop("platform", None)
+        item = _anchored(item, where)
+        operator, validation = item.pop("operator", None), item.pop("validation", None)
+        if platform == SUPERVISOR:
+            calls, connection = _supervisor_calls(item, scope_of(inputs), where)
+        else:
+            calls, connection = _standalone_calls(item, platform, where), {}
+        key = (platform, calls["namespace"], item["name"])
+        if key in clusters:
+            raise InvalidInput(f"{variable} declares '{item['name']}' twice.")
+        stack = {**_stack(connection, operator, validation, where), "name": item["name"]}
+        clusters[key] = {**calls, "name": item["name"], "platform": platform, "stack": stack}
+    return list(clusters.values())
+
+
+def platform_of(item: Mapping[str, Any], where: str) -> str:
+    platform = SUPERVISOR if item.get("platform") is None else one_name(item["platform"], f"{where}.platform").lower()
+    if platform not in (SUPERVISOR, *PLATFORMS):
+        raise InvalidInput(f"{where}.platform must be one of {listing((SUPERVISOR, *PLATFORMS))}, not '{platform}'.")
+    return platform
+
+
+def are_all_standalone(items: object) -> bool:
+    variable = "tkg_gpu_cluster_clusters"
+    platforms = {platform_of(item, f"{variable}[{index}]") for index, item in enumerate(mappings(items, variable))}
+    return bool(platforms) and SUPERVISOR not in platforms
+
+
+def _anchored(options: Options, where: str) -> Options:
+    """A module would take a relative path from the playbook's folder, which may lie inside the collection."""
+    keys = [key for key in FILE_OPTIONS if options.get(key)]
+    keys += ["chart"] if str(options.get("chart")).startswith(("./", "../")) else []
+    paths = {key: os.path.expanduser(os.path.expandvars(one_name(options[key], f"{where}.{key}"))) for key in keys}
+    return {**options, **{key: os.path.abspath(path) for key, path in paths.items()}}
+
+
+def _supervisor_calls(item: Options, scope: Options, where: str) -> tuple[Options, Options]:
+    """The options of tkg_cluster and supervisor_kubeconfig, and the connection to the workload cluster."""
+    namespace = one_name(item.get("namespace"), f"{where}.namespace")
+    supervisor = {**scope, **mapping(item.pop("supervisor", None), f"{where}.supervisor")}
+    workload = {**supervisor, "namespace": namespace, "workload_cluster": item["name"]}
+    dest = item.pop("kubeconfig_dest", None)
+    calls = {
+        "namespace": namespace,
+        "cluster": {**item, "supervisor": supervisor},
+        "kubeconfig": {**workload, "dest": dest} if dest else None,
+    }
+    return calls, {"supervisor": workload}
+
+
+def _standalone_calls(item: Options, platform: str, where: str) -> Options:
+    if "node_pools" in item:
+        raise InvalidInput(f"{where}: on {platform} the GPU nodes are declared as workers, not as node_pools.")
+    namespace = item.get("namespace") or mapping(item.get("config"), f"{where}.config").get("NAMESPACE") or "default"
+    return {"namespace": one_name(namespace, f"{where}.namespace"), "cluster": {**item, "platform": platform}}
+
+
+def private_kubeconfig(host: str, index: int) -> str:
+    """In Ansible's own folder for this run, which only the user can enter and which goes even after Ctrl-C."""
+    return os.path.join(constants.DEFAULT_LOCAL_TMP, f"gpuops-{fingerprint([host, index])[:12]}.kubeconfig")
+
+
+def export_call(calls: Mapping[str, Any], cluster: Mapping[str, Any], dest: str) -> Options:
+    """Without any size or machine, so that it can change nothing but the file."""
+    kept = given({key: calls["cluster"].get(key) for key in ("name", "platform", "management_cluster", "timeout")})
+    return {**kept, "namespace": cluster["namespace"], "kubeconfig_dest": dest, "wait": False}
+
+
+def standalone_stack(stack: Mapping[str, Any], cluster: Mapping[str, Any], kubeconfig: str) -> Options:
+    reached = {key: {**stack[key], "kubeconfig": kubeconfig} for key in STACK_MODULES if stack[key] is not None}
+    return with_expected_nodes({**stack, **reached}, cluster)
+
+
+def standalone_outcome(registered: Iterable[Any], so_far: Mapping[str, Any], name: str) -> Options:
+    """Modules that are given a kubeconfig call the cluster by its context or its file, and site knows it by name."""
+    result = outcome(registered, so_far, clusters="cluster", nodes="nodes")
+    earlier = len(so_far["unmet"])
+    own = [{**item, "name": name} if item["kind"] == "cluster" else item for item in result["unmet"][earlier:]]
+    return {**result, "unmet": result["unmet"][:earlier] + own}
 
 
 def cluster_to_delete(inputs: Mapping[str, Any], confirmed: object) -> Options:
-    """`confirmed` is the name, or namespace/name where the name is declared twice."""
+    """`confirmed` is the name. Where that is declared twice, it is namespace/name or platform/namespace/name."""
     clusters = tkg_clusters(inputs)
     if confirmed in (None, ""):
         raise InvalidInput(
@@ -70,18 +143,22 @@ def cluster_to_delete(inputs: Mapping[str, Any], confirmed: object) -> Options:
             f"Declared: {listing(item['name'] for item in clusters) or 'none'}."
         )
     wanted = one_name(confirmed, "tkg_gpu_cluster_confirm_delete")
-    matches = [item for item in clusters if wanted in (item["name"], f"{item['namespace']}/{item['name']}")]
+    matches = [item for item in clusters if f"/{_path(item)}".endswith(f"/{wanted}")]
     if not matches:
         hint = near_names(wanted, (item["name"] for item in clusters))
         raise InvalidInput(f"tkg_gpu_cluster_clusters declares no cluster '{wanted}', so nothing is deleted.{hint}")
     if len(matches) > 1:
-        paths = listing(f"{item['namespace']}/{item['name']}" for item in matches)
+        paths = listing(map(_path, matches))
         raise InvalidInput(f"More than one cluster is named '{wanted}'. Confirm one of: {paths}.")
     options = matches[0]["cluster"]
     return {
-        **given({key: options.get(key) for key in ("name", "namespace", "supervisor", "timeout")}),
+        **given({key: options.get(key) for key in (*IDENTIFYING, "timeout")}),
         "state": "absent",
     }
+
+
+def _path(calls: Mapping[str, Any]) -> str:
+    return f"{calls['platform']}/{calls['namespace']}/{calls['name']}"
 
 
 def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
@@ -89,7 +166,7 @@ def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
     stacks = []
     for index, item in enumerate(mappings(inputs["items"], "gpu_operator_clusters")):
         where = f"gpu_operator_clusters[{index}]"
-        connection = {key: item.pop(key) for key in KUBERNETES_CONNECTION if key in item}
+        connection = _anchored({key: item.pop(key) for key in KUBERNETES_CONNECTION if key in item}, where)
         if "supervisor" in connection:
             connection["supervisor"] = {**scope_of(inputs), **mapping(connection["supervisor"], f"{where}.supervisor")}
         name = connection.get("supervisor", {}).get("workload_cluster") or connection.get("context")
@@ -101,7 +178,7 @@ def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
 
 def _stack(connection: Options, operator: object, validation: object, where: str) -> Options:
     """Validation follows every operator that is installed, unless it is switched off."""
-    installed = mapping(operator, f"{where}.operator")
+    installed = _anchored(mapping(operator, f"{where}.operator"), f"{where}.operator")
     switched_off = str(validation).strip().lower() in ("false", "no")
     validates = not switched_off and (validation is not None or installed) and installed.get("state") != "absent"
     checks = mapping(None if switched_off or validation is True else validation, f"{where}.validation")
@@ -112,9 +189,11 @@ def _stack(connection: Options, operator: object, validation: object, where: str
 
 
 def with_expected_nodes(stack: Mapping[str, Any], cluster: Mapping[str, Any]) -> Options:
-    """The pools say how many GPU nodes to expect. With none there is nothing to validate."""
-    nodes = sum(pool["replicas"] or 0 for pool in cluster["node_pools"] if pool["gpu"])
+    """The pools say how many GPU nodes and GPUs to expect. With none there is nothing to validate."""
+    pools = [pool for pool in cluster["node_pools"] if pool["gpu"]]
+    nodes = sum(pool["replicas"] or 0 for pool in pools)
+    gpus = sum((pool["replicas"] or 0) * (pool.get("gpus_per_node") or 1) for pool in pools)
     validation = stack["validation"]
     if validation is not None and "expected_nodes" not in validation:
-        validation = {**validation, "expected_nodes": nodes} if nodes else None
+        validation = {"expected_gpus": gpus, **validation, "expected_nodes": nodes} if nodes else None
     return {**stack, "validation": validation}

@@ -34,7 +34,8 @@ def _unexplained_for_clusters(clusters: Mapping[str, Any], namespaces: Sequence[
     messages, coming = [], {("namespace", name) for name in by_name} | {("operator", "gpu-operator")}
     for cluster in clusters.get("clusters", ()):
         coming.add(("cluster", cluster["name"]))
-        if namespace := by_name.get(cluster["namespace"]):
+        # The namespace of a standalone cluster, which has a platform, is no vSphere Namespace.
+        if "platform" not in cluster and (namespace := by_name.get(cluster["namespace"])):
             bound = namespace["vm_classes"]
             used = [part["vm_class"] for part in (cluster["control_plane"], *cluster["node_pools"])]
             coming |= {("vm_class", name) for name in used}

@@ -10,11 +10,12 @@ argument_specs:
         description: The Supervisor's vSphere cluster. Needed only where the namespace does not tell.
         type: raw
       tkg_gpu_cluster_clusters:
-        description: The clusters. Each takes the options of tkg_cluster, and operator (those of gpu_operator),
+        description: The clusters. Each takes the options of tkg_cluster, or with platform aws, azure or
+          vsphere those of tkg_standalone_cluster, and operator (those of gpu_operator),
           validation (those of gpu_validate, or false) and kubeconfig_dest (a file to write and keep).
         type: list
         elements: dict
       tkg_gpu_cluster_confirm_delete:
-        description: 'The one declared cluster that the playbook delete_cluster deletes: its name, or
-          namespace/name. Nothing else reads it.'
+        description: 'The one declared cluster that the playbook delete_cluster deletes: its name,
+          namespace/name or platform/namespace/name. Nothing else reads it.'
         type: raw

@@ -1,14 +1,23 @@
 ---
-- name: Delete the confirmed cluster, and wait until it is gone
+- name: Delete the confirmed cluster on its Supervisor, and wait until it is gone
   gpuops.vsphere.tkg_cluster:
     name: "{{ __gpuops_options.name }}"
   vars:
-    __gpuops_options: >-
-      {{ __tkg_gpu_cluster_inputs
-      | gpuops.vsphere.role_logic('clusters.cluster_to_delete', tkg_gpu_cluster_confirm_delete) }}
+    __gpuops_options: "{{ __tkg_gpu_cluster_doomed }}"
+  when: "'platform' not in __tkg_gpu_cluster_doomed"
   register: __tkg_gpu_cluster_deleted
+
+- name: Delete the confirmed standalone cluster, and wait until it is gone
+  gpuops.vsphere.tkg_standalone_cluster:
+    name: "{{ __gpuops_options.name }}"
+    platform: "{{ __gpuops_options.platform }}"
+  vars:
+    __gpuops_options: "{{ __tkg_gpu_cluster_doomed }}"
+  when: "'platform' in __tkg_gpu_cluster_doomed"
+  register: __tkg_gpu_cluster_deleted_standalone
 
 - name: Note the result
   ansible.builtin.set_fact:
     tkg_gpu_cluster_result: >-
-      {{ [__tkg_gpu_cluster_deleted] | gpuops.vsphere.role_logic('common.outcome', clusters='cluster', nodes='nodes') }}
+      {{ [__tkg_gpu_cluster_deleted, __tkg_gpu_cluster_deleted_standalone]
+      | gpuops.vsphere.role_logic('common.outcome', clusters='cluster', nodes='nodes') }}

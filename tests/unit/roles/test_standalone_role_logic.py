@@ -1,0 +1,61 @@
+from __future__ import annotations
+
+import pytest
+
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, site
+from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS, AZURE, SECRET
+
+ON_SUPERVISOR = {"name": "gpu", "namespace": "ml"}
+
+
+def declared(*items):
+    return {"cluster": "GPU Cluster", "items": list(items)}
+
+
+@pytest.mark.parametrize(
+    ("items", "words"),
+    [
+        ([{**AWS, "platform": "gcp"}], "must be one of supervisor, aws, azure, vsphere"),
+        ([AWS, {**AWS, "platform": " AWS ", "namespace": "default"}], "twice"),
+        ([{**AWS, "node_pools": []}], "declared as workers"),
+        ([{**AWS, "state": "absent"}], "delete_cluster"),
+    ],
+)
+def test_bad_declarations(items, words):
+    with pytest.raises(InvalidInput, match=words):
+        clusters.tkg_clusters(declared(*items))
+
+
+def test_only_the_confirmed_one_of_three_namesakes_is_deleted():
+    inputs = declared(AWS, AZURE, ON_SUPERVISOR)
+    with pytest.raises(InvalidInput, match="aws/default/gpu, azure/default/gpu, supervisor/ml/gpu"):
+        clusters.cluster_to_delete(inputs, "gpu")
+    doomed = clusters.cluster_to_delete(inputs, "azure/default/gpu")
+    assert (doomed["platform"], doomed["state"], SECRET in str(doomed)) == ("azure", "absent", False)
+    assert "platform" not in clusters.cluster_to_delete(inputs, "ml/gpu")
+
+
+def test_a_vcenter_is_needed_unless_every_cluster_is_standalone():
+    answers = [clusters.are_all_standalone(items) for items in ([AWS, AZURE], [AWS, ON_SUPERVISOR], [], None)]
+    assert answers == [True, False, False, False]
+
+
+def test_relative_paths_start_where_the_user_stands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {"kubeconfig_dest": "./out", "operator": {"chart": "./chart.tgz"}}
+    aws, supervised = clusters.tkg_clusters(declared({**AWS, **files, "config_file": "in"}, {**ON_SUPERVISOR, **files}))
+    paths = [aws["cluster"]["config_file"], supervised["kubeconfig"]["dest"], aws["stack"]["operator"]["chart"]]
+    assert paths == [str(tmp_path / name) for name in ("in", "out", "chart.tgz")]
+
+
+def test_a_standalone_namespace_is_not_taken_for_the_vsphere_namespace_of_that_name():
+    cluster = {
+        **ON_SUPERVISOR,
+        "platform": "aws",
+        "ready": False,
+        "control_plane": {"vm_class": "t3.large"},
+        "node_pools": [],
+    }
+    namespaces = {"namespaces": [{"name": "ml", "vm_classes": [], "storage_policies": []}]}
+    assert site.unexplained({"namespaces": namespaces, "clusters": {"clusters": [cluster], "unmet": []}}) == []
