@@ -5,7 +5,8 @@
 
 # Over positions, because Ansible prints loop items and these hold secrets.
 - name: Take the clusters one by one
-  ansible.builtin.include_tasks: "{{ 'cluster' if __tkg_gpu_cluster_current.platform == 'supervisor' else 'standalone' }}.yml"
+  ansible.builtin.include_tasks:
+    file: "{{ 'cluster' if __tkg_gpu_cluster_current.platform == 'supervisor' else 'standalone' }}.yml"
   loop: "{{ range(__tkg_gpu_cluster_calls | length) | list }}"
   loop_control:
     loop_var: __tkg_gpu_cluster_index
