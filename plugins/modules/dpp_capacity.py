@@ -27,9 +27,9 @@ options:
   names:
     description:
       - One DirectPath Profile name or a list. A name that does not exist is an error. Needs vCenter 9.
-      - O(names), O(ids) and O(vgpu_profiles) add to each other. Without any of them, all DirectPath Profiles are
-        meant. Where there is none, the rows are for the vGPU profiles that the hosts offer and for the devices that
-        are active in passthrough.
+      - O(names), O(ids), O(vgpu_profiles) and O(directpath_devices) add to each other. Without any of them, all
+        DirectPath Profiles are meant. Where there is none, the rows are for the vGPU profiles that the hosts offer and
+        for the devices that are active in passthrough.
     type: raw
   ids:
     description: One DirectPath Profile id or a list. Needs vCenter 9.
@@ -38,6 +38,12 @@ options:
     description:
       - One vGPU profile, such as V(nvidia_l4-3b), or a list. It needs no DirectPath Profile.
       - A profile that no GPU in scope could serve is an error.
+    type: raw
+  directpath_devices:
+    description:
+      - One Dynamic DirectPath IO device or a list, each a device or a mapping with C(device) and C(label). It needs no
+        DirectPath Profile.
+      - A C(vendor:device) that no host has gives rows with 0.
     type: raw
   per_host:
     description: Give rows for each cluster in scope and for each of its hosts in scope.
@@ -200,13 +206,14 @@ from ..module_utils._vsphere.dpp import read_profiles
 
 def make_plan(task: Task) -> Plan:
     scope, selection, source = parse_scope(task.params), parse_selection(task.params), task.params["source"]
+    devices = capacity.parse_devices(task.params["directpath_devices"])
     vcenter = open_vcenter(task)
     needs_profiles = selection.names or selection.ids or source == capacity.VCENTER
     profiles = (read_profiles if needs_profiles else read_profiles_if_any)(vcenter.soap)
     targets = capacity.targets(vcenter.inventory, scope, task.params["per_host"])
     loads = read_loads(vcenter.soap, hosts_behind(vcenter.inventory, targets))
     hosts = [load.host for load in loads]
-    subjects = capacity.select_subjects(selection, profiles, hosts, str(scope))
+    subjects = capacity.select_subjects(selection, profiles, hosts, str(scope), devices)
     table = read_capacity(vcenter, subjects, targets, source, loads)
     rows = [capacity.row(target, *pair) for target in targets for pair in zip(subjects, table[target])]
     in_scope = set(vcenter.inventory.hosts(scope))
@@ -219,6 +226,7 @@ def main() -> None:
         names={"type": "raw"},
         ids={"type": "raw"},
         vgpu_profiles={"type": "raw"},
+        directpath_devices={"type": "raw"},
         per_host={"type": "bool", "default": False},
         source={"type": "str", "choices": ["auto", "vcenter", "estimate"], "default": "auto"},
         gpus={"type": "bool", "default": False},

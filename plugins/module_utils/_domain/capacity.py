@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from .dpp import DirectPathDevice, Profile, Selection
-from .errors import NotFound
+from .errors import InvalidInput, NotFound
+from .gpu_devices import DeviceRequest, Devices, parse_device_request, wanted_devices
 from .host import Host
 from .inventory import Entity, HostRef, Inventory, Scope
 from .supply import possible_vgpu
@@ -75,18 +76,35 @@ def _order(target: Target) -> tuple[Any, ...]:
     return cluster, target.host is not None, natural_key(target.name)
 
 
+def parse_devices(value: object) -> DeviceRequest:
+    request = parse_device_request({"directpath_devices": value})
+    if request.directpath == ():
+        raise InvalidInput(
+            "directpath_devices is an empty list, which selects nothing. Name something or leave it out."
+        )
+    return request
+
+
 def select_subjects(
-    selection: Selection, profiles: Sequence[Profile], hosts: Sequence[Host], where: str
+    selection: Selection,
+    profiles: Sequence[Profile],
+    hosts: Sequence[Host],
+    where: str,
+    request: DeviceRequest | None = None,
 ) -> list[Subject]:
     """With no selector: every DirectPath Profile, or where there is none, whatever the hosts offer."""
     if misses := selection.misses(profiles):
         raise NotFound(" ".join(misses))
-    if selection == Selection() and not profiles:
-        return _offered_subjects(hosts)
+    devices = dict.fromkeys(wanted_devices(request, Devices(), hosts).directpath if request else ())
+    if selection == Selection() and not devices:
+        return list(map(subject_of, profiles)) or _offered_subjects(hosts)
+    picked = [] if selection == Selection() else selection.pick(profiles)
+    covered = {profile.directpath_device for profile in profiles}
     uncovered = [possible_vgpu(name, hosts, where) for name in selection.uncovered_vgpus(profiles)]
     return [
-        *map(subject_of, selection.pick(profiles)),
+        *(subject_of(profile) for profile in profiles if profile in picked or profile.directpath_device in devices),
         *(Subject(None, name) for name in sorted(uncovered, key=natural_key)),
+        *(Subject(None, None, device) for device in devices if device not in covered),
     ]
 
 

@@ -97,6 +97,24 @@ def test_passthrough_devices_have_rows(start_vcenter, version):
     ]
 
 
+@pytest.mark.parametrize(("version", "unknown"), [("7.0.3", False), ("8.0.3", False), ("9.0", False), ("9.0", True)])
+def test_devices_are_selected_with_or_without_a_profile(start_vcenter, version, unknown):
+    nic = {"model": "ConnectX-6 Dx", "passthrough": True}
+    profiles = [B3, {"name": "nic", "device": "15b3:101d", "label": "rdma"}]
+    fleet = lab_fleet(lab_host("a", devices=["L4", {**nic, "label": "rdma"}, nic]), profiles=profiles)
+    start_vcenter(fleet, version, unmatched_config_is_unknown=unknown)
+    wanted = [{"device": "0x15B3:0x101D", "label": "rdma"}, "15b3:101d", "5e:00.0", "15b3:1021"]
+    found = rows(directpath_devices=wanted)
+    assert len(found) == 3
+    assert {tuple(row["directpath_device"].values()): pick(row, "profile remaining zero_reason") for row in found} == {
+        ("15b3:101d", "rdma"): ("nic" if version == "9.0" else None, 1, None),
+        ("15b3:101d", None): (None, 2, None),
+        ("15b3:1021", None): (None, 0, "no_device"),
+    }
+    assert [row["remaining"] for row in rows(directpath_devices="15b3:101d", vgpu_profiles=B3)] == [8, 2]
+    fails("dpp_capacity", "invalid_input", directpath_devices=[])
+
+
 @every_version
 def test_a_zero_says_why(start_vcenter, version):
     hosts = [
