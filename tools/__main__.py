@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from . import environment, lab, process, suites
-from .checkout import BUILD, ToolError, alias_folder, staged
+from .checkout import BUILD, PACKAGE, ROOT, ToolError, alias_folder, staged
 from .install import set_up
 from .runner import run_suites, worker_count
 
@@ -19,12 +19,17 @@ SINGLE_SUITES = {
     "scenario": suites.scenario,
 }
 NEED_PROGRAMS = ("demo", "lab", "test", "integration", "molecule", "scenario")
+NEED_BROWSER = ("test", "scenario")
 
 
 def dist(args: Sequence[str]) -> int:
     command = ["ansible-galaxy", "collection", "build", "--force", "--output-path", str(BUILD / "dist"), *args]
     with staged() as copy:
         return process.run(command, copy, environment.isolated(copy))
+
+
+def bench(args: Sequence[str]) -> int:
+    return process.run([environment.python(), "-m", f"{PACKAGE}.tests.bench", *args], ROOT, environment.isolated())
 
 
 def clean() -> int:
@@ -46,12 +51,12 @@ def check(target: str, args: Sequence[str]) -> int:
     else:
         chosen = suites.LINTERS if target == "lint" else suites.everything()
     workers = worker_count()
-    set_up(checks=True, programs=target in NEED_PROGRAMS)
+    set_up(checks=True, programs=target in NEED_PROGRAMS, browser=target in NEED_BROWSER)
     return run_suites(chosen, args, workers)
 
 
 def main(target: str = "", *args: str) -> int:
-    commands = {"demo": lab.demo, "lab": lab.serve, "dist": dist}
+    commands = {"demo": lab.demo, "lab": lab.serve, "bench": bench, "dist": dist}
     if target == "clean":
         return clean()
     if target not in commands:

@@ -60,6 +60,7 @@ def isolated(copy: Path | None = None) -> dict[str, str]:
         "ANSIBLE_INVENTORY": os.devnull,
         "ANSIBLE_INVENTORY_UNPARSED_WARNING": "false",
         "ANSIBLE_LOCALHOST_WARNING": "false",
+        "GPUOPS_BROWSER": str(build_dir() / "browser"),
         "GPUOPS_HELM3": str(build_dir() / "helm3/bin/helm"),
         "no_proxy": unproxied,
         "NO_PROXY": unproxied,

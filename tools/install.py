@@ -20,6 +20,11 @@ from .pip_settings import export_pip_settings
 REQUIREMENTS = ROOT / "tools/requirements"
 PROGRAMS = ("kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd 3.*", "kubernetes-helm 4.*")
 HELM3 = ("kubernetes-helm 3.*",)
+# Firefox's package declares none of the libraries and fonts that it needs.
+BROWSER = (
+    *("firefox >=143", "geckodriver", "gtk3", "alsa-lib", "dbus", "fonts-conda-ecosystem"),
+    *(f"xorg-libx{name}" for name in ("composite", "cursor", "damage", "i", "randr")),
+)
 # The pip releases that ansible-test bootstraps: core 2.18 and 2.19, then 2.20 and later.
 SANITY_PIPS = ("24_2", "25_2")
 
@@ -103,7 +108,7 @@ def _prepare_sanity() -> None:
         shutil.copyfile(ROOT / "tools/pip_bootstrap.py", cache / f"get_pip_{version}.py")
 
 
-def set_up(*, checks: bool, programs: bool) -> None:
+def set_up(*, checks: bool, programs: bool, browser: bool = False) -> None:
     with (build_dir() / "setup.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         environment.home().mkdir(exist_ok=True)
@@ -117,6 +122,8 @@ def set_up(*, checks: bool, programs: bool) -> None:
             _prepare_sanity()
         if checks and programs:
             _install_programs("helm3", HELM3)
+        if browser:
+            _install_programs("browser", BROWSER)
 
 
 def has_kubernetes() -> bool:

@@ -36,12 +36,12 @@ tbody tr.again { border-top: 0; }
 td.n { white-space: nowrap; }
 .n + :not(.n) { padding-left: 1.2rem; }
 .note { color: var(--warn); }
-.cards .note { font-size: .86em; vertical-align: middle; padding-left: .8rem; }
+.cards .note { font-size: .86em; vertical-align: middle; }
 .cards .n { padding-left: .2rem; }
 .busy { background: #eef4f9; }
 .busy th, .overview tbody th { font-weight: 600; }
 .name { display: inline-block; max-width: 100%; overflow-wrap: anywhere; vertical-align: top; }
-.cards { display: grid; gap: .8rem 2rem; grid-template-columns: repeat(auto-fit, minmax(min(100%, 39rem), 1fr)); }
+.cards { display: grid; gap: .8rem 2rem; grid-template-columns: repeat(auto-fit, minmax(min(100%, 36rem), auto)); }
 .gpus { table-layout: fixed; margin-bottom: .8rem; }
 .gpus td, .findings td:not(.n) { overflow-wrap: anywhere; }
 .gpus thead th:nth-child(1) { width: 19%; }

@@ -1,0 +1,12 @@
+---
+- name: Declare profiles and write every format
+  hosts: localhost
+  gather_facts: false
+  vars_files: [scratch.yml]
+  roles:
+    - role: gpuops.vsphere.gpu_report
+      gpu_report_profiles:
+        - {name: Half an L4, vgpu_profile: nvidia_l4-12c}
+        - {name: Task worker, vgpu_profile: nvidia_l4-3q, description: Shares a GPU with the desktops}
+      gpu_report_dest: "{{ scratch }}"
+      gpu_report_formats: [HTML, json, csv, prometheus, table]
