@@ -8,11 +8,45 @@ from pathlib import Path
 import yaml
 
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import esxi_gpu
-from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER
+from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, L4, NIC, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module
 
 ROLE = Path(__file__).parents[2] / "roles" / "esxi_gpu"
 JOURNAL_MODULES = ("gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info")
+DECLARED = {"graphics": {"graphics_type": "shared_direct"}, "passthrough": [{"device": NIC, "label": "rdma"}]}
+BARE = {"graphics": "shared", "live": False}
+FOUR = ["esx01", "esx02", "esx03", "esx04"]
+
+
+def busy_fleet():
+    """Four hosts that need a reboot and one that someone else holds. Two have a pinned VM and one that was off."""
+    devices = ["L4", {"model": "L4", "passthrough": True}, "ConnectX-6 Dx"]
+    pinned = [
+        {"name": "render-{host}", "directpath_devices": [L4], "shutdown_polls": 2},
+        {"name": "off-{host}", "directpath_devices": [L4], "power_state": "poweredOff"},
+    ]
+    return fleet(
+        hosts(2, devices=devices, vms=["app-{host}", *pinned], **BARE),
+        hosts(2, start=3, vms=["app-{host}"], **BARE),
+        host("held", devices=[], in_maintenance=True),
+    )
+
+
+def end_state(vcenter):
+    state = vcenter.state
+    return {
+        "hosts": {
+            esx.name: (
+                esx.available,
+                esx.reboots,
+                esx.driver,
+                [(item.passthrough_active, item.label, item.active_graphics_type) for item in esx.devices],
+            )
+            for esx in state.hosts
+        },
+        "vms": {vm.name: (vm.running, vm.hard_stops) for vm in state.vms},
+        "journals": [item.name for item in (*state.hosts, *state.vms) if state.custom_value(item, "gpuops.journal")],
+    }
 
 
 class RolloutFailed(Exception):

@@ -70,6 +70,12 @@ class Host(HostState):
         return [device for device in self.devices if device.kind == "gpu"]
 
     @property
+    def physical_devices(self) -> list[PciDevice]:
+        """Without a NIC's SR-IOV virtual functions, which come and go with it. vSphere does not mark them."""
+        vendors = {item.id[:4] for item in self.devices if item.kind == "nic" and item.active.virtual_functions}
+        return [item for item in self.devices if item.max_virtual_functions or item.id[:4] not in vendors]
+
+    @property
     def vms_that_may_use_devices(self) -> Sequence[str]:
         """A host names the VMs on each of its GPUs, but not those on its passthrough devices."""
         if any(device.active != Passthrough() for device in self.devices):

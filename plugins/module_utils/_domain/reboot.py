@@ -20,7 +20,7 @@ BOOT_TIME_DRIFT = timedelta(seconds=30)
 def record(status: HostStatus, host: Host, now: datetime) -> Reboot:
     if status.boot_time is None:
         raise PreconditionFailed(f"vCenter has no boot time for {status.name}, so its reboot could not be proven.")
-    watched = Counter(item.id for item in host.devices if item.kind == "gpu" or item.configured.enabled)
+    watched = Counter(item.id for item in host.physical_devices if item.kind == "gpu" or item.configured.enabled)
     entry = status.entry
     earlier = entry.reboot if entry else None
     if earlier:
@@ -34,7 +34,7 @@ def _modes(host: Host) -> Counter[str]:
     """The configured modes that serve VMs. ESXi has been known to forget them at boot."""
     return Counter(
         f"{device.id} {device.configured_mode}"
-        for device in host.devices
+        for device in host.physical_devices
         if device.configured_mode in ("passthrough", "sriov", "shared_direct")
     )
 

@@ -33,6 +33,9 @@ def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
     found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), paths, "read the hosts")
     recent = [moid(task) for values in found.values() for task in values.get("recentTask", ())]
     tasks = soap.properties(vim.Task, recent, ["info"], "read the hosts' tasks")
+    if tasks:
+        # A task may have ended between the two reads. Reading the hosts last keeps it from seeming never to have run.
+        found = soap.properties(vim.HostSystem, found, paths, "read the hosts")
     key = vcenter.journal.key() if any(values.get("customValue") for values in found.values()) else None
     return [_status(ref, found.get(ref.moid, {}), tasks, key) for ref in refs]
 
@@ -100,9 +103,12 @@ def _enter(vcenter: VCenter, host: HostStatus, lease: Lease, vsan_mode: str | No
 
 def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, timeout: int) -> None:
     (after,) = read_status(vcenter, [host.ref])
-    if after.why_out:
-        return
     marked = read_marked_vms(vcenter, [after])
+    if after.why_out:
+        # Our request failed, so the host is out by someone else's doing. Only VMs to start are a reason to keep it.
+        if after.reachable and not marked:
+            lease.clear()
+        return
     start_vms(vcenter, [(vm, entry) for vm, entry in marked if not vm.running], timeout, lease.keep)
     # A guest that was asked to shut down may yet do so. The entries stay, so that the next run starts it.
     if any(vm.running for vm, entry in marked):

@@ -24,7 +24,9 @@ def update_passthrough(soap: Soap, host: Host, changes: Sequence[DeviceChange]) 
     system = soap.reference(vim.host.PciPassthruSystem, host.managers["pciPassthruSystem"])
     # It is not documented that devices left out of the list keep their settings, so those that have any are restated.
     changing = {change.after.address for change in changes}
-    others = [item for item in host.devices if item.address not in changing and item.configured != Passthrough()]
+    others = [
+        item for item in host.physical_devices if item.address not in changing and item.configured != Passthrough()
+    ]
     config = [
         _config(change) for change in (*changes, *(DeviceChange(item, item, at_next_boot=True) for item in others))
     ]

@@ -69,11 +69,12 @@ def _check_running(cluster: Cluster) -> None:
 
 def _summary(owner: str, namespace: Namespace) -> Json:
     cluster = namespace.cluster
+    vms = [vm for host in cluster.hosts for vm in host.running_vms if vm.namespace == namespace.name]
     return {
         owner: cluster.supervisor.id if owner == "supervisor" and cluster.supervisor else cluster.moid,
         "description": namespace.description,
         "config_status": namespace.config_status,
-        "stats": {"cpu_used": 0, "memory_used": 0, "storage_used": 0},
+        "stats": {"cpu_used": 0, "memory_used": sum(vm.memory_mb for vm in vms), "storage_used": 0},
         "self_service_namespace": False,
     }
 
