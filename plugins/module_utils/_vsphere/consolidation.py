@@ -11,7 +11,7 @@ from .._domain.errors import OutcomeUnknown, PermissionDenied, TimedOut, Unsuppo
 from .._domain.gpu_load import HostLoad
 from .._waiting import wait_until
 from .capacity import read_capacity, read_loads
-from .privileges import _missing
+from .privileges import missing_privileges
 from .sdk import moid, vim
 from .soap import Soap
 from .tasks import UNFINISHED, cancel_task, finish_task, start_task
@@ -31,7 +31,9 @@ def read_seats(
 
 def require_privileges(soap: Soap, moves: Sequence[Move]) -> None:
     """One VM that may not move would leave its host half emptied."""
-    if missing := _missing(soap, vim.VirtualMachine, {move.vm.moid: move.vm.name for move in moves}, PRIVILEGES):
+    if missing := missing_privileges(
+        soap, vim.VirtualMachine, {move.vm.moid: move.vm.name for move in moves}, PRIVILEGES
+    ):
         raise PermissionDenied(f"The VMs cannot move, because the user lacks {'; '.join(missing)}.")
 
 

@@ -24,7 +24,7 @@ from .evacuation import check_batches
 from .host import read_hosts
 from .journal import RENEWALS_IN_A_LEASE, Lease
 from .maintenance import enter_maintenance, leave_maintenance, read_peers, read_status, release_lease
-from .privileges import _missing as missing_privileges
+from .privileges import missing_privileges
 from .reboot import DEVICE_TIMEOUT_SECONDS, begin_reboot
 from .rest_tasks import Patience
 from .sdk import vim

@@ -25,15 +25,15 @@ def require_takedown_privileges(vcenter: VCenter, hosts: Sequence[HostRef], vms:
     soap = vcenter.soap
     root = {moid(soap.content.rootFolder): f"the vCenter, to define the attribute {ATTRIBUTE} once"}
     missing = [
-        *_missing(soap, vim.HostSystem, {host.moid: host.name for host in hosts}, HOST_PRIVILEGES),
-        *_missing(soap, vim.VirtualMachine, {vm.moid: vm.name for vm in vms}, VM_PRIVILEGES),
-        *_missing(soap, vim.Folder, root if vcenter.journal.key() is None else {}, DEFINING_PRIVILEGES),
+        *missing_privileges(soap, vim.HostSystem, {host.moid: host.name for host in hosts}, HOST_PRIVILEGES),
+        *missing_privileges(soap, vim.VirtualMachine, {vm.moid: vm.name for vm in vms}, VM_PRIVILEGES),
+        *missing_privileges(soap, vim.Folder, root if vcenter.journal.key() is None else {}, DEFINING_PRIVILEGES),
     ]
     if missing:
         raise PermissionDenied(f"No host was taken down, because the user lacks {'; '.join(missing)}.")
 
 
-def _missing(soap: Soap, kind: Any, names: Mapping[str, str], privileges: Sequence[str]) -> list[str]:
+def missing_privileges(soap: Soap, kind: Any, names: Mapping[str, str], privileges: Sequence[str]) -> list[str]:
     if not names:
         return []
     manager, entities = soap.content.authorizationManager, [soap.reference(kind, key) for key in names]

@@ -8,7 +8,7 @@ from .._domain.errors import PermissionDenied
 from .._domain.pool_moves import SHUT_DOWN, START, SUSPEND, Act
 from .._domain.vm import Vm
 from .._domain.vm_gpu import Machine, Settings
-from .privileges import VM_PRIVILEGES, _missing
+from .privileges import VM_PRIVILEGES, missing_privileges
 from .sdk import vim
 from .soap import Soap
 
@@ -34,7 +34,7 @@ def require_power_privileges(soap: Soap, acts: Sequence[Act]) -> None:
 
 
 def _lacking(soap: Soap, vms: Sequence[Vm], privileges: Sequence[str]) -> list[str]:
-    return _missing(soap, vim.VirtualMachine, {vm.moid: vm.name for vm in vms}, privileges)
+    return missing_privileges(soap, vim.VirtualMachine, {vm.moid: vm.name for vm in vms}, privileges)
 
 
 def _refuse(missing: Sequence[str]) -> None:
