@@ -77,7 +77,11 @@ def open_cluster(task: Task) -> Reached:
     """A session on the cluster that has the GPUs."""
     settings = _supervisor_settings(task.params)
     if settings is None:
-        kube = task.enter(kube_session(direct_access(task.params, task.warn)))
+        connect, path = direct_access(task.params, task.warn), task.params["kubeconfig"]
+        if task.check_mode and path and not os.path.lexists(path.strip()):
+            message = f"There is no kubeconfig {path} yet. tkg_standalone_cluster and supervisor_kubeconfig write one."
+            return Reached(path, None, [Unmet("cluster", path, message)])
+        kube = task.enter(kube_session(connect))
         return Reached(kube.access.name, kube)
     if settings["workload_cluster"] is None:
         raise InvalidInput(

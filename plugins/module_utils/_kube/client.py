@@ -50,6 +50,11 @@ class Kube:
         self.access = connect()
         self._client = _dynamic_client(self.access, folder)
 
+    @property
+    def configuration(self) -> Any:
+        """The library's own settings, for what is no plain request."""
+        return self._client.configuration
+
     def renew(self) -> bool:
         """Whether there are new credentials to try."""
         previous, self.access = self.access, self._connect()
@@ -121,10 +126,10 @@ class Kube:
                 return bytes(response.data)
             except ApiException as error:
                 if not error.status:
-                    raise _network_error(error.reason, self.access.server, is_write) from None
-                raise _refusal(error.status, error.body, f"{method} {self.access.server}{path}", is_write) from None
+                    raise network_error(error.reason, self.access.server, is_write) from None
+                raise refusal(error.status, error.body, f"{method} {self.access.server}{path}", is_write) from None
             except (urllib3.exceptions.HTTPError, OSError) as error:
-                raise _network_error(error, self.access.server, is_write) from None
+                raise network_error(error, self.access.server, is_write) from None
 
         try:
             return attempt()
@@ -204,7 +209,7 @@ def _with_files(entry: Json, folder: str) -> Json:
     return result
 
 
-def _network_error(error: object, server: str, is_write: bool) -> errors.GpuopsError:
+def network_error(error: object, server: str, is_write: bool) -> errors.GpuopsError:
     reason = " ".join(str(error).split()) or type(error).__name__
     if "CERTIFICATE_VERIFY_FAILED" in reason or "doesn't match" in reason:
         return errors.ConnectionFailed(
@@ -218,7 +223,7 @@ def _network_error(error: object, server: str, is_write: bool) -> errors.GpuopsE
     return Transient(f"Cannot reach {server}: {reason}. Check the address and any proxy.")
 
 
-def _refusal(status: int, body: bytes | str | None, request: str, is_write: bool) -> errors.GpuopsError:
+def refusal(status: int, body: bytes | str | None, request: str, is_write: bool) -> errors.GpuopsError:
     try:
         detail = str(json.loads(body or "")["message"]).rstrip(".")
     except (ValueError, KeyError, TypeError):
