@@ -6,10 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: tkg_cluster
-short_description: Create, scale or delete a workload cluster on a vSphere Supervisor
+short_description: Create, scale, upgrade or delete a workload cluster on a vSphere Supervisor
 version_added: 0.1.0
 description:
-  - Manages a C(Cluster) of C(cluster.x-k8s.io), in version v1beta2 or v1beta1, whichever the Supervisor serves.
+  - Manages a C(Cluster) in version v1beta2 or v1beta1, or a C(TanzuKubernetesCluster) in version v1alpha3 or v1alpha2,
+    by what the Supervisor serves.
+  - Before it writes, it checks that the VM classes and storage classes are in the namespace, that the class of a GPU
+    pool has a GPU, and that the release is compatible and has the Ubuntu image that the pools need.
   - Compares and writes only what is declared. Pools that are not listed, and whatever the Supervisor added, stay.
   - In check mode the Supervisor judges the request in a dry run.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
@@ -29,10 +32,19 @@ options:
     type: str
     choices: [present, absent]
     default: present
+  api:
+    description:
+      - The kind of a new cluster. V(auto) is a Cluster, and a TanzuKubernetesCluster (V(tkc)) only where there are no
+        ClusterClasses, as on vSphere 7. A cluster that exists keeps its kind.
+      - A TanzuKubernetesCluster ends at Kubernetes 1.32, runs one OS on all nodes, and has no
+        O(node_pools[].autoscale), O(node_pools[].max_surge) or O(node_pools[].max_unavailable).
+    type: str
+    choices: [auto, cluster, tkc]
+    default: auto
   version:
     description:
       - The Kubernetes version in quotes, such as V("1.34") or V(v1.34.1), or the name of a release. Required to create.
-      - The Supervisor picks the newest release that matches, and a cluster that matches is left alone.
+      - The newest release that matches is used, and a cluster that matches is left alone.
       - A later version, at most one minor ahead, needs O(allow_node_replacement).
     type: raw
   storage_class:
@@ -85,14 +97,41 @@ options:
           - The number of nodes when the pool is created, for a pool that something else resizes later.
           - Excludes O(node_pools[].replicas). With neither, a new pool gets one node.
         type: int
+      autoscale:
+        description:
+          - Limits for the Cluster Autoscaler, instead of a size. The autoscaler must be installed in the cluster.
+          - Limits that let the pool shrink further than before need O(allow_scale_in).
+        type: dict
+        suboptions:
+          min_replicas:
+            description: The fewest nodes, and the size of a new pool. Required while enabled.
+            type: int
+          max_replicas:
+            description: The most nodes. Required while enabled.
+            type: int
+          enabled:
+            description: V(false), together with O(node_pools[].replicas), takes the pool back from the autoscaler.
+            type: bool
+            default: true
+      max_surge:
+        description:
+          - How many extra nodes may run while nodes are replaced. The Supervisor's default is one, which needs a free
+            GPU.
+          - V(0) removes an old node first, and so needs none.
+        type: int
+      max_unavailable:
+        description: How many nodes may be missing meanwhile. With O(node_pools[].max_surge=0) it becomes at least one.
+        type: int
       gpu:
         description:
-          - V(true) makes the nodes run Ubuntu, which NVIDIA's driver needs.
+          - V(true) makes the nodes run Ubuntu, which NVIDIA's driver needs. The VM class must have a GPU.
           - A new pool also gets 50Gi volumes named C(containerd) and C(kubelet), and the taint
             C(nvidia.com/gpu=present:NoSchedule).
         type: bool
       os_version:
-        description: The Ubuntu version, in quotes. A GPU pool that is not yet on Ubuntu gets V("22.04") by default.
+        description:
+          - The Ubuntu version, in quotes.
+          - A GPU pool that is not yet on Ubuntu gets V("22.04"), or the newest one if the release lacks that.
         type: raw
       volumes:
         description:
@@ -142,7 +181,7 @@ options:
     description:
       - Allow a change that replaces nodes, which is one of version, VM class, storage class, OS, volumes, labels or
         taints.
-      - The Supervisor starts each new node before it removes an old one, so a GPU pool needs one free GPU.
+      - A GPU pool needs one free GPU for that, unless it has O(node_pools[].max_surge=0).
     type: bool
     default: false
   allow_scale_in:
@@ -184,6 +223,16 @@ EXAMPLES = r"""
       - {name: gpu, replicas: 1}
     allow_scale_in: true
 
+- name: Upgrade by one minor version, although no GPU is free
+  gpuops.vsphere.tkg_cluster:
+    supervisor: {cluster: GPU Cluster}
+    namespace: ml
+    name: training
+    version: "1.35"
+    node_pools:
+      - {name: gpu, max_surge: 0}
+    allow_node_replacement: true
+
 - name: Delete the cluster
   gpuops.vsphere.tkg_cluster:
     supervisor: {cluster: GPU Cluster}
@@ -194,52 +243,21 @@ EXAMPLES = r"""
 
 RETURN = r"""
 cluster:
-  description: The cluster, as planned in check mode. V(null) with O(state=absent).
+  description:
+    - The cluster, as planned in check mode. V(null) with O(state=absent).
+    - It has the keys of RV(gpuops.vsphere.tkg_cluster_info#module:clusters).
   returned: success
   type: dict
-  contains:
-    name:
-      description: The name of the cluster.
-      type: str
-    namespace:
-      description: Its vSphere Namespace.
-      type: str
-    version:
-      description: The Kubernetes version. For a planned one, the version as it was asked for.
-      type: str
-      sample: v1.34.1+vmware.1
-    ready:
-      description: Whether the control plane and every pool have the declared nodes, all ready and up to date.
-      type: bool
-    endpoint:
-      description: Host and port of its API server, or V(null) while it has none.
-      type: str
-    storage_class:
-      description: The storage class of its nodes.
-      type: str
-    control_plane:
-      description: Its C(vm_class), C(replicas) and C(ready_replicas).
-      type: dict
-    node_pools:
-      description: The pools, sorted by name.
-      type: list
-      elements: dict
-      contains:
-        name:
-          description: The name of the pool.
-          type: str
-        vm_class:
-          description: The VM class of its nodes.
-          type: str
-        replicas:
-          description: How many nodes it should have.
-          type: int
-        ready_replicas:
-          description: How many are ready, or V(null) if that is not known.
-          type: int
-        gpu:
-          description: Whether it is declared as a GPU pool, has the GPU taint, or has a VM class with an NVIDIA GPU.
-          type: bool
+node_changes:
+  description:
+    - The pools that gain, lose or replace nodes in this run, by name. Empty with O(state=absent).
+    - C(needs_spare_node) says that a new node has to start before an old one goes.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - {pool: gpu, vm_class_before: l4-12c, vm_class: l4-12c, os: ubuntu, nodes_before: 2, nodes: 3, replaced: false,
+       needs_spare_node: false}
 unmet:
   description: Missing prerequisites that another module could create. Outside check mode they fail the task.
   returned: success, and on failure because of them
@@ -247,7 +265,7 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: One of V(namespace), V(vm_class) and V(storage_class).
+      description: One of V(namespace), V(vm_class), V(storage_class) and V(gpu), a GPU in the VM class of that name.
       type: str
     name:
       description: The name of what is missing.
@@ -260,13 +278,14 @@ unmet:
 from ..module_utils._domain.documents import Json, is_terminating
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import whole_number
-from ..module_utils._domain.tkg_catalog import Catalog
 from ..module_utils._domain.tkg_change import diff_view, plan_cluster, refuse_wrapped
 from ..module_utils._domain.tkg_cluster import WantedCluster, wanted_cluster
-from ..module_utils._domain.tkg_status import observed_summary, summary
-from ..module_utils._domain.tkg_topology import read_topology
+from ..module_utils._domain.tkg_status import node_changes, observed_summary, refuse_second_upgrade, summary
+from ..module_utils._domain.tkg_tkc import topology_of
 from ..module_utils._kube import tkg_cluster as clusters
 from ..module_utils._kube.client import Kube
+from ..module_utils._kube.tkg_api import api_of, discover
+from ..module_utils._kube.tkg_catalog import read_catalog
 from ..module_utils._kube_options import kubernetes_spec, open_supervisor
 from ..module_utils._runner import Task, run
 
@@ -282,18 +301,27 @@ TAINT = {
     "value": {"type": "raw"},
     "effect": {"type": "str", "choices": ["NoSchedule", "PreferNoSchedule", "NoExecute"], "default": "NoSchedule"},
 }
+AUTOSCALE = {
+    "min_replicas": {"type": "int"},
+    "max_replicas": {"type": "int"},
+    "enabled": {"type": "bool", "default": True},
+}
 POOL = {
     "name": {"type": "str", "required": True},
     "state": STATE,
     "vm_class": {"type": "str"},
     "replicas": {"type": "int"},
     "initial_replicas": {"type": "int"},
+    "autoscale": {"type": "dict", "options": AUTOSCALE},
+    "max_surge": {"type": "int"},
+    "max_unavailable": {"type": "int"},
     "gpu": {"type": "bool"},
     "os_version": {"type": "raw"},
     "volumes": {"type": "list", "elements": "dict", "options": VOLUME},
     "labels": {"type": "dict"},
     "taints": {"type": "list", "elements": "dict", "options": TAINT},
 }
+NO_CLUSTER: Json = {"cluster": None, "node_changes": []}
 
 
 def plan(task: Task) -> Plan:
@@ -302,23 +330,33 @@ def plan(task: Task) -> Plan:
     timeout = seconds if task.params["wait"] else None
     kube, no_namespace = open_supervisor(task, wanted.namespace)
     if not wanted.present:
-        return Plan({"cluster": None}, unmet=[]) if no_namespace else plan_absent(task, kube, wanted, timeout)
+        return Plan(NO_CLUSTER, unmet=[]) if no_namespace else plan_absent(task, kube, wanted, timeout)
 
-    catalog = clusters.read_catalog(kube, wanted.namespace, namespace_exists=not no_namespace)
-    observed = None if no_namespace else clusters.observe(kube, catalog, wanted)
+    api = api_of(kube, discover(kube), wanted, namespace_exists=not no_namespace)
+    catalog = read_catalog(kube, api, wanted.namespace, namespace_exists=not no_namespace)
+    observed = None if no_namespace else clusters.observe(kube, api, wanted)
     change = plan_cluster(observed.cluster if observed else None, wanted, catalog)
+    if observed:
+        refuse_second_upgrade(observed, change, wanted.title)
     unmet = [*no_namespace, *change.unmet]
     if task.check_mode and change.lines and not unmet:
-        clusters.write_cluster(kube, catalog, wanted, dry_run=True)
+        clusters.write_cluster(kube, api, catalog, wanted, dry_run=True)
     gpu_pools = [pool.name for pool in wanted.pools if pool.gpu]
+    topology = change.target if change.lines else change.current or change.target
+
+    def confirm() -> Json:
+        confirmed = clusters.confirm_cluster(kube, api, catalog, wanted, timeout, change.replaces_nodes)
+        return {"cluster": observed_summary(confirmed, catalog, gpu_pools)}
+
     return Plan(
-        result={"cluster": summary(wanted.name, wanted.namespace, change.target, observed, catalog, gpu_pools)},
-        steps=[Step(change.lines, lambda: clusters.write_cluster(kube, catalog, wanted))] if change.lines else [],
+        result={
+            "cluster": summary(wanted.name, wanted.namespace, topology, observed, catalog, gpu_pools),
+            "node_changes": node_changes(change, observed, catalog),
+        },
+        steps=[Step(change.lines, lambda: clusters.write_cluster(kube, api, catalog, wanted))] if change.lines else [],
         before=diff_view(change.current),
         after=diff_view(change.target),
-        confirm=lambda: {
-            "cluster": observed_summary(clusters.confirm_cluster(kube, catalog, wanted, timeout), catalog, gpu_pools)
-        },
+        confirm=confirm,
         always_confirm=timeout is not None,
         warnings=change.warnings,
         unmet=unmet,
@@ -326,21 +364,21 @@ def plan(task: Task) -> Plan:
 
 
 def plan_absent(task: Task, kube: Kube, wanted: WantedCluster, timeout: int | None) -> Plan:
-    catalog = Catalog(clusters.cluster_api_version(kube))
-    observed = clusters.observe(kube, catalog, wanted)
+    api = api_of(kube, discover(kube), wanted, namespace_exists=True)
+    observed = clusters.observe(kube, api, wanted)
     steps = []
     if observed and not is_terminating(observed.cluster):
         refuse_wrapped(observed.cluster, wanted)
         if task.check_mode:
-            clusters.delete_cluster(kube, catalog, wanted, dry_run=True)
-        steps = [Step([f"{wanted.title}: delete"], lambda: clusters.delete_cluster(kube, catalog, wanted))]
+            clusters.delete_cluster(kube, api, wanted, dry_run=True)
+        steps = [Step([f"{wanted.title}: delete"], lambda: clusters.delete_cluster(kube, api, wanted))]
 
     def confirm() -> Json:
-        clusters.confirm_deletion(kube, catalog, wanted, timeout)
+        clusters.confirm_deletion(kube, api, wanted, timeout)
         return {}
 
-    before = diff_view(read_topology(observed.cluster) if observed else None)
-    return Plan({"cluster": None}, steps, before, {}, confirm, always_confirm=observed is not None, unmet=[])
+    before = diff_view(topology_of(observed.cluster) if observed else None)
+    return Plan(NO_CLUSTER, steps, before, {}, confirm, always_confirm=observed is not None, unmet=[])
 
 
 def main() -> None:
@@ -348,6 +386,7 @@ def main() -> None:
         name={"type": "str", "required": True},
         namespace={"type": "str"},
         state=STATE,
+        api={"type": "str", "choices": ["auto", "cluster", "tkc"], "default": "auto"},
         version={"type": "raw"},
         storage_class={"type": "str"},
         cluster_class={"type": "str"},

@@ -9,7 +9,7 @@ module: tkg_cluster_info
 short_description: List the workload clusters of a vSphere Namespace
 version_added: 0.1.0
 description:
-  - Reports each cluster's version, pools and readiness.
+  - Reports each cluster's version, pools and readiness, whether it is a Cluster or a TanzuKubernetesCluster.
   - Success also proves that the user can log in to the Supervisor and read in that namespace.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -23,6 +23,19 @@ options:
     description: One cluster name or a list of them. By default all. A name that does not exist fails.
     type: raw
     aliases: [name]
+  wait:
+    description: Wait until the clusters are ready. Check mode does not wait.
+    type: bool
+    default: false
+  ready_nodes_seen:
+    description:
+      - Ends the wait early, once RV(clusters[].ready_nodes) differs from this number by a tenth of the nodes or more.
+      - A play can show progress by passing each answer to the next call.
+    type: int
+  timeout:
+    description: How many seconds to wait. A task that fails on this still returns RV(clusters).
+    type: int
+    default: 1800
 seealso:
   - module: gpuops.vsphere.tkg_cluster
 """
@@ -49,13 +62,26 @@ clusters:
     namespace:
       description: Its vSphere Namespace.
       type: str
+    api_version:
+      description: V(v1beta2) or V(v1beta1) for a Cluster, V(v1alpha3) or V(v1alpha2) for a TanzuKubernetesCluster.
+      type: str
     version:
-      description: The Kubernetes version. For a planned one, the version as it was asked for.
+      description: The Kubernetes version, or the release of a TanzuKubernetesCluster.
       type: str
       sample: v1.34.1+vmware.1
     ready:
       description: Whether the control plane and every pool have the declared nodes, all ready and up to date.
       type: bool
+    waiting_for:
+      description: Why it is not ready, or V(null) if it is.
+      type: str
+      sample: pool gpu has 1 of 2 nodes ready
+    nodes:
+      description: How many nodes it should have, with those of the control plane.
+      type: int
+    ready_nodes:
+      description: How many of them are ready and not due for replacement, or V(null) if that is not known.
+      type: int
     endpoint:
       description: Host and port of its API server, or V(null) while it has none.
       type: str
@@ -77,7 +103,7 @@ clusters:
           description: The VM class of its nodes.
           type: str
         replicas:
-          description: How many nodes it should have.
+          description: How many nodes it should have. For an autoscaled pool, the size that it has been given.
           type: int
         ready_replicas:
           description: How many are ready, or V(null) if that is not known.
@@ -106,27 +132,44 @@ unmet:
       type: str
 """
 
+from ..module_utils._domain.documents import Json
 from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.text import selector
+from ..module_utils._domain.text import optional_number, selector, whole_number
+from ..module_utils._domain.tkg_catalog import Catalog
 from ..module_utils._domain.tkg_cluster import vsphere_namespace
 from ..module_utils._domain.tkg_status import observed_summary
-from ..module_utils._kube.tkg_cluster import observe_all, read_vm_classes
+from ..module_utils._kube.tkg_api import discover
+from ..module_utils._kube.tkg_catalog import read_vm_classes
+from ..module_utils._kube.tkg_cluster import observe_all, wait_for_progress
 from ..module_utils._kube_options import kubernetes_spec, open_supervisor
 from ..module_utils._runner import Task, run
 
 
 def plan(task: Task) -> Plan:
     namespace, names = vsphere_namespace(task.params), selector(task.params["names"], "names")
+    seen = optional_number(task.params["ready_nodes_seen"], "ready_nodes_seen")
+    timeout = whole_number(task.params["timeout"], "timeout", 1)
     kube, unmet = open_supervisor(task, namespace)
     if unmet:
         return Plan({"clusters": []}, unmet=unmet)
-    catalog = read_vm_classes(kube, namespace)
-    clusters = [observed_summary(item, catalog) for item in observe_all(kube, catalog, namespace, names)]
-    return Plan({"clusters": clusters}, unmet=[])
+    served, catalog = discover(kube), Catalog("", vm_class_has_gpu=read_vm_classes(kube, namespace))
+
+    def read() -> list[Json]:
+        return [observed_summary(item, catalog) for item in observe_all(kube, served, namespace, names)]
+
+    waits = task.params["wait"] and not task.check_mode
+    return Plan({"clusters": wait_for_progress(read, namespace, seen, timeout) if waits else read()}, unmet=[])
 
 
 def main() -> None:
-    run(kubernetes_spec(namespace={"type": "str"}, names={"type": "raw", "aliases": ["name"]}), plan, "clusters")
+    spec = kubernetes_spec(
+        namespace={"type": "str"},
+        names={"type": "raw", "aliases": ["name"]},
+        wait={"type": "bool", "default": False},
+        ready_nodes_seen={"type": "int"},
+        timeout={"type": "int", "default": 1800},
+    )
+    run(spec, plan, "clusters")
 
 
 if __name__ == "__main__":

@@ -6,12 +6,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .documents import Json, dig, holds, name_of
+from .documents import Json, dig, name_of
 from .errors import NotFound
 from .plan import Unmet
-from .text import listing, natural_key, near_names
-from .tkg_cluster import WantedCluster, version_matches, version_numbers
+from .text import natural_key, near_names
+from .tkg_cluster import WantedCluster, version_numbers
+from .tkg_release import Release
 
+TKC_GROUP = "run.tanzu.vmware.com"
+TKC_VERSIONS = ("v1alpha3", "v1alpha2")
 PUBLIC_NAMESPACE = "vmware-system-vks-public"
 LEGACY_CLASS = "tanzukubernetescluster"
 BUILTIN_CLASS = re.compile(r"builtin-generic-(v[0-9]+\.[0-9]+\.[0-9]+)")
@@ -38,13 +41,27 @@ class ClusterClass:
 
 @dataclass(frozen=True)
 class Catalog:
-    """None stands for a list that this user may not read or this Supervisor does not serve: it is not checked."""
+    """None stands for what this user may not read or this Supervisor does not tell: it is not checked.
+
+    `api_version` is that of the one cluster in hand, and also tells its kind.
+    """
 
     api_version: str
     cluster_classes: Sequence[ClusterClass] = ()
-    vm_class_has_gpu: Mapping[str, bool] | None = None
+    vm_class_has_gpu: Mapping[str, bool | None] | None = None
     storage_classes: frozenset[str] | None = None
-    releases: Sequence[str] | None = None
+    releases: Sequence[Release] | None = None
+
+    @property
+    def is_tkc(self) -> bool:
+        return self.api_version in TKC_VERSIONS
+
+    @property
+    def release_fixes_os(self) -> bool:
+        return self.api_version == "v1alpha2"
+
+    def has_gpu(self, vm_class: str | None) -> bool | None:
+        return (self.vm_class_has_gpu or {}).get(vm_class or "")
 
 
 def cluster_class_of(document: Json, own_namespace: str) -> ClusterClass:
@@ -54,27 +71,23 @@ def cluster_class_of(document: Json, own_namespace: str) -> ClusterClass:
     return ClusterClass(name_of(document), None if namespace == own_namespace else namespace, names)
 
 
-def shows_gpu(vm_class: Json) -> bool:
+def shows_gpu(vm_class: Json) -> bool | None:
+    """None for a class whose devices do not say what they are, such as a device group."""
     devices = dig(vm_class, "spec", "hardware", "devices") or {}
-    backings = [
-        dig(change, "device", "backing") for change in dig(vm_class, "spec", "configSpec", "deviceChange") or ()
-    ]
+    config = dig(vm_class, "spec", "configSpec") or {}
+    backings = [dig(change, "device", "backing") for change in config.get("deviceChange") or ()]
     vendors = [device.get("vendorID") for device in devices.get("dynamicDirectPathIODevices") or ()]
     vendors += [device.get("vendorId") for backing in backings for device in dig(backing, "allowedDevice") or ()]
-    return (
-        bool(devices.get("vgpuDevices")) or any(dig(item, "vgpu") for item in backings) or NVIDIA_VENDOR_ID in vendors
-    )
+    if devices.get("vgpuDevices") or any(dig(item, "vgpu") for item in backings) or NVIDIA_VENDOR_ID in vendors:
+        return True
+    is_opaque = config.get("xml") or config.get("deviceGroups") or any(dig(item, "deviceClass") for item in backings)
+    return None if is_opaque else False
 
 
 def storage_classes_in(quotas: Iterable[Json]) -> frozenset[str]:
     """A storage policy that is assigned to a namespace shows there as a quota on its storage class."""
     keys = (key for quota in quotas for key in dig(quota, "spec", "hard") or ())
     return frozenset(key.removesuffix(STORAGE_QUOTA_SUFFIX) for key in keys if key.endswith(STORAGE_QUOTA_SUFFIX))
-
-
-def usable_releases(releases: Iterable[Json]) -> list[str]:
-    usable = (release for release in releases if holds(release, "Ready") and holds(release, "Compatible"))
-    return sorted((name_of(release).replace("---", "+") for release in usable), key=natural_key, reverse=True)
 
 
 def choose_cluster_class(wanted: WantedCluster, catalog: Catalog) -> ClusterClass:
@@ -94,17 +107,19 @@ def choose_cluster_class(wanted: WantedCluster, catalog: Catalog) -> ClusterClas
     return max(matches, key=lambda item: natural_key(item.name))
 
 
-def require_release(version: str, catalog: Catalog) -> None:
-    if catalog.releases is not None and not any(version_matches(version, release) for release in catalog.releases):
-        offered = f"It offers {listing(catalog.releases)}." if catalog.releases else "Check its content library."
-        raise NotFound(
-            f"The Supervisor has no ready and compatible Kubernetes release for version {version}. {offered}"
-        )
-
-
 def missing_namespace(namespace: str) -> Unmet:
     return Unmet(
         "namespace", namespace, f"The vSphere Namespace '{namespace}' does not exist. supervisor_namespace creates it."
+    )
+
+
+def missing_gpu(pool: str, vm_class: str) -> Unmet:
+    return Unmet(
+        "gpu",
+        vm_class,
+        f"Pool {pool} has gpu: true, but its VM class {vm_class} has no NVIDIA GPU. "
+        "Choose another class, or give this one a GPU with vm_class_pci.",
+        "precondition",
     )
 
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .documents import Json
 from .errors import InvalidInput
@@ -29,6 +29,11 @@ class Volume:
     storage_class: str | None = None
 
 
+class Autoscale(NamedTuple):
+    min_replicas: int
+    max_replicas: int
+
+
 @dataclass(frozen=True)
 class WantedPool:
     name: str
@@ -41,6 +46,10 @@ class WantedPool:
     volumes: tuple[Volume, ...] | None = None
     labels: Mapping[str, str] | None = None
     taints: tuple[Json, ...] | None = None
+    autoscale: Autoscale | None = None
+    stops_autoscaling: bool = False
+    max_surge: int | None = None
+    max_unavailable: int | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,7 @@ class WantedCluster:
     pools: tuple[WantedPool, ...] = ()
     allow_node_replacement: bool = False
     allow_scale_in: bool = False
+    api: str = "auto"
 
     @property
     def title(self) -> str:
@@ -95,6 +105,7 @@ def wanted_cluster(params: Mapping[str, Any]) -> WantedCluster:
         pools=pools,
         allow_node_replacement=bool(params.get("allow_node_replacement")),
         allow_scale_in=bool(params.get("allow_scale_in")),
+        api=params.get("api") or "auto",
     )
 
 
@@ -142,11 +153,31 @@ def _pool(params: Mapping[str, Any]) -> WantedPool:
         volumes=each("volumes", _volume),
         labels=dict(_label(key, value, f"{option}.labels") for key, value in (params.get("labels") or {}).items()),
         taints=each("taints", _taint),
+        autoscale=_autoscale(params, option),
+        stops_autoscaling=(params.get("autoscale") or {}).get("enabled") is False,
+        max_surge=count("max_surge"),
+        max_unavailable=count("max_unavailable"),
     )
     _refuse_repeats((volume.name for volume in pool.volumes or ()), f"{option}.volumes")
     _refuse_repeats((volume.mount_path for volume in pool.volumes or ()), f"{option}.volumes")
     _refuse_repeats((f"{taint['key']}:{taint['effect']}" for taint in pool.taints or ()), f"{option}.taints")
     return pool
+
+
+def _autoscale(pool: Mapping[str, Any], option: str) -> Autoscale | None:
+    params = pool.get("autoscale")
+    if params is None:
+        return None
+    if params.get("enabled") is False:
+        if pool.get("replicas") is None:
+            raise InvalidInput(f"{option}: with autoscale.enabled false, replicas must say how many nodes to keep.")
+        return None
+    if pool.get("replicas") is not None or pool.get("initial_replicas") is not None:
+        raise InvalidInput(f"{option}: autoscale, replicas and initial_replicas are mutually exclusive. Keep one.")
+    if params.get("min_replicas") is None or params.get("max_replicas") is None:
+        raise InvalidInput(f"{option}.autoscale needs both min_replicas and max_replicas.")
+    least = whole_number(params["min_replicas"], f"{option}.autoscale.min_replicas")
+    return Autoscale(least, whole_number(params["max_replicas"], f"{option}.autoscale.max_replicas", max(least, 1)))
 
 
 def _volume(params: Mapping[str, Any], option: str) -> Volume:

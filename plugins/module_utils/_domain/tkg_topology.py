@@ -13,12 +13,13 @@ from typing import Any
 
 from .documents import Json, dig, label, named
 from .tkg_catalog import ClusterClass
-from .tkg_cluster import Volume
+from .tkg_cluster import Autoscale, Volume
 
 API_GROUP = "cluster.x-k8s.io"
 API_VERSIONS = ("v1beta2", "v1beta1")
 OS_ANNOTATION = "run.tanzu.vmware.com/resolve-os-image"
 AUTOSCALER_ANNOTATION = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
+AUTOSCALER_MAX_ANNOTATION = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
 RELEASE_LABEL = "run.tanzu.vmware.com/tkr"
 
 
@@ -29,11 +30,14 @@ class Pool:
     name: str
     vm_class: str | None
     replicas: int | None
-    autoscaled: bool = False
+    autoscale: Autoscale | None = None
     os: Mapping[str, str] = field(default_factory=dict)
     volumes: tuple[Volume, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     taints: tuple[Json, ...] = ()
+    # A number of nodes, or a percentage that someone else wrote.
+    max_surge: int | str | None = None
+    max_unavailable: int | str | None = None
 
 
 BLANK_POOL = Pool("", None, None)
@@ -100,17 +104,12 @@ def new_manifest(name: str, namespace: str, api_version: str, cluster_class: Clu
         "controlPlane": {"replicas": target.control_plane_replicas},
         "variables": [{"name": key, "value": value} for key, value in all_variables.items()],
     }
-    _write_pools(topology, target.pools, old_variables)
-    network = {
-        "pods": {"cidrBlocks": [target.pod_cidr]},
-        "services": {"cidrBlocks": [target.service_cidr]},
-        "serviceDomain": "cluster.local",
-    }
+    _write_pools(topology, target.pools, old_variables, api_version)
     return {
         "apiVersion": f"{API_GROUP}/{api_version}",
         "kind": "Cluster",
         "metadata": {"name": name, "namespace": namespace},
-        "spec": {"clusterNetwork": network, "topology": _without_none(topology)},
+        "spec": {"clusterNetwork": network_of(target), "topology": _without_none(topology)},
     }
 
 
@@ -127,37 +126,62 @@ def topology_patch(cluster: Json, target: Topology, old_variables: bool) -> Json
         overrides = dig(topology, "controlPlane", "variables", "overrides")
         owner = overrides if named(overrides, "vmClass") else topology.setdefault("variables", [])
         _assign(owner, "vmClass", target.control_plane_class)
-    _write_pools(topology, target.pools, old_variables)
+    _write_pools(topology, target.pools, old_variables, cluster["apiVersion"].rpartition("/")[2])
     return {
         "metadata": {"resourceVersion": cluster["metadata"]["resourceVersion"]},
         "spec": {"topology": {key: value for key, value in topology.items() if value != stored.get(key)}},
     }
 
 
+def network_of(topology: Topology) -> Json:
+    return {
+        "pods": {"cidrBlocks": [topology.pod_cidr]},
+        "services": {"cidrBlocks": [topology.service_cidr]},
+        "serviceDomain": "cluster.local",
+    }
+
+
+def read_os(owner: Json) -> dict[str, str]:
+    selector = dig(owner, "metadata", "annotations", OS_ANNOTATION) or ""
+    terms = (term.partition("=") for term in selector.split(",") if term.strip())
+    return {term[0].strip(): term[2].strip("= ") for term in terms}
+
+
+def os_selector(os: Mapping[str, str]) -> str:
+    return ",".join(f"{key}={value}" for key, value in os.items())
+
+
+def _read_autoscale(entry: Json) -> Autoscale | None:
+    annotations = dig(entry, "metadata", "annotations") or {}
+    limits = [str(annotations.get(key, "")).strip() for key in (AUTOSCALER_ANNOTATION, AUTOSCALER_MAX_ANNOTATION)]
+    return Autoscale(*(int(limit) if limit.isdecimal() else 0 for limit in limits)) if any(limits) else None
+
+
 def _read_pool(entry: Json, shared: Json) -> Pool:
     values = {**shared, **_values(dig(entry, "variables", "overrides"))}
-    annotations = dig(entry, "metadata", "annotations") or {}
-    selector = (term.partition("=") for term in annotations.get(OS_ANNOTATION, "").split(",") if term.strip())
+    rolling = dig(entry.get("rollout") or entry, "strategy", "rollingUpdate") or {}
     old_labels = {item["key"]: item.get("value", "") for item in values.get("nodePoolLabels") or ()}
     taints = dig(values, "node", "taints") or values.get("nodePoolTaints") or ()
     return Pool(
         name=entry["name"],
         vm_class=values.get("vmClass"),
         replicas=entry.get("replicas"),
-        autoscaled=AUTOSCALER_ANNOTATION in annotations,
-        os={term[0].strip(): term[2].strip("= ") for term in selector},
-        volumes=tuple(_read_volume(item) for item in values.get("volumes") or values.get("nodePoolVolumes") or ()),
+        autoscale=_read_autoscale(entry),
+        os=read_os(entry),
+        volumes=tuple(read_volume(item) for item in values.get("volumes") or values.get("nodePoolVolumes") or ()),
         labels=dig(values, "node", "labels") or old_labels,
         taints=tuple({"value": "", **taint} for taint in taints),
+        max_surge=rolling.get("maxSurge"),
+        max_unavailable=rolling.get("maxUnavailable"),
     )
 
 
-def _read_volume(item: Json) -> Volume:
+def read_volume(item: Json) -> Volume:
     capacity = dig(item, "capacity", "storage") or item.get("capacity")
     return Volume(item["name"], item.get("mountPath", ""), str(capacity), item.get("storageClass"))
 
 
-def _write_pools(topology: Json, pools: Sequence[Pool], old_variables: bool) -> None:
+def _write_pools(topology: Json, pools: Sequence[Pool], old_variables: bool, api_version: str) -> None:
     stored = dig(topology, "workers", "machineDeployments") or []
     shared = _values(topology.get("variables"))
     entries = []
@@ -167,6 +191,7 @@ def _write_pools(topology: Json, pools: Sequence[Pool], old_variables: bool) -> 
             # A new pool names its class even if the cluster's is the same today, so that it never follows that one.
             overrides = [{"name": "vmClass", "value": pool.vm_class}]
             entry = {"class": "node-pool", "name": pool.name, "variables": {"overrides": overrides}}
+        _write_size(entry, pool, api_version)
         _write_pool(entry, pool, shared, old_variables)
         entries.append(entry)
     if entries:
@@ -174,6 +199,28 @@ def _write_pools(topology: Json, pools: Sequence[Pool], old_variables: bool) -> 
     elif stored:
         # v1beta2 refuses an empty list and an empty `workers`.
         topology["workers"] = {"machineDeployments": None} if dig(topology, "workers", "machinePools") else None
+
+
+def _write_size(entry: Json, pool: Pool, api_version: str) -> None:
+    current = _read_pool(entry, {})
+    if pool.replicas is None:
+        # The Supervisor refuses a size beside the autoscaler's limits.
+        entry.pop("replicas", None)
+    else:
+        entry["replicas"] = pool.replicas
+    if pool.autoscale != current.autoscale:
+        keys = (AUTOSCALER_ANNOTATION, AUTOSCALER_MAX_ANNOTATION)
+        metadata = entry.pop("metadata", {})
+        others = {key: value for key, value in metadata.pop("annotations", {}).items() if key not in keys}
+        annotations = {**others, **dict(zip(keys, map(str, pool.autoscale or ())))}
+        # v1beta2 refuses empty metadata.
+        if metadata or annotations:
+            entry["metadata"] = _without_none({**metadata, "annotations": annotations or None})
+    if (pool.max_surge, pool.max_unavailable) != (current.max_surge, current.max_unavailable):
+        owner = entry if api_version == "v1beta1" else entry.setdefault("rollout", {})
+        strategy = owner.setdefault("strategy", {})
+        limits = _without_none({"maxSurge": pool.max_surge, "maxUnavailable": pool.max_unavailable})
+        strategy.update(type="RollingUpdate", rollingUpdate={**strategy.get("rollingUpdate", {}), **limits})
 
 
 def _write_pool(entry: Json, pool: Pool, shared: Json, old_variables: bool) -> None:
@@ -186,15 +233,13 @@ def _write_pool(entry: Json, pool: Pool, shared: Json, old_variables: bool) -> N
         in_effect = {**shared, **_values(dig(entry, "variables", "overrides"))}.get("node") or {}
         override("node", {**in_effect, part: value})
 
-    if pool.replicas != current.replicas:
-        entry["replicas"] = pool.replicas
     if pool.os != current.os:
         annotations = entry.setdefault("metadata", {}).setdefault("annotations", {})
-        annotations[OS_ANNOTATION] = ",".join(f"{key}={value}" for key, value in pool.os.items())
+        annotations[OS_ANNOTATION] = os_selector(pool.os)
     if pool.vm_class != current.vm_class:
         override("vmClass", pool.vm_class)
     if pool.volumes != current.volumes:
-        volumes = [_volume_entry(volume, old_variables) for volume in pool.volumes]
+        volumes = [volume_entry(volume, old_variables) for volume in pool.volumes]
         override("nodePoolVolumes" if old_variables else "volumes", volumes)
     if pool.labels != current.labels:
         if old_variables:
@@ -208,8 +253,8 @@ def _write_pool(entry: Json, pool: Pool, shared: Json, old_variables: bool) -> N
             override_node("taints", list(pool.taints))
 
 
-def _volume_entry(volume: Volume, old_variables: bool) -> Json:
-    capacity = {"storage": volume.capacity} if old_variables else volume.capacity
+def volume_entry(volume: Volume, nested_capacity: bool) -> Json:
+    capacity = {"storage": volume.capacity} if nested_capacity else volume.capacity
     return _without_none(
         {
             "name": volume.name,

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.tests.support.modules import fails
+from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 CLUSTER = {"name": "training", "namespace": "ml"}
 PUBLIC = {"repository": "nvcr.io/nvidia", "image": "driver"}
@@ -54,6 +54,11 @@ def test_cluster(refusal, options, words):
     [
         ({"replicas": -1}, "at least 0"),
         ({"replicas": 1, "initial_replicas": 1}, "mutually exclusive"),
+        ({"replicas": 1, "autoscale": {"min_replicas": 1, "max_replicas": 2}}, "mutually exclusive"),
+        ({"autoscale": {"max_replicas": 2}}, "needs both"),
+        ({"autoscale": {"min_replicas": 3, "max_replicas": 2}}, "max_replicas must be at least 3"),
+        ({"autoscale": {"enabled": False}}, "how many nodes to keep"),
+        ({"max_surge": -1}, "at least 0"),
         ({"os_version": 22.10}, "Put it in quotes"),
         ({"os_version": "jammy"}, "not an Ubuntu version"),
         ({"labels": {"gpu": True}}, "Put it in quotes"),
@@ -113,7 +118,7 @@ def test_operator(refusal, options, words):
         ("gpu_validate", {"vectoradd_image": " "}, "is empty"),
         ("gpu_node_info", {"names": []}, "selects nothing"),
         ("tkg_cluster_info", {"namespace": "ml", "names": []}, "selects nothing"),
-        ("gpu_node_info", {}, "Cannot read the kubeconfig"),
+        ("tkg_cluster_info", {"namespace": "ml"}, "Cannot read the kubeconfig"),
     ],
 )
 def test_other_modules(refusal, module, options, words):
@@ -136,6 +141,13 @@ def test_a_broken_kubeconfig_is_explained_and_not_quoted(refusal, tmp_path, cont
     message = refusal("gpu_node_info")
     assert words in message
     assert "MARKER" not in message
+
+
+def test_a_kubeconfig_that_is_not_written_yet_is_unmet_only_in_check_mode(tmp_path):
+    path = str(tmp_path / "config")
+    (unmet,) = succeeds("gpu_node_info", check=True, kubeconfig=path)["unmet"]
+    assert (unmet["kind"], unmet["name"]) == ("cluster", path)
+    assert "Cannot read the kubeconfig" in fails("gpu_node_info", "invalid_input", kubeconfig=path)["msg"]
 
 
 def test_an_incomplete_connection():

@@ -24,7 +24,9 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_topolog
     read_topology,
 )
 
-NEW = Catalog("v1beta2", [ClusterClass("builtin-generic-v3.5.0", "public")], {"small": False, "l4": True})
+NEW = Catalog(
+    "v1beta2", [ClusterClass("builtin-generic-v3.5.0", "public")], {"small": False, "l4": True, "group": None}
+)
 OLD = Catalog("v1beta1", [ClusterClass("tanzukubernetescluster")])
 GPU_POOL = {"name": "gpu", "vm_class": "l4", "gpu": True, "replicas": 2}
 FIRST = {
@@ -165,7 +167,8 @@ def test_a_new_cluster_with_overlapping_networks():
 @pytest.mark.parametrize(
     ("pool", "words"),
     [
-        ({"vm_class": "small", "gpu": True, "taints": []}, "shows no NVIDIA GPU"),
+        ({"vm_class": "group", "gpu": True, "taints": []}, "does not show if group has a GPU"),
+        ({"vm_class": "small", "autoscale": {"min_replicas": 1, "max_replicas": 2}}, "Cluster Autoscaler"),
         ({"vm_class": "l4"}, "Set gpu: true"),
         ({"vm_class": "l4", "gpu": True}, "no untainted worker"),
     ],
@@ -188,6 +191,7 @@ def test_the_newest_class_is_chosen_by_number_and_the_local_copy_first():
         ({"hardware": {"devices": {"dynamicDirectPathIODevices": [{"vendorID": 0x15B3}]}}}, False),
         ({"configSpec": {"deviceChange": [{"device": {"backing": {"vgpu": "nvidia_l4-12c"}}}]}}, True),
         ({"configSpec": {"deviceChange": [{"device": {"backing": {"allowedDevice": [{"vendorId": 0x10DE}]}}}]}}, True),
+        ({"configSpec": {"deviceGroups": {"deviceGroup": [{"groupInstanceKey": 1}]}}}, None),
     ],
 )
 def test_a_gpu_in_either_form_of_a_vm_class(spec, has_gpu):

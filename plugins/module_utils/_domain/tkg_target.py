@@ -1,0 +1,246 @@
+"""From a cluster's topology and the declared one to the topology that it should have."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .errors import InvalidInput, PreconditionFailed, Unsupported
+from .text import listing
+from .tkg_catalog import Catalog
+from .tkg_cluster import Volume, WantedCluster, WantedPool, version_matches, version_numbers
+from .tkg_release import UBUNTU, Release, System, choose_release, default_ubuntu, find_release, require_systems
+from .tkg_topology import Pool, Topology
+
+DEFAULT_POD_CIDR = "192.168.0.0/16"
+DEFAULT_SERVICE_CIDR = "10.96.0.0/12"
+GPU_VOLUMES = (Volume("containerd", "/var/lib/containerd", "50Gi"), Volume("kubelet", "/var/lib/kubelet", "50Gi"))
+GPU_TAINT = {"key": "nvidia.com/gpu", "value": "present", "effect": "NoSchedule"}
+LAST_TKC_MINOR = (1, 32)
+FIRST_AUTOSCALED_MINOR = (1, 27)
+
+
+def target_topology(current: Topology | None, wanted: WantedCluster, catalog: Catalog) -> Topology:
+    if catalog.is_tkc:
+        _refuse_what_a_tkc_lacks(current, wanted)
+    base = _first_settings(wanted) if current is None else _edited_settings(current, wanted)
+    release = _release(current, base, wanted, catalog)
+    is_new_version = current is None or base.version != current.version
+    if catalog.is_tkc and is_new_version:
+        base = replace(base, version=_tkc_version(base.version, release))
+    pools = {pool.name: pool for pool in base.pools}
+    for pool in wanted.pools:
+        if pool.present:
+            before = pools.get(pool.name) or _new_pool(base, pool)
+            pools[pool.name] = _edited_pool(before, pool, base, default_ubuntu(release))
+        else:
+            pools.pop(pool.name, None)
+    target = replace(base, pools=tuple(pools.values()))
+    return _with_one_os(target, wanted, catalog) if catalog.is_tkc else target
+
+
+def system_of(pool: Pool, topology: Topology, catalog: Catalog) -> System | None:
+    """None where it is not known."""
+    if catalog.release_fixes_os:
+        release = find_release(topology.version, catalog.releases)
+        return min(release.systems) if release and release.systems else None
+    return System(pool.os.get("os-name", "photon"), pool.os.get("os-version", ""))
+
+
+def _first_settings(wanted: WantedCluster) -> Topology:
+    required = {
+        "version": wanted.version,
+        "storage_class": wanted.storage_class,
+        "control_plane.vm_class": wanted.control_plane_class,
+    }
+    missing = [option for option, value in required.items() if value is None]
+    if missing:
+        raise InvalidInput(f"There is no {wanted.title} yet, and creating it needs {', '.join(missing)}.")
+    pods, services = wanted.pod_cidr or DEFAULT_POD_CIDR, wanted.service_cidr or DEFAULT_SERVICE_CIDR
+    if ipaddress.ip_network(pods).overlaps(ipaddress.ip_network(services)):
+        raise InvalidInput(f"pod_cidr {pods} overlaps service_cidr {services}. Give two separate networks.")
+    return Topology(
+        version=str(wanted.version),
+        storage_class=wanted.storage_class,
+        control_plane_class=wanted.control_plane_class,
+        control_plane_replicas=wanted.control_plane_replicas or 1,
+        pod_cidr=pods,
+        service_cidr=services,
+        pools=(),
+    )
+
+
+def _edited_settings(current: Topology, wanted: WantedCluster) -> Topology:
+    for option, asked, actual in (
+        ("pod_cidr", wanted.pod_cidr, current.pod_cidr),
+        ("service_cidr", wanted.service_cidr, current.service_cidr),
+    ):
+        if asked and asked != actual:
+            raise Unsupported(f"{option} of {wanted.title} is {actual}, and only a new cluster can have {asked}.")
+    size = wanted.control_plane_replicas or current.control_plane_replicas
+    if (size or 0) < (current.control_plane_replicas or 0):
+        raise Unsupported(
+            f"The control plane of {wanted.title} has {current.control_plane_replicas} nodes, and a Supervisor "
+            f"cannot shrink it to {size}. Correct control_plane.replicas."
+        )
+    return replace(
+        current,
+        version=_next_version(current, wanted),
+        storage_class=wanted.storage_class or current.storage_class,
+        control_plane_class=wanted.control_plane_class or current.control_plane_class,
+        control_plane_replicas=size,
+    )
+
+
+def _next_version(current: Topology, wanted: WantedCluster) -> str:
+    asked = wanted.version
+    if asked is None or version_matches(asked, current.version) or version_matches(asked, current.release):
+        return current.version
+    numbers, running = version_numbers(asked), version_numbers(current.version)
+    if numbers < running[: len(numbers)]:
+        raise Unsupported(f"The {wanted.title} runs {current.version} and cannot go back to {asked}. Correct version.")
+    if numbers[:2] > (running[0], running[1] + 1):
+        raise Unsupported(
+            f"The {wanted.title} runs {current.version} and cannot skip to {asked}. "
+            f"Go to {running[0]}.{running[1] + 1} first."
+        )
+    return asked
+
+
+def _release(current: Topology | None, base: Topology, wanted: WantedCluster, catalog: Catalog) -> Release | None:
+    """The release that the cluster will run, once it is sure to have the images that the pools need."""
+    if catalog.releases is None:
+        return None
+    systems = set(_asked_systems(base, wanted))
+    running = find_release(current.release or current.version, catalog.releases) if current else None
+    if current and base.version == current.version:
+        if running:
+            require_systems(running, systems, catalog.releases)
+        return running
+    if catalog.release_fixes_os and running and not systems:
+        # An upgrade must not take a cluster off Ubuntu only because a Photon release sorts first.
+        systems = {UBUNTU} if running.systems and running.has(UBUNTU) else set()
+    restated = {pool.name for pool in wanted.pools if pool.os_version or not pool.present}
+    systems |= {
+        System(pool.os["os-name"], pool.os.get("os-version", ""))
+        for pool in base.pools
+        if "os-name" in pool.os and pool.name not in restated and not (catalog.is_tkc and _os_versions(wanted))
+    }
+    return choose_release(base.version, systems, catalog.releases)
+
+
+def _asked_systems(base: Topology, wanted: WantedCluster) -> Iterable[System]:
+    """Only what a pool does not run yet, so that a release which has lost an image does not stop a resize."""
+    for pool in wanted.pools:
+        os = (base.pool(pool.name) or base.inherited).os
+        runs_it = os.get("os-name") == UBUNTU.name and pool.os_version in (None, os.get("os-version"))
+        if pool.present and (pool.gpu or pool.os_version) and not runs_it:
+            yield System(UBUNTU.name, pool.os_version or "")
+
+
+def _new_pool(base: Topology, wanted: WantedPool) -> Pool:
+    if wanted.vm_class is None:
+        raise InvalidInput(f"There is no node pool '{wanted.name}' yet, and creating it needs vm_class.")
+    replicas = 1 if wanted.initial_replicas is None else wanted.initial_replicas
+    pool = replace(base.inherited, name=wanted.name, replicas=replicas)
+    # An empty list declines the defaults; any other adds to them.
+    if wanted.gpu and wanted.volumes != ():
+        taken = {volume.mount_path for volume in (*pool.volumes, *(wanted.volumes or ()))}
+        added = [item for item in GPU_VOLUMES if item.mount_path not in taken]
+        pool = replace(
+            pool, volumes=(*pool.volumes, *(replace(item, storage_class=base.storage_class) for item in added))
+        )
+    if wanted.gpu and wanted.taints != ():
+        pool = replace(pool, taints=(*pool.taints, GPU_TAINT))
+    return pool
+
+
+def _edited_pool(pool: Pool, wanted: WantedPool, base: Topology, ubuntu: str) -> Pool:
+    os = pool.os
+    if (wanted.gpu or wanted.os_version) and os.get("os-name") != UBUNTU.name:
+        os = {**os, "os-name": UBUNTU.name, "os-version": ubuntu}
+    if wanted.os_version:
+        os = {**os, "os-version": wanted.os_version}
+    volumes = {volume.name: volume for volume in pool.volumes}
+    for volume in wanted.volumes or ():
+        kept_class = volumes[volume.name].storage_class if volume.name in volumes else base.storage_class
+        volumes[volume.name] = replace(volume, storage_class=volume.storage_class or kept_class)
+    taints = {(taint.get("key"), taint.get("effect")): taint for taint in (*pool.taints, *(wanted.taints or ()))}
+    return replace(
+        _with_rollout(_resized(pool, wanted, base.version), wanted),
+        vm_class=wanted.vm_class or pool.vm_class,
+        os=os,
+        volumes=tuple(volumes.values()),
+        labels={**pool.labels, **(wanted.labels or {})},
+        taints=tuple(taints.values()),
+    )
+
+
+def _resized(pool: Pool, wanted: WantedPool, version: str) -> Pool:
+    if wanted.autoscale:
+        if version_numbers(version)[:2] < FIRST_AUTOSCALED_MINOR:
+            raise Unsupported(f"autoscale of pool {pool.name} needs Kubernetes 1.27 or later, not {version}.")
+        return replace(pool, autoscale=wanted.autoscale, replicas=None)
+    if wanted.replicas is None:
+        return pool
+    if pool.autoscale and not wanted.stops_autoscaling:
+        raise PreconditionFailed(
+            f"The autoscaler sizes node pool '{pool.name}'. Use initial_replicas, not replicas, "
+            "or take the size back by adding autoscale: {enabled: false}."
+        )
+    return replace(pool, autoscale=None, replicas=wanted.replicas)
+
+
+def _with_rollout(pool: Pool, wanted: WantedPool) -> Pool:
+    if wanted.max_surge is None and wanted.max_unavailable is None:
+        return pool
+    surge = pool.max_surge if wanted.max_surge is None else wanted.max_surge
+    unavailable = pool.max_unavailable if wanted.max_unavailable is None else wanted.max_unavailable
+    if surge == 0 and wanted.max_unavailable == 0:
+        raise InvalidInput(f"Pool {pool.name} could never replace a node with max_surge and max_unavailable both 0.")
+    return replace(pool, max_surge=surge, max_unavailable=(unavailable or 1) if surge == 0 else unavailable)
+
+
+def _refuse_what_a_tkc_lacks(current: Topology | None, wanted: WantedCluster) -> None:
+    subject = f"The {wanted.title} {'is' if current else 'would be'} a TanzuKubernetesCluster"
+    if wanted.cluster_class and current is None:
+        raise Unsupported(f"{subject}, which has no ClusterClass. Leave cluster_class out.")
+    if wanted.version and version_numbers(wanted.version)[:2] > LAST_TKC_MINOR:
+        raise Unsupported(f"{subject}, and those end at Kubernetes 1.32. For {wanted.version}, create a Cluster.")
+    for pool in (pool for pool in wanted.pools if pool.present):
+        if pool.autoscale:
+            raise Unsupported(f"{subject}, which cannot autoscale. Give pool {pool.name} replicas instead.")
+        if pool.max_surge not in (None, 1) or pool.max_unavailable not in (None, 0):
+            raise Unsupported(
+                f"{subject}, which always starts a new node before it removes an old one. Leave max_surge and "
+                f"max_unavailable out. Without a spare GPU, give pool {pool.name} one node less during the change."
+            )
+
+
+def _tkc_version(version: str, release: Release | None) -> str:
+    if release is None and "+" not in version:
+        raise InvalidInput(
+            "A TanzuKubernetesCluster needs the whole name of a release, and the Supervisor lists none to this user. "
+            f"Check its content library, or give a version such as v1.32.3---vmware.1-fips-vkr.2, not {version}."
+        )
+    return release.version if release else version
+
+
+def _os_versions(wanted: WantedCluster) -> list[str]:
+    return sorted({pool.os_version for pool in wanted.pools if pool.present and pool.os_version})
+
+
+def _with_one_os(target: Topology, wanted: WantedCluster, catalog: Catalog) -> Topology:
+    versions = _os_versions(wanted)
+    if len(versions) > 1:
+        raise InvalidInput(
+            f"All nodes of a TanzuKubernetesCluster run one OS, but os_version names {listing(versions)}. Choose one."
+        )
+    os = next((pool.os for pool in target.pools if pool.os != target.inherited.os), target.inherited.os)
+    if versions:
+        os = {**os, "os-version": versions[0]}
+    if catalog.release_fixes_os:
+        os = target.inherited.os
+    pools = tuple(replace(pool, os=os, max_surge=None, max_unavailable=None) for pool in target.pools)
+    return replace(target, pools=pools, inherited=replace(target.inherited, os=os))

@@ -1,0 +1,75 @@
+"""What a vSphere Namespace offers to its clusters."""
+
+from __future__ import annotations
+
+from .._domain.documents import dig, name_of
+from .._domain.tkg_catalog import (
+    PUBLIC_NAMESPACE,
+    TKC_GROUP,
+    Catalog,
+    cluster_class_of,
+    shows_gpu,
+    storage_classes_in,
+)
+from .._domain.tkg_release import Release, releases_of
+from .._domain.tkg_topology import API_GROUP
+from .client import Kube
+from .tkg_api import Api, kinds
+
+VM_GROUP = "vmoperator.vmware.com"
+RELEASE_KINDS = (("kubernetes.vmware.com", "kubernetesreleases"), (TKC_GROUP, "tanzukubernetesreleases"))
+
+
+def read_catalog(kube: Kube, api: Api, namespace: str, namespace_exists: bool) -> Catalog:
+    cluster_classes = [
+        cluster_class_of(item, namespace)
+        for home in (() if api.is_tkc else (namespace, PUBLIC_NAMESPACE))
+        for item in kube.readable_items(f"/apis/{API_GROUP}/{api.version}/namespaces/{home}/clusterclasses") or ()
+    ]
+    return Catalog(
+        api_version=api.version,
+        cluster_classes=cluster_classes,
+        vm_class_has_gpu=read_vm_classes(kube, namespace) if namespace_exists else {},
+        storage_classes=_storage_classes(kube, namespace) if namespace_exists else frozenset(),
+        releases=_releases(kube),
+    )
+
+
+def read_vm_classes(kube: Kube, namespace: str) -> dict[str, bool | None] | None:
+    """For each class that is bound to the namespace, whether it has a GPU."""
+    version = next(iter(kube.versions(VM_GROUP)), None)
+    if version is None:
+        return None
+    classes = kube.readable_items(f"/apis/{VM_GROUP}/{version}/namespaces/{namespace}/virtualmachineclasses")
+    if classes:
+        return {name_of(item): shows_gpu(item) for item in classes}
+    served = kinds(kube, VM_GROUP, version)
+    if served.get("virtualmachineclasses"):
+        return None if classes is None else {}
+    # On vSphere 7 and early 8 the classes belong to the whole Supervisor, and a namespace holds bindings.
+    bindings = kube.readable_items(f"/apis/{VM_GROUP}/{version}/namespaces/{namespace}/virtualmachineclassbindings")
+    if bindings is None or "virtualmachineclassbindings" not in served:
+        return None
+    shared = kube.readable_items(f"/apis/{VM_GROUP}/{version}/virtualmachineclasses")
+    has_gpu = {name_of(item): shows_gpu(item) for item in shared or ()}
+    return {name: has_gpu.get(name) for name in (dig(item, "classRef", "name") or name_of(item) for item in bindings)}
+
+
+def _storage_classes(kube: Kube, namespace: str) -> frozenset[str] | None:
+    quotas = kube.readable_items(f"/api/v1/namespaces/{namespace}/resourcequotas")
+    assigned = storage_classes_in(quotas or ())
+    version = None if assigned else next(iter(kube.versions("cns.vmware.com")), None)
+    if version is None:
+        return None if quotas is None else assigned
+    # Newer Supervisors may record an assignment only in a kind of their own.
+    path = f"/apis/cns.vmware.com/{version}/namespaces/{namespace}/storagepolicyquotas"
+    return frozenset() if quotas is not None and kube.readable_items(path) == [] else None
+
+
+def _releases(kube: Kube) -> list[Release] | None:
+    for group, plural in RELEASE_KINDS:
+        for version in kube.versions(group):
+            releases = kube.readable_items(f"/apis/{group}/{version}/{plural}")
+            if releases:
+                return releases_of(releases, kube.readable_items(f"/apis/{TKC_GROUP}/v1alpha3/osimages") or ())
+    return None
