@@ -2,7 +2,7 @@
 - name: Switch the browser on
   hosts: localhost
   gather_facts: false
-  vars_files: [scratch.yml]
+  vars_files: [vars/scratch.yml]
   roles:
     - role: gpuops.vsphere.vcenter_mob
       vcenter_mob_allow_restart: true

@@ -2,7 +2,7 @@
 - name: Make a scratch vpxd.cfg
   hosts: localhost
   gather_facts: false
-  vars_files: [scratch.yml]
+  vars_files: [vars/scratch.yml]
   tasks:
     - name: Start from an empty folder
       ansible.builtin.file:

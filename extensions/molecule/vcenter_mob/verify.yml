@@ -2,7 +2,7 @@
 - name: Check the file, the backup and the restarts
   hosts: localhost
   gather_facts: false
-  vars_files: [scratch.yml]
+  vars_files: [vars/scratch.yml]
   tasks:
     - name: Find the backups
       ansible.builtin.find:
