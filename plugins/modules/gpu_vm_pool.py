@@ -10,7 +10,7 @@ module: gpu_vm_pool
 short_description: Run as many VMs of a pool as the GPUs have room for, and leave slots free for others
 description:
   - Starts the pool's VMs in natural order (C(gpu-2) before C(gpu-10)) while O(keep_free) slots would still remain, and
-    stops them, last first, when fewer remain. It asks vCenter again after every move.
+    stops them, last first, when fewer remain. It asks vCenter again after every start and every round of stops.
   - A VM starts only if O(keep_free) holds on whichever host DRS picks, counting that it may lock a whole GPU to its
     own size. A VM stops for headroom only if that helps to free a slot. So a second run changes nothing.
   - If vCenter has no room for a VM, that ends the filling with VMs like it, and is no failure.

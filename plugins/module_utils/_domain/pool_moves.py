@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -81,7 +81,7 @@ def next_move(pool: Pool, now: Situation, history: History) -> Move | None:
     if stoppable[:surplus]:
         return Move(stop, tuple(stoppable[:surplus]))
     if needed := _to_stop_for_headroom(pool, now, stoppable):
-        return Move(stop, (needed[0],))
+        return Move(stop, tuple(needed))
     is_full = request.max_running is not None and len(running) >= request.max_running
     if request.allow_start and not is_full and not history.overshot and (vm := _to_start(pool, now, history)):
         return Move(START, (vm,))
@@ -133,38 +133,49 @@ def _cost(pool: Pool, now: Situation, vm: Vm, hosts: Iterable[HostLoad]) -> int:
 
 
 def _to_stop_for_headroom(pool: Pool, now: Situation, last_first: Sequence[Vm]) -> list[Vm]:
-    """Last first, but without those whose stop frees nothing, such as one that shares its GPU with an outsider."""
+    """Last first, but without those whose stop frees nothing, such as one that shares its GPU with an outsider.
+
+    The gains are reckoned at their best, so all of these are needed and can stop together.
+    """
     missing, allowed = -(spare(pool, now) or 0), len(now.running) - pool.request.min_running
     if pool.watched is None or missing <= 0 or allowed <= 0:
         return []
     watched, source = pool.watched, now.figures[pool.watched].source
     loads: dict[str | None, HostLoad] = {load.host.moid: load for load in now.loads if load.host.moid in pool.counted}
-    known: dict[tuple[Vm, ...], int] = {}
 
-    def gain(vms: Iterable[Vm]) -> int:
-        by_host: dict[str | None, tuple[Vm, ...]] = {}
-        for vm in vms:
-            by_host[vm.host] = (*by_host.get(vm.host, ()), vm)
-        for host, group in by_host.items():
-            if group not in known:
-                (after,) = reduce(after_stop, group, [loads[host]])
-                known[group] = most_gained(loads[host], after, watched, source)
-        return sum(known[group] for group in by_host.values())
+    def gain(vms: Sequence[Vm]) -> int:
+        if not vms:
+            return 0
+        before = loads[vms[0].host]
+        return most_gained(before, reduce(after_stop, vms, [before])[0], watched, source)
 
-    def fewest(candidates: Sequence[Vm]) -> list[Vm]:
-        goal = min(missing, gain(candidates))
-        chosen = next(
-            list(candidates[:count]) for count in range(len(candidates) + 1) if gain(candidates[:count]) >= goal
-        )
-        for vm in reversed(list(chosen)):
-            if gain(others := [other for other in chosen if other is not vm]) >= goal:
-                chosen = others
-        return chosen
+    competing = [
+        vm for vm in last_first if vm.host in loads and (vm.vgpus if watched.vgpu_profile else vm.pci_addresses)
+    ]
+    needed = _fewest(competing, missing, gain)
+    return needed if len(needed) <= allowed else _fewest(needed[:allowed], missing, gain)
 
-    def competes(vm: Vm) -> bool:
-        return bool(vm.vgpus if watched.vgpu_profile else vm.pci_addresses)
 
-    return fewest(fewest([vm for vm in last_first if vm.host in loads and competes(vm)])[:allowed])
+def _fewest(candidates: Sequence[Vm], goal: int, gain: Callable[[Sequence[Vm]], int]) -> list[Vm]:
+    """The shortest head of the list that gains `goal`, or the most, less those it can do without.
+
+    `gain` judges VMs of one host.
+    """
+    chosen: dict[str | None, list[Vm]] = {}
+    gains: dict[str | None, int] = {}
+    for vm in candidates:
+        chosen.setdefault(vm.host, []).append(vm)
+        gains[vm.host] = gain(chosen[vm.host])
+        if sum(gains.values()) >= goal:
+            break
+    head, enough = list(candidates[: sum(map(len, chosen.values()))]), min(goal, sum(gains.values()))
+    for vm in reversed(list(head)):
+        others = [other for other in chosen[vm.host] if other is not vm]
+        without = {**gains, vm.host: gain(others)}
+        if sum(without.values()) >= enough:
+            chosen[vm.host], gains = others, without
+            head = [other for other in head if other is not vm]
+    return head
 
 
 def forecast(pool: Pool, now: Situation) -> tuple[Situation, History]:

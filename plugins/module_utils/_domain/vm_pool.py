@@ -89,8 +89,12 @@ def why_out_of_reach(vm: VmRef, host_state: str, entry: Entry | None) -> str | N
     if host_state != "connected":
         return f"its host {vm.host.name} is {host_state}"
     if entry:
-        return f"run {entry.run} stopped it for {entry.purpose}, and that is not finished"
+        return f"its journal shows an unfinished {entry.purpose} (run {entry.run}), which {_finisher(entry)} ends"
     return None
+
+
+def _finisher(entry: Entry) -> str:
+    return "host_maintenance" if entry.purpose == "evacuation" else "vm_gpu"
 
 
 def refuse_suspending_passthrough(request: Request, members: Sequence[Vm]) -> None:

@@ -26,6 +26,10 @@ class NoRoom(PreconditionFailed):
     """No host has the devices, memory or CPU to start the VM."""
 
 
+class NeverAsked(TimedOut):
+    """VMware Tools never ran, so no request was sent that the guest might still follow."""
+
+
 def power_on(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> None:
     """DRS chooses the host, so read the VM again to learn where it runs."""
     _reach(soap, vm, "poweredOn", "PowerOnVM_Task", "powerOn", f"start {vm.name}", timeout, each_poll)
@@ -56,7 +60,7 @@ def shut_down_all(
 ) -> None:
     """Asks the guests in order and waits for them together. `stopped` hears of each, and whether it was a hard stop."""
     running = {vm.moid: vm for vm in vms}
-    asked: set[str] = set()
+    asked: dict[str, bool] = {}
 
     def poll() -> list[str]:
         if each_poll:
@@ -65,16 +69,16 @@ def shut_down_all(
         for key in [key for key in running if not _is_running(found.get(key, {}))]:
             stopped(running.pop(key), False)
         for key, vm in running.items():
-            if key not in asked and tools_running(found[key]) and _ask_guest(soap, vm):
-                asked.add(key)
-        return [_why_running(vm, key in asked, found[key]) for key, vm in running.items()]
+            if not asked.get(key) and tools_running(found[key]):
+                asked[key] = _ask_guest(soap, vm)
+        return [_why_running(vm, asked.get(key, False), found[key]) for key, vm in running.items()]
 
     what = f"{listing((vm.name for vm in vms), 3)} to shut down"
     try:
         wait_until(poll, lambda reasons: listing(reasons) or None, what, timeout)
     except TimedOut as error:
         if not force:
-            raise TimedOut(f"{error.message} Nothing was powered off by force.") from None
+            raise (TimedOut if asked else NeverAsked)(f"{error.message} Nothing was powered off by force.") from None
         for vm in running.values():
             doing = f"power off {vm.name}"
             _reach(soap, vm, "poweredOff", "PowerOffVM_Task", "powerOff", doing, HARD_STOP_SECONDS, each_poll)

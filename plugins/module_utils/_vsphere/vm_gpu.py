@@ -16,7 +16,7 @@ from .._domain.text import TRUE_WORDS, version_numbers
 from .._domain.vm_gpu import PURPOSE, Machine, Settings, Slot, added_devices, describe, surplus_slots
 from .._domain.vm_selection import VmRef
 from .journal import Lease
-from .power import power_on, shut_down, unfinished_task
+from .power import NeverAsked, power_on, shut_down, unfinished_task
 from .sdk import optional_text, vim
 from .soap import Properties, Soap
 from .tasks import finish_task, start_task
@@ -147,15 +147,15 @@ class Restart:
     def _stop(self) -> None:
         try:
             shut_down(self._soap, self._before.vm, self._timeout, each_poll=self._lease.keep)
+        except (NeverAsked, PermissionDenied):
+            with suppress(GpuopsError):
+                self._lease.clear()
+            raise
         except TimedOut as error:
             # The guest may yet go down, so the entry stays for the next run.
             with suppress(GpuopsError):
                 self._lease.give_up()
             raise TimedOut(f"{error.message} If it stops after all, the next run starts it again.") from None
-        except PermissionDenied:
-            with suppress(GpuopsError):
-                self._lease.clear()
-            raise
 
     def _change(self, wanted: Settings) -> None:
         with self._restoring():

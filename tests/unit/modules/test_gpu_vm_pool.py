@@ -5,6 +5,7 @@ import json
 import pytest
 from pyVmomi import vim
 
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_models import MODEL_BY_DEVICE
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 
 POOL = "gpu_vm_pool"
@@ -224,7 +225,7 @@ def test_it_follows_where_drs_put_a_vm(start_vcenter, version, away, hosts):
 
 
 def test_a_vm_that_drs_puts_out_of_scope_uses_no_slot_there(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members(3, C24)), host(name="esx02")), drs_prefers_other_host=True)
+    start_vcenter(fleet(host(members(3, C24)), host(name="esx02")), drs_prefers_other_host=True)
     options = {"esxi_hostname": "ESX01", "vms": gpu(1, 2, 3), "keep_free": 0}
     result = succeeds(POOL, **options)
     assert [row["host"] for row in result["vms_started"]] == ["esx02", "esx01"]
@@ -274,6 +275,32 @@ def test_v8_unknown_capacity_is_not_taken_for_zero(start_vcenter):
     vcenter = start_vcenter(fleet(host(members(4, running=True)), profiles=profiles))
     assert "not known" in refuses(vcenter, POOL, "precondition", vms="gpu-*", keep_free=2)
     assert converges(vcenter, POOL, vms="gpu-*", max_running=1)["capacity"][0]["remaining"] is None
+
+
+def test_an_unknown_gpu_model_has_no_estimate_to_keep_free(start_vcenter, monkeypatch):
+    monkeypatch.delitem(MODEL_BY_DEVICE, "10de:27b8")
+    vcenter = start_vcenter(fleet(host(members(9))), "8.0.3")
+    assert "not in the collection's tables" in refuses(vcenter, POOL, "precondition", vms="gpu-*", keep_free=2)
+    assert len(succeeds(POOL, vms="gpu-*")["vms_started"]) == 8
+
+
+@pytest.mark.parametrize(("vgpu", "started", "stopped"), [(B3, gpu(1, 2, 3, 4), gpu(4, 3)), (C24, gpu(1), gpu(1))])
+def test_an_unknown_gpu_model_goes_by_vcenters_figures(start_vcenter, monkeypatch, vgpu, started, stopped):
+    monkeypatch.delitem(MODEL_BY_DEVICE, "10de:27b8")
+    vcenter = start_vcenter(fleet(host(members(6, vgpu)), host(name="esx02")), capacity_lag_polls=2)
+    options = {"vms": "gpu-*", "keep_free_profile": B3}
+    keep_free = 12 if vgpu == B3 else 6
+    assert names(converges(vcenter, POOL, keep_free=keep_free, **options)["vms_started"]) == started
+    assert names(converges(vcenter, POOL, keep_free=14, **options)["vms_stopped"]) == stopped
+
+
+def test_the_requests_for_a_move_do_not_grow_with_the_cluster(start_vcenter):
+    def requests(hosts):
+        vcenter = start_vcenter(fleet(host(members()), host(name="other{n}", count=hosts)))
+        succeeds(POOL, vms="gpu-*", keep_free=2, max_running=3)
+        return len(vcenter.requests)
+
+    assert requests(1) == requests(20)
 
 
 @pytest.mark.parametrize("folder", ["Compute", "Pools/Compute/", "/Lab/vm/Pools/Compute"])

@@ -5,6 +5,19 @@ import json
 import pytest
 from pyVmomi import vim
 
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.dpp import DirectPathDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import PreconditionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_devices import Devices
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import HostRef
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.mmio import mmio_need
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm import Vm
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm_gpu import (
+    Machine,
+    Slot,
+    refuse_impossible,
+    surplus_slots,
+)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm_selection import VmRef
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 
 JOURNAL = "gpuops.journal"
@@ -216,6 +229,26 @@ def test_a_slow_guest_is_not_powered_off_and_not_forgotten(start_vcenter):
     assert (vm.running, vm.hard_stops) == (False, 0)
     assert succeeds("vm_gpu", name="app", vgpus=Q4, run_id="b")["changes"] == ["app: start"]
     assert vm.running
+
+
+def test_a_guest_without_tools_is_left_running_with_no_journal_entry(start_vcenter):
+    vcenter = start_vcenter(fleet(vgpus=[Q4], tools_running=False))
+    result = fails("vm_gpu", "timeout", name="app", vgpus=Q6, allow_shutdown=True)
+    assert "without VMware Tools" in result["msg"]
+    assert (result["changed"], vcenter.events, journal(vcenter)) == (False, [], None)
+
+
+def test_a_member_of_a_device_group_is_not_removed_alone():
+    slots = (Slot(13000, Q4), Slot(13001, Q4, in_group=True))
+    machine = Machine(Vm("app", "vm-1", vgpus=(Q4, Q4)), 21, "efi", slots)
+    assert surplus_slots(machine, Devices((Q4,))) == [slots[0]]
+    with pytest.raises(PreconditionFailed, match="device group"):
+        refuse_impossible(machine, VmRef("app", "vm-1", HostRef("esx01", "host-1", None)), Devices(), [])
+
+
+@pytest.mark.parametrize("devices", [Devices(("nvidia_x99-16c",)), Devices((), (DirectPathDevice("10de:ffff"),))])
+def test_a_card_of_unknown_size_gets_512_gb(devices):
+    assert mmio_need(devices, []).advised_gb == 512
 
 
 @pytest.mark.parametrize("lands", [True, False])
