@@ -1,0 +1,15 @@
+---
+# ansible-playbook gpuops.vsphere.shift -e @shifts.yml -e gpu_shift_name=night
+- name: Begin a shift
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars:
+    __gpuops_summary: "{{ gpu_shift_result | gpuops.vsphere.role_logic('shifts.summary', ansible_check_mode) }}"
+  tasks:
+    - name: Hand the GPUs over
+      ansible.builtin.import_role:
+        name: gpuops.vsphere.gpu_shift
+
+    - name: Sum up
+      ansible.builtin.import_tasks: tasks/summary.yml

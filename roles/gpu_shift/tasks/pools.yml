@@ -1,0 +1,47 @@
+---
+- name: Free GPUs
+  block:
+    - name: Scale node pools in
+      gpuops.vsphere.tkg_cluster:
+        name: "{{ __gpuops_options.name }}"
+      vars:
+        __gpuops_options: "{{ __gpu_shift_scalings.shrinking[__gpu_shift_index].options }}"
+      loop: "{{ range(__gpu_shift_scalings.shrinking | length) | list }}"
+      loop_control:
+        loop_var: __gpu_shift_index
+        label: "{{ __gpu_shift_scalings.shrinking[__gpu_shift_index].label }}"
+      register: __gpu_shift_scaled_in
+  # A node that will not drain must not keep the desktops from the GPUs of the VM pools as well.
+  always:
+    - name: Stop the VMs that the shift has no room for
+      gpuops.vsphere.gpu_vm_pool:
+      vars:
+        __gpuops_options: "{{ __gpu_shift_pool.options }}"
+      loop: "{{ __gpu_shift_calls.vm_pool_stops }}"
+      loop_control:
+        loop_var: __gpu_shift_pool
+        label: "{{ __gpu_shift_pool.label }}"
+      register: __gpu_shift_stopped
+      # In check mode nothing stops, so the last task would list the same stops again.
+      when: not (ansible_check_mode or __gpuops_rehearsing | default(false))
+
+- name: Scale node pools out
+  gpuops.vsphere.tkg_cluster:
+    name: "{{ __gpuops_options.name }}"
+  vars:
+    __gpuops_options: "{{ __gpu_shift_scalings.growing[__gpu_shift_index].options }}"
+  loop: "{{ range(__gpu_shift_scalings.growing | length) | list }}"
+  loop_control:
+    loop_var: __gpu_shift_index
+    label: "{{ __gpu_shift_scalings.growing[__gpu_shift_index].label }}"
+  register: __gpu_shift_scaled_out
+
+- name: Fill the room that is left with VMs
+  gpuops.vsphere.gpu_vm_pool:
+  vars:
+    __gpuops_options: "{{ __gpu_shift_pool.options }}"
+  loop: "{{ __gpu_shift_calls.vm_pools }}"
+  loop_control:
+    loop_var: __gpu_shift_pool
+    label: "{{ __gpu_shift_pool.label }}"
+  register: __gpu_shift_filled
