@@ -46,7 +46,8 @@ class Observed:
         if pool.replicas is not None:
             return pool.replicas
         size: int | None = dig(self.deployment(pool.name), "spec", "replicas")
-        if pool.autoscale is None:
+        stored = topology_of(self.cluster).pool(pool.name)
+        if pool.autoscale is None or (size is not None and stored and stored.autoscale == pool.autoscale):
             return size
         return min(max(size or 0, pool.autoscale.min_replicas), pool.autoscale.max_replicas)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils._domain.text import counted, listing, near_names
 from .common import Options
+from .gpu_slots import has_gpu
 
 
 def unexplained(stages: Mapping[str, Any]) -> list[str]:
@@ -26,6 +27,8 @@ def unexplained(stages: Mapping[str, Any]) -> list[str]:
         for item in (*classes.get("unmet", ()), *namespaces.get("unmet", ()))
         if (item["kind"], item["name"]) not in coming and not (item["kind"] == "vgpu" and hosts.get("prepares_vgpu"))
     ]
+    gpus = {("gpu", item["name"]) for item in classes.get("vm_classes", ()) if has_gpu(item)}
+    clusters = {**clusters, "unmet": [it for it in clusters.get("unmet", ()) if (it["kind"], it["name"]) not in gpus]}
     return list(dict.fromkeys(messages + _unexplained_for_clusters(clusters, namespaces.get("namespaces", ()))))
 
 

@@ -15,6 +15,10 @@ argument_specs:
           validation (those of gpu_validate, or false) and kubeconfig_dest (a file to write and keep).
         type: list
         elements: dict
+      tkg_gpu_cluster_check_slots:
+        description: What to do when the hosts lack the vGPU slots or DirectPath devices for new nodes on a
+          Supervisor. One of fail, warn and skip. A figure that is not known only warns.
+        type: raw
       tkg_gpu_cluster_confirm_delete:
         description: 'The one declared cluster that the playbook delete_cluster deletes: its name,
           namespace/name or platform/namespace/name. Nothing else reads it.'

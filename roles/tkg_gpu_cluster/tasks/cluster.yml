@@ -1,10 +1,6 @@
 ---
-- name: Bring up the control plane and the workers of {{ __tkg_gpu_cluster_current.name }}
-  gpuops.vsphere.tkg_cluster:
-    name: "{{ __tkg_gpu_cluster_current.name }}"
-  vars:
-    __gpuops_options: "{{ __tkg_gpu_cluster_current.cluster }}"
-  register: __tkg_gpu_cluster_written
+- name: Bring up the cluster on its Supervisor
+  ansible.builtin.import_tasks: supervisor.yml
 
 - name: Write a kubeconfig for {{ __tkg_gpu_cluster_current.name }}
   gpuops.vsphere.supervisor_kubeconfig:
@@ -21,10 +17,10 @@
   vars:
     __gpu_operator_stack: >-
       {{ __tkg_gpu_cluster_current.stack
-      | gpuops.vsphere.role_logic('clusters.with_expected_nodes', __tkg_gpu_cluster_written.cluster) }}
+      | gpuops.vsphere.role_logic('clusters.with_expected_nodes', __tkg_gpu_cluster_wait.result.cluster) }}
 
 - name: Note the result
   ansible.builtin.set_fact:
     tkg_gpu_cluster_result: >-
-      {{ [__tkg_gpu_cluster_written, __tkg_gpu_cluster_kubeconfig, __gpu_operator_installed, __gpu_operator_validated]
+      {{ [__tkg_gpu_cluster_wait.result, __tkg_gpu_cluster_kubeconfig, __gpu_operator_installed, __gpu_operator_validated]
       | gpuops.vsphere.role_logic('common.outcome', tkg_gpu_cluster_result, clusters='cluster', nodes='nodes') }}

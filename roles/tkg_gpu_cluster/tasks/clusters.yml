@@ -2,6 +2,7 @@
 - name: Start a new result
   ansible.builtin.set_fact:
     tkg_gpu_cluster_result: {changes: [], unmet: [], clusters: [], nodes: []}
+    __tkg_gpu_cluster_not_made: {}
 
 # Over positions, because Ansible prints loop items and these hold secrets.
 - name: Take the clusters one by one

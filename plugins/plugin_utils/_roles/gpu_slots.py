@@ -1,0 +1,199 @@
+"""Whether the hosts have room for the GPU nodes that tkg_gpu_cluster is about to add."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...module_utils._domain.errors import InvalidInput
+from ...module_utils._domain.text import counted, folded, listing
+from .common import Options, fingerprint, given
+
+Row = Mapping[str, Any]
+NVIDIA = "10de:"
+ALIASES = {"cluster_name": "cluster", "datacenter_name": "datacenter"}
+MODES = ("fail", "warn", "skip")
+WAY_OUT = "Set tkg_gpu_cluster_check_slots to warn or skip if the nodes can run elsewhere."
+
+
+class Slot(NamedTuple):
+    """A vGPU profile, or a DirectPath device with its label."""
+
+    name: str
+    is_vgpu: bool
+    label: str | None = None
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.is_vgpu or self.name.startswith(NVIDIA)
+
+    def __str__(self) -> str:
+        kind = "vGPU" if self.is_vgpu else "DirectPath device"
+        return f"{kind} {self.name}" + (f" ({self.label})" if self.label else "")
+
+
+def mode(value: object) -> str:
+    word = str(value).strip().lower()
+    if word not in MODES:
+        raise InvalidInput(f"tkg_gpu_cluster_check_slots must be one of {listing(MODES)}, not {value!r}.")
+    return word
+
+
+def adds_nodes(planned: Row) -> bool:
+    """Whether a plan of tkg_cluster starts nodes in a pool that may need a device."""
+    return any(_starts_nodes(change) for change in planned.get("node_changes") or ())
+
+
+def vcenter_options(calls: Row) -> Options:
+    """The vCenter connection and scope within a cluster's `supervisor`."""
+    supervisor = calls["cluster"]["supervisor"]
+    options = {ALIASES.get(key, key): value for key, value in supervisor.items()}
+    return given({**options, "address": None, "namespace": None, "workload_cluster": None})
+
+
+def place(calls: Row) -> str:
+    """The same for clusters that are sure to share their hosts."""
+    options = vcenter_options(calls)
+    return fingerprint([options.get("hostname"), options.get("datacenter"), options.get("cluster", calls["namespace"])])
+
+
+def vm_classes(read: Row, planned: Sequence[Row]) -> Options:
+    """By name. In a dry run, a class that an earlier stage would write counts as that stage would leave it."""
+    return {item["name"]: item for item in (*read.get("vm_classes", ()), *planned)}
+
+
+def capacity_call(calls: Row, supervisors: Row, changes: Sequence[Row], classes: Row) -> Options:
+    """The options of dpp_capacity. Empty if no slot is needed, or if it is not known where the nodes would run."""
+    options, needed = {**vcenter_options(calls), "per_host": True}, _needs(changes, classes)
+    homes = [item["moid"] for item in supervisors.get("supervisors", ()) if calls["namespace"] in item["namespaces"]]
+    if homes:
+        options["cluster"] = homes[0]
+    selectors = {
+        "vgpu_profiles": [slot.name for slot in needed if slot.is_vgpu] or None,
+        "directpath_devices": [{"device": slot.name, "label": slot.label} for slot in needed if not slot.is_vgpu]
+        or None,
+    }
+    return {**options, **given(selectors)} if needed and "cluster" in options else {}
+
+
+def has_gpu(vm_class: Row) -> bool:
+    return any(slot.is_gpu for slot in _slots_of(vm_class))
+
+
+def wrong_nodes(calls: Row, changes: Sequence[Row], classes: Row) -> list[str]:
+    """Pools that would start and then fail validation, because they have GPUs and the Supervisor's default OS."""
+    return [
+        f"Pool {change['pool']} of cluster {calls['name']} has the GPU class {change['vm_class']}, but its nodes would "
+        f"run {change['os'].capitalize()}, for which NVIDIA has no driver. Set gpu: true on it, which selects Ubuntu."
+        for change in filter(_starts_nodes, changes)
+        if calls["stack"]["validation"] is not None
+        and change["os"] not in (None, "ubuntu")
+        and has_gpu(classes.get(change["vm_class"], {}))
+    ]
+
+
+def verdict(changes: Sequence[Row], classes: Row, answer: Row, cluster: str, asked: str) -> Options:
+    """`changes` are the node changes of this cluster and, in a dry run, of those before it."""
+    rows = answer.get("capacity") or ()
+    short: list[str] = []
+    unknown = [
+        f"vCenter did not show the VM class {name}"
+        for name in sorted({change["vm_class"] for change in changes if _starts_nodes(change)} - set(classes))
+    ]
+    if answer.get("error_code"):
+        (short if answer["error_code"] == "not_found" else unknown).append(answer["msg"])
+    for slot, count in () if answer.get("error_code") else _needs(changes, classes).items():
+        free, reason = _remaining(slot, [row for row in rows if row["scope"] == "cluster"])
+        if free is None:
+            unknown.append(f"for {slot}, {reason}")
+        elif free < count:
+            because = f" ({reason.replace('_', ' ')})" if reason else ""
+            short.append(f"The nodes need {counted(count, 'more slot')} of {slot}, with {free} free{because}.")
+    short = short or _split_devices(changes, classes, rows)
+    if short and _frees_other_gpus(changes, classes):
+        unknown, short = [*unknown, f"{' '.join(short)} Nodes of another class that go may make room"], []
+    problem = " ".join([f"Too few GPU slots are free for cluster {cluster}.", *short, *_advice(changes), WAY_OUT])
+    doubts = "; ".join(item.rstrip(".") for item in unknown)
+    doubt = f"Cannot tell if the hosts have room for cluster {cluster}: {doubts}."
+    fails = bool(short) and mode(asked) == "fail"
+    return {
+        "failure": problem if fails else None,
+        "warnings": [problem] * (bool(short) and not fails) + [doubt] * bool(unknown),
+    }
+
+
+def _starts_nodes(change: Row) -> bool:
+    return bool(change["replaced"] or change["nodes"] > change["nodes_before"])
+
+
+def _slots(vm_class: str | None, classes: Row) -> Counter[Slot]:
+    return _slots_of(classes.get(vm_class or "", {}))
+
+
+def _slots_of(row: Row) -> Counter[Slot]:
+    vgpus = [Slot(folded(name), True) for name in row.get("vgpus") or ()]
+    devices = [Slot(item["device"], False, item["label"] or None) for item in row.get("directpath_devices") or ()]
+    return Counter([*vgpus, *devices])
+
+
+def _balance(changes: Iterable[Row], classes: Row) -> Counter[Slot]:
+    """Slots taken, less slots given up. A pool that replaces nodes briefly holds those of one node twice."""
+    balance: Counter[Slot] = Counter()
+    for change in changes:
+        old, new = _slots(change["vm_class_before"], classes), _slots(change["vm_class"], classes)
+        for slot in old | new:
+            spare = min(old[slot], new[slot]) if change["needs_spare_node"] else 0
+            balance[slot] += change["nodes"] * new[slot] - change["nodes_before"] * old[slot] + spare
+    return balance
+
+
+def _needs(changes: Iterable[Row], classes: Row) -> Counter[Slot]:
+    return +_balance(changes, classes)
+
+
+def _frees_other_gpus(changes: Sequence[Row], classes: Row) -> bool:
+    """Profiles share GPUs, so the room that one gives up may serve another."""
+    balance = _balance(changes, classes)
+    return any(slot.is_vgpu for slot in -balance) and all(slot.is_vgpu for slot in +balance)
+
+
+def _remaining(slot: Slot, rows: Sequence[Row]) -> tuple[int | None, str]:
+    """The free slots in the rows of one cluster or host, and why that is 0 or not known."""
+    for row in rows:
+        device = row["directpath_device"] or {}
+        if slot in (
+            Slot(folded(row["vgpu_profile"] or ""), True),
+            Slot(device.get("device", ""), False, device.get("label")),
+        ):
+            return row["remaining"], row["zero_reason"] or row["problem"] or ""
+    return None, "there is no figure"
+
+
+def _split_devices(changes: Sequence[Row], classes: Row, rows: Sequence[Row]) -> list[str]:
+    """A node needs all its devices on one host, which the cluster's totals do not show."""
+    if any(change["nodes"] < change["nodes_before"] or change["replaced"] for change in changes):
+        return []
+    hosts = {row["host_moid"] for row in rows if row["scope"] == "host"}
+    messages = []
+    for name in sorted({change["vm_class"] for change in changes}):
+        slots = _slots(name, classes)
+        added = sum(change["nodes"] - change["nodes_before"] for change in changes if change["vm_class"] == name)
+        fits = [_nodes_that_fit(slots, [row for row in rows if row["host_moid"] == host]) for host in hosts]
+        room = sum(fit or 0 for fit in fits)
+        if sum(slots.values()) > 1 and fits and None not in fits and room < added:
+            messages.append(
+                f"A node of class {name} needs all its devices on one host, so there is room for {room} of {added}."
+            )
+    return messages
+
+
+def _nodes_that_fit(slots: Counter[Slot], rows: Sequence[Row]) -> int | None:
+    free = {slot: _remaining(slot, rows)[0] for slot in slots}
+    return None if None in free.values() else min(((free[slot] or 0) // slots[slot] for slot in slots), default=0)
+
+
+def _advice(changes: Sequence[Row]) -> list[str]:
+    rolling = listing(change["pool"] for change in changes if change["needs_spare_node"])
+    spare = f"Replacing nodes takes a spare slot; max_surge: 0 on the pool ({rolling}) needs none."
+    return [spare] * bool(rolling) + ["Free a slot or ask for fewer nodes; dpp_capacity shows what holds them."]
