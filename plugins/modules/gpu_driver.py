@@ -64,6 +64,12 @@ options:
     description: Leave to put hosts into maintenance mode, install the driver and reboot them.
     type: bool
     default: false
+  check_privileges:
+    description:
+      - Check the privileges for the installation even without O(allow_reboot), for a play that takes the hosts down
+        itself and must not find out only then.
+    type: bool
+    default: false
   allow_other_changes:
     description:
       - vLCM always applies the whole image. By default the task fails before its first write, with or without
@@ -177,7 +183,13 @@ from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
 from ..module_utils._vsphere.driver import read_installed, read_settled
 from ..module_utils._vsphere.driver_image import ImagePlan, plan_images
-from ..module_utils._vsphere.driver_rollout import Job, Remediation, lease_keeper, require_ready
+from ..module_utils._vsphere.driver_rollout import (
+    Job,
+    Remediation,
+    lease_keeper,
+    require_install_privileges,
+    require_ready,
+)
 from ..module_utils._vsphere.maintenance import read_status
 from ..module_utils._vsphere.rest_tasks import Patience
 from ..module_utils._vsphere.vlcm import clusters_with_image, read_image
@@ -212,6 +224,8 @@ def make_plan(task: Task) -> Plan:
         image_plan = plan_images(vcenter.rest, images, pending, request, params["allow_other_changes"], patience)
     vetted = {} if params["allow_other_changes"] else image_plan.images
     job = Job(vcenter, request, this_run, patience, limit, params["vsan_mode"], params["accept_eula"], vetted)
+    if params["check_privileges"]:
+        require_install_privileges(job, pending)
     notes = require_ready(job, windows)
     before, after = driver_rollout.host_diff(windows, request)
 
@@ -244,6 +258,7 @@ def main() -> None:
         vib_urls={"type": "raw"},
         version={"type": "raw"},
         allow_reboot={"type": "bool", "default": False},
+        check_privileges={"type": "bool", "default": False},
         allow_other_changes={"type": "bool", "default": False},
         accept_eula={"type": "bool", "default": True},
         max_unavailable={"type": "int", "default": 1},

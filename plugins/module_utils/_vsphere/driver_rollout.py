@@ -60,8 +60,7 @@ def lease_keeper(vcenter: VCenter, refs: Sequence[HostRef], run: Run) -> Callabl
 
 def require_ready(job: Job, windows: Windows) -> list[str]:
     """Checks what can be known of every host before the first goes down. Gives notes for the user."""
-    hosts = [item for window in windows.in_order for item in window.hosts]
-    _require_privileges(job, [item.ref for item in hosts if not driver.is_installed(item, job.request)])
+    require_install_privileges(job, [item for window in windows.in_order for item in window.hosts])
     going = in_service(windows, job.request)
     if not going:
         return []
@@ -69,8 +68,9 @@ def require_ready(job: Job, windows: Windows) -> list[str]:
     return _require_evacuation(job, going)
 
 
-def _require_privileges(job: Job, hosts: Sequence[HostRef]) -> None:
+def require_install_privileges(job: Job, candidates: Sequence[Installed]) -> None:
     soap = job.vcenter.soap
+    hosts = [item.ref for item in candidates if not driver.is_installed(item, job.request)]
     if job.request.components:
         clusters = {host.cluster.moid: host.cluster.name for host in hosts if host.cluster}
         missing = missing_privileges(soap, vim.ClusterComputeResource, clusters, REMEDIATION_PRIVILEGES)

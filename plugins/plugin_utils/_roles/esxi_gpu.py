@@ -125,7 +125,8 @@ def _stage_calls(job: Mapping[str, Any], hosts: Iterable[Mapping[str, str]], sta
             start = {**options, **job["scope"], "on_unreachable": job["on_unreachable"], "esxi_hostname": []}
             calls.setdefault(fingerprint(options), start)["esxi_hostname"].append(host["moid"])
     if stage == "driver":
-        return [{**call, "take_over": job["rollout"]["take_over"]} for call in calls.values()]
+        more = {"take_over": job["rollout"]["take_over"], "check_privileges": job["allow_reboot"]}
+        return [{**call, **more} for call in calls.values()]
     return list(calls.values())
 
 

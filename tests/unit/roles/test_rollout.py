@@ -139,3 +139,13 @@ def test_driver_graphics_and_passthrough_share_their_reboots(start_vcenter, meth
         assert esx.devices_of(NIC)[0].passthrough_active
     vcenter.clear_log()
     assert (run_rollout(**DECLARED, cluster="GPU", driver=driver)["changes"], vcenter.writes) == ([], [])
+
+
+def test_a_missing_privilege_to_install_stops_it_before_maintenance(start_vcenter, monkeypatch):
+    vcenter = start_vcenter(drivers.fleet("vibs", count=2))
+    held = ["Host.Config.Image", "Host.Config.Maintenance", "Global.SetCustomField", "Global.ManageCustomFields"]
+    user = vcenter.add_user("operator", held)
+    monkeypatch.setenv("VMWARE_USER", user["username"])
+    monkeypatch.setenv("VMWARE_PASSWORD", user["password"])
+    assert "Host.Config.Patch" in failure(cluster="GPU", driver={"vib_urls": drivers.VIBS, "version": "550.54.10"})
+    assert vcenter.writes == []
