@@ -16,10 +16,12 @@ def chosen(declared, name="day"):
     return shifts.chosen({"datacenter": None, "cluster": "GPU", "name": name, "shifts": declared})
 
 
-def scaling(replicas, ready_replicas, ready, wanted=NODE_POOL):
+def scaling(replicas, ready_replicas, ready, **other):
     pools = [{"name": "gpu", "replicas": replicas, "ready_replicas": ready_replicas}]
     answer = {"clusters": [{"name": "training", "ready": ready, "node_pools": pools}]}
-    found = shifts.scalings(chosen({"day": {"node_pools": [wanted]}})["node_pools"], {"results": [answer]})
+    found = shifts.scalings(
+        chosen({"day": {"node_pools": [{**NODE_POOL, **other}]}})["node_pools"], {"results": [answer]}
+    )
     return [kind for kind, calls in found.items() if calls]
 
 
@@ -62,7 +64,7 @@ def test_a_node_pool_shrinks_or_grows_also_after_an_interrupted_run(replicas, re
 @pytest.mark.parametrize(("key", "hint"), [("name", "'gpu'"), ("workload_cluster", "'training'")])
 def test_a_shift_creates_no_cluster_or_pool(key, hint):
     with pytest.raises(GpuopsError, match=f"creates none. Did you mean {hint}"):
-        scaling(2, 2, True, {**NODE_POOL, key: NODE_POOL[key] + "s"})
+        scaling(2, 2, True, **{key: NODE_POOL[key] + "s"})
 
 
 @pytest.mark.parametrize(
