@@ -3,31 +3,22 @@
 from __future__ import annotations
 
 import json
-import os
-import subprocess
 
 import pytest
 
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import DEMO_FLEET, VCenter
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import run_playbook
 from ansible_collections.gpuops.vsphere.tests.support.reports import ODD_NAMES, troubled_fleet
 
 PROFILES = [{"name": "L4 24C", "vgpu_profile": "nvidia_l4-24c"}]
 TYPED = {"gpu_report_dest": "./out", "gpu_report_formats": "HTML, Json", "gpu_report_profiles": PROFILES}
 
 
-def play(vcenter, folder, *flags, playbook="capacity_report", env=None, **variables):
-    done = subprocess.run(
-        ["ansible-playbook", f"gpuops.vsphere.{playbook}", "-e", json.dumps(variables), *flags],
-        cwd=folder,
-        env={**os.environ, **vcenter.env, "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml", **(env or {})},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=600,
-        check=False,
-    )
+def play(vcenter, folder, *flags, playbook="capacity_report", env=None, succeeds=True, **variables):
+    env = {**vcenter.env, "ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml", **(env or {})}
+    output = run_playbook(playbook, folder, env, *flags, variables=variables, succeeds=succeeds)
     assert vcenter.open_sessions == 0
-    return done.returncode, " ".join((done.stdout + done.stderr).split())
+    return output
 
 
 def stored(folder):
@@ -36,13 +27,11 @@ def stored(folder):
 
 def test_vsphere_9_gets_its_profile_and_a_second_run_changes_nothing(tmp_path):
     with VCenter(troubled_fleet(), version="9.0") as vcenter:
-        status, output = play(vcenter, tmp_path, "--check", **TYPED)
-        assert status == 0, output
+        output = play(vcenter, tmp_path, "--check", **TYPED)
         assert "3 changes would be made" in output
         assert (vcenter.writes, list(tmp_path.iterdir())) == ([], [])
 
-        status, output = play(vcenter, tmp_path, **TYPED)
-        assert status == 0, output
+        output = play(vcenter, tmp_path, **TYPED)
         assert "3 changes made" in output
         assert f"Report: {tmp_path.resolve()}/out/gpu-capacity.html" in output
         assert "Compute L4 24C 0 4 8 2" in output
@@ -50,8 +39,7 @@ def test_vsphere_9_gets_its_profile_and_a_second_run_changes_nothing(tmp_path):
         assert {row["source"] for row in stored(tmp_path)["capacity"]} == {"vcenter"}
         assert stored(tmp_path)["gpus"][0]["vms"][0]["name"] == ODD_NAMES["vm"]
 
-        status, output = play(vcenter, tmp_path, env={"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}, **TYPED)
-        assert status == 0, output
+        output = play(vcenter, tmp_path, env={"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}, **TYPED)
         assert "changed=0" in output
         assert '"Compute L4 24C 0 4 8 2",' in output
         assert [request.call for request in vcenter.writes] == ["DirectPathProfileManagerCreate"]
@@ -60,8 +48,7 @@ def test_vsphere_9_gets_its_profile_and_a_second_run_changes_nothing(tmp_path):
 def test_vsphere_8_says_that_it_has_no_profiles_and_is_estimated(tmp_path):
     with VCenter(troubled_fleet(), version="8.0.3") as vcenter:
         callback = {"ANSIBLE_STDOUT_CALLBACK": "minimal"}
-        status, output = play(vcenter, tmp_path, env=callback, gpu_report_per_host="false", **TYPED)
-        assert status == 0, output
+        output = play(vcenter, tmp_path, env=callback, gpu_report_per_host="false", **TYPED)
         assert "gpu_report_profiles is left aside, and the figures are estimated" in output
         assert "Compute nvidia_l4-12c 5 9 16 5" in output
         assert vcenter.writes == []
@@ -80,16 +67,14 @@ def test_vsphere_8_says_that_it_has_no_profiles_and_is_estimated(tmp_path):
 def test_a_mistake_stops_the_run_before_any_change(tmp_path, playbook, mistake, message):
     hosts = {"gpuops_vsphere_cluster": "VDI Cluster", "esxi_gpu_graphics": {"assignment_policy": "consolidation"}}
     with VCenter(DEMO_FLEET) as vcenter:
-        status, output = play(vcenter, tmp_path, playbook=playbook, **{**hosts, **TYPED, **mistake})
-        assert status == 2, output
+        output = play(vcenter, tmp_path, playbook=playbook, succeeds=False, **{**hosts, **TYPED, **mistake})
         assert message in output
         assert (vcenter.writes, list(tmp_path.iterdir())) == ([], [])
 
 
 def test_site_shows_the_table_once_although_it_rehearses(tmp_path):
     with VCenter(DEMO_FLEET) as vcenter:
-        status, output = play(vcenter, tmp_path, playbook="site", **TYPED)
-        assert status == 0, output
+        output = play(vcenter, tmp_path, playbook="site", **TYPED)
     rehearsal, real = output.split("PLAY [")[1:]
     assert "Check the scope, the formats and the folder" in rehearsal
     assert ("REMAINING" in rehearsal, "changed:" in rehearsal, real.count("REMAINING")) == (False, False, 1)

@@ -85,7 +85,7 @@ def firefox(prefix, folder):
                 assert driver.poll() is None, log.read_text()
                 time.sleep(0.05)
             browser = Browser(int(listening[1]))
-            binary = next(prefix.glob("bin/FirefoxApp/**/firefox")).resolve()
+            (binary,) = prefix.resolve().glob("bin/FirefoxApp/**/firefox")
             options = {"binary": str(binary), "args": ["-headless", "-offline"], "prefs": PREFERENCES}
             started = browser.send("POST", body={"capabilities": {"alwaysMatch": {"moz:firefoxOptions": options}}})
             browser.session = f"/{started['sessionId']}"

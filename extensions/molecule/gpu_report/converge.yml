@@ -2,7 +2,7 @@
 - name: Declare profiles and write every format
   hosts: localhost
   gather_facts: false
-  vars_files: [scratch.yml]
+  vars_files: [vars/scratch.yml]
   roles:
     - role: gpuops.vsphere.gpu_report
       gpu_report_profiles:

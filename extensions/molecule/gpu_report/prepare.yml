@@ -2,7 +2,7 @@
 - name: Start without reports
   hosts: localhost
   gather_facts: false
-  vars_files: [scratch.yml]
+  vars_files: [vars/scratch.yml]
   tasks:
     - name: Remove what an earlier run left
       ansible.builtin.file:

@@ -2,7 +2,7 @@
 - name: Check vCenter and the files
   hosts: localhost
   gather_facts: false
-  vars_files: [scratch.yml]
+  vars_files: [vars/scratch.yml]
   tasks:
     - name: Read the lab's state
       ansible.builtin.uri:
