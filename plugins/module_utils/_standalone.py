@@ -16,12 +16,12 @@ from ._domain.plan import Plan, Step
 from ._domain.standalone_change import (
     State,
     diff_view,
+    gpu_warnings,
     plan_creation,
     plan_resizes,
     progress,
     shows,
     summary,
-    unknown_types,
     unreadiness,
     with_declared,
     with_nodes,
@@ -78,7 +78,7 @@ def plan_present(
         after=after,
         confirm=confirm if must_confirm else dict,
         always_confirm=must_confirm,
-        warnings=unknown_types(target, identity.platform),
+        warnings=gpu_warnings(target, identity),
     )
 
 

@@ -129,11 +129,13 @@ def with_declared(state: State, wanted: Standalone) -> State:
     return replace(state, control_plane=filled(state.control_plane), pools=tuple(map(filled, state.pools)))
 
 
-def unknown_types(state: State, platform: str) -> list[str]:
+def gpu_warnings(state: State, identity: Identity) -> list[str]:
+    if state.pools and all(pool.gpus == 0 for pool in state.pools):
+        return [f"No worker of {identity.title} has an NVIDIA GPU."]
     names = dict.fromkeys(pool.instance_type for pool in state.pools if pool.instance_type and pool.gpus is None)
     return [
         f"The number of GPUs in the instance type {name} is not known. State it as workers.gpus_per_node."
-        f"{near_names(name, GPUS[platform])}"
+        f"{near_names(name, GPUS[identity.platform])}"
         for name in names
     ]
 

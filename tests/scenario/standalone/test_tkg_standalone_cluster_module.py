@@ -144,6 +144,14 @@ def test_an_unknown_type_warns_until_its_gpus_are_stated(aws):
     assert ("gpus_per_node" in unknown["warnings"][0], stated["warnings"]) == (True, [])
 
 
+def test_a_cluster_that_was_made_without_gpus_warns(aws, tmp_path):
+    file = tmp_path / "plain.yaml"
+    file.write_text(WALK_THROUGH.replace("g4dn.xlarge", "m5.large"))
+    aws.auto_apply = True
+    subprocess.run(["tanzu", "cluster", "create", "gpu", "-f", file], check=True)
+    assert succeeds(MODULE, **BARE, namespace="ml")["warnings"] == ["No worker of cluster ml/gpu has an NVIDIA GPU."]
+
+
 def test_the_kubeconfig_is_private_and_never_merged(aws, home, tmp_path):
     dest = tmp_path / "gpu.kubeconfig"
     converges(aws, MODULE, **AWS, kubeconfig_dest=dest)
