@@ -138,6 +138,8 @@ def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
             attempt(numbered)
     made.extend([line for number in sorted(landed) for line in plan.steps[number].changes if line not in made])
     made.extend(line for step in plan.steps for line in step.done or ())
+    # A step that fails half-way may say how far it got.
+    made.extend([line for error in errors for line in error.result.get("changes", ()) if line not in made])
     if errors:
         # A refusal outranks a lost reply, which would only be tried again.
         raise min(errors, key=lambda error: isinstance(error, OutcomeUnknown))

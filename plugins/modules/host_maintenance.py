@@ -106,10 +106,12 @@ changes:
   elements: str
 """
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ..module_utils._domain import maintenance
+from ..module_utils._domain.errors import GpuopsError, TaskFailed
 from ..module_utils._domain.host import require_settled, split_reachable
 from ..module_utils._domain.inventory import parse_named_hosts
 from ..module_utils._domain.maintenance import HostStatus, Run
@@ -119,6 +121,7 @@ from ..module_utils._options import host_write_spec, journal_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
 from ..module_utils._vsphere.evacuation import check_takedown
+from ..module_utils._vsphere.journal import Lease
 from ..module_utils._vsphere.maintenance import (
     enter_maintenance,
     leave_maintenance,
@@ -138,25 +141,33 @@ def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Ru
     takedown = check_takedown(vcenter, going, params["pinned_vms"])
     for note in takedown.notes:
         task.warn(note)
-    steps = []
+    steps, entered = [], list[Lease]()
     for host in hosts:
         stop = takedown.stop.get(host.moid, [])
         lines = [f"{host.name}: shut down {vm.name}" for vm in stop] + maintenance.changes(host, "present", this_run)
-        enter = partial(enter_maintenance, vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop)
+        enter = partial(
+            enter_maintenance, vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop, entered
+        )
         steps.append(Step(lines, enter))
     return steps
 
 
 def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
-    stopped = [vm for vm, entry in read_marked_vms(vcenter, [host for host in hosts if host.entry]) if not vm.running]
-    return [
-        Step(
-            maintenance.changes(host, "absent", this_run)
-            + [f"{host.name}: start {vm.name}" for vm in stopped if vm.host == host.moid],
-            partial(leave_maintenance, vcenter, host, this_run, task.params["timeout"]),
-        )
-        for host in hosts
-    ]
+    def to_do(host: HostStatus) -> list[str]:
+        marked = read_marked_vms(vcenter, [host] if host.entry else [])
+        starts = [f"{host.name}: start {vm.name}" for vm, entry in marked if not vm.running]
+        return maintenance.changes(host, "absent", this_run) + starts
+
+    def leave(host: HostStatus, lines: list[str]) -> None:
+        try:
+            leave_maintenance(vcenter, host, this_run, task.params["timeout"])
+        except TaskFailed as error:
+            with suppress(GpuopsError):
+                left = to_do(read_status(vcenter, [host.ref])[0])
+                error.result["changes"] = [line for line in lines if line not in left]
+            raise
+
+    return [Step(lines, partial(leave, host, lines)) for host, lines in zip(hosts, map(to_do, hosts))]
 
 
 def releasing(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:

@@ -126,9 +126,10 @@ def make_plan(task: Task) -> Plan:
     requested = [item for item in reboots if item.status.moid in records]
 
     def confirm() -> dict[str, Any]:
-        side_by_side(Rebooting.await_return, reboots)
+        leases = [item.lease for item in reboots]
+        side_by_side(partial(Rebooting.await_return, batch=leases), reboots)
         if params["verify_devices"]:
-            side_by_side(Rebooting.await_devices, reboots)
+            side_by_side(partial(Rebooting.await_devices, batch=leases), reboots)
         again = read_status(vcenter, [host.ref for host in hosts])
         return {"hosts": [reboot.host_row(host, host.moid in records, host.boot_time) for host in again]}
 

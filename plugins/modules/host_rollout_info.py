@@ -32,7 +32,8 @@ options:
     type: int
     default: 1
   pinned_vms:
-    description: With V(shutdown), vGPU and passthrough VMs that cannot move do not count as stalling a batch.
+    description: With V(shutdown), vGPU and passthrough VMs that cannot move stall no batch, as long
+      as VMware Tools runs in them.
     type: str
     choices: [fail, shutdown]
     default: fail
@@ -99,12 +100,13 @@ query_result:
 from dataclasses import replace
 from functools import partial
 
-from ..module_utils._domain.evacuation import assuming
+from ..module_utils._domain.errors import PreconditionFailed
+from ..module_utils._domain.evacuation import assuming, require_tools
 from ..module_utils._domain.host import skipped
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.maintenance import HostStatus, refuse_live_jobs
 from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.rollout import plan_rollout, still_moving
+from ..module_utils._domain.rollout import left_behind, plan_rollout, still_moving
 from ..module_utils._domain.text import name_list, whole_number
 from ..module_utils._options import host_spec, journal_spec
 from ..module_utils._runner import Task, run
@@ -130,9 +132,16 @@ def make_plan(task: Task) -> Plan:
         return found
 
     hosts = wait_until(read, lambda found: still_moving(found, this_run), "the hosts of an interrupted run", timeout)
-    rollout = plan_rollout(hosts, read_peers(vcenter, hosts) if pending else [], pending, limit, this_run)
     assume = partial(assuming, **task.params["assume_vgpu_migration"] or {})
-    takedown = check_batches(vcenter, rollout.batches, task.params["pinned_vms"], assume)
+    try:
+        rollout = plan_rollout(hosts, read_peers(vcenter, hosts) if pending else [], pending, limit, this_run)
+        takedown = check_batches(vcenter, rollout.batches, task.params["pinned_vms"], assume)
+    except PreconditionFailed as error:
+        error.message += left_behind(hosts, this_run)
+        raise
+    # After an interrupted run, Tools may be missing only because the guest is half-way down or up.
+    if not rollout.interrupted:
+        require_tools(vm for vms in takedown.stop.values() for vm in vms)
     return Plan(
         {
             "batches": [[host.ref.identity() for host in batch] for batch in rollout.batches],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -107,6 +107,14 @@ def evacuation_of(
         elif vm.supervisor_managed and has_devices(vm):
             notes.append(f"{host.name}: {vm.name} belongs to the Supervisor, which stops it for maintenance by itself.")
     return Evacuation(host, tuple(blockers), tuple(notes))
+
+
+def require_tools(vms: Iterable[Vm]) -> None:
+    if deaf := [vm.name for vm in vms if not vm.tools_running]:
+        raise PreconditionFailed(
+            f"VMware Tools is not running in {listing(deaf)}, so pinned_vms: shutdown cannot stop it gracefully. "
+            "Start VMware Tools there, or power it off yourself. No host was taken down."
+        )
 
 
 def vms_to_stop(evacuations: Sequence[Evacuation], pinned_vms: str) -> dict[str, list[Vm]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from .maintenance import HostStatus, Run, check_budget, is_ours, unavailable
 from .reboot import under_way
+from .text import listing
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,13 @@ def still_moving(hosts: Sequence[HostStatus], run: Run) -> str | None:
     return (
         "; ".join(f"{host.name} is {'leaving maintenance' if host.leaving else 'rebooting'}" for host in busy) or None
     )
+
+
+def left_behind(hosts: Sequence[HostStatus], run: Run) -> str:
+    """A sentence to append to a refusal, which would otherwise hide that hosts and their VMs are still down."""
+    down = listing(host.name for host in hosts if is_ours(host, run) and host.in_maintenance)
+    advice = "To finish just that, narrow the scope to it (esxi_gpu_hosts)."
+    return f" An interrupted run left {down} in maintenance mode. {advice}" if down else ""
 
 
 def plan_rollout(

@@ -65,7 +65,9 @@ def require_ready(job: Job, windows: Windows) -> list[str]:
     if not going:
         return []
     require_room(windows, going, read_peers(job.vcenter, going), job.max_unavailable, job.run)
-    return _require_evacuation(job, going)
+    # A host that an interrupted run left in maintenance is back before the others go, and can take their VMs.
+    ours = [item.status for window in windows.in_order if window.own for item in window.hosts]
+    return _require_evacuation(job, [*(host for host in ours if host.in_maintenance), *going])
 
 
 def require_install_privileges(job: Job, candidates: Sequence[Installed]) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from .._domain.errors import OutcomeUnknown, PreconditionFailed, TaskFailed
+from .._domain.errors import GpuopsError, OutcomeUnknown, PreconditionFailed, TaskFailed
 from .._domain.inventory import HostRef
 from .._domain.journal import ATTRIBUTE, LEASE, Entry, decode, encode
 from .._domain.vm import Vm
@@ -116,3 +116,10 @@ class Lease:
             raise PreconditionFailed(f"Another job (run {current.run}) has taken {owner.name}, so this one stops.")
         self._journal.write(kind, owner.moid, owner.name, encode(entry) if entry else "")
         self.entry = entry
+
+
+def keep_all(leases: Sequence[Lease]) -> None:
+    """For hosts that only wait for the rest of their batch. Trouble with one of them shows at its own next step."""
+    for lease in list(leases):
+        with suppress(GpuopsError):
+            lease.keep()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,11 +14,11 @@ from .._domain.maintenance import HostStatus, Run
 from .._domain.text import listing
 from .._domain.vm import Vm
 from .host import STATE_PATHS, camel_case, host_state
-from .journal import Lease, journal_text
+from .journal import Lease, journal_text, keep_all
 from .pinned_vms import read_marked_vms, start_vms, stop_vms
 from .sdk import moid, vim
 from .soap import Properties
-from .tasks import UNFINISHED, cancel_task, finish_task, start_task
+from .tasks import UNFINISHED, cancel_task, finish_task, has_failed, start_task
 from .vcenter import VCenter
 from .vm import read_vms
 
@@ -46,7 +46,7 @@ def read_peers(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[HostStatus
 
 
 def _status(ref: HostRef, values: Properties, tasks: dict[str, Properties], key: int | None) -> HostStatus:
-    infos = [tasks[moid(task)]["info"] for task in values.get("recentTask", ()) if moid(task) in tasks]
+    infos = [info for task in values.get("recentTask", ()) if (info := tasks.get(moid(task), {}).get("info"))]
 
     def of_kind(description: str, states: Sequence[str]) -> list[Any]:
         return [info for info in infos if info.descriptionId == f"HostSystem.{description}" and info.state in states]
@@ -62,36 +62,64 @@ def _status(ref: HostRef, values: Properties, tasks: dict[str, Properties], key:
 
 
 def enter_maintenance(
-    vcenter: VCenter, host: HostStatus, run: Run, vsan_mode: str | None, timeout: int, stop: Sequence[Vm] = ()
+    vcenter: VCenter,
+    host: HostStatus,
+    run: Run,
+    vsan_mode: str | None,
+    timeout: int,
+    stop: Sequence[Vm] = (),
+    entered: list[Lease] | None = None,
 ) -> None:
+    """Hosts that go side by side share `entered`, so that the slow ones keep the leases of the quick ones alive."""
     lease = Lease(vcenter.journal, host.ref, host.entry)
+    entered = [] if entered is None else entered
     if host.in_maintenance and host.entry:
         lease.take(replace(host.entry, run=run.id))
+        entered.append(lease)
         return
+
+    def each_poll() -> None:
+        lease.keep()
+        keep_all(entered)
+
     lease.take(Entry(run.id, run.purpose, run.now))
+    task = host.entering
     try:
-        stop_vms(vcenter, stop, run, min(timeout, GUEST_SHUTDOWN_SECONDS), lease.keep)
-        _enter(vcenter, host, lease, vsan_mode, timeout)
+        stop_vms(vcenter, stop, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
+        task = task or _start_entering(vcenter, host, vsan_mode, timeout)
+        _finish_entering(vcenter, host, task, timeout, each_poll)
     except GpuopsError as error:
         error.result["changed"] = bool(stop)
         # With the outcome unknown, the entry has to stay for whoever looks next.
         if not isinstance(error, ConnectionFailed):
             with suppress(GpuopsError):
-                _withdraw(vcenter, host, lease, timeout)
+                _withdraw(vcenter, host, lease, task, timeout)
         raise
+    entered.append(lease)
 
 
-def _enter(vcenter: VCenter, host: HostStatus, lease: Lease, vsan_mode: str | None, timeout: int) -> None:
-    soap, doing = vcenter.soap, f"put {host.name} into maintenance mode"
+def _entering(host: HostStatus) -> str:
+    return f"put {host.name} into maintenance mode"
+
+
+def _start_entering(vcenter: VCenter, host: HostStatus, vsan_mode: str | None, timeout: int) -> str:
     spec = None
     if vsan_mode:
         spec = vim.host.MaintenanceSpec(vsanMode=vim.vsan.host.DecommissionMode(objectAction=camel_case(vsan_mode)))
-    system = soap.reference(vim.HostSystem, host.moid)
-    task = host.entering or start_task(
-        soap, lambda: system.EnterMaintenanceMode_Task(timeout + SERVER_GRACE_SECONDS, False, spec), doing
+    system = vcenter.soap.reference(vim.HostSystem, host.moid)
+    return start_task(
+        vcenter.soap,
+        lambda: system.EnterMaintenanceMode_Task(timeout + SERVER_GRACE_SECONDS, False, spec),
+        _entering(host),
     )
+
+
+def _finish_entering(
+    vcenter: VCenter, host: HostStatus, task: str, timeout: int, each_poll: Callable[[], None]
+) -> None:
+    soap, doing = vcenter.soap, _entering(host)
     try:
-        finish_task(soap, task, doing, timeout, lease.keep)
+        finish_task(soap, task, doing, timeout, each_poll)
     except TimedOut as error:
         cancel_task(soap, task, doing)
         (after,) = read_status(vcenter, [host.ref])
@@ -101,7 +129,11 @@ def _enter(vcenter: VCenter, host: HostStatus, lease: Lease, vsan_mode: str | No
             raise TimedOut(f"{error.message} The task was cancelled, and the host stays in service. {cause}") from None
 
 
-def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, timeout: int) -> None:
+def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None, timeout: int) -> None:
+    if task and not has_failed(vcenter.soap, task, _entering(host)):
+        # Our request may yet take the host out, and without the entry no run would bring it back.
+        lease.give_up()
+        return
     (after,) = read_status(vcenter, [host.ref])
     marked = read_marked_vms(vcenter, [after])
     if after.why_out:
@@ -123,7 +155,7 @@ def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int
     if host.entry and host.entry.run != run.id:
         lease.take(replace(host.entry, run=run.id))
     if host.entering:
-        cancel_task(soap, host.entering, f"put {host.name} into maintenance mode")
+        cancel_task(soap, host.entering, _entering(host))
         (host,) = read_status(vcenter, [host.ref])
     if host.in_maintenance:
         system = soap.reference(vim.HostSystem, host.moid)

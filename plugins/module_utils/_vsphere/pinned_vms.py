@@ -11,7 +11,7 @@ from .._domain.maintenance import Run
 from .._domain.vm import Vm
 from .._waiting import side_by_side
 from .journal import Lease, read_vm_entries
-from .power import power_on, shut_down
+from .power import NeverAsked, power_on, shut_down
 from .vcenter import VCenter
 from .vm import read_vms
 
@@ -29,8 +29,15 @@ def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_p
     entries = read_vm_entries(vcenter.journal, vms) if vms else {}
 
     def stop(vm: Vm) -> None:
-        Lease(vcenter.journal, vm, entries.get(vm.moid)).take(Entry(run.id, PURPOSE, run.now))
-        shut_down(vcenter.soap, vm, timeout, each_poll=each_poll)
+        lease = Lease(vcenter.journal, vm, entries.get(vm.moid))
+        lease.take(Entry(run.id, PURPOSE, run.now))
+        try:
+            shut_down(vcenter.soap, vm, timeout, each_poll=each_poll)
+        except NeverAsked:
+            # If it stops later, that is its owner's doing, unless an earlier run did ask.
+            if vm.moid not in entries:
+                lease.clear()
+            raise
 
     side_by_side(stop, vms)
 

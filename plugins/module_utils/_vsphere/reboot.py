@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from .._domain.journal import Reboot
 from .._domain.maintenance import HostStatus, Run
 from .._waiting import wait_until
 from .host import read_hosts
-from .journal import Lease
+from .journal import Lease, keep_all
 from .maintenance import read_status
 from .sdk import vim
 from .tasks import finish_task, start_task
@@ -48,19 +48,19 @@ class Rebooting:
                 except OutcomeUnknown as error:
                     raise ConnectionFailed(f"{error.message} Check whether {self.status.name} is rebooting.") from None
 
-    def await_return(self) -> None:
+    def await_return(self, batch: Sequence[Lease] = ()) -> None:
         if record := self.record:
             what = f"{self.status.name} to come back from its reboot"
-            self._wait(self._status, lambda status: reboot.not_back(status, record), what, self.timeout)
+            self._wait(self._status, lambda status: reboot.not_back(status, record), what, self.timeout, batch)
 
-    def await_devices(self) -> None:
+    def await_devices(self, batch: Sequence[Lease] = ()) -> None:
         def host() -> Host:
             return read_hosts(self.vcenter.soap, [self.status.ref])[0]
 
         what = f"the devices of {self.status.name}"
         try:
             timeout = min(self.timeout, DEVICE_TIMEOUT_SECONDS)
-            self._wait(host, lambda current: reboot.device_problems(current, self.record), what, timeout)
+            self._wait(host, lambda current: reboot.device_problems(current, self.record), what, timeout, batch)
         except TimedOut as error:
             raise TaskFailed(error.message) from None
 
@@ -72,9 +72,12 @@ class Rebooting:
     def _status(self) -> HostStatus:
         return read_status(self.vcenter, [self.status.ref])[0]
 
-    def _wait(self, read: Callable[[], T], pending: Callable[[T], str | None], what: str, timeout: int) -> None:
+    def _wait(
+        self, read: Callable[[], T], pending: Callable[[T], str | None], what: str, timeout: int, batch: Sequence[Lease]
+    ) -> None:
         def poll() -> T:
             self.lease.keep()
+            keep_all([lease for lease in batch if lease is not self.lease])
             return read()
 
         wait_until(poll, pending, what, timeout)

@@ -112,6 +112,10 @@ class Soap:
                 for missing in item.missingSet:
                     if isinstance(missing.fault, vim.fault.NoPermission):
                         raise missing.fault
+                # An object that is deleted while vCenter reads it comes back with this fault in place of its values.
+                faults = (missing.fault for missing in item.missingSet)
+                if not item.propSet and any(isinstance(fault, vmodl.fault.ManagedObjectNotFound) for fault in faults):
+                    continue
                 found.append((item.obj, {entry.name: entry.val for entry in item.propSet}))
             page = page.token and collector.ContinueRetrievePropertiesEx(page.token)
         return found

@@ -35,11 +35,20 @@ def cancel_task(soap: Soap, task: str, doing: str) -> None:
     _wait(soap, task, doing, CANCEL_TIMEOUT_SECONDS, None)
 
 
+def has_failed(soap: Soap, task: str, doing: str) -> bool:
+    info = _read_info(soap, task, doing)
+    return info is not None and info.state == "error"
+
+
+def _read_info(soap: Soap, task: str, doing: str) -> Any:
+    return soap.properties(vim.Task, [task], ["info"], f"follow the task to {doing}").get(task, {}).get("info")
+
+
 def _wait(soap: Soap, task: str, doing: str, timeout: float, each_poll: Callable[[], None] | None) -> Any:
     def read() -> Any:
         if each_poll:
             each_poll()
-        info = soap.properties(vim.Task, [task], ["info"], f"follow the task to {doing}").get(task, {}).get("info")
+        info = _read_info(soap, task, doing)
         if info is None:
             raise OutcomeUnknown(f"vCenter no longer knows the task to {doing}; it may have restarted.")
         return info

@@ -96,6 +96,7 @@ def test_a_vm_that_cannot_start_keeps_its_entry_and_holds_up_no_other(start_vcen
     gpu.active_graphics_type = "shared"
     result = fails("host_maintenance", "task_failed", **ESX, state="absent")
     assert result["changed"] and "start desktop" in result["msg"]
+    assert result["changes"] == ["esx01: leave maintenance mode", "esx01: start rdma"]
     assert [vm.name for vm in vcenter.state.vms if vm.running] == ["rdma"]
     gpu.active_graphics_type = "sharedDirect"
     succeeds("host_maintenance", **ESX, state="absent")
