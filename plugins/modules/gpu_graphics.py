@@ -101,7 +101,7 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._domain import graphics
-from ..module_utils._domain.host import hosts_result, require_settled, skipped, split_reachable
+from ..module_utils._domain.host import hosts_result, names_in, require_settled, skipped, split_reachable
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._options import host_write_spec
@@ -118,7 +118,7 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap = vcenter.soap
     hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
-    graphics.require_matches(hosts, request, str(scope))
+    graphics.require_matches(hosts, request, names_in(scope, hosts))
     left_out += [skipped(host, reason) for host in hosts if (reason := graphics.skip_reason(host, request))]
     plans = [graphics.plan_host(host, request) for host in hosts if not graphics.skip_reason(host, request)]
     to_write = [plan for plan in plans if plan.before != plan.after]

@@ -114,7 +114,7 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._domain import passthrough
-from ..module_utils._domain.host import hosts_result, skipped, split_reachable
+from ..module_utils._domain.host import hosts_result, names_in, skipped, split_reachable
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._options import host_write_spec
@@ -130,7 +130,7 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap = vcenter.soap
     hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
-    passthrough.require_matches(hosts, requests, str(scope))
+    passthrough.require_matches(hosts, requests, names_in(scope, hosts))
     usage = read_usage(soap, [host for host in hosts if passthrough.plan_host(host, requests).changes])
     plans = [passthrough.plan_host(host, requests, usage.get(host.moid)) for host in hosts]
     left_out += [skipped(plan.host, "no matching device") for plan in plans if not plan.devices]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from .device import Graphics, Passthrough, PciDevice
 from .errors import PreconditionFailed, TaskFailed
-from .inventory import HostRef
+from .inventory import HostRef, Scope
 from .plan import require_nothing_left
 from .text import listing, natural_key, version_numbers
 
@@ -88,6 +88,11 @@ class Host(HostState):
 
     def is_at_least(self, version: tuple[int, ...]) -> bool:
         return version_numbers(self.version or "") >= version
+
+
+def names_in(scope: Scope, hosts: Sequence[HostState]) -> str:
+    """The scope for a message. The role gives hosts by MOID, which tells a reader nothing."""
+    return listing(host.name for host in hosts) if scope.hosts and hosts else str(scope)
 
 
 def skipped(host: HostState, reason: str) -> dict[str, Any]:

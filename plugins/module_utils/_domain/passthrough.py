@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from .device import DeviceSelector, Passthrough, PciDevice, parse_device
-from .errors import InvalidInput, NotFound, PreconditionFailed, Unsupported
+from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed, Unsupported
 from .host import Host, require_settled
 from .text import as_list, counted, known_keys, listing, one_name, whole_number
 from .vm import Vm, users_of
@@ -96,6 +96,19 @@ def require_matches(hosts: Sequence[Host], requests: Sequence[Request], where: s
     for request in requests:
         if not any(map(request.device.matches, devices)):
             raise NotFound(f"No host in {where} has the device {request.device}.{request.device.near_misses(devices)}")
+        if request.present and request.device.by == "address":
+            _require_one_kind(hosts, request.device)
+
+
+def _require_one_kind(hosts: Sequence[Host], address: DeviceSelector) -> None:
+    """The slot of one server's GPU may hold another's disk controller."""
+    found = [(host, device) for host in hosts for device in host.devices if address.matches(device)]
+    examples = {device.kind: f"{device.name} on {host.name}" for host, device in reversed(found)}
+    if len(examples) > 1:
+        raise Ambiguous(
+            f"{address} is a different kind of device on different hosts: {listing(sorted(examples.values()))}. "
+            "Give vendor:device, or narrow the scope."
+        )
 
 
 def plan_host(host: Host, requests: Sequence[Request], usage: Usage | None = None) -> HostPlan:

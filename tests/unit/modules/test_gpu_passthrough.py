@@ -227,3 +227,16 @@ def test_a_write_that_does_not_show_is_a_failure(start_vcenter):
     vcenter.on_call("RetrievePropertiesEx", undo, times=None)
     result = fails(MODULE, "task_failed", cluster=CLUSTER, devices=[NIC])
     assert result["changed"] and "does not show it" in result["msg"]
+
+
+def test_an_address_that_is_another_kind_of_device_on_another_host_is_refused(start_vcenter):
+    vcenter = start_vcenter(fleet(host(), host("esx02", devices=["L40S"]), host("esx03", devices=["ConnectX-6 Dx"])))
+    assert "[ConnectX-6 Dx] on esx03" in refuses(vcenter, MODULE, "ambiguous", cluster=CLUSTER, devices=[FIRST])
+    succeeds(MODULE, esxi_hostname=["esx01", "esx02"], devices=[FIRST])
+    assert written_hosts(vcenter) == ["esx01", "esx02"]
+
+
+def test_a_miss_names_a_host_that_was_given_by_moid(start_vcenter):
+    vcenter = start_vcenter(fleet(host(devices=["L4"])))
+    moid = vcenter.state.host("esx01").moid
+    assert "esx01" in refuses(vcenter, MODULE, "not_found", esxi_hostname=moid, devices=[NIC])
