@@ -13,6 +13,7 @@ CONTROLLER_NAMES = ("localhost", "127.0.0.1", "::1")
 STAGES = ("graphics", "passthrough", "driver")
 OVERRIDABLE = ("graphics", "passthrough")
 KEYS_OF_THE_ROLE = ("datacenter", "cluster", "cluster_name", "esxi_hostname", "allow_reboot")
+VSAN_MODES = ("ensure_object_accessibility", "evacuate_all_data", "no_action")
 
 
 def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
@@ -24,6 +25,11 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
         if hosts and not {folded(own), folded(inventory_hostname)} & set(map(folded, hosts)):
             return {}
         hosts = (own,)
+    elif scope == "auto" and set(inputs.get("play_hosts") or ()) - set(CONTROLLER_NAMES):
+        # `hosts: all` may take in localhost, which must not widen a play over ESXi hosts to their whole cluster.
+        return {}
+    if inputs["vsan_mode"] not in (None, *VSAN_MODES):
+        raise InvalidInput(f"esxi_gpu_vsan_mode must be one of {listing(VSAN_MODES)}, not {inputs['vsan_mode']!r}.")
     if not hosts and inputs["cluster"] is None:
         raise InvalidInput("Name the hosts to prepare: set gpuops_vsphere_cluster, esxi_gpu_cluster or esxi_gpu_hosts.")
     overrides = {
@@ -103,7 +109,10 @@ def _survey_options(job: Mapping[str, Any]) -> Options:
 
 
 def _is_named(host: Mapping[str, str], names: Iterable[str]) -> bool:
-    return any(name == host["moid"] or folded(name) == folded(host["name"]) for name in names)
+    """The modules take a name, a MOID or an inventory path, and have checked that it means one host."""
+    return any(
+        name == host["moid"] or folded(name.rstrip("/").rpartition("/")[2]) == folded(host["name"]) for name in names
+    )
 
 
 def _settings_of(host: Mapping[str, str], job: Mapping[str, Any]) -> dict[str, Options]:
