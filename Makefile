@@ -4,7 +4,7 @@ PYTHON ?= python3
 ARGS ?=
 
 .DEFAULT_GOAL := help
-COMMANDS := demo lab test lint unit sanity units integration molecule scenario dist clean
+COMMANDS := demo lab test lint unit sanity units integration molecule scenario bench dist clean
 .PHONY: help python $(COMMANDS)
 
 help:
@@ -18,6 +18,7 @@ help:
 	@echo 'make integration  ansible-test integration, against one lab'
 	@echo 'make molecule     converge, idempotence and verify for each role, on a fresh lab each'
 	@echo 'make scenario     tests/scenario under pytest'
+	@echo 'make bench        CPU time of the capacity estimate and of consolidation, and how good its plans are'
 	@echo 'make dist         build the collection tarball in .build/dist'
 	@echo 'make clean        remove .build'
 	@echo
