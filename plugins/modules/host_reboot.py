@@ -31,6 +31,11 @@ options:
     description: One host or a list of hosts, by name (in any letter case) or MOID.
     type: raw
     required: true
+  purpose:
+    description: With V(rollout), a host that is in maintenance for any reason but a rollout of ours is refused.
+    type: str
+    choices: [maintenance, rollout]
+    default: maintenance
   force:
     description: Reboot even if the journal shows a reboot in this maintenance window. Maintenance mode is still needed.
     type: bool
@@ -93,7 +98,7 @@ from typing import Any
 from ..module_utils._domain import reboot
 from ..module_utils._domain.host import split_reachable
 from ..module_utils._domain.inventory import parse_named_hosts
-from ..module_utils._domain.maintenance import refuse_live_jobs
+from ..module_utils._domain.maintenance import refuse_foreign_maintenance, refuse_live_jobs
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import whole_number
 from ..module_utils._options import host_write_spec, journal_spec
@@ -111,12 +116,13 @@ def make_plan(task: Task) -> Plan:
     timeout = whole_number(params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
     in_scope = read_status(vcenter, vcenter.inventory.hosts(scope))
-    this_run = current_run(task, vcenter)
+    this_run = current_run(task, vcenter, params["purpose"])
     idle, left_out = split_reachable(
         [item for item in in_scope if not reboot.under_way(item)], params["on_unreachable"]
     )
     hosts = [item for item in in_scope if item in idle or reboot.under_way(item)]
     refuse_live_jobs(hosts, this_run)
+    refuse_foreign_maintenance(hosts, this_run)
     records = {
         status.moid: reboot.record(status, host, this_run.now)
         for status, host in zip(idle, read_hosts(vcenter.soap, [item.ref for item in idle]))
@@ -152,6 +158,7 @@ def main() -> None:
     spec = host_write_spec(
         **journal_spec(),
         esxi_hostname={"type": "raw", "required": True},
+        purpose={"type": "str", "choices": ["maintenance", "rollout"], "default": "maintenance"},
         force={"type": "bool", "default": False},
         verify_devices={"type": "bool", "default": False},
         timeout={"type": "int", "default": 1800},

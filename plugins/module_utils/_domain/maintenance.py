@@ -69,6 +69,12 @@ def is_ours(host: HostStatus, run: Run) -> bool:
     return entry is not None and (run.purpose == "maintenance" or entry.purpose == "rollout")
 
 
+def refuse_foreign_maintenance(hosts: Sequence[HostStatus], run: Run) -> None:
+    for host in hosts:
+        if host.in_maintenance and run.purpose == "rollout" and not is_ours(host, run):
+            raise PreconditionFailed(f"{host.name} is {host.why_out} on someone else's behalf, so it is left alone.")
+
+
 def changes(host: HostStatus, state: str, run: Run) -> list[str]:
     return {"present": _enter_changes, "absent": _leave_changes, "released": _release_changes}[state](host, run)
 

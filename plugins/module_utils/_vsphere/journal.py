@@ -114,6 +114,8 @@ class Lease:
         current = decode(self._journal.read(kind, owner.moid, owner.name), owner.name)
         if current and (self.entry is None or current.run != self.entry.run):
             raise PreconditionFailed(f"Another job (run {current.run}) has taken {owner.name}, so this one stops.")
+        if entry and self.entry and not current:
+            raise PreconditionFailed(f"Someone has cleared the journal of {owner.name}, so this job stops.")
         self._journal.write(kind, owner.moid, owner.name, encode(entry) if entry else "")
         self.entry = entry
 

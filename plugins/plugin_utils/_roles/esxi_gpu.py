@@ -210,7 +210,7 @@ def _batch(job: Mapping[str, Any], hosts: Sequence[Mapping[str, str]], reboots: 
         "enter": {**maintenance, **entering},
         "driver": driver,
         "graphics": _stage_calls(job, hosts, "graphics") if driver else [],
-        "reboot": {**common, "timeout": rollout["reboot_timeout"]},
+        "reboot": {**common, "purpose": "rollout", "timeout": rollout["reboot_timeout"]},
         "leave": maintenance,
     }
 

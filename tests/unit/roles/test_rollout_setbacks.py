@@ -127,3 +127,21 @@ def test_a_refusal_says_how_to_finish_the_host_that_is_still_down(start_vcenter)
         run_rollout(**DECLARED, take_over=True)
     run_rollout(**DECLARED, take_over=True, hosts="esx01")
     assert (vcenter.state.host("esx01").available, vcenter.reboots) == (True, {"esx01": 1})
+
+
+def test_a_job_whose_entry_was_cleared_stops_and_does_not_write_it_again(start_vcenter):
+    vcenter = start_vcenter(fleet(host(returns_from_reboot=False)))
+    esx = vcenter.state.host("esx01")
+    succeeds("host_maintenance", esxi_hostname="esx01")
+    vcenter.on_call("RebootHost_Task", lambda request: vcenter.state.set_custom_value(esx, JOURNAL, ""))
+    assert "cleared the journal" in fails("host_reboot", "precondition", esxi_hostname="esx01")["msg"]
+    assert not vcenter.state.custom_value(esx, JOURNAL)
+
+
+def test_a_rollout_does_not_reboot_a_host_that_has_become_someone_elses(start_vcenter):
+    vcenter = start_vcenter(fleet(host(**BARE)))
+    esx = vcenter.state.host("esx01")
+    vcenter.on_call("EnterMaintenanceMode_Task", lambda request: vcenter.state.set_custom_value(esx, JOURNAL, ""))
+    with pytest.raises(RolloutFailed, match="someone else's behalf"):
+        run_rollout(**DECLARED)
+    assert vcenter.reboots == {}
