@@ -145,6 +145,8 @@ def make_plan(task: Task) -> Plan:
     if not present and not task.params["force"]:
         namespace.refuse_deleting_in_use(start)
     changes = namespace.describe(current, wanted, catalogue)
+    if present and not changes:
+        namespace.require_no_error(start)
 
     def confirm() -> dict[str, Any]:
         found = await_namespace(rest, request.name, present, timeout)

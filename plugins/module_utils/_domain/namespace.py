@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed
+from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed, TaskFailed
 from .plan import Unmet
 from .text import (
     as_list,
@@ -208,6 +208,12 @@ def describe(before: Namespace | None, after: Namespace | None, catalogue: Catal
     lines += [f"grant {role} to {who}" for who, role in after.access.items() if old.access.get(who) != role]
     lines += [f"revoke {role} from {who}" for who, role in old.access.items() if who not in after.access]
     return [f"Namespace {after.name}: {line}" for line in lines]
+
+
+def require_no_error(current: Namespace) -> None:
+    if current.state == "error":
+        reason = " ".join(current.problems) or "no reason given"
+        raise TaskFailed(f"The namespace '{current.name}' is in the state error: {reason}")
 
 
 def refuse_deleting_in_use(current: Namespace) -> None:

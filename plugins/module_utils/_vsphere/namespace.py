@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._domain.errors import TaskFailed
-from .._domain.namespace import Catalogue, Namespace, Request, Subject, subject_of
+from .._domain.namespace import Catalogue, Namespace, Request, Subject, require_no_error, subject_of
 from .._domain.text import free_text
 from .._waiting import wait_until
 from .library import read_library_names
@@ -69,10 +68,8 @@ def await_namespace(rest: Rest, name: str, present: bool, timeout: int) -> Names
     def unsettled(found: Namespace | None) -> str | None:
         if found is None:
             return "it is not listed" if present else None
-        if present and found.state == "error":
-            raise TaskFailed(
-                f"The namespace '{name}' is in the state error: {' '.join(found.problems) or 'no reason given'}"
-            )
+        if present:
+            require_no_error(found)
         return None if present and found.state == "running" else " ".join([f"it is {found.state}.", *found.problems])
 
     what = f"the namespace '{name}' to {'run' if present else 'be deleted'}"

@@ -143,3 +143,9 @@ def test_supervisor_info(start_vcenter):
         }
     ]
     assert succeeds("supervisor_info", cluster="Plain")["supervisors"] == []
+
+
+def test_a_broken_namespace_with_nothing_to_change_fails_in_check_mode_too(start_vcenter):
+    broken = {"name": "ml", "error": "No storage"}
+    vcenter = start_vcenter({"clusters": [{"name": "GPU", "supervisor": True}], "namespaces": [broken]})
+    assert "No storage" in refuses(vcenter, "supervisor_namespace", "task_failed", name="ml")
