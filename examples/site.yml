@@ -60,7 +60,7 @@ tkg_gpu_cluster_clusters:  # tkg_cluster
       # NVIDIA's own Helm repository, unless chart_mirror names another.
       chart_repository: "{{ chart_mirror | default(none) }}"
       # NVIDIA publishes no vGPU guest driver. Build one that matches the hosts' driver, and push it to your registry.
-      driver: {repository: registry.example.com/nvidia, image: vgpu-guest-driver, version: "550.54.14"}
+      driver: {repository: registry.example.com/nvidia, image: vgpu-guest-driver, version: "580.65.06"}
       # Keep these two in Ansible Vault, and add -e @vault.yml.
       license_token: "{{ vault_license_token }}"
       registry_username: robot

@@ -10,7 +10,9 @@ from __future__ import annotations
 
 import hashlib
 import multiprocessing
+import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ansible import constants
@@ -28,6 +30,7 @@ KUBERNETES_MODULES = frozenset(
     {"gpu_node_info", "gpu_operator", "gpu_validate", "tkg_cluster", "tkg_cluster_info", "tkg_standalone_cluster"}
 )
 JOURNAL_MODULES = frozenset({"gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info", "vm_gpu"})
+OWN_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 UNORDERED_STRATEGIES = ("free", "host_pinned")
 
 # A role hands an item of the site file to its module through this variable. Writing each option with
@@ -61,6 +64,12 @@ class ActionModule(RunModule):  # type: ignore[misc]
         if self._task.check_mode and self._variable(variables, REHEARSING):
             result.update(changed=False, warnings=[])
         return result
+
+    def _low_level_execute_command(self, cmd: str, *args: Any, **options: Any) -> Any:
+        """A local module runs in the playbook's folder. For our playbooks, relative paths must mean the user's."""
+        if self._connection.transport == "local" and Path(self._loader.get_basedir()).resolve() == OWN_PLAYBOOKS:
+            options["chdir"] = shlex.quote(str(Path.cwd()))
+        return super()._low_level_execute_command(cmd, *args, **options)
 
     def _variable(self, variables: Mapping[str, Any], name: str, default: Any = None) -> Any:
         return self._templar.template(variables[name]) if name in variables else default

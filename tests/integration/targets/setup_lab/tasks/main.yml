@@ -1,0 +1,13 @@
+---
+# The state and the counters of the lab's vCenter.
+- name: Read the lab's state
+  ansible.builtin.uri:
+    url: "{{ lab_env.GPUOPS_LAB_URL }}/lab/state"
+    ca_path: "{{ gpuops_vcenter_ca_path }}"
+    use_proxy: false
+  register: setup_lab_reply
+
+- name: Keep this reading and the one before
+  ansible.builtin.set_fact:
+    setup_lab_before: "{{ setup_lab_now | default({}) }}"
+    setup_lab_now: "{{ setup_lab_reply.json }}"

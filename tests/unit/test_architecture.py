@@ -1,0 +1,84 @@
+"""The direction of imports, and the lists that have to follow the modules and roles."""
+
+from __future__ import annotations
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from ansible_collections.gpuops.vsphere.plugins.action import vcenter_info as action
+
+ROOT = Path(__file__).parents[2]
+MODULES = {path.stem: path.read_text() for path in ROOT.glob("plugins/modules/[!_]*.py")}
+SDKS = {"pyVmomi", "pyVim", "kubernetes"}
+ADAPTERS = {"_vsphere", "_kube", "_cli"}
+FORBIDDEN = {
+    "plugins/module_utils/_domain": {
+        "ansible",
+        "time",
+        "socket",
+        "subprocess",
+        "http",
+        "_waiting",
+        "_runner",
+        *SDKS,
+        *ADAPTERS,
+    },
+    **{f"plugins/module_utils/{name}": {"basic", "_runner", "_session"} for name in ADAPTERS},
+    "plugins/modules": {"basic", *SDKS},
+    "plugins": {"tests"},
+    "tests/lab": {"plugins"},
+}
+
+
+def imported_names(path):
+    names = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            names.update(part for alias in node.names for part in alias.name.split("."))
+        elif isinstance(node, ast.ImportFrom):
+            names.update((node.module or ".".join(alias.name for alias in node.names)).split("."))
+    return names
+
+
+@pytest.mark.parametrize("layer", sorted(FORBIDDEN))
+def test_imports_point_one_way(layer):
+    files = list((ROOT / layer).rglob("*.py"))
+    assert files
+    assert {path.name: found for path in files if (found := imported_names(path) & FORBIDDEN[layer])} == {}
+
+
+def modules_with(fragment):
+    return {name for name, source in MODULES.items() if f"  - gpuops.vsphere.{fragment}\n" in source}
+
+
+def test_every_module_with_a_connection_is_grouped_and_routed():
+    runtime = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())
+    groups = {name: set(members) for name, members in runtime["action_groups"].items()}
+    assert groups == {"vcenter": modules_with("vcenter"), "kubernetes": modules_with("kubernetes")}
+    assert set(runtime["plugin_routing"]["modules"]) >= (groups["vcenter"] | groups["kubernetes"]) - {"vcenter_info"}
+    assert groups["kubernetes"] <= action.KUBERNETES_MODULES
+    assert modules_with("vcenter.journal") == action.JOURNAL_MODULES
+
+
+@pytest.mark.parametrize("role", sorted(path.name for path in (ROOT / "roles").iterdir()))
+def test_a_roles_defaults_specs_and_readme_name_the_same_variables(role):
+    folder = ROOT / "roles" / role
+    specified = set(
+        yaml.safe_load((folder / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    )
+    assert set(yaml.safe_load((folder / "defaults/main.yml").read_text())) <= specified
+    assert specified <= set(re.findall(r"`(\w+)`", (folder / "README.md").read_text()))
+
+
+def test_the_readme_names_every_module_role_and_playbook():
+    named = set(re.findall(r"`(\w+)`", (ROOT / "README.md").read_text()))
+    offered = {
+        *MODULES,
+        *(path.name for path in (ROOT / "roles").iterdir()),
+        *(path.stem for path in ROOT.glob("playbooks/*.yml")),
+    }
+    assert offered - named == set()
