@@ -30,6 +30,7 @@ action_groups:
     - gpu_node_info
     - gpu_operator
     - gpu_validate
+    - network_operator
     - tkg_cluster
     - tkg_cluster_info
 
@@ -66,6 +67,8 @@ plugin_routing:
     host_reboot:
       action_plugin: gpuops.vsphere.vcenter_info
     host_rollout_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    network_operator:
       action_plugin: gpuops.vsphere.vcenter_info
     supervisor_info:
       action_plugin: gpuops.vsphere.vcenter_info

@@ -27,7 +27,15 @@ ALIASES = {
     "datacenter": ("datacenter_name",),
 }
 KUBERNETES_MODULES = frozenset(
-    {"gpu_node_info", "gpu_operator", "gpu_validate", "tkg_cluster", "tkg_cluster_info", "tkg_standalone_cluster"}
+    {
+        "gpu_node_info",
+        "gpu_operator",
+        "gpu_validate",
+        "network_operator",
+        "tkg_cluster",
+        "tkg_cluster_info",
+        "tkg_standalone_cluster",
+    }
 )
 JOURNAL_MODULES = frozenset({"gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info", "vm_gpu"})
 OWN_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"

@@ -13,6 +13,8 @@ description:
   - Allows privileged pods in the operator's namespace, and in no other.
   - Takes over an existing Helm release of the chart, whatever its name, and keeps the values that are not declared.
   - Leaves out the chart's Node Feature Discovery if the cluster already runs one.
+  - Retries a release that failed, and recovers one that an interrupted Helm run left pending.
+  - Refuses to install over an operator that came from plain manifests.
   - Helm works in a temporary folder. It reads no C(HELM_*) variable and none of the user's repositories or plugins.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -67,11 +69,66 @@ options:
       - The content of the client configuration token from NVIDIA's licence service.
       - Stored in a Secret, or in a ConfigMap for charts before v25.10. A new token restarts the drivers.
     type: str
+  host_driver_version:
+    description:
+      - The version of NVIDIA's driver on the ESXi hosts, in quotes. A guest driver from a newer branch is refused.
+      - By default what vCenter says, with O(supervisor.cluster), or else what the nodes last reported.
+    type: raw
+  mig:
+    description: Divide passthrough GPUs that support MIG.
+    type: dict
+    suboptions:
+      strategy:
+        description: With V(single), slices are offered as C(nvidia.com/gpu); with V(mixed), under their profile's name.
+        type: str
+        choices: [single, mixed, none]
+      layout:
+        description:
+          - A layout of the MIG manager, such as V(all-1g.10gb), V(all-balanced) or V(all-disabled).
+          - It can only be applied once the drivers run, so the task waits for them even without O(wait).
+        type: str
+      nodes:
+        description: One node name or a list of them. By default every node that supports MIG.
+        type: raw
+      allow_reboot:
+        description: Let the MIG manager reboot a node whose GPU needs that to change its mode.
+        type: bool
+  time_slicing:
+    description: Let several pods take turns on each GPU. They share its memory, with no limit for any of them.
+    type: dict
+    suboptions:
+      replicas:
+        description: How many pods share one GPU. V(1) ends the sharing.
+        type: int
+      resources:
+        description: One resource name or a list of them. At first C(nvidia.com/gpu).
+        type: raw
+      rename:
+        description: Offer the shares under a name that ends in C(.shared).
+        type: bool
+  proxy:
+    description:
+      - The proxy through which the driver's container downloads the kernel's packages. An empty text removes a key.
+      - Images are pulled through the nodes' own proxy setting.
+    type: dict
+    suboptions:
+      http:
+        description: The proxy for HTTP, such as V(http://proxy.example.com:3128), with no login.
+        type: str
+      https:
+        description: The proxy for HTTPS.
+        type: str
+      no_proxy:
+        description: The names and networks to reach directly, as a list or with commas.
+        type: raw
   registry:
-    description: The registry that the login is for. By default the host in O(driver.repository).
+    description:
+      - A private registry for every image, as a host and perhaps a path. Each image keeps its path below that, so
+        C(nvcr.io/nvidia/gpu-operator) becomes C(REGISTRY/nvidia/gpu-operator). RV(images) lists what to copy there.
+      - A O(driver.repository) outside C(nvcr.io) is used as it is.
     type: str
   registry_username:
-    description: The user for pulling the driver image. For NGC it is V($oauthtoken).
+    description: The user of O(registry), or else of the driver's registry. For NGC it is V($oauthtoken).
     type: str
   registry_password:
     description: That user's password or NGC API key. Stored in the Secret C(gpu-operator-registry).
@@ -84,7 +141,12 @@ options:
   allow_driver_restart:
     description:
       - Allow a change that restarts running drivers and so stops GPU pods, such as a new chart, driver or licence.
+      - Allow a new MIG layout on a node that is in use or already divided.
       - With O(state=absent), allow the removal while pods use GPUs.
+    type: bool
+    default: false
+  take_over:
+    description: Recover or remove a release that another Helm run left pending, without waiting 30 minutes.
     type: bool
     default: false
   wait:
@@ -121,6 +183,16 @@ EXAMPLES = r"""
     values:
       dcgmExporter: {enabled: false}
 
+- name: Halve each H100 and let two pods share each half, on a closed network
+  gpuops.vsphere.gpu_operator:
+    kubeconfig: ./training.kubeconfig
+    mode: passthrough
+    chart: ./gpu-operator-v26.7.0.tgz
+    registry: registry.example.com/mirror
+    proxy: {http: "http://proxy.example.com:3128", https: "http://proxy.example.com:3128"}
+    mig: {strategy: single, layout: all-3g.40gb}
+    time_slicing: {replicas: 2}
+
 - name: Remove it
   gpuops.vsphere.gpu_operator:
     kubeconfig: ./training.kubeconfig
@@ -148,9 +220,28 @@ operator:
     driver:
       description: The C(repository), C(image) and C(version) of the driver.
       type: dict
+    registry:
+      description: The private registry of its images, or V(null).
+      type: str
     ready:
       description: Whether the operator's pods and its ClusterPolicy are ready.
       type: bool
+first_install:
+  description: Whether the cluster had no release, or no node that offered a GPU, before this task.
+  returned: success
+  type: bool
+images:
+  description: Every image that the installation runs, sorted, also in check mode. Empty with O(state=absent).
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    image:
+      description: What the nodes pull. A driver's tag ends in the nodes' OS, or in C(ubuntu22.04) until they are known.
+      type: str
+    source:
+      description: The public image to copy there. The same as C(image) if that is public, or your own.
+      type: str
 unmet:
   description: Missing prerequisites that another module could create. Outside check mode they fail the task.
   returned: success, and on failure because of them
@@ -158,7 +249,7 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: V(namespace) or V(cluster).
+      description: V(namespace), V(cluster), or V(host_driver) for hosts whose driver is too old for the guest driver.
       type: str
     name:
       description: The name of what is missing.
@@ -169,32 +260,40 @@ unmet:
 """
 
 from dataclasses import replace
-from functools import partial
 
 from ..module_utils._cli.helm import Helm, helm_session
+from ..module_utils._domain import gpu_sharing as sharing
 from ..module_utils._domain.documents import Json
-from ..module_utils._domain.errors import TaskFailed
-from ..module_utils._domain.gpu_operator import (
-    CHART_NAME,
-    DEFAULT_NAMESPACE,
-    Credential,
-    WantedOperator,
-    wanted_operator,
-)
-from ..module_utils._domain.helm_release import installed_chart
+from ..module_utils._domain.gpu_operator import WantedOperator, wanted_operator
+from ..module_utils._domain.guest_driver import hosts_behind
 from ..module_utils._domain.operator_change import (
-    Installation,
-    choose_release,
+    GpuStack,
+    check_removal,
+    guest_to_check,
+    operator_images,
     operator_summary,
     plan_operator,
-    plan_removal,
+    reported_host_drivers,
+    unmanaged_message,
 )
-from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.plan import Plan, Step, Unmet
 from ..module_utils._domain.text import whole_number
 from ..module_utils._kube import gpu_operator as objects
 from ..module_utils._kube.client import Kube
-from ..module_utils._kube_options import Reached, kubernetes_spec, open_cluster
+from ..module_utils._kube_options import Reached, open_cluster
+from ..module_utils._operator_steps import (
+    operator_spec,
+    plan_with_chart,
+    read_installation,
+    release_steps,
+    removal_steps,
+    require_kept,
+    require_removed,
+    supervisor_host_drivers,
+)
 from ..module_utils._runner import Task, run
+
+NOTHING: Json = {"operator": None, "first_install": False, "images": []}
 
 
 def plan(task: Task) -> Plan:
@@ -202,96 +301,102 @@ def plan(task: Task) -> Plan:
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     reached = open_cluster(task)
     kube = reached.kube
-    if kube is None and not wanted.present:
-        return Plan({"operator": None}, unmet=[])
+    if kube is None and not wanted.release.present:
+        return Plan(NOTHING, unmet=[])
     helm = task.enter(helm_session(wanted.secrets, kube))
-    if kube and not wanted.present:
+    if kube and not wanted.release.present:
         return plan_absent(kube, helm, wanted, timeout)
     return plan_present(task, reached, helm, wanted, timeout)
 
 
-def read(kube: Kube | None, helm: Helm, wanted: WantedOperator) -> Installation:
-    if kube is None:
-        return Installation(wanted.namespace or DEFAULT_NAMESPACE)
-    return objects.read_installation(kube, choose_release(helm.releases(CHART_NAME), wanted), wanted.namespace)
+def read(kube: Kube | None, helm: Helm, wanted: WantedOperator) -> GpuStack:
+    installation = read_installation(kube, helm, wanted.release)
+    return objects.read_stack(kube, installation) if kube else GpuStack(installation)
 
 
 def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedOperator, timeout: int) -> Plan:
     current = read(reached.kube, helm, wanted)
-    chart = installed_chart(CHART_NAME, wanted.source, current.release)
-    if chart is None or plan_operator(current, wanted, chart).release_line:
-        chart = helm.fetch(wanted.source, CHART_NAME, current.release.chart_version if current.release else None)
-    change = plan_operator(current, wanted, chart)
-
-    def store(credential: Credential) -> None:
-        objects.store_credential(reached.require(), current, credential)
-
-    steps = []
-    if change.namespace_line:
-        steps.append(Step([change.namespace_line], lambda: objects.allow_privileged_pods(reached.require(), current)))
-    steps += [Step([line], partial(store, credential)) for line, credential in change.credentials]
-    if change.release_line:
-        helm.render(current.release_name, current.namespace, chart, change.values)
-        deploy = partial(helm.deploy, current.release_name, current.namespace, chart, change.values, timeout)
-        steps.append(Step([change.release_line], deploy))
+    chart, change, manifest = plan_with_chart(
+        helm, current.installation, wanted.release, lambda chart: plan_operator(current, wanted, chart)
+    )
+    dividing = layout_steps(reached, current, wanted, timeout)
+    steps = [*release_steps(reached, helm, current.installation, chart, change, timeout), *dividing]
+    after = {**change.after, **({"mig_layout": wanted.mig.layout} if dividing else {})}
 
     def confirm() -> Json:
         now = read(reached.kube, helm, wanted) if steps else current
-        left = plan_operator(now, replace(wanted, allow_driver_restart=True), chart).lines
-        if left:
-            raise TaskFailed(f"The cluster accepted the change but did not keep it. Still to do: {'; '.join(left)}.")
+        allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
+        require_kept(plan_operator(now, allowed, chart).lines)
         if task.params["wait"]:
-            now = replace(now, state=objects.wait_for_operator(reached.require(), timeout))
-            if now.state and now.state.sees_no_gpu:
+            state = objects.wait_for_operator(reached.require(), timeout)
+            if wanted.mig.layout:
+                objects.wait_for_layout(reached.require(), wanted.mig, timeout)
+                state = objects.wait_for_operator(reached.require(), timeout)
+            now = replace(now, state=state)
+            if state and state.sees_no_gpu:
                 task.warn("The GPU Operator is ready, but sees no node with an NVIDIA GPU.")
         return {"operator": operator_summary(now, chart, change.values, is_applied=True)}
 
-    result = {"operator": operator_summary(current, chart, change.values, is_applied=not change.release_line)}
-    return Plan(
-        result, steps, change.before, change.after, confirm, always_confirm=task.params["wait"], unmet=reached.unmet
-    )
+    result = {
+        "operator": operator_summary(current, chart, change.values, is_applied=not change.release_line),
+        "first_install": current.is_first_install,
+        "images": operator_images(current, chart, change.values, manifest),
+    }
+    unmet = [*reached.unmet, *host_driver_unmet(task, current, wanted, change.values)]
+    return Plan(result, steps, change.before, after, confirm, always_confirm=task.params["wait"], unmet=unmet)
+
+
+def host_driver_unmet(task: Task, current: GpuStack, wanted: WantedOperator, values: Json) -> list[Unmet]:
+    guest = guest_to_check(current, values)
+    if guest is None:
+        return []
+    stated = {"the hosts": wanted.host_driver} if wanted.host_driver else {}
+    return hosts_behind(guest, stated or supervisor_host_drivers(task) or reported_host_drivers(current.nodes))
+
+
+def layout_steps(reached: Reached, current: GpuStack, wanted: WantedOperator, timeout: int) -> list[Step]:
+    mig, has_leave = wanted.mig, wanted.release.allow_driver_restart
+    if mig.layout is None:
+        return []
+    due = sharing.forecast_layout(current.nodes, mig, has_leave, current.installation.release is not None)
+    lines, done = [sharing.layout_line(mig, due)], list[str]()
+
+    def apply() -> None:
+        nodes = sharing.to_divide(objects.wait_for_examined_nodes(reached.require(), timeout), mig, has_leave)
+        done.extend(lines if nodes else ())
+        objects.request_layout(reached.require(), nodes, mig)
+
+    return [] if due == [] else [Step(lines, apply, done)]
 
 
 def plan_absent(kube: Kube, helm: Helm, wanted: WantedOperator, timeout: int) -> Plan:
     current = read(kube, helm, wanted)
-    release_line, leftovers = plan_removal(current, wanted)
-    steps = [
-        Step([line], partial(objects.delete_credential, kube, current.namespace, item)) for line, item in leftovers
-    ]
-    before: Json = {"credentials": [item["metadata"]["name"] for item in current.credentials]}
-    if release_line and current.release:
-        steps.insert(0, Step([release_line], partial(helm.uninstall, current.release, timeout)))
-        before["chart_version"] = current.release.chart_version
+    check_removal(current, wanted)
+    steps, before = removal_steps(kube, helm, current.installation, wanted.release, timeout)
+    there = replace(wanted.release, namespace=current.installation.namespace)
+    is_out_of_reach = current.is_unmanaged and wanted.release.namespace is None
+    warnings = [unmanaged_message(current)] if is_out_of_reach else []
 
     def confirm() -> Json:
-        now = read(kube, helm, replace(wanted, namespace=current.namespace))
-        if now.release or now.credentials:
-            raise TaskFailed(
-                f"Parts of the GPU Operator are still in namespace {current.namespace}. Run the task again."
-            )
-        return {}
+        return require_removed(read_installation(kube, helm, there))
 
-    return Plan({"operator": None}, steps, before, {}, confirm, unmet=[])
+    return Plan(NOTHING, steps, before, {}, confirm, warnings=warnings, unmet=[])
 
 
 def main() -> None:
-    image = {"repository": {"type": "str"}, "image": {"type": "str"}, "version": {"type": "raw"}}
-    spec = kubernetes_spec(
-        state={"type": "str", "choices": ["present", "absent"], "default": "present"},
+    mig = {
+        "strategy": {"type": "str", "choices": ["single", "mixed", "none"]},
+        "layout": {"type": "str"},
+        "nodes": {"type": "raw"},
+        "allow_reboot": {"type": "bool"},
+    }
+    time_slicing = {"replicas": {"type": "int"}, "resources": {"type": "raw"}, "rename": {"type": "bool"}}
+    spec = operator_spec(
         mode={"type": "str", "choices": ["vgpu", "passthrough"]},
-        namespace={"type": "str"},
-        chart={"type": "str"},
-        chart_repository={"type": "str"},
-        chart_version={"type": "raw"},
-        driver={"type": "dict", "options": image},
         license_token={"type": "str", "no_log": True},
-        registry={"type": "str"},
-        registry_username={"type": "str"},
-        registry_password={"type": "str", "no_log": True},
-        values={"type": "dict"},
-        allow_driver_restart={"type": "bool", "default": False},
-        wait={"type": "bool", "default": True},
-        timeout={"type": "int", "default": 1800},
+        host_driver_version={"type": "raw"},
+        mig={"type": "dict", "options": mig},
+        time_slicing={"type": "dict", "options": time_slicing},
     )
     run(spec, plan)
 

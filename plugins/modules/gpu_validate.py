@@ -13,14 +13,16 @@ description:
     hardware offers a GPU. A cluster without a GPU always fails.
   - Then runs CUDA VectorAdd on one GPU of every GPU node, side by side, and removes those pods. They pass the
     C(restricted) pod security level and evict nothing.
-  - Does not check the vGPU licence. An unlicensed vGPU passes, and slows down later.
+  - Asks C(nvidia-smi) in the driver's pod whether each vGPU is licensed. An unlicensed one passes VectorAdd, and slows
+    down later.
+  - Also finds an operator that was installed from plain manifests, in C(default) and C(gpu-operator-resources).
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.kubernetes
   - gpuops.vsphere.attributes
 attributes:
   check_mode:
-    details: Judges the operator and the nodes as they are, without waiting, and runs no pod.
+    details: Judges the operator and the nodes as they are, without waiting, and runs no pod or licence check.
   diff_mode:
     support: N/A
     details: The probe pods are not changes.
@@ -35,17 +37,56 @@ options:
     default: 1
   busy_nodes:
     description:
-      - What to do about a node that cannot be tested, because all its GPUs are in use or it is cordoned.
+      - What to do about a node that cannot be tested, because all its GPUs are in use, it is cordoned, or it has a vGPU
+        but no driver pod to ask for the licence.
       - It is reported as V(not_tested) either way.
     type: str
     choices: [warn, fail]
     default: warn
-  vectoradd_image:
-    description: The image to run. It must print C(Test PASSED) and exit with 0, as a user other than root.
+  check_license:
+    description: Whether to check the licence of vGPU nodes. It needs the right to exec into the driver's pods.
+    type: bool
+    default: true
+  license_timeout:
+    description: How many seconds a vGPU may take to get its licence.
+    type: int
+    default: 300
+  cuda_version:
+    description:
+      - A CUDA version in quotes, such as V("12.4"), that every node's driver must be able to run.
+      - A driver that runs it without its newest features gives a warning.
+    type: raw
+  load_test:
+    description:
+      - After VectorAdd, also run NVIDIA's load generator on one GPU of each node that passed.
+      - Its pods need the capability C(SYS_ADMIN), which the operator's namespace admits.
+    type: bool
+    default: false
+  load_test_seconds:
+    description: How long the load lasts.
+    type: int
+    default: 120
+  load_test_image:
+    description:
+      - An image with C(dcgmproftester). It must exit with 0.
+      - By default C(docker.io/nvidia/samples:dcgmproftester-2.0.10-cuda11.0-ubuntu18.04), built for CUDA 11.0.
     type: str
-    default: nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04
+  load_test_command:
+    description: The program in that image, such as V(dcgmproftester13), or a list. By default its entry point.
+    type: raw
+  vectoradd_image:
+    description:
+      - The image to run. It must print C(Test PASSED) and exit with 0, as a user other than root.
+      - By default C(nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04), and the tag C(vectoradd-cuda10.2)
+        on a driver that is too old for it.
+    type: str
+  registry:
+    description: A private registry for the default images, as in M(gpuops.vsphere.gpu_operator).
+    type: str
   image_pull_secrets:
-    description: One name or a list of names of Secrets in O(namespace), for pulling that image.
+    description:
+      - One name or a list of names of Secrets in O(namespace), for pulling those images.
+      - In the operator's namespace, by default those of its own validator.
     type: raw
   namespace:
     description: The Kubernetes namespace for the probe pods. It must exist. By default the GPU Operator's.
@@ -69,12 +110,13 @@ EXAMPLES = r"""
     supervisor: {cluster: GPU Cluster, namespace: ml, workload_cluster: training}
     expected_nodes: 2
     busy_nodes: fail
+    cuda_version: "12.4"
+    load_test: true
 
 - name: Test any cluster, with the image from a private registry
   gpuops.vsphere.gpu_validate:
     kubeconfig: ./training.kubeconfig
-    vectoradd_image: registry.example.com/nvidia/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04
-    image_pull_secrets: gpu-operator-registry
+    registry: registry.example.com/mirror
 """
 
 RETURN = r"""
@@ -95,6 +137,12 @@ nodes:
       type: int
     product:
       description: The GPU model or vGPU profile, or V(null).
+      type: str
+    driver_version:
+      description: The version of its driver, or V(null).
+      type: str
+    license:
+      description: V(licensed), V(unlicensed), V(unknown), V(not_needed) for a whole GPU, or V(null) if not checked.
       type: str
     detail:
       description: The reason for the status. For a failed probe, the pod's state, warnings and last log lines.
@@ -118,20 +166,33 @@ unmet:
 
 from ..module_utils._domain.documents import Json
 from ..module_utils._domain.errors import GpuopsError, NotFound
+from ..module_utils._domain.gpu_probe import PASSED
 from ..module_utils._domain.gpu_validation import (
     NO_OPERATOR,
     Expectation,
     Survey,
+    cuda_findings,
     expectation,
     judge,
+    license_findings,
+    node_rows,
     obstacle,
+    obstacle_findings,
     predict,
-    probed_rows,
+    probe_findings,
+    probe_place,
     unprobed_rows,
 )
 from ..module_utils._domain.plan import Plan
 from ..module_utils._kube.client import Kube
-from ..module_utils._kube.gpu_validation import has_namespace, read_survey, run_probes, wait_for_gpus
+from ..module_utils._kube.gpu_validation import (
+    check_admission,
+    has_namespace,
+    read_licenses,
+    read_survey,
+    run_probes,
+    wait_for_gpus,
+)
 from ..module_utils._kube_options import kubernetes_spec, open_cluster
 from ..module_utils._runner import Task, run
 
@@ -156,6 +217,9 @@ def validation_plan(task: Task, expected: Expectation) -> Plan:
         if not task.check_mode:
             raise NotFound(unmet[0].message, {"nodes": rows})
         return Plan({"nodes": rows}, unmet=unmet)
+    free = [node for node in survey.nodes if not obstacle(node)]
+    for probe in (probe for probe in expected.probes if probe.needs_sys_admin and free):
+        check_admission(reached.require(), probe_place(survey, expected), free[0], probe)
     if task.check_mode:
         rows, warnings, unmet = predict(survey, expected, reached.name)
         return Plan({"nodes": rows}, warnings=warnings, unmet=unmet)
@@ -164,10 +228,18 @@ def validation_plan(task: Task, expected: Expectation) -> Plan:
 
 def prove(task: Task, kube: Kube, expected: Expectation) -> Json:
     survey = wait_for_gpus(kube, expected)
-    namespace = expected.namespace or (survey.operator and survey.operator.namespace) or "default"
-    runs = run_probes(kube, namespace, [node for node in survey.nodes if not obstacle(node)], expected, task.warn)
-    rows = probed_rows(survey, runs, expected)
-    for warning in judge(rows, expected):
+    findings, caveats = cuda_findings(survey, expected)
+    findings += obstacle_findings(survey)
+    nodes = [node for node in survey.nodes if not obstacle(node)]
+    for probe in expected.probes:
+        found = probe_findings(probe, run_probes(kube, probe_place(survey, expected), nodes, probe, task.warn))
+        findings += found
+        passed = {finding.node for finding in found if finding.status == PASSED}
+        nodes = [node for node in nodes if node.name in passed]
+    licenses = read_licenses(kube, survey, expected) if expected.checks_license else {}
+    findings += license_findings(licenses)
+    rows = node_rows(survey, findings, licenses=licenses)
+    for warning in (*caveats, *judge(rows, findings, expected)):
         task.warn(warning)
     return {"nodes": rows}
 
@@ -177,7 +249,15 @@ def main() -> None:
         expected_nodes={"type": "int", "default": 1},
         expected_gpus={"type": "int", "default": 1},
         busy_nodes={"type": "str", "choices": ["warn", "fail"], "default": "warn"},
-        vectoradd_image={"type": "str", "default": "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04"},
+        vectoradd_image={"type": "str"},
+        check_license={"type": "bool", "default": True},
+        license_timeout={"type": "int", "default": 300},
+        cuda_version={"type": "raw"},
+        load_test={"type": "bool", "default": False},
+        load_test_seconds={"type": "int", "default": 120},
+        load_test_image={"type": "str"},
+        load_test_command={"type": "raw"},
+        registry={"type": "str"},
         image_pull_secrets={"type": "raw", "no_log": False},
         namespace={"type": "str"},
         timeout={"type": "int", "default": 1800},

@@ -61,15 +61,13 @@ class Helm:
         self._login = login
 
     def releases(self, chart_name: str) -> list[Release]:
-        """Every release of that chart, in any namespace and under any name."""
+        """Every release of that chart, in any namespace and under any name, without its values."""
         found = []
         for item in self._read("list Helm releases", "list", "--all-namespaces", "--max", "10000", *EVERY_STATUS) or ():
             version = item["chart"].removeprefix(f"{chart_name}-")
             if version != item["chart"] and CHART_VERSION.fullmatch(version):
-                name, namespace = item["name"], item["namespace"]
-                get = (f"read release {namespace}/{name}", "get", "values", name, "--namespace", namespace)
-                values, effective_values = self._read(*get) or {}, self._read(*get, "--all") or {}
-                found.append(Release(name, namespace, item["status"], version, values, effective_values))
+                revision = int(item["revision"])
+                found.append(Release(item["name"], item["namespace"], item["status"], version, revision=revision))
         return found
 
     def fetch(self, source: ChartSource, expected_name: str, fallback_version: str | None) -> Chart:
@@ -82,20 +80,18 @@ class Helm:
             raise errors.InvalidInput(f"chart: {source.chart} is the chart '{about['name']}', not '{expected_name}'.")
         if source.version and not same_version(source.version, version):
             raise errors.InvalidInput(f"chart_version is {source.version}, but {source.chart} is version {version}.")
-        return Chart(expected_name, version, values, path)
+        return Chart(expected_name, version, values, path, str(about.get("appVersion", "")))
 
-    def render(self, name: str, namespace: str, chart: Chart, values: Json) -> None:
-        """Lets the chart refuse the values before anything is written."""
+    def render(self, name: str, namespace: str, chart: Chart, values: Json) -> str:
+        """The manifest. Lets the chart refuse the values before anything is written."""
         arguments = ["template", name, str(chart.path), "--namespace", namespace, "--values", self._values_file(values)]
-        self._run(f"render chart {chart.version} with these values", arguments, errors.InvalidInput)
+        return self._run(f"render chart {chart.version} with these values", arguments, errors.InvalidInput)
 
     def deploy(self, name: str, namespace: str, chart: Chart, values: Json, timeout: int) -> None:
         arguments = ["upgrade", name, str(chart.path), "--install", "--namespace", namespace, "--reset-values"]
         # A newer chart's objects may not fit the old CRDs, which one of its hooks replaces.
         arguments += ["--values", self._values_file(values), "--disable-openapi-validation"]
-        if not self._run("tell its version", ["version", "--short"], errors.TaskFailed).startswith("v3."):
-            # Helm 4 would apply on the server, which refuses the nulls that NVIDIA's older charts render.
-            arguments.append("--server-side=false")
+        arguments += self._client_side()
         for pause in (*CRD_PAUSES_SECONDS, None):
             try:
                 return self._write(f"deploy release {namespace}/{name}", arguments, timeout)
@@ -108,6 +104,21 @@ class Helm:
     def uninstall(self, release: Release, timeout: int) -> None:
         arguments = ["uninstall", release.name, "--namespace", release.namespace]
         self._write(f"uninstall release {release.namespace}/{release.name}", arguments, timeout)
+
+    def settle(self, release: Release, timeout: int) -> None:
+        """Ends what an interrupted run began, since Helm upgrades no release that is pending."""
+        if release.status == "uninstalling":
+            self.uninstall(release, timeout)
+            return
+        # Only a rollback takes account of what the run had already applied. A first install is replayed.
+        revision = str(release.deployed_revision or release.revision)
+        arguments = ["rollback", release.name, revision, "--namespace", release.namespace, "--no-hooks"]
+        self._write(f"roll back release {release.namespace}/{release.name}", arguments + self._client_side(), timeout)
+
+    def _client_side(self) -> list[str]:
+        """Helm 4 would apply on the server, which refuses the nulls that NVIDIA's older charts render."""
+        is_helm_3 = self._run("tell its version", ["version", "--short"], errors.TaskFailed).startswith("v3.")
+        return [] if is_helm_3 else ["--server-side=false"]
 
     def _local_path(self, source: ChartSource) -> str:
         path = os.path.abspath(os.path.expanduser(source.chart))

@@ -68,3 +68,18 @@ def leaves(document: Mapping[str, Any], above: Path = ()) -> dict[Path, Any]:
         path = (*above, str(key))
         found.update(leaves(value, path) if isinstance(value, Mapping) else {path: value})
     return found
+
+
+def nested(path: Path, value: Any) -> Json:
+    """The document that has only this value, at this path."""
+    return {path[0]: nested(path[1:], value) if path[1:] else value}
+
+
+def merge_patch(old: Mapping[str, Any], new: Mapping[str, Any]) -> Json:
+    """What `merged` needs to turn `old` into `new`."""
+    patch: Json = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if old.get(key) != value:
+            are_mappings = isinstance(value, Mapping) and isinstance(old.get(key), Mapping)
+            patch[key] = merge_patch(old[key], value) if are_mappings else value
+    return patch

@@ -35,6 +35,18 @@ class GpuNode:
         return self.labels.get("nvidia.com/gpu.product")
 
     @property
+    def driver_version(self) -> str | None:
+        return _version(self.labels, "driver", ("major", "minor", "rev"))
+
+    @property
+    def cuda_version(self) -> str | None:
+        return _version(self.labels, "runtime", ("major", "minor"))
+
+    @property
+    def os_tag(self) -> str | None:
+        return os_tag_of(self.os_image)
+
+    @property
     def free_resource(self) -> str | None:
         """A resource name under which one more GPU can be had."""
         return next((name for name, count in sorted(self.allocatable.items()) if count > self.used.get(name, 0)), None)
@@ -65,6 +77,12 @@ def gpu_nodes(nodes: Iterable[Json], pods: Iterable[Json]) -> list[GpuNode]:
     return sorted(found, key=lambda node: natural_key(node.name))
 
 
+def os_tag_of(os_image: str | None) -> str | None:
+    """What the operators append to the tag of a driver image."""
+    match = re.match(r"Ubuntu ([0-9]+\.[0-9]+)", os_image or "")
+    return f"ubuntu{match[1]}" if match else None
+
+
 def select_nodes(nodes: Sequence[GpuNode], names: Sequence[str] | None) -> list[GpuNode]:
     known = [node.name for node in nodes]
     for name in names or ():
@@ -84,8 +102,8 @@ def node_summary(node: GpuNode) -> Json:
         "resources": dict(sorted(node.allocatable.items())),
         "product": node.product,
         "memory_mb": int(memory) if memory.isdecimal() else None,
-        "driver_version": _version(node.labels, "driver", ("major", "minor", "rev")),
-        "cuda_version": _version(node.labels, "runtime", ("major", "minor")),
+        "driver_version": node.driver_version,
+        "cuda_version": node.cuda_version,
         "os_image": node.os_image,
     }
 

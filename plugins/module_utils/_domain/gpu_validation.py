@@ -4,37 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from .documents import Json, dig
-from .errors import InvalidInput, PreconditionFailed, TaskFailed
-from .gpu_node import FINISHED_PHASES, GpuNode
-from .operator_health import OperatorState, operator_problems, pod_trouble
+from .errors import PreconditionFailed, TaskFailed
+from .gpu_node import GpuNode
+from .gpu_operator import installed_mode
+from .gpu_probe import BUSY, FAILED, NOT_TESTED, PASSED, VECTORADD, Probe, ProbeRun, declared_probes, verdict
+from .guest_driver import LICENSED, NOT_NEEDED, branch_of, cuda_caveat, cuda_problem, parse_cuda_version
+from .operator_health import OperatorState, operator_problems
+from .operator_images import parse_registry
 from .plan import Unmet
-from .text import counted, dns_label, listing, name_list, quoted_text, whole_number
+from .text import counted, dns_label, listing, name_list, whole_number
 
-PASSED, FAILED, NOT_TESTED = "passed", "failed", "not_tested"
-PROBE_LABEL = "gpuops.vsphere/probe"
-SUCCESS_LINE = "Test PASSED"
-BUSY = "every GPU is in use"
 CORDONED = "the node is cordoned"
+NO_DRIVER_POD = "no driver pod to ask for the vGPU licence"
 NO_OPERATOR = Unmet("operator", "gpu-operator", "The GPU Operator is not installed. gpu_operator installs it.")
-HOPELESS_WAITS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
-NOBODY = 65534
-LOG_LINES_SHOWN = 5
+LICENCE = "the vGPU licence"
+LICENCE_ADVICE = (
+    " An unlicensed vGPU slows down after a while. Check that the token has not expired, that the nodes reach the "
+    "licence service, and that it has licences left."
+)
 
 
 @dataclass(frozen=True)
 class Expectation:
-    image: str
+    probes: Sequence[Probe] = (VECTORADD,)
     nodes: int = 1
     gpus: int = 1
     busy_fails: bool = False
     namespace: str | None = None
-    pull_secrets: tuple[str, ...] = ()
+    pull_secrets: tuple[str, ...] | None = None
+    cuda_version: str | None = None
+    checks_license: bool = True
     timeout: int = 1800
-    probe_timeout: int = 600
+    license_timeout: int = 300
 
 
 @dataclass(frozen=True)
@@ -44,28 +48,38 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class ProbeRun:
-    """A probe pod as last seen, which is None if someone deleted it."""
+class Finding:
+    """What one check says of one node. `link` names the check."""
 
-    pod: Json | None
-    log: str = ""
-    events: Sequence[str] = ()
+    node: str
+    link: str
+    status: str
+    detail: str
 
 
 def expectation(params: Mapping[str, Any]) -> Expectation:
-    image = quoted_text(params["vectoradd_image"], "vectoradd_image")
-    if "://" in image or len(image.split()) > 1:
-        raise InvalidInput(f"vectoradd_image: '{image}' is not an image name such as registry.example.com/path:tag.")
     return Expectation(
-        image=image,
+        probes=declared_probes(params, parse_registry(params["registry"])),
         nodes=whole_number(params["expected_nodes"], "expected_nodes", 1),
         gpus=whole_number(params["expected_gpus"], "expected_gpus", 1),
         busy_fails=params["busy_nodes"] == "fail",
         namespace=None if params["namespace"] is None else dns_label(params["namespace"], "namespace"),
-        pull_secrets=name_list(params["image_pull_secrets"], "image_pull_secrets") or (),
+        pull_secrets=name_list(params["image_pull_secrets"], "image_pull_secrets"),
+        cuda_version=parse_cuda_version(params["cuda_version"]),
+        checks_license=params["check_license"],
         timeout=whole_number(params["timeout"], "timeout", 1),
-        probe_timeout=whole_number(params["probe_timeout"], "probe_timeout", 1),
+        license_timeout=whole_number(params["license_timeout"], "license_timeout", 1),
     )
+
+
+def probe_place(survey: Survey, expected: Expectation) -> tuple[str, tuple[str, ...]]:
+    """The namespace and the pull secrets. In the operator's namespace, its own secrets serve."""
+    own = survey.operator.namespace if survey.operator else None
+    namespace = expected.namespace or own or "default"
+    inherited = dig(survey.operator and survey.operator.policy, "spec", "validator", "imagePullSecrets") or ()
+    if expected.pull_secrets is not None:
+        return namespace, expected.pull_secrets
+    return namespace, tuple(inherited) if namespace == own else ()
 
 
 def faults(survey: Survey) -> list[str]:
@@ -101,122 +115,135 @@ def obstacle(node: GpuNode) -> str | None:
     return None if node.free_resource else BUSY
 
 
-def unprobed_rows(survey: Survey, why: str) -> list[Json]:
-    rows = []
+def may_be_vgpu(survey: Survey) -> list[GpuNode]:
+    """The working nodes, less those known to have a whole GPU. Without the label, the driver's own word decides."""
+    spec = dig(survey.operator and survey.operator.policy, "spec") or {}
+
+    def is_whole(node: GpuNode) -> bool:
+        says = node.labels.get("nvidia.com/vgpu.present")
+        has_driver_pod = survey.operator is not None and node.name in survey.operator.driver_pods
+        return says == "false" if says else not has_driver_pod and installed_mode(spec) != "vgpu"
+
+    return [node for node in survey.nodes if node.schedulable and not is_whole(node)]
+
+
+def license_findings(states: Mapping[str, tuple[str, str]]) -> list[Finding]:
+    findings = []
+    for node, (state, explanation) in states.items():
+        if explanation == NO_DRIVER_POD:
+            findings.append(Finding(node, LICENCE, NOT_TESTED, explanation))
+        elif state not in (LICENSED, NOT_NEEDED):
+            findings.append(Finding(node, LICENCE, FAILED, f"vGPU licence {state}: {explanation}"))
+    return findings
+
+
+def cuda_findings(survey: Survey, expected: Expectation) -> tuple[list[Finding], list[str]]:
+    """And the warnings for drivers that run it only in part."""
+    cuda, findings, caveats = expected.cuda_version, [], []
+    for node in (node for node in survey.nodes if node.schedulable):
+        driver = driver_version(survey, node)
+        problem = cuda_problem(cuda, driver, node.cuda_version) if cuda else None
+        if problem:
+            findings.append(Finding(node.name, f"the check for CUDA {cuda}", FAILED, problem))
+        elif cuda:
+            caveats.append(cuda_caveat(cuda, driver))
+    return findings, list(dict.fromkeys(filter(None, caveats)))
+
+
+def probe_findings(probe: Probe, runs: Mapping[str, ProbeRun]) -> list[Finding]:
+    return [Finding(node, probe.title, *verdict(run, probe)) for node, run in runs.items()]
+
+
+def obstacle_findings(survey: Survey) -> list[Finding]:
+    return [Finding(node.name, "probe", NOT_TESTED, why) for node in survey.nodes if (why := obstacle(node))]
+
+
+def fault_findings(survey: Survey) -> list[Finding]:
+    findings = []
     for node in survey.nodes:
         fault = _node_fault(node) if node.schedulable else None
         pods = operator_problems(survey.operator, node.name) if survey.operator else []
         problems = [*([f"the node {fault}"] if fault else []), *pods[:1]]
+        findings += [Finding(node.name, "readiness", FAILED, problem) for problem in problems]
+    return findings
+
+
+def driver_version(survey: Survey, node: GpuNode) -> str | None:
+    """The label that the node got, or else the version that its driver pod was told to run."""
+    operator = survey.operator
+    declared = operator.driver_version if operator and node.name in operator.driver_pods else None
+    return node.driver_version or (declared if branch_of(declared) else None)
+
+
+def node_rows(
+    survey: Survey,
+    findings: Sequence[Finding],
+    why_not: str = "no probe ran",
+    licenses: Mapping[str, tuple[str, str]] | None = None,
+) -> list[Json]:
+    """A node's worst finding decides. It has passed only if a probe did."""
+    rows = []
+    for node in survey.nodes:
+        own = [finding for finding in findings if finding.node == node.name]
+        status = next((it for it in (FAILED, NOT_TESTED, PASSED) if any(f.status == it for f in own)), NOT_TESTED)
         rows.append(
-            _row(node, FAILED, "; ".join(problems)) if problems else _row(node, NOT_TESTED, obstacle(node) or why)
+            {
+                "name": node.name,
+                "status": status,
+                "gpus": node.gpus,
+                "product": node.product,
+                "driver_version": driver_version(survey, node),
+                "license": (licenses or {}).get(node.name, (None,))[0],
+                "detail": "; ".join(finding.detail for finding in own if finding.status == status) or why_not,
+            }
         )
     return rows
 
 
-def probed_rows(survey: Survey, runs: Mapping[str, ProbeRun], expected: Expectation) -> list[Json]:
-    return [
-        _row(node, *_verdict(runs[node.name], expected))
-        if node.name in runs
-        else _row(node, NOT_TESTED, obstacle(node))
-        for node in survey.nodes
-    ]
+def unprobed_rows(survey: Survey, why: str) -> list[Json]:
+    return node_rows(survey, [*fault_findings(survey), *obstacle_findings(survey)], why)
 
 
-def judge(rows: Sequence[Json], expected: Expectation) -> list[str]:
-    """Raises unless the rows are good enough, and gives the warnings that remain."""
+def judge(rows: Sequence[Json], findings: Sequence[Finding], expected: Expectation) -> list[str]:
+    """Raises unless the findings are good enough, and gives the warnings that remain."""
     result = {"nodes": list(rows)}
-    failed = [f"{row['name']} ({row['detail']})" for row in rows if row["status"] == FAILED]
+    failed: dict[str, list[str]] = {}
+    for finding in (finding for finding in findings if finding.status == FAILED):
+        failed.setdefault(finding.link, []).append(f"{finding.node} ({finding.detail})")
     if failed:
-        raise TaskFailed(
-            f"CUDA VectorAdd failed on {len(failed)} of {len(rows)} GPU nodes: {listing(failed, 3)}.", result
-        )
-    untested = [row for row in rows if row["status"] == NOT_TESTED and row["detail"] in (BUSY, CORDONED)]
+        sentences = [
+            f"{link[0].upper()}{link[1:]} failed on {len(nodes)} of {len(rows)} GPU nodes: {listing(nodes, 3)}."
+            for link, nodes in failed.items()
+        ]
+        raise TaskFailed(" ".join(sentences) + (LICENCE_ADVICE if LICENCE in failed else ""), result)
+    untested = [finding for finding in findings if finding.status == NOT_TESTED]
     if not untested:
         return []
-    message = "Not tested: " + listing(f"{row['name']} ({row['detail']})" for row in untested) + "."
+    message = "Not tested: " + listing(f"{finding.node} ({finding.detail})" for finding in untested) + "."
     if expected.busy_fails:
-        raise PreconditionFailed(f"{message} Free a GPU on each, or set busy_nodes: warn.", result)
+        has_no_pod = any(finding.detail == NO_DRIVER_POD for finding in untested)
+        remedy = "Check the licence on the nodes and set check_license: false" if has_no_pod else "Free a GPU on each"
+        raise PreconditionFailed(f"{message} {remedy}, or set busy_nodes: warn.", result)
     return [message]
 
 
 def predict(survey: Survey, expected: Expectation, cluster: str) -> tuple[list[Json], list[str], list[Unmet]]:
     """Rows, warnings and what is unmet, short of running a probe. Missing nodes may be a scale-out yet to be made."""
-    rows = unprobed_rows(survey, "check mode runs no probe")
+    why = "check mode runs no probe"
     broken = faults(survey)
     if broken:
-        raise PreconditionFailed(f"The GPUs are not ready: {listing(broken, 6)}.", {"nodes": rows})
+        raise PreconditionFailed(
+            f"The GPUs are not ready: {listing(broken, 6)}.", {"nodes": unprobed_rows(survey, why)}
+        )
     missing = shortfall(survey, expected)
     unmet = [Unmet("cluster", cluster, f"Cluster {cluster}: {missing}.", "precondition")] if missing else []
-    return rows, judge(rows, expected), unmet
-
-
-def probe_manifest(name: str, run: str, node: GpuNode, expected: Expectation) -> Json:
-    """Fit for the `restricted` pod security level. It bypasses the scheduler, which might evict a pod to make room."""
-    container = {
-        "name": "vectoradd",
-        "image": expected.image,
-        "resources": {"limits": {node.free_resource: "1"}},
-        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
-    }
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, "labels": {PROBE_LABEL: run}},
-        "spec": {
-            "nodeName": node.name,
-            "restartPolicy": "Never",
-            # Frees the GPU even if this run is killed.
-            "activeDeadlineSeconds": expected.probe_timeout,
-            "terminationGracePeriodSeconds": 1,
-            "automountServiceAccountToken": False,
-            "tolerations": [{"operator": "Exists"}],
-            "imagePullSecrets": [{"name": secret} for secret in expected.pull_secrets],
-            "securityContext": {
-                "runAsNonRoot": True,
-                "runAsUser": NOBODY,
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
-            "containers": [container],
-        },
-    }
-
-
-def has_ended(pod: Json | None) -> bool:
-    waits = (dig(item, "state", "waiting", "reason") for item in dig(pod, "status", "containerStatuses") or ())
-    return (
-        pod is None or dig(pod, "status", "phase") in FINISHED_PHASES or any(wait in HOPELESS_WAITS for wait in waits)
-    )
-
-
-def is_abandoned(pod: Json, now: datetime) -> bool:
-    """A probe that is well past its deadline was left by a run that was killed."""
-    created = datetime.strptime(pod["metadata"]["creationTimestamp"], "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=timezone.utc)
-    return now - created > timedelta(seconds=pod["spec"].get("activeDeadlineSeconds", 0), minutes=5)
-
-
-def _verdict(run: ProbeRun, expected: Expectation) -> tuple[str, str]:
-    if run.pod is None:
-        return FAILED, "the probe pod was deleted before it ended"
-    phase = dig(run.pod, "status", "phase")
-    if phase == "Succeeded" and SUCCESS_LINE in run.log:
-        return PASSED, "CUDA VectorAdd passed"
-    if str(dig(run.pod, "status", "reason")).startswith("OutOfnvidia.com/"):
-        return NOT_TESTED, BUSY
-    if phase == "Succeeded":
-        cause = f"the pod ended without printing '{SUCCESS_LINE}'"
-    elif has_ended(run.pod):
-        cause = pod_trouble(run.pod)
-    else:
-        cause = f"no result within {expected.probe_timeout} s: {pod_trouble(run.pod)}"
-    log = " | ".join(run.log.strip().splitlines()[-LOG_LINES_SHOWN:])
-    return FAILED, "; ".join([cause, *(f"event {event}" for event in run.events), *([f"log: {log}"] if log else [])])
+    findings, caveats = cuda_findings(survey, expected)
+    findings += obstacle_findings(survey)
+    rows = node_rows(survey, findings, why)
+    return rows, [*caveats, *judge(rows, findings, expected)], unmet
 
 
 def _node_fault(node: GpuNode) -> str | None:
     if not node.ready:
         return "is not Ready"
     return None if node.gpus else "has NVIDIA hardware but offers no GPU"
-
-
-def _row(node: GpuNode, status: str, detail: str | None) -> Json:
-    return {"name": node.name, "status": status, "gpus": node.gpus, "product": node.product, "detail": detail}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from .documents import Json, merged
 from .errors import InvalidInput
 from .text import quoted_text
 
@@ -41,18 +42,34 @@ class Chart:
     version: str
     values: Mapping[str, Any] = field(repr=False)
     path: str | None = None
+    app_version: str = ""
 
 
 @dataclass(frozen=True)
 class Release:
-    """`values` are those that were given to Helm; `effective_values` add the chart's defaults."""
+    """`values` are those that were given to Helm, and `defaults` those of the chart."""
 
     name: str
     namespace: str
     status: str
     chart_version: str
     values: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    effective_values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    defaults: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    revision: int = 1
+    app_version: str = ""
+    manifest: str = field(default="", repr=False)
+    idle_seconds: float = 0
+    # Of an interrupted release: the earlier revision that worked.
+    deployed_revision: int | None = None
+
+    @property
+    def effective_values(self) -> Json:
+        return merged(self.defaults, self.values)
+
+    @property
+    def is_interrupted(self) -> bool:
+        """Or still at work: Helm's record does not tell."""
+        return self.status not in ("deployed", "failed")
 
 
 def chart_source(params: Mapping[str, Any], default_chart: str, default_repository: str) -> ChartSource:
@@ -85,7 +102,7 @@ def installed_chart(name: str, source: ChartSource, release: Release | None) -> 
         return None
     if source.version and not same_version(source.version, release.chart_version):
         return None
-    return Chart(name, release.chart_version, release.effective_values)
+    return Chart(name, release.chart_version, release.defaults, app_version=release.app_version)
 
 
 def _check_url(url: str, option: str) -> None:

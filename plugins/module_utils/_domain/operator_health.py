@@ -11,6 +11,9 @@ from .text import natural_key
 
 OWN_NAME = re.compile(r"^(nvidia-|gpu-operator|gpu-feature-discovery)|node-feature-discovery")
 DRIVER_PREFIXES = ("nvidia-driver-", "nvidia-gpu-driver-", "nvidia-vgpu-driver-")
+# Where the operator itself and where its operands ran before version 1.9.
+LEGACY_NAMESPACES = ("default", "gpu-operator-resources")
+LOG_LINES_SHOWN = 5
 HARMLESS_WAITS = ("PodInitializing", "ContainerCreating")
 
 
@@ -34,7 +37,13 @@ class OperatorState:
 
     @property
     def runs_a_driver(self) -> bool:
-        return any(name_of(pod).startswith(DRIVER_PREFIXES) and holds(pod, "Ready") for pod in self.pods)
+        return bool(self.driver_pods)
+
+    @property
+    def driver_pods(self) -> dict[str, Json]:
+        """The ready ones, by node."""
+        ready = [pod for pod in self.pods if name_of(pod).startswith(DRIVER_PREFIXES) and holds(pod, "Ready")]
+        return {dig(pod, "spec", "nodeName"): pod for pod in ready if not is_terminating(pod)}
 
 
 def operator_namespace(policy: Json) -> str | None:
@@ -43,21 +52,27 @@ def operator_namespace(policy: Json) -> str | None:
     return namespace
 
 
+def sick_pods(state: OperatorState | None, node: str | None = None) -> list[Json]:
+    pods = filter(_is_standing_pod, state.pods if state else ())
+    sick = [pod for pod in pods if not holds(pod, "Ready") and node in (None, dig(pod, "spec", "nodeName"))]
+    # Every other operand waits for the driver, so the driver's trouble is the one to read first.
+    return sorted(sick, key=lambda pod: (not name_of(pod).startswith(DRIVER_PREFIXES), natural_key(name_of(pod))))
+
+
 def operator_problems(state: OperatorState | None, node: str | None = None) -> list[str]:
     """Empty when all is well. With `node`, only the pods on that node are judged."""
     if state is None:
         return ["there is no ClusterPolicy"]
-    pods = sorted(filter(_is_standing_pod, state.pods), key=lambda pod: natural_key(name_of(pod)))
-    sick = [pod for pod in pods if not holds(pod, "Ready") and node in (None, dig(pod, "spec", "nodeName"))]
-    # Every other operand waits for the driver, so the driver's trouble is the one to read first.
-    sick.sort(key=lambda pod: not name_of(pod).startswith(DRIVER_PREFIXES))
-    problems = [f"pod {name_of(pod)} is not ready ({pod_trouble(pod)})" for pod in sick]
+    sick = sick_pods(state, node)
+    problems = [f"pod {name_of(pod)}{_on_node(pod)} is not ready ({pod_trouble(pod)})" for pod in sick]
     if node is not None:
         return problems
-    if not any(map(_is_controller, pods)):
+    if not any(_is_controller(pod) for pod in state.pods if _is_standing_pod(pod)):
         problems.append("the operator's own pod is not running")
     if _has_outdated_driver(state):
         problems.append("the driver's DaemonSet does not yet have the declared driver version and licence")
+    if _has_outdated_plugin(state):
+        problems.append("the device plugin's DaemonSet does not yet have the declared configuration")
     return [*problems, *([] if sick else _rollouts(state.daemon_sets)), *_policy_problems(state.policy)]
 
 
@@ -70,6 +85,22 @@ def pod_trouble(pod: Json) -> str:
         if ended and ended.get("exitCode"):
             return f"{container['name']}: exit code {ended['exitCode']}, {explanation(ended) or 'no reason given'}"
     return explanation(status) or explanation(condition(pod, "PodScheduled")) or str(status.get("phase", "Pending"))
+
+
+def troubled_container(pod: Json) -> str | None:
+    statuses = (*(dig(pod, "status", "initContainerStatuses") or ()), *(dig(pod, "status", "containerStatuses") or ()))
+    unwell = (item for item in statuses if not item.get("ready") and dig(item, "state", "terminated", "exitCode") != 0)
+    return next((item["name"] for item in unwell), None)
+
+
+def evidence_parts(log: str, events: Sequence[str]) -> list[str]:
+    lines = " | ".join(log.strip().splitlines()[-LOG_LINES_SHOWN:])
+    return [*(f"event {event}" for event in events), *([f"log: {lines}"] if lines else [])]
+
+
+def _on_node(pod: Json) -> str:
+    node = dig(pod, "spec", "nodeName")
+    return f" on {node}" if node else ""
 
 
 def _is_standing_pod(pod: Json) -> bool:
@@ -98,6 +129,13 @@ def _has_outdated_driver(state: OperatorState) -> bool:
             ]
             return not has_version or bool(licence and licence not in mounted)
     return False
+
+
+def _has_outdated_plugin(state: OperatorState) -> bool:
+    config = dig(state.policy, "spec", "devicePlugin", "config", "name")
+    plugins = [item for item in state.daemon_sets if name_of(item) == "nvidia-device-plugin-daemonset"]
+    volumes = [volume for item in plugins for volume in dig(item, "spec", "template", "spec", "volumes") or ()]
+    return bool(config and plugins) and config not in (dig(volume, "configMap", "name") for volume in volumes)
 
 
 def _rollouts(daemon_sets: Sequence[Json]) -> Iterator[str]:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from .._domain.documents import Json, dig, name_of
-from .._domain.gpu_operator import DEFAULT_NAMESPACE, OWNER_LABEL, PULL_SECRET, Credential
-from .._domain.helm_release import Release
-from .._domain.operator_change import POD_SECURITY_LABEL, Installation
-from .._domain.operator_health import OperatorState, operator_namespace, operator_problems
+from collections.abc import Sequence
+
+from .._domain.documents import dig, name_of
+from .._domain.errors import TimedOut
+from .._domain.gpu_node import GpuNode
+from .._domain.gpu_sharing import LAYOUT_LABEL, STATE_LABEL, Mig, layout_pending, unexamined
+from .._domain.installation import Installation
+from .._domain.operator_change import GpuStack
+from .._domain.operator_health import LEGACY_NAMESPACES, OperatorState, operator_namespace, operator_problems, sick_pods
+from .._domain.text import listing
 from .._waiting import wait_until
 from .client import Kube
 from .gpu_node import read_gpu_nodes
-
-NFD_NAMES = ("node-feature-discovery", "nfd-worker")
+from .network_operator import read_policy
+from .pod_evidence import evidence_sentence
 
 
 def read_operator(kube: Kube) -> OperatorState | None:
@@ -20,65 +25,61 @@ def read_operator(kube: Kube) -> OperatorState | None:
     policy = min(policies, key=lambda item: dig(item, "status", "state") == "ignored", default=None)
     if policy is None:
         return None
-    namespace = operator_namespace(policy)
-    if namespace is None:
+    home, operands = operator_namespace(policy), dig(policy, "status", "namespace")
+    # Older operators report no namespace, and keep what they run in one of a fixed name.
+    if not operands and kube.find(f"/api/v1/namespaces/{LEGACY_NAMESPACES[1]}"):
+        home, operands = home or LEGACY_NAMESPACES[0], LEGACY_NAMESPACES[1]
+    operands = operands or home
+    if operands is None:
         return OperatorState(policy, None)
-    daemon_sets = kube.items(f"/apis/apps/v1/namespaces/{namespace}/daemonsets")
-    return OperatorState(policy, namespace, kube.items(f"/api/v1/namespaces/{namespace}/pods"), daemon_sets)
+    pods = kube.items(f"/api/v1/namespaces/{operands}/pods")
+    if home != operands:
+        beside_others = kube.items(f"/api/v1/namespaces/{home}/pods")
+        pods += [pod for pod in beside_others if name_of(pod).startswith("gpu-operator")]
+    return OperatorState(policy, operands, pods, kube.items(f"/apis/apps/v1/namespaces/{operands}/daemonsets"))
 
 
-def read_installation(kube: Kube, release: Release | None, wanted_namespace: str | None) -> Installation:
-    namespace = release.namespace if release else wanted_namespace or DEFAULT_NAMESPACE
-    ours = ",".join(f"{key}={value}" for key, value in OWNER_LABEL.items())
-    credentials = [
-        {**item, "kind": kind}
-        for kind in ("Secret", "ConfigMap")
-        for item in kube.items(_collection(namespace, kind), labels=ours)
-    ]
-    daemon_sets = [] if release else kube.items("/apis/apps/v1/daemonsets")
-    return Installation(
-        namespace=namespace,
-        namespace_object=kube.find(f"/api/v1/namespaces/{namespace}"),
-        release=release,
+def read_stack(kube: Kube, installation: Installation) -> GpuStack:
+    is_new = installation.release is None
+    legacy = f"/apis/apps/v1/namespaces/{LEGACY_NAMESPACES[0]}/deployments/gpu-operator"
+    return GpuStack(
+        installation=installation,
         state=read_operator(kube),
-        credentials=credentials,
-        nodes=read_gpu_nodes(kube) if release else (),
-        has_other_pull_secret=PULL_SECRET not in map(name_of, credentials)
-        and kube.find(f"{_collection(namespace, 'Secret')}/{PULL_SECRET}") is not None,
-        has_other_nfd=any(
-            part in name_of(item) and not name_of(item).startswith("gpu-operator-")
-            for item in daemon_sets
-            for part in NFD_NAMES
-        ),
+        nodes=read_gpu_nodes(kube),
+        has_legacy_deployment=is_new and kube.find(legacy) is not None,
+        has_network_policy=not is_new and read_policy(kube) is not None,
     )
 
 
-def allow_privileged_pods(kube: Kube, current: Installation) -> None:
-    metadata = {"name": current.namespace, "labels": {POD_SECURITY_LABEL: "privileged"}}
-    if current.namespace_object is None:
-        kube.create("/api/v1/namespaces", {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-    else:
-        kube.patch(f"/api/v1/namespaces/{current.namespace}", {"metadata": metadata})
-
-
-def store_credential(kube: Kube, current: Installation, credential: Credential) -> None:
-    collection = _collection(current.namespace, credential.kind)
-    if current.stored(credential):
-        kube.patch(f"{collection}/{credential.name}", {"data": credential.data})
-    else:
-        kube.create(collection, credential.manifest())
-
-
-def delete_credential(kube: Kube, namespace: str, stored: Json) -> None:
-    kube.delete(f"{_collection(namespace, stored['kind'])}/{name_of(stored)}")
-
-
 def wait_for_operator(kube: Kube, timeout: int) -> OperatorState | None:
+    last_seen = None
+
     def pending(state: OperatorState | None) -> str | None:
+        nonlocal last_seen
+        last_seen = state
         return "; ".join(operator_problems(state)[:5]) or None
 
-    return wait_until(lambda: read_operator(kube), pending, "the GPU Operator to be ready", timeout)
+    try:
+        return wait_until(lambda: read_operator(kube), pending, "the GPU Operator to be ready", timeout)
+    except TimedOut as error:
+        raise TimedOut(error.message + evidence_sentence(kube, next(iter(sick_pods(last_seen)), None))) from None
 
 
-def _collection(namespace: str, kind: str) -> str:
-    return f"/api/v1/namespaces/{namespace}/{kind.lower()}s"
+def wait_for_examined_nodes(kube: Kube, timeout: int) -> list[GpuNode]:
+    wait_for_operator(kube, timeout)
+    what = "the nodes to say whether they support MIG"
+    wait_until(lambda: unexamined(read_gpu_nodes(kube, False)), lambda names: listing(names) or None, what, timeout)
+    return read_gpu_nodes(kube)
+
+
+def request_layout(kube: Kube, nodes: Sequence[GpuNode], mig: Mig) -> None:
+    for node in nodes:
+        # The state that is there is the verdict on the old layout.
+        kube.patch(
+            f"/api/v1/nodes/{node.name}", {"metadata": {"labels": {LAYOUT_LABEL: mig.layout, STATE_LABEL: None}}}
+        )
+
+
+def wait_for_layout(kube: Kube, mig: Mig, timeout: int) -> None:
+    what = f"the MIG layout {mig.layout}"
+    wait_until(lambda: read_gpu_nodes(kube, False), lambda nodes: layout_pending(nodes, mig), what, timeout)

@@ -8,27 +8,22 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from .._domain.documents import Json, dig, explanation, name_of
-from .._domain.errors import GpuopsError, OutcomeUnknown, TimedOut
-from .._domain.gpu_node import FINISHED_PHASES, GpuNode
-from .._domain.gpu_validation import (
-    PROBE_LABEL,
-    Expectation,
-    ProbeRun,
-    Survey,
-    has_ended,
-    is_abandoned,
-    pending,
-    probe_manifest,
-    unprobed_rows,
-)
+from .._domain.documents import Json, dig, name_of
+from .._domain.errors import GpuopsError, OutcomeUnknown, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
+from .._domain.gpu_node import GpuNode
+from .._domain.gpu_probe import PROBE_LABEL, Probe, ProbeRun, has_ended, is_abandoned, probe_manifest
+from .._domain.gpu_validation import NO_DRIVER_POD, Expectation, Survey, may_be_vgpu, pending, unprobed_rows
+from .._domain.guest_driver import LICENSED, NOT_NEEDED, UNKNOWN, license_state
+from .._domain.operator_health import sick_pods
 from .._domain.text import listing
-from .._waiting import wait_until
+from .._waiting import Transient, side_by_side, wait_until
 from .client import Kube
 from .gpu_node import read_gpu_nodes
 from .gpu_operator import read_operator
+from .pod_evidence import evidence_sentence, read_evidence, read_log
+from .pod_exec import run_in_pod
 
-LOG_LINES_READ = 50
+DRIVER_CONTAINER = "nvidia-driver-ctr"
 REMOVAL_SECONDS = 60
 
 
@@ -53,16 +48,60 @@ def wait_for_gpus(kube: Kube, expected: Expectation) -> Survey:
     try:
         return wait_until(read, lambda survey: pending(survey, expected), "working GPU nodes", expected.timeout)
     except TimedOut as error:
-        raise TimedOut(error.message, {"nodes": unprobed_rows(last_seen, "the cluster was not ready")}) from None
+        evidence = evidence_sentence(kube, next(iter(sick_pods(last_seen.operator)), None))
+        rows = unprobed_rows(last_seen, "the cluster was not ready")
+        raise TimedOut(error.message + evidence, {"nodes": rows}) from None
+
+
+def read_licenses(kube: Kube, survey: Survey, expected: Expectation) -> dict[str, tuple[str, str]]:
+    """The state and its explanation, by node. A driver that has just started needs a while to get its licence."""
+    pods = survey.operator.driver_pods if survey.operator else {}
+    candidates = [node.name for node in may_be_vgpu(survey)]
+    states = {node.name: (NOT_NEEDED, "") for node in survey.nodes if node.schedulable}
+    states.update(dict.fromkeys(candidates, (UNKNOWN, NO_DRIVER_POD)))
+
+    def ask(node: str) -> tuple[str, str]:
+        try:
+            return license_state(run_in_pod(kube, pods[node], DRIVER_CONTAINER, ["nvidia-smi", "-q"]))
+        except (Transient, TaskFailed) as error:
+            return UNKNOWN, error.message.rstrip(".")
+
+    def unsettled() -> list[str]:
+        return [node for node in candidates if node in pods and states[node][0] not in (LICENSED, NOT_NEEDED)]
+
+    def ask_again() -> list[str]:
+        nodes = unsettled()
+        states.update(zip(nodes, side_by_side(ask, nodes)))
+        return unsettled()
+
+    try:
+        with suppress(TimedOut):
+            wait_until(ask_again, lambda nodes: listing(nodes) or None, "vGPU licences", expected.license_timeout)
+    except PermissionDenied as error:
+        raise PermissionDenied(f"{error.message} Grant it, or set check_license: false.") from None
+    return states
+
+
+def check_admission(kube: Kube, place: tuple[str, Sequence[str]], node: GpuNode, probe: Probe) -> None:
+    """We never relax a namespace for a probe."""
+    namespace, pull_secrets = place
+    manifest = probe_manifest(f"gpuops-{probe.name}-dry-run", "dry-run", node, probe, pull_secrets)
+    try:
+        kube.create(f"/api/v1/namespaces/{namespace}/pods", manifest, dry_run=True)
+    except PreconditionFailed as error:
+        raise PreconditionFailed(
+            f"Namespace {namespace} does not admit the {probe.title}, which needs the capability SYS_ADMIN. Leave "
+            f"namespace out, or name one that allows privileged pods. {error.message}"
+        ) from None
 
 
 def run_probes(
-    kube: Kube, namespace: str, nodes: Sequence[GpuNode], expected: Expectation, warn: Callable[[str], None]
+    kube: Kube, place: tuple[str, Sequence[str]], nodes: Sequence[GpuNode], probe: Probe, warn: Callable[[str], None]
 ) -> dict[str, ProbeRun]:
     """Starts every pod before it waits for any, and removes them however the run ends."""
-    run = secrets.token_hex(4)
+    run, (namespace, pull_secrets) = secrets.token_hex(4), place
     path, selector = f"/api/v1/namespaces/{namespace}/pods", f"{PROBE_LABEL}={run}"
-    names = {node.name: f"gpuops-vectoradd-{run}-{number}" for number, node in enumerate(nodes, 1)}
+    names = {node.name: f"gpuops-{probe.name}-{run}-{number}" for number, node in enumerate(nodes, 1)}
 
     def read() -> dict[str, Json | None]:
         pods = {name_of(pod): pod for pod in kube.items(path, labels=selector)}
@@ -73,12 +112,12 @@ def run_probes(
 
     try:
         for node in nodes:
-            _start(kube, path, probe_manifest(names[node.name], run, node, expected))
+            _start(kube, path, probe_manifest(names[node.name], run, node, probe, pull_secrets))
         try:
-            pods = wait_until(read, running, "the probe pods", expected.probe_timeout)
+            pods = wait_until(read, running, "the probe pods", probe.seconds)
         except TimedOut:
             pods = read()
-        return {node: _evidence(kube, namespace, pod) for node, pod in pods.items()}
+        return {node: _evidence(kube, pod) for node, pod in pods.items()}
     finally:
         try:
             _remove(kube, path, run)
@@ -94,21 +133,12 @@ def _start(kube: Kube, path: str, manifest: Json) -> None:
             kube.create(path, manifest)
 
 
-def _evidence(kube: Kube, namespace: str, pod: Json | None) -> ProbeRun:
+def _evidence(kube: Kube, pod: Json | None) -> ProbeRun:
     if pod is None:
         return ProbeRun(None)
-    log_path = f"/api/v1/namespaces/{namespace}/pods/{name_of(pod)}/log"
-    phase = dig(pod, "status", "phase")
-    if phase == "Succeeded":
-        return ProbeRun(pod, kube.text(log_path, {"tailLines": LOG_LINES_READ}))
-    log, events = "", []
-    # The pod has failed whatever these add, and one that never started has no log.
-    with suppress(GpuopsError):
-        log = kube.text(log_path, {"tailLines": LOG_LINES_READ}) if phase in FINISHED_PHASES else ""
-    with suppress(GpuopsError):
-        about_pod = f"involvedObject.name={name_of(pod)},type=Warning"
-        events = kube.items(f"/api/v1/namespaces/{namespace}/events", fields=about_pod)
-    return ProbeRun(pod, log, list(dict.fromkeys(map(explanation, events)))[-3:])
+    if dig(pod, "status", "phase") == "Succeeded":
+        return ProbeRun(pod, read_log(kube, pod))
+    return ProbeRun(pod, *read_evidence(kube, pod))
 
 
 def _remove(kube: Kube, path: str, run: str) -> None:

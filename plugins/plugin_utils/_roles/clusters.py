@@ -12,11 +12,12 @@ from ...module_utils._domain.errors import InvalidInput
 from ...module_utils._domain.standalone_cluster import PLATFORMS
 from ...module_utils._domain.text import boolean, listing, near_names, one_name
 from .common import Options, fingerprint, given, mapping, mappings, named_items, outcome, scope_of
+from .gpu_stack import network_options
 
 KUBERNETES_CONNECTION = ("kubeconfig", "context", "host", "api_key", "ca_cert", "validate_certs", "supervisor")
 SUPERVISOR = "supervisor"
 FILE_OPTIONS = ("kubeconfig_dest", "config_file", "kubeconfig", "ca_cert")
-STACK_MODULES = ("operator", "validation")
+STACK_MODULES = ("network_operator", "operator", "validation")
 # What tells a cluster from any other, on a Supervisor or on standalone TKG.
 IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluster", "config_file", "config")
 
@@ -55,7 +56,7 @@ def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
             raise InvalidInput(f"{where} cannot have state absent. The playbook delete_cluster deletes a cluster.")
         item.pop("platform", None)
         item = _anchored(item, where)
-        operator, validation = item.pop("operator", None), item.pop("validation", None)
+        network, operator, validation = (item.pop(key, None) for key in STACK_MODULES)
         if platform == SUPERVISOR:
             calls, connection = _supervisor_calls(item, scope_of(inputs), where)
         else:
@@ -63,7 +64,7 @@ def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
         key = (platform, calls["namespace"], item["name"])
         if key in clusters:
             raise InvalidInput(f"{variable} declares '{item['name']}' twice.")
-        stack = {**_stack(connection, operator, validation, where), "name": item["name"]}
+        stack = {**_stack(connection, network, operator, validation, where), "name": item["name"]}
         clusters[key] = {**calls, "name": item["name"], "platform": platform, "stack": stack}
     return list(clusters.values())
 
@@ -172,17 +173,20 @@ def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
         name = connection.get("supervisor", {}).get("workload_cluster") or connection.get("context")
         name = item.pop("name", None) or name or connection.get("kubeconfig") or connection.get("host") or "the cluster"
         validation, nested = item.pop("validation", {}), mapping(item.pop("operator", None), f"{where}.operator")
-        stacks.append({**_stack(connection, {**item, **nested} or None, validation, where), "name": name})
+        network = item.pop("network_operator", None)
+        stacks.append({**_stack(connection, network, {**item, **nested} or None, validation, where), "name": name})
     return stacks
 
 
-def _stack(connection: Options, operator: object, validation: object, where: str) -> Options:
+def _stack(connection: Options, network: object, operator: object, validation: object, where: str) -> Options:
     """Validation follows every operator that is installed, unless it is switched off."""
     installed = _anchored(mapping(operator, f"{where}.operator"), f"{where}.operator")
     switched_off = str(validation).strip().lower() in ("false", "no")
     validates = not switched_off and (validation is not None or installed) and installed.get("state") != "absent"
     checks = mapping(None if switched_off or validation is True else validation, f"{where}.validation")
+    rdma = _anchored(network_options(network, installed, f"{where}.network_operator"), f"{where}.network_operator")
     return {
+        "network_operator": {**rdma, **connection} if rdma else None,
         "operator": {**installed, **connection} if installed else None,
         "validation": {**checks, **connection} if validates else None,
     }
@@ -196,4 +200,7 @@ def with_expected_nodes(stack: Mapping[str, Any], cluster: Mapping[str, Any]) ->
     validation = stack["validation"]
     if validation is not None and "expected_nodes" not in validation:
         validation = {"expected_gpus": gpus, **validation, "expected_nodes": nodes} if nodes else None
-    return {**stack, "validation": validation}
+    network = stack["network_operator"]
+    if network is not None and not nodes:
+        network = {"expected_nodes": 0, **network}
+    return {**stack, "network_operator": network, "validation": validation}

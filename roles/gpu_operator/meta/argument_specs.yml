@@ -11,7 +11,7 @@ argument_specs:
         type: raw
       gpu_operator_clusters:
         description: The clusters. Each takes the options of the module gpu_operator, its connection included,
-          and validation (those of gpu_validate, or false). With a connection alone, the cluster is only
-          validated.
+          network_operator (those of that module) and validation (those of gpu_validate, or false). With a connection
+          alone, the cluster is only validated.
         type: list
         elements: dict

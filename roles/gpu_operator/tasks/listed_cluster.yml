@@ -5,5 +5,6 @@
 - name: Note the result
   ansible.builtin.set_fact:
     gpu_operator_result: >-
-      {{ [__gpu_operator_installed, __gpu_operator_validated]
+      {{ [__gpu_operator_network,
+      __gpu_operator_installed, __gpu_operator_validated]
       | gpuops.vsphere.role_logic('common.outcome', gpu_operator_result, nodes='nodes') }}

@@ -22,5 +22,6 @@
 - name: Note the result
   ansible.builtin.set_fact:
     tkg_gpu_cluster_result: >-
-      {{ [__tkg_gpu_cluster_wait.result, __tkg_gpu_cluster_kubeconfig, __gpu_operator_installed, __gpu_operator_validated]
+      {{ [__tkg_gpu_cluster_wait.result, __tkg_gpu_cluster_kubeconfig, __gpu_operator_network,
+      __gpu_operator_installed, __gpu_operator_validated]
       | gpuops.vsphere.role_logic('common.outcome', tkg_gpu_cluster_result, clusters='cluster', nodes='nodes') }}

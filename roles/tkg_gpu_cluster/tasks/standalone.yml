@@ -43,5 +43,6 @@
 - name: Note the result
   ansible.builtin.set_fact:
     tkg_gpu_cluster_result: >-
-      {{ [__tkg_gpu_cluster_written, __gpu_operator_installed, __gpu_operator_validated]
+      {{ [__tkg_gpu_cluster_written, __gpu_operator_network,
+      __gpu_operator_installed, __gpu_operator_validated]
       | gpuops.vsphere.role_logic('clusters.standalone_outcome', tkg_gpu_cluster_result, __tkg_gpu_cluster_current.name) }}

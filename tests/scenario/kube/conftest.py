@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import subprocess
 import tempfile
 
 import pytest
@@ -30,6 +31,17 @@ def temporary_folder(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     return folder
+
+
+@pytest.fixture(params=["4", "3"])
+def either_helm(request, monkeypatch, tmp_path):
+    if request.param == "3":
+        if not os.environ.get("GPUOPS_HELM3"):
+            pytest.skip("GPUOPS_HELM3 does not name a Helm 3 program")
+        (tmp_path / "bin").mkdir()
+        (tmp_path / "bin" / "helm").symlink_to(os.environ["GPUOPS_HELM3"])
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    assert subprocess.check_output(["helm", "version", "--short"], text=True).startswith(f"v{request.param}.")
 
 
 @pytest.fixture

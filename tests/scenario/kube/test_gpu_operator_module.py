@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import base64
 import json
-import os
 import select
 import socket
 import subprocess
@@ -11,13 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.tests.lab.kube.charts import cluster_policy_crd
 from ansible_collections.gpuops.vsphere.tests.lab.kube.machine import Node
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"
-POLICY_CRD = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/clusterpolicies.nvidia.com"
 NAMESPACE = "/api/v1/namespaces/gpu-operator"
 WHOLE_GPU = [Node("cpu-1"), Node("gpu-1", gpu="passthrough")]
 
@@ -34,17 +31,6 @@ def secret_of(cluster, name):
 def offered_gpus(cluster):
     nodes = cluster.api.items("/api/v1/nodes")
     return sum(int(node["status"]["allocatable"].get("nvidia.com/gpu", 0)) for node in nodes)
-
-
-@pytest.fixture(params=["4", "3"])
-def either_helm(request, monkeypatch, tmp_path):
-    if request.param == "3":
-        if not os.environ.get("GPUOPS_HELM3"):
-            pytest.skip("GPUOPS_HELM3 does not name a Helm 3 program")
-        (tmp_path / "bin").mkdir()
-        (tmp_path / "bin" / "helm").symlink_to(os.environ["GPUOPS_HELM3"])
-        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
-    assert subprocess.check_output(["helm", "version", "--short"], text=True).startswith(f"v{request.param}.")
 
 
 def test_vgpu_from_check_mode_to_removal(plain_cluster, chart_repository, vgpu, either_helm, home, temporary_folder):
@@ -133,8 +119,6 @@ def test_takes_over_a_release_made_by_hand_and_keeps_its_driver(plain_cluster, c
     assert (found["changed"], found["operator"]["release"], found["operator"]["namespace"]) == (False, "mine", "nvidia")
     assert "namespace nvidia" in fails("gpu_operator", "precondition", **passthrough, namespace="gpu-operator")["msg"]
 
-    # The real chart's pre-upgrade Job replaces the CRD; the lab's does nothing.
-    plain_cluster.api.patch(POLICY_CRD, {"spec": cluster_policy_crd("v26.7.0")["spec"]})
     local = {"kubeconfig": plain_cluster.kubeconfig, "chart": chart_repository.archive("v26.7.0"), "timeout": 90}
     assert succeeds("gpu_operator", **local, allow_driver_restart=True)["operator"]["chart_version"] == "v26.7.0"
     assert driver_of(plain_cluster)["version"] == "580.82.07"

@@ -32,6 +32,7 @@ def test_every_gpu_node_is_probed_side_by_side_and_nothing_is_left(plain_cluster
 
     result = succeeds("gpu_validate", **target, expected_nodes=2, expected_gpus=2, busy_nodes="fail")
     row = {"status": "passed", "gpus": 1, "product": "NVIDIA-L4-12C", "detail": "CUDA VectorAdd passed"}
+    row.update(driver_version="580.95.05", license="licensed")
     assert result["nodes"] == [{"name": "gpu-1", **row}, {"name": "gpu-2", **row}]
     assert (result["changed"], result["warnings"]) == (False, [])
     assert [write.method for write in plain_cluster.log.writes] == ["POST", "POST", "DELETE", "DELETE"]

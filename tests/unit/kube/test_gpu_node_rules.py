@@ -5,13 +5,13 @@ from datetime import datetime, timezone
 import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import gpu_nodes, node_summary
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_probe import VECTORADD, ProbeRun, is_abandoned
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_validation import (
     Expectation,
-    ProbeRun,
     Survey,
-    is_abandoned,
+    node_rows,
     pending,
-    probed_rows,
+    probe_findings,
 )
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_health import (
     OperatorState,
@@ -21,7 +21,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_he
 GPU = "nvidia.com/gpu"
 READY = {"conditions": [{"type": "Ready", "status": "True"}]}
 CONTROLLER = {"metadata": {"name": "gpu-operator-1"}, "status": READY}
-EXPECTED = Expectation("image")
+EXPECTED = Expectation()
 
 
 def node(name, allocatable, labels=None, **spec):
@@ -119,7 +119,7 @@ def test_a_node_without_gpus_holds_validation_up_unless_it_is_cordoned():
 )
 def test_verdicts(run, status):
     survey = Survey(operator(), gpu_nodes([node("a", {GPU: "1"})], []))
-    assert probed_rows(survey, {"a": run}, EXPECTED)[0]["status"] == status
+    assert node_rows(survey, probe_findings(VECTORADD, {"a": run}))[0]["status"] == status
 
 
 @pytest.mark.parametrize(("minute", "abandoned"), [(12, False), (16, True)])

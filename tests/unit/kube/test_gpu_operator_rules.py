@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.documents import merged
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, PreconditionFailed
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import GpuNode
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_operator import wanted_operator
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.helm_release import Chart, ChartSource, Release
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_change import Installation, plan_operator
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.installation import GPU_OPERATOR, Installation
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_change import GpuStack, plan_operator
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_health import OperatorState
 
 PUBLIC = {"repository": "nvcr.io/nvidia", "image": "driver", "version": "595.91.07"}
@@ -18,11 +18,14 @@ CHART = Chart("gpu-operator", "v26.7.0", {"driver": {**PUBLIC, "licensingConfig"
 GUEST = {"repository": "registry.example.com/nvidia", "image": "guest", "version": "580.95.05"}
 VGPU_VALUES = {"driver": {**GUEST, "licensingConfig": {"secretName": "mine"}, "imagePullSecrets": ["theirs"]}}
 POLICY = OperatorState({"metadata": {"name": "cluster-policy"}}, "gpu-operator")
+EMPTY = GpuStack(Installation(GPU_OPERATOR, "gpu-operator"))
 
 
 def working(values, status="deployed"):
-    release = Release("gpu-operator", "gpu-operator", status, CHART.version, values, merged(CHART.values, values))
-    return Installation(release=release, state=POLICY, nodes=[GpuNode("a", True, True, {"nvidia.com/gpu": 1}, {}, {})])
+    release = Release("gpu-operator", "gpu-operator", status, CHART.version, values, CHART.values)
+    return GpuStack(
+        replace(EMPTY.installation, release=release), POLICY, [GpuNode("a", True, True, {"nvidia.com/gpu": 1}, {}, {})]
+    )
 
 
 def planned(current, **options):
@@ -66,7 +69,7 @@ def test_k5_holds_for_a_release_that_is_already_vgpu():
 
 def test_k5_holds_when_the_image_comes_from_the_chart():
     with pytest.raises(InvalidInput, match="public driver"):
-        planned(Installation(), mode="vgpu", license_token="t", driver={"repository": "nvcr.io/nvidia", "version": "1"})
+        planned(EMPTY, mode="vgpu", license_token="t", driver={"repository": "nvcr.io/nvidia", "version": "1"})
 
 
 @pytest.mark.parametrize(
@@ -94,13 +97,15 @@ def test_the_diff_shows_no_value_that_stays():
 
 
 def test_an_existing_node_feature_discovery_is_left_alone():
-    assert planned(Installation(has_other_nfd=True), mode="passthrough").values == {"nfd": {"enabled": False}}
-    assert planned(Installation(), mode="passthrough").values == {}
+    assert planned(GpuStack(replace(EMPTY.installation, has_other_nfd=True)), mode="passthrough").values == {
+        "nfd": {"enabled": False}
+    }
+    assert planned(EMPTY, mode="passthrough").values == {}
 
 
 @pytest.mark.parametrize(
     ("current", "words"),
-    [(Installation(state=POLICY), "not a Helm release"), (working({}, "pending-upgrade"), "helm rollback")],
+    [(replace(EMPTY, state=POLICY), "not a Helm release"), (working({}, "pending-upgrade"), "helm rollback")],
 )
 def test_installations_that_are_not_ours_to_change(current, words):
     with pytest.raises(PreconditionFailed, match=words):
@@ -112,5 +117,5 @@ def test_a_deleted_cluster_policy_is_restored():
 
 
 def test_an_oci_repository_becomes_part_of_the_reference():
-    source = wanted_operator({"chart_repository": "oci://registry.example.com/charts/"}).source
+    source = wanted_operator({"chart_repository": "oci://registry.example.com/charts/"}).release.source
     assert source == ChartSource("oci://registry.example.com/charts/gpu-operator")

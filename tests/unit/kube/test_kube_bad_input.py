@@ -99,7 +99,7 @@ def test_k5_the_public_driver_is_refused_for_vgpu(refusal, options):
         ({"mode": "passthrough", "license_token": "TOKEN-1"}, "needs no licence"),
         ({"license_token": "\n"}, "license_token is empty"),
         ({"registry_username": "robot"}, "needs both"),
-        ({"registry": "registry.example.com"}, "needs both"),
+        ({"registry": "robot:word@registry.example.com"}, "registry must be a host"),
         ({"chart_version": 26.7}, "Put it in quotes"),
         ({"chart_version": ">=25"}, "not an exact version"),
         ({"chart_repository": "charts.example.com"}, "must be an https://"),

@@ -1,0 +1,98 @@
+"""Whether the nodes that have an NVIDIA network card offer it to pods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from .documents import Json, dig, holds, is_terminating, name_of
+from .errors import PreconditionFailed
+from .gpu_node import os_tag_of
+from .operator_health import pod_trouble
+from .text import counted, listing, natural_key
+
+FEATURE = "feature.node.kubernetes.io/"
+NIC_LABEL = FEATURE + "pci-15b3.present"
+OWN_PODS = ("mofed", "rdma-shared", "network-operator", "node-feature-discovery")
+
+
+@dataclass(frozen=True)
+class RdmaNode:
+    """`is_examined` is false while Node Feature Discovery may still find a card on it."""
+
+    name: str
+    has_nic: bool
+    is_examined: bool = True
+    allocatable: frozenset[str] = frozenset()
+    in_use: bool = False
+    os_tag: str | None = None
+
+    def offers(self, resources: Iterable[str]) -> bool:
+        return not self.allocatable.isdisjoint(resources)
+
+
+def rdma_nodes(nodes: Iterable[Json], pods: Iterable[Json]) -> list[RdmaNode]:
+    """`pods` are those that have not finished."""
+    in_use = {
+        dig(pod, "spec", "nodeName")
+        for pod in pods
+        for container in (*(dig(pod, "spec", "containers") or ()), *(dig(pod, "spec", "initContainers") or ()))
+        if _rdma(dig(container, "resources", "limits"))
+    }
+    found = []
+    for node in nodes:
+        labels = dig(node, "metadata", "labels") or {}
+        found.append(
+            RdmaNode(
+                name=name_of(node),
+                has_nic=labels.get(NIC_LABEL) == "true",
+                is_examined=any(key.startswith(FEATURE) for key in labels) or not _takes_discovery(node),
+                allocatable=_rdma(dig(node, "status", "allocatable")),
+                in_use=name_of(node) in in_use,
+                os_tag=os_tag_of(dig(node, "status", "nodeInfo", "osImage")),
+            )
+        )
+    return sorted(found, key=lambda node: natural_key(node.name))
+
+
+def sick_network_pods(pods: Iterable[Json]) -> list[Json]:
+    own = [pod for pod in pods if any(part in name_of(pod) for part in OWN_PODS) and not is_terminating(pod)]
+    running = [pod for pod in own if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
+    return sorted((pod for pod in running if not holds(pod, "Ready")), key=name_of)
+
+
+def network_pending(
+    policy: Json | None, pods: Sequence[Json], nodes: Sequence[RdmaNode], resources: Sequence[str], expected: int
+) -> str | None:
+    """The policy is also ready when no node has a card, so the nodes are asked too."""
+    problems = [f"pod {name_of(pod)} is not ready ({pod_trouble(pod)})" for pod in sick_network_pods(pods)]
+    if not any("network-operator" in name_of(pod) and "feature-discovery" not in name_of(pod) for pod in pods):
+        problems.append("the operator's own pod is not running")
+    state, reason = dig(policy, "status", "state"), dig(policy, "status", "reason")
+    if policy and state != "ready":
+        problems.append(f"the NicClusterPolicy is {state or 'not yet seen'}" + (f" ({reason})" if reason else ""))
+    if problems or not resources or not expected:
+        return listing(problems, 5) or None
+    unexamined = [node.name for node in nodes if not node.is_examined]
+    carded = [node.name for node in nodes if node.has_nic]
+    offering = [node.name for node in nodes if node.offers(resources)]
+    if len(offering) >= expected:
+        return None
+    if unexamined:
+        return f"Node Feature Discovery has not labelled {listing(unexamined)}"
+    if len(carded) < expected:
+        raise PreconditionFailed(
+            f"RDMA is expected on {counted(expected, 'node')}, but {len(carded)} have an NVIDIA network card. "
+            "Add the card to the nodes' VM class as a DirectPath device, or lower expected_nodes."
+        )
+    lacking = listing(name for name in carded if name not in offering)
+    return f"{lacking}: a card, but no {listing(resources)}. Check rdma_devices, and that the node has a NIC driver"
+
+
+def _rdma(resources: Json | None) -> frozenset[str]:
+    return frozenset(name for name, count in (resources or {}).items() if name.startswith("rdma/") and count != "0")
+
+
+def _takes_discovery(node: Json) -> bool:
+    taints = dig(node, "spec", "taints") or ()
+    return holds(node, "Ready") and all(taint.get("key") == "nvidia.com/gpu" for taint in taints)

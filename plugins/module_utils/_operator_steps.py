@@ -1,0 +1,132 @@
+"""The options and the steps that gpu_operator and network_operator share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ._cli.helm import Helm
+from ._domain.documents import Json, name_of
+from ._domain.errors import GpuopsError, TaskFailed
+from ._domain.helm_release import Chart, installed_chart
+from ._domain.installation import Installation, ReleaseChange, WantedRelease, choose_release, plan_removal
+from ._domain.operator_credentials import Credential
+from ._domain.plan import Step
+from ._domain.text import optional_name
+from ._kube import installation as objects
+from ._kube.client import Kube
+from ._kube_options import Reached, kubernetes_spec
+from ._options import vcenter_connection
+from ._runner import Task
+
+
+def operator_spec(**own_options: Any) -> dict[str, Any]:
+    image = {"repository": {"type": "str"}, "image": {"type": "str"}, "version": {"type": "raw"}}
+    proxy = {"http": {"type": "str"}, "https": {"type": "str"}, "no_proxy": {"type": "raw"}}
+    return kubernetes_spec(
+        state={"type": "str", "choices": ["present", "absent"], "default": "present"},
+        namespace={"type": "str"},
+        chart={"type": "str"},
+        chart_repository={"type": "str"},
+        chart_version={"type": "raw"},
+        driver={"type": "dict", "options": image},
+        proxy={"type": "dict", "options": proxy},
+        registry={"type": "str"},
+        registry_username={"type": "str"},
+        registry_password={"type": "str", "no_log": True},
+        values={"type": "dict"},
+        allow_driver_restart={"type": "bool", "default": False},
+        take_over={"type": "bool", "default": False},
+        wait={"type": "bool", "default": True},
+        timeout={"type": "int", "default": 1800},
+        **own_options,
+    )
+
+
+def read_installation(kube: Kube | None, helm: Helm, wanted: WantedRelease) -> Installation:
+    if kube is None:
+        return Installation(wanted.product, wanted.namespace or wanted.product.namespace)
+    return objects.read_installation(kube, choose_release(helm.releases(wanted.product.chart), wanted), wanted)
+
+
+def plan_with_chart(
+    helm: Helm, current: Installation, wanted: WantedRelease, plan: Callable[[Chart], ReleaseChange]
+) -> tuple[Chart, ReleaseChange, str]:
+    """The chart, the change and the manifest that it leads to. The chart is fetched only if Helm has work to do."""
+    name, release = wanted.product.chart, current.release
+    chart = installed_chart(name, wanted.source, release)
+    if chart is None or plan(chart).release_line:
+        chart = helm.fetch(wanted.source, name, release.chart_version if release else None)
+    change = plan(chart)
+    if release and not change.release_line:
+        return chart, change, release.manifest
+    return chart, change, helm.render(current.release_name, current.namespace, chart, change.values)
+
+
+def release_steps(
+    reached: Reached, helm: Helm, current: Installation, chart: Chart, change: ReleaseChange, timeout: int
+) -> list[Step]:
+    def store(credential: Credential) -> None:
+        objects.store_credential(reached.require(), current, credential)
+
+    def deploy() -> None:
+        if current.release and current.release.is_interrupted:
+            helm.settle(current.release, timeout)
+        helm.deploy(current.release_name, current.namespace, chart, change.values, timeout)
+
+    steps = []
+    if change.namespace_line:
+        steps.append(Step([change.namespace_line], lambda: objects.allow_privileged_pods(reached.require(), current)))
+    steps += [Step([line], partial(store, credential)) for line, credential in change.credentials]
+    return [*steps, *([Step([change.release_line], deploy)] if change.release_line else [])]
+
+
+def removal_steps(
+    kube: Kube, helm: Helm, current: Installation, wanted: WantedRelease, timeout: int
+) -> tuple[list[Step], Json]:
+    """The steps, and the diff's `before`."""
+    release_line, leftovers = plan_removal(current, wanted)
+    steps = [
+        Step([line], partial(objects.delete_credential, kube, current.namespace, item)) for line, item in leftovers
+    ]
+    before: Json = {"credentials": [name_of(item) for item in current.credentials]}
+    if release_line and current.release:
+        steps.insert(0, Step([release_line], partial(helm.uninstall, current.release, timeout)))
+        before["chart_version"] = current.release.chart_version
+    return steps, before
+
+
+def require_removed(now: Installation) -> Json:
+    if now.release or now.credentials:
+        raise TaskFailed(
+            f"Parts of the {now.product.title} are still in namespace {now.namespace}. Run the task again."
+        )
+    return {}
+
+
+def require_kept(left: list[str]) -> None:
+    if left:
+        raise TaskFailed(f"The cluster accepted the change but did not keep it. Still to do: {'; '.join(left)}.")
+
+
+def supervisor_host_drivers(task: Task) -> dict[str, str]:
+    """The driver of each vGPU host under the Supervisor, as far as vCenter tells this account."""
+    settings = task.params["supervisor"]
+    if settings is None or settings["cluster"] is None:
+        return {}
+    # Imported late, so that a task with a kubeconfig does not load pyvmomi.
+    from ._domain.inventory import Scope
+    from ._vsphere.supervisor import read_supervisor_hosts
+    from ._vsphere.vcenter import vcenter_session
+
+    scope = Scope(*(optional_name(settings[option], option) for option in ("datacenter", "cluster")))
+    try:
+        with vcenter_session(vcenter_connection(settings, lambda warning: None)) as vcenter:
+            hosts = read_supervisor_hosts(vcenter, scope)
+    except GpuopsError as error:
+        task.warn(f"The guest driver was not compared with the hosts' driver: {error.message}")
+        return {}
+    return {
+        host.name: gpu.driver_version for host in hosts for gpu in host.gpus if gpu.driver_version and gpu.serves_vgpu
+    }

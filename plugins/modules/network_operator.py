@@ -1,0 +1,326 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: network_operator
+short_description: Install, change or remove the NVIDIA Network Operator, for RDMA
+version_added: 0.1.0
+description:
+  - Runs Helm on NVIDIA's chart and writes the NicClusterPolicy, so that pods can ask for a node's NVIDIA network card,
+    such as the Dynamic DirectPath device of a VM class.
+  - Allows privileged pods in the operator's namespace, and in no other.
+  - Takes over an existing Helm release of the chart and its policy, and keeps what is not declared.
+  - Leaves out the chart's Node Feature Discovery if the cluster already runs one.
+  - Retries a release that failed, and recovers one that an interrupted Helm run left pending.
+author: The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.kubernetes
+  - gpuops.vsphere.attributes
+options:
+  state:
+    description:
+      - V(absent) deletes the policy, the release and the Secret that this module made. The namespace and CRDs stay.
+    type: str
+    choices: [present, absent]
+    default: present
+  rdma:
+    description:
+      - Whether nodes offer their cards to pods, through the RDMA shared device plugin. Up to 63 pods share a node's.
+      - O(rdma_resource) and O(rdma_devices) imply it.
+    type: bool
+  rdma_resource:
+    description: The name that pods ask for, after C(rdma/). At first V(rdma_shared_device_a).
+    type: str
+  rdma_devices:
+    description: One ID such as V(15b3:101d), or a list of them. At first every NVIDIA network card.
+    type: raw
+  expected_nodes:
+    description: The least number of nodes that must offer RDMA at the end of the wait. V(0) suits a pool with no nodes.
+    type: int
+    default: 1
+  driver:
+    description: NVIDIA's DOCA driver for the card. Without it, nodes use the driver of their own kernel.
+    type: dict
+    suboptions:
+      repository:
+        description: The registry and path, without the image name. At first V(nvcr.io/nvidia/mellanox).
+        type: str
+      image:
+        description: The image name. At first V(doca-driver).
+        type: str
+      version:
+        description: Its tag without the OS, such as V(doca3.4.1-26.04-1.1.0.0-1). Required to add the driver.
+        type: raw
+  policy:
+    description:
+      - Raw fields, merged into the C(spec) of the NicClusterPolicy. V(null) removes one.
+      - Images that are named here are used as they are, whatever O(registry) says.
+    type: dict
+  namespace:
+    description: The Kubernetes namespace. By default that of the existing release, or else V(nvidia-network-operator).
+    type: str
+  chart:
+    description:
+      - A chart name in O(chart_repository), an C(oci://) reference, an archive's URL, or a local archive or folder.
+      - By default V(network-operator). A relative folder must start with C(./).
+    type: str
+  chart_repository:
+    description: The address of a Helm repository that needs no login. By default NVIDIA's.
+    type: str
+  chart_version:
+    description:
+      - An exact version, such as V(26.4.1). By default the installed one, or the newest for a first install.
+    type: raw
+  proxy:
+    description:
+      - The proxy through which the driver's container downloads the kernel's packages. An empty text removes a key.
+      - Images are pulled through the nodes' own proxy setting.
+    type: dict
+    suboptions:
+      http:
+        description: The proxy for HTTP, such as V(http://proxy.example.com:3128), with no login.
+        type: str
+      https:
+        description: The proxy for HTTPS.
+        type: str
+      no_proxy:
+        description: The names and networks to reach directly, as a list or with commas.
+        type: raw
+  registry:
+    description:
+      - A private registry for every image, as a host and perhaps a path. Each image keeps its path below that, so
+        C(nvcr.io/nvidia/mellanox) becomes C(REGISTRY/nvidia/mellanox). RV(images) lists what to copy there.
+      - A O(driver.repository) outside C(nvcr.io) is used as it is.
+    type: str
+  registry_username:
+    description: The user of O(registry), or else of the driver's registry. For NGC it is V($oauthtoken).
+    type: str
+  registry_password:
+    description: That user's password or NGC API key. Stored in the Secret C(network-operator-registry).
+    type: str
+  values:
+    description:
+      - Raw chart values, merged into those of the release. V(null) returns a key to the chart's default.
+      - They show in diffs and logs, so keep secrets out.
+    type: dict
+  allow_driver_restart:
+    description:
+      - Allow a change that reloads the card's driver on nodes that offer RDMA.
+      - Allow withdrawing a resource, or the removal, while pods use RDMA.
+    type: bool
+    default: false
+  take_over:
+    description: Recover or remove a release that another Helm run left pending, without waiting 30 minutes.
+    type: bool
+    default: false
+  wait:
+    description: Wait until the pods and the policy are ready and the nodes offer RDMA, even if nothing changed.
+    type: bool
+    default: true
+  timeout:
+    description: How many seconds to wait, and to allow each Helm hook. A driver can take 20 minutes to build.
+    type: int
+    default: 1800
+requirements:
+  - helm 3 or 4, on the E(PATH)
+seealso:
+  - module: gpuops.vsphere.gpu_operator
+"""
+
+EXAMPLES = r"""
+- name: Let pods ask for rdma/rdma_shared_device_a
+  gpuops.vsphere.network_operator:
+    supervisor: {cluster: GPU Cluster, namespace: ml, workload_cluster: training}
+    rdma: true
+
+- name: Offer only the ConnectX-6 Dx, with NVIDIA's driver from a private registry
+  gpuops.vsphere.network_operator:
+    kubeconfig: ./training.kubeconfig
+    rdma_devices: "15b3:101d"
+    driver: {version: doca3.4.1-26.04-1.1.0.0-1}
+    registry: registry.example.com/mirror
+"""
+
+RETURN = r"""
+operator:
+  description: The installation, as planned in check mode. V(null) with O(state=absent).
+  returned: success
+  type: dict
+  contains:
+    release:
+      description: The name of the Helm release.
+      type: str
+    namespace:
+      description: Its namespace.
+      type: str
+    chart_version:
+      description: The version of its chart.
+      type: str
+    driver:
+      description: The C(repository), C(image) and C(version) of the DOCA driver, or V(null).
+      type: dict
+    registry:
+      description: The private registry of its images, or V(null).
+      type: str
+    rdma_resources:
+      description: The names that pods can ask for.
+      type: list
+      elements: str
+    rdma_nodes:
+      description: The nodes that offer one of them now.
+      type: list
+      elements: str
+    ready:
+      description: Whether the release is deployed and the policy, if any, is ready.
+      type: bool
+images:
+  description: Every image that the installation runs, sorted, also in check mode. Empty with O(state=absent).
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    image:
+      description: What the nodes pull. A driver's tag ends in the nodes' OS, or in C(ubuntu22.04) until they are known.
+      type: str
+    source:
+      description: The public image to copy there. The same as C(image) if that is public, or your own.
+      type: str
+unmet:
+  description: Missing prerequisites that another module could create. Outside check mode they fail the task.
+  returned: success, and on failure because of them
+  type: list
+  elements: dict
+  contains:
+    kind:
+      description: V(namespace) or V(cluster).
+      type: str
+    name:
+      description: The name of what is missing.
+      type: str
+    message:
+      description: What is missing, and what creates it.
+      type: str
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from ..module_utils._cli.helm import Helm, helm_session
+from ..module_utils._domain.documents import Json
+from ..module_utils._domain.network_operator import (
+    POLICY_NAME,
+    NetworkStack,
+    WantedNetwork,
+    check_removal,
+    is_ours,
+    network_images,
+    network_summary,
+    plan_network_release,
+    plan_policy,
+    rdma_resources,
+    wanted_network,
+)
+from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.text import whole_number
+from ..module_utils._kube import network_operator as objects
+from ..module_utils._kube.client import Kube
+from ..module_utils._kube_options import Reached, open_cluster
+from ..module_utils._operator_steps import (
+    operator_spec,
+    plan_with_chart,
+    read_installation,
+    release_steps,
+    removal_steps,
+    require_kept,
+    require_removed,
+)
+from ..module_utils._runner import Task, run
+
+NOTHING: Json = {"operator": None, "images": []}
+
+
+def plan(task: Task) -> Plan:
+    wanted = wanted_network(task.params)
+    timeout = whole_number(task.params["timeout"], "timeout", 1)
+    reached = open_cluster(task)
+    kube, login = reached.kube, wanted.release.login
+    if kube is None and not wanted.release.present:
+        return Plan(NOTHING, unmet=[])
+    helm = task.enter(helm_session([login.password] if login else [], kube))
+    if kube and not wanted.release.present:
+        return plan_absent(kube, helm, wanted, timeout)
+    return plan_present(task, reached, helm, wanted, timeout)
+
+
+def read(kube: Kube | None, helm: Helm, wanted: WantedNetwork) -> NetworkStack:
+    installation = read_installation(kube, helm, wanted.release)
+    return objects.read_stack(kube, installation) if kube else NetworkStack(installation)
+
+
+def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork, timeout: int) -> Plan:
+    current = read(reached.kube, helm, wanted)
+    chart, change, manifest = plan_with_chart(
+        helm, current.installation, wanted.release, partial(plan_network_release, current, wanted)
+    )
+    policy = plan_policy(current, wanted, chart, change.values)
+    steps = release_steps(reached, helm, current.installation, chart, change, timeout)
+    if policy.line:
+        if current.installation.release and not change.release_line:
+            objects.write_policy(reached.require(), current.policy, policy.spec, dry_run=True)
+        steps.append(Step([policy.line], lambda: objects.write_policy(reached.require(), current.policy, policy.spec)))
+
+    def confirm() -> Json:
+        now = read(reached.kube, helm, wanted) if steps else current
+        allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
+        left = plan_policy(now, allowed, chart, change.values).line
+        require_kept([*plan_network_release(now, allowed, chart).lines, *([left] if left else [])])
+        if task.params["wait"]:
+            namespace, resources = now.installation.namespace, rdma_resources(policy.spec)
+            seen, nodes = objects.wait_for_network(
+                reached.require(), namespace, resources, wanted.expected_nodes, timeout
+            )
+            now = replace(now, policy=seen, nodes=nodes)
+        return {"operator": network_summary(now, chart, change.values, policy.spec, is_applied=True)}
+
+    result = {
+        "operator": network_summary(current, chart, change.values, policy.spec, is_applied=not steps),
+        "images": network_images(current, chart, change.values, policy.spec, manifest),
+    }
+    before, after = {**change.before, "policy": policy.before}, {**change.after, "policy": policy.after}
+    return Plan(result, steps, before, after, confirm, always_confirm=task.params["wait"], unmet=reached.unmet)
+
+
+def plan_absent(kube: Kube, helm: Helm, wanted: WantedNetwork, timeout: int) -> Plan:
+    current = read(kube, helm, wanted)
+    warnings = check_removal(current, wanted)
+    steps, before = removal_steps(kube, helm, current.installation, wanted.release, timeout)
+    is_orphan = current.policy is not None and is_ours(current.policy) and wanted.release.namespace is None
+    if current.policy and (current.installation.release or is_orphan):
+        before["policy"] = sorted(current.spec)
+        steps.insert(
+            0, Step([f"NicClusterPolicy {POLICY_NAME}: delete"], partial(objects.delete_policy, kube, timeout))
+        )
+    there = replace(wanted.release, namespace=current.installation.namespace)
+
+    def confirm() -> Json:
+        return require_removed(read_installation(kube, helm, there))
+
+    return Plan(NOTHING, steps, before, {}, confirm, warnings=warnings, unmet=[])
+
+
+def main() -> None:
+    spec = operator_spec(
+        rdma={"type": "bool"},
+        rdma_resource={"type": "str"},
+        rdma_devices={"type": "raw"},
+        expected_nodes={"type": "int", "default": 1},
+        policy={"type": "dict"},
+    )
+    run(spec, plan)
+
+
+if __name__ == "__main__":
+    main()

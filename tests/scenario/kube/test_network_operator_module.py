@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+import pytest
+
+from ansible_collections.gpuops.vsphere.tests.lab.kube.machine import Node
+from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import (
+    NIC_POLICY,
+    converges,
+    occupy,
+    offered,
+    refuses,
+    running_images,
+)
+from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
+
+NAMESPACE = "nvidia-network-operator"
+
+
+@pytest.fixture
+def network(plain_cluster, chart_repository):
+    return {"kubeconfig": plain_cluster.kubeconfig, "chart_repository": chart_repository.url, "timeout": 120}
+
+
+def test_rdma_from_a_private_registry_to_removal(plain_cluster, network):
+    plain_cluster.reset([Node("cpu-1"), Node("gpu-1", gpu="vgpu", nics=("15b3:101d",))])
+    plain_cluster.faults.offline = True
+    plain_cluster.registries = {"mirror.example.com": ("robot", "PULL-MARKER-41")}
+    network.update(registry="mirror.example.com", registry_username="robot", registry_password="PULL-MARKER-41")
+    done = converges(plain_cluster, "network_operator", **network, rdma_devices="0x15B3:0x101D")
+    assert offered(plain_cluster, "rdma/") == {"gpu-1": {"rdma/rdma_shared_device_a": "63"}}
+    assert (done["operator"]["rdma_nodes"], done["operator"]["ready"]) == (["gpu-1"], True)
+    assert running_images(plain_cluster) == {row["image"] for row in done["images"]}
+    assert not succeeds("network_operator", kubeconfig=plain_cluster.kubeconfig, rdma=True)["changed"]
+
+    with_driver = {**network, "driver": {"version": "doca3.4.1-26.04-1.1.0.0-1"}}
+    assert "reloads the NIC driver" in refuses(plain_cluster, "network_operator", "precondition", **with_driver)
+    images = succeeds("network_operator", **with_driver, rdma_resource="fast", allow_driver_restart=True)["images"]
+    assert offered(plain_cluster, "rdma/") == {"gpu-1": {"rdma/fast": "63"}}
+    assert running_images(plain_cluster) <= {row["image"] for row in images}
+
+    occupy(plain_cluster, NAMESPACE, "gpu-1", "rdma/fast")
+    for change in ({"rdma": False}, {"state": "absent"}):
+        assert "use RDMA on gpu-1" in fails("network_operator", "precondition", **network, **change)["msg"]
+    assert len(succeeds("network_operator", **network, state="absent", allow_driver_restart=True)["changes"]) == 3
+    assert plain_cluster.api.get(NIC_POLICY) is None
+    assert plain_cluster.api.items(f"/api/v1/namespaces/{NAMESPACE}/secrets") == []
+    assert not succeeds("network_operator", **network, state="absent")["changed"]
+
+
+def test_after_the_gpu_operator_and_without_a_card(plain_cluster, network, passthrough):
+    plain_cluster.reset([Node("gpu-1", gpu="passthrough")])
+    succeeds("gpu_operator", **passthrough)
+    assert "0 have an NVIDIA network card" in fails("network_operator", "precondition", **network, rdma=True)["msg"]
+    assert plain_cluster.api.get(NIC_POLICY)["status"]["state"] == "ready"
+    names = [item["metadata"]["name"] for item in plain_cluster.api.items("/apis/apps/v1/daemonsets")]
+    assert [name for name in names if "node-feature" in name] == ["gpu-operator-node-feature-discovery-worker"]
+    assert not succeeds("network_operator", **network, rdma=True, expected_nodes=0)["changed"]
+    assert "Node Feature Discovery" in fails("gpu_operator", "precondition", **passthrough, state="absent")["msg"]
