@@ -57,8 +57,8 @@ tkg_gpu_cluster_clusters:  # tkg_cluster
     # kubeconfig_dest: ./training.kubeconfig  # written only if asked for
     operator:  # gpu_operator
       mode: vgpu
-      # NVIDIA's own Helm repository, unless chart_mirror names another.
-      chart_repository: "{{ chart_mirror | default(none) }}"
+      # NVIDIA's own Helm repository, which is the default, unless chart_mirror names another.
+      chart_repository: "{{ chart_mirror | default('https://helm.ngc.nvidia.com/nvidia') }}"
       # NVIDIA publishes no vGPU guest driver. Build one that matches the hosts' driver, and push it to your registry.
       driver: {repository: registry.example.com/nvidia, image: vgpu-guest-driver, version: "580.65.06"}
       # Keep these two in Ansible Vault, and add -e @vault.yml.

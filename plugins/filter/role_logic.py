@@ -42,15 +42,26 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
+from ansible.release import __version__ as CORE_VERSION
 
 from ..module_utils._domain.errors import GpuopsError
+from ..module_utils._domain.text import version_numbers
 from ..plugin_utils import _roles
+
+
+def _with_nulls(inputs: Any) -> Any:
+    """Before ansible-core 2.19, a variable whose template gives null arrives as an empty string."""
+    if version_numbers(CORE_VERSION) >= (2, 19) or not isinstance(inputs, dict):
+        return inputs
+    return {key: None if value == "" else value for key, value in inputs.items()}
 
 
 def role_logic(first: Any, function: str, *args: Any, **keywords: Any) -> Any:
     file, name = function.split(".")
     try:
-        return getattr(importlib.import_module(f"{_roles.__name__}.{file}"), name)(first, *args, **keywords)
+        return getattr(importlib.import_module(f"{_roles.__name__}.{file}"), name)(
+            _with_nulls(first), *args, **keywords
+        )
     except GpuopsError as error:
         raise AnsibleFilterError(error.message) from None
 

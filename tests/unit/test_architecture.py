@@ -61,7 +61,7 @@ def test_every_module_with_a_connection_is_grouped_and_routed():
     assert groups == {"vcenter": modules_with("vcenter"), "kubernetes": modules_with("kubernetes")}
     assert set(runtime["plugin_routing"]["modules"]) >= (groups["vcenter"] | groups["kubernetes"]) - {"vcenter_info"}
     assert groups["kubernetes"] <= action.KUBERNETES_MODULES
-    assert modules_with("vcenter.journal") == action.JOURNAL_MODULES
+    assert {name for name, source in MODULES.items() if "journal_spec()" in source} == action.JOURNAL_MODULES
 
 
 @pytest.mark.parametrize("role", sorted(path.name for path in (ROOT / "roles").iterdir()))

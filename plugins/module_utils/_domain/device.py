@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .errors import InvalidInput
@@ -130,6 +130,16 @@ def device_kind(vendor: int, class_id: int) -> str:
     if base_class == DISPLAY_CLASS and vendor & 0xFFFF == NVIDIA:
         return "gpu"
     return "nic" if base_class == NETWORK_CLASS else "other"
+
+
+def without_gpu_functions(devices: Sequence[PciDevice]) -> list[PciDevice]:
+    """NVIDIA's driver makes virtual functions with the id of their GPU, behind it on its bus. They are no GPUs."""
+    cards = {(item.address, item.id) for item in devices if item.kind == "gpu"}
+    return [
+        item
+        for item in devices
+        if item.address.endswith(":00.0") or (f"{item.address.rpartition(':')[0]}:00.0", item.id) not in cards
+    ]
 
 
 def parse_device(value: object, option: str) -> DeviceSelector:

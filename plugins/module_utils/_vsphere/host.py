@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._domain.device import Graphics, Passthrough, PciDevice, device_kind, pci_id
+from .._domain.device import Graphics, Passthrough, PciDevice, device_kind, pci_id, without_gpu_functions
 from .._domain.host import GraphicsConfig, Host, HostState
 from .._domain.inventory import HostRef
 from .._domain.text import natural_key
@@ -91,7 +91,7 @@ def _host(ref: HostRef, values: Properties) -> Host:
         version=str(values["config.product.version"]),
         reboot_flagged=bool(values.get("summary.rebootRequired")),
         rebinds_live=bool(values.get("capability.deviceRebindWithoutRebootSupported")),
-        devices=tuple(sorted(devices, key=lambda device: device.address)),
+        devices=tuple(sorted(without_gpu_functions(devices), key=lambda device: device.address)),
         graphics=graphics,
         vgpu_profiles=tuple(sorted(set(map(str, values.get("config.sharedPassthruGpuTypes", ()))), key=natural_key)),
         managers={name: moid(values[path]) for name in MANAGERS if (path := f"configManager.{name}") in values},

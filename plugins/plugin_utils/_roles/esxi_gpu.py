@@ -6,7 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._domain.errors import InvalidInput
-from ...module_utils._domain.text import boolean, counted, folded, known_keys, listing, one_name, selector, whole_number
+from ...module_utils._domain.text import (
+    boolean,
+    counted,
+    folded,
+    known_keys,
+    listing,
+    near_names,
+    one_name,
+    selector,
+    whole_number,
+)
 from .common import Options, fingerprint, given, mapping, module_results, outcome, scope_of
 
 CONTROLLER_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -23,6 +33,8 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
     if scope == "play" or (scope == "auto" and inventory_hostname not in CONTROLLER_NAMES):
         own = one_name(inputs["hostname"], "esxi_gpu_hostname")
         if hosts and not {folded(own), folded(inventory_hostname)} & set(map(folded, hosts)):
+            if own == inventory_hostname:
+                _require_one_in_play(hosts, inputs.get("play_hosts") or ())
             return {}
         hosts = (own,)
     elif scope == "auto" and set(inputs.get("play_hosts") or ()) - set(CONTROLLER_NAMES):
@@ -58,6 +70,12 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
             }
         ),
     }
+
+
+def _require_one_in_play(hosts: Sequence[str], play_hosts: Sequence[str]) -> None:
+    """Some may be missing, as with --limit. If all are, the play would succeed without doing anything."""
+    if not set(map(folded, hosts)) & set(map(folded, play_hosts)):
+        raise InvalidInput(f"esxi_gpu_hosts names no host of this play.{near_names(hosts[0], play_hosts)}")
 
 
 def _settings(values: Mapping[str, Any], prefix: str) -> dict[str, Options]:

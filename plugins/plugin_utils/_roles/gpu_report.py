@@ -6,11 +6,9 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ansible.release import __version__ as CORE_VERSION
-
 from ...module_utils._domain import dpp_change
 from ...module_utils._domain.errors import InvalidInput, Unsupported
-from ...module_utils._domain.text import boolean, folded, known_keys, one_name, version_numbers
+from ...module_utils._domain.text import boolean, folded, known_keys, one_name
 from .common import Options, given, module_results, named_items, scope_of
 
 PROFILES = "gpu_report_profiles"
@@ -19,7 +17,6 @@ PROFILE_KEYS = ("name", "id", "state", "description", *dpp_change.KINDS, "datace
 
 def calls(inputs: Mapping[str, Any]) -> Options:
     """The options of each call of dpp, and of gpu_capacity_report."""
-    inputs = _with_nulls(inputs)
     report = {
         "dest": None if inputs["dest"] is None else _folder(inputs["dest"]),
         "per_host": boolean(inputs["per_host"], "gpu_report_per_host"),
@@ -30,12 +27,6 @@ def calls(inputs: Mapping[str, Any]) -> Options:
         "profiles": [{**scope_of(inputs), **given(item)} for item in _profiles(inputs["profiles"])],
         "report": {**scope_of(inputs), **given(report)},
     }
-
-
-def _with_nulls(inputs: Mapping[str, Any]) -> Options:
-    """Before ansible-core 2.19, a template that gives null renders as an empty string."""
-    lossy = version_numbers(CORE_VERSION) < (2, 19)
-    return {key: None if lossy and value == "" else value for key, value in inputs.items()}
 
 
 def _folder(dest: object) -> str:

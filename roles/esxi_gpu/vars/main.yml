@@ -1,6 +1,7 @@
 ---
 __esxi_gpu_inputs:
   vcenter: ["{{ gpuops_vcenter_hostname | default(none) }}", "{{ gpuops_vcenter_port | default(none) }}"]
+  play_hosts: "{{ ansible_play_hosts_all }}"
   datacenter: "{{ esxi_gpu_datacenter }}"
   cluster: "{{ esxi_gpu_cluster }}"
   hosts: "{{ esxi_gpu_hosts }}"

@@ -105,3 +105,10 @@ def test_64_hosts_take_at_most_12_requests(start_vcenter, module, options, page_
     result = succeeds(module, cluster=CLUSTER, **options)
     assert (len(result["hosts"]), result["changed"]) == (64, False)
     assert len(vcenter.requests) <= 12
+
+
+def test_a_gpus_virtual_functions_are_not_gpus(start_vcenter):
+    addresses = ["0000:3b:00.0", "0000:3b:00.4", "0000:3b:01.0", "0000:5e:00.0"]
+    start_vcenter(fleet(host(devices=[{"model": "L4", "address": address} for address in addresses])))
+    found = succeeds("gpu_info", query="[0].devices[?kind == 'gpu'].address")["query_result"]
+    assert found == ["0000:3b:00.0", "0000:5e:00.0"]

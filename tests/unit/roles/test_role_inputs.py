@@ -1,0 +1,42 @@
+"""What the roles make of their inputs before they call a module."""
+
+from __future__ import annotations
+
+import pytest
+import yaml
+from ansible.errors import AnsibleFilterError
+
+from ansible_collections.gpuops.vsphere.plugins.filter import role_logic as plugin
+from ansible_collections.gpuops.vsphere.tests.support.rollout import ROLE
+
+
+def esxi_inputs(**given):
+    defaults = yaml.safe_load((ROLE / "defaults/main.yml").read_text())
+    inputs = {name.removeprefix("esxi_gpu_"): value for name, value in defaults.items()}
+    return {**inputs, "vcenter": None, "datacenter": None, "cluster": None, "hostname": "esx01", **given}
+
+
+def test_esxi_gpu_hosts_narrows_a_play_but_must_name_one_of_its_hosts():
+    def declared(hosts):
+        return plugin.role_logic(
+            esxi_inputs(hosts=hosts, play_hosts=["esx01", "esx02"]), "esxi_gpu.declaration", "esx01"
+        )
+
+    assert (declared("ESX01")["hosts"], declared(["esx02", "esx09"])) == (["esx01"], {})
+    with pytest.raises(AnsibleFilterError, match="Did you mean 'esx02'"):
+        declared("esx2")
+
+
+@pytest.mark.parametrize(("core", "scope"), [("2.16.14", {}), ("2.19.0", {"cluster": ""})])
+def test_an_old_core_hands_null_over_as_an_empty_string(monkeypatch, core, scope):
+    monkeypatch.setattr(plugin, "CORE_VERSION", core)
+    assert plugin.role_logic({"cluster": "", "datacenter": None}, "common.scope_of") == scope
+
+
+@pytest.mark.parametrize(
+    ("items", "words"),
+    [([{"name": "a"}, {"name": " a "}], "twice"), ([{"cpu_count": 2}], r"\[0\].name"), ("a", "list of mappings")],
+)
+def test_a_list_of_declarations_is_checked(items, words):
+    with pytest.raises(AnsibleFilterError, match=words):
+        plugin.role_logic({"items": items}, "clusters.scoped_items", "gpu_vm_class_classes")
