@@ -86,11 +86,13 @@ def units(job: Job) -> Result:
         return judged(status, junit_counts(copy.glob("tests/output/junit/*.xml")))
 
 
-def _pytest(folder: str, job: Job) -> Result:
+def _pytest(folder: str, job: Job, *flags: str) -> Result:
     report = job.log.with_suffix(".xml")
     report.unlink(missing_ok=True)
     # As testpaths, the folder gives way to any file that the user names.
-    status = job.run(["pytest", "-o", f"testpaths={folder}", f"--junit-xml={report}", "--durations=10", *job.args])
+    status = job.run(
+        ["pytest", "-o", f"testpaths={folder}", f"--junit-xml={report}", "--durations=10", *flags, *job.args]
+    )
     return judged(status, junit_counts([report] if report.exists() else []))
 
 
@@ -100,6 +102,16 @@ def unit(job: Job) -> Result:
 
 def scenario(job: Job) -> Result:
     return _pytest("tests/scenario", job) if (ROOT / "tests/scenario").is_dir() else refused("ran nothing")
+
+
+def _scenario_parts() -> dict[str, Suite]:
+    """Return the scenario tests as one suite for each subfolder and one for the rest, so that they share the cores."""
+    folders = sorted({path.parent.name for path in ROOT.glob("tests/scenario/*/test_*.py")})
+    others = [f"--ignore=tests/scenario/{name}" for name in folders]
+    return {
+        "scenario": lambda job: _pytest("tests/scenario", job, *others),
+        **{f"scenario {name}": functools.partial(_pytest, f"tests/scenario/{name}") for name in folders},
+    }
 
 
 def _under_lab(folder: Path, command: Sequence[str]) -> list[str]:
@@ -160,4 +172,4 @@ LINTERS: dict[str, Suite] = {
 
 def everything() -> dict[str, Suite]:
     """Return the suites of `make test`, the long ones first so that the short ones fill the end."""
-    return {"scenario": scenario, "integration": integration, "units": units, "sanity": sanity} | molecule([]) | LINTERS
+    return {"units": units, **_scenario_parts(), "sanity": sanity, "integration": integration} | molecule([]) | LINTERS
