@@ -7,16 +7,15 @@ releases:
         The first release. One site file takes a vSphere cluster with NVIDIA cards to a validated Tanzu (TKG/VKS) GPU
         cluster and a capacity report.
       major_changes:
-        - Add the host modules ``gpu_info``, ``gpu_graphics``, ``gpu_passthrough``, ``host_maintenance`` and
-          ``host_reboot``.
-        - Add the Supervisor modules ``vm_class_pci``, ``vm_class_info``, ``supervisor_info``, ``supervisor_namespace``
-          and ``supervisor_kubeconfig``.
-        - Add the capacity modules ``dpp_info`` and ``dpp_capacity``.
-        - Add the Kubernetes modules ``tkg_cluster``, ``tkg_cluster_info``, ``gpu_operator``, ``gpu_node_info`` and
-          ``gpu_validate``.
-        - Add the roles ``esxi_gpu``, ``gpu_vm_class``, ``gpu_namespace``, ``tkg_gpu_cluster``, ``gpu_operator`` and
-          ``gpu_report``.
-        - Add the playbooks ``site``, ``prepare_hosts``, ``create_cluster``, ``delete_cluster`` and ``capacity_report``.
+        - Prepare hosts with the role ``esxi_gpu``, which sets graphics, passthrough, SR-IOV and the host driver, and
+          reboots within a budget. A killed rollout is finished by the next run.
+        - Declare VM classes and vSphere Namespaces with the roles ``gpu_vm_class`` and ``gpu_namespace``.
+        - Bring up and validate GPU clusters, on a Supervisor or on standalone TKG, with the roles ``tkg_gpu_cluster``
+          and ``gpu_operator``.
+        - Report capacity on vSphere 7, 8 and 9 with the role ``gpu_report``, and keep it in use with ``gpu_shift``.
+        - Switch the Managed Object Browser on or off with the role ``vcenter_mob``.
+        - Add the playbooks ``site``, ``prepare_hosts``, ``create_cluster``, ``delete_cluster``, ``capacity_report`` and
+          ``shift``, and the modules behind the roles, which the README lists.
       known_issues:
         - The collection is tested against a simulated vCenter, and has not been run against a real one or a real GPU.
     release_date: "2026-12-25"
