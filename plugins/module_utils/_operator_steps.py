@@ -11,6 +11,7 @@ from ._domain.documents import Json, name_of
 from ._domain.errors import GpuopsError, TaskFailed
 from ._domain.helm_release import Chart, installed_chart
 from ._domain.installation import Installation, ReleaseChange, WantedRelease, choose_release, plan_removal
+from ._domain.inventory import Scope
 from ._domain.operator_credentials import Credential
 from ._domain.plan import Step
 from ._domain.text import optional_name
@@ -116,17 +117,11 @@ def supervisor_host_drivers(task: Task) -> dict[str, str]:
     if settings is None or settings["cluster"] is None:
         return {}
     # Imported late, so that a task with a kubeconfig does not load pyvmomi.
-    from ._domain.inventory import Scope
-    from ._vsphere.supervisor import read_supervisor_hosts
-    from ._vsphere.vcenter import vcenter_session
+    from ._vsphere.host_drivers import read_vgpu_drivers
 
     scope = Scope(*(optional_name(settings[option], option) for option in ("datacenter", "cluster")))
     try:
-        with vcenter_session(vcenter_connection(settings, lambda warning: None)) as vcenter:
-            hosts = read_supervisor_hosts(vcenter, scope)
+        return read_vgpu_drivers(vcenter_connection(settings, lambda warning: None), scope)
     except GpuopsError as error:
         task.warn(f"The guest driver was not compared with the hosts' driver: {error.message}")
         return {}
-    return {
-        host.name: gpu.driver_version for host in hosts for gpu in host.gpus if gpu.driver_version and gpu.serves_vgpu
-    }

@@ -4,7 +4,7 @@
 {{- range list "driver" "toolkit" "devicePlugin" "gfd" "dcgm" "dcgmExporter" "migManager" "nodeStatusExporter" "validator" -}}
 {{- $spec = set $spec . (include "operand" (get $values .) | fromJson) -}}
 {{- end -}}
-{{- range list "gds" "gdrcopy" "sandboxDevicePlugin" "vfioManager" "vgpuManager" "vgpuDeviceManager" "ccManager" "kataSandboxDevicePlugin" -}}
+{{- range list "gds" "gdrcopy" "sandboxDevicePlugin" "vfioManager" "vgpuManager" "vgpuDeviceManager" "ccManager" "kataManager" "kataSandboxDevicePlugin" -}}
 {{- $key := . -}}
 {{- with get $values $key -}}
 {{- $spec = set $spec $key (merge (include "operand" . | fromJson) (pick . "driverManager")) -}}
