@@ -67,6 +67,9 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     assert "VMWARE_VALIDATE_CERTS is false" in again
 
 
+OPERATOR = example("tkg_gpu_cluster_clusters")[0]["operator"]
+
+
 def mistyped(variable, **changes):
     return {variable: [{**example(variable)[0], **changes}]}
 
@@ -87,7 +90,7 @@ def untouched_lab():
         ),
         (mistyped("gpu_namespace_namespaces", vm_classes=["best-effort-medium"]), "'l4-12c-rdma', which is not bound"),
         (mistyped("tkg_gpu_cluster_clusters", version=1.3), "Put it in quotes"),
-        (mistyped("tkg_gpu_cluster_clusters", operator={"mode": "vgpu", "license_token": "token-marker"}), "driver"),
+        (mistyped("tkg_gpu_cluster_clusters", operator={**OPERATOR, "driver": None}), "public driver"),
     ],
 )
 def test_a_mistake_in_a_later_stage_stops_before_the_first_write(untouched_lab, tmp_path, variables, words):
