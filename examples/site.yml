@@ -65,6 +65,7 @@ tkg_gpu_cluster_clusters:  # tkg_cluster
       license_token: "{{ vault_license_token }}"
       registry_username: robot
       registry_password: "{{ vault_registry_password }}"
+    network_operator: {rdma: true}  # network_operator; pods then ask for the NIC as rdma/rdma_shared_device_a
 
 # --- Capacity
 
