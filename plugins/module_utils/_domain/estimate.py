@@ -101,7 +101,7 @@ def _device_room(load: HostLoad, wanted: DirectPathDevice) -> tuple[Room, int]:
     active = {item.address for item in present if item.active.enabled}
     if not active:
         return no_room("not_in_passthrough" if present else "no_device"), 0
-    used = [address for vm in load.vms for address in vm.pci_addresses]
+    used = load.taken_addresses
     free = len(active.difference(used))
     # An SR-IOV adapter names its physical function, and not the virtual one that it took.
     vendor = wanted.device.split(":")[0]

@@ -68,7 +68,7 @@ def _choose_gpus(load: HostLoad, vm: Vm) -> set[str] | None:
 
 
 def _choose_devices(load: HostLoad, directpath: Sequence[DirectPathDevice]) -> list[str] | None:
-    used = {address for vm in load.vms for address in vm.pci_addresses}
+    used = set(load.taken_addresses)
     free = [device for device in load.host.devices if device.active.enabled and device.address not in used]
     chosen = []
     for wanted in sorted(directpath, key=lambda item: item.label is None):

@@ -43,6 +43,14 @@ class HostLoad:
     def available(self) -> bool:
         return self.host.reachable and not self.host.in_maintenance
 
+    @property
+    def taken_addresses(self) -> list[str | None]:
+        """One for each passthrough device in use, and None where it is not known which one a VM holds."""
+        held = [address for vm in self.vms for address in vm.pci_addresses]
+        # A GPU names its VM even if that cannot be read.
+        named = (gpu.device for gpu in self.gpus if gpu.device.active.enabled and gpu.device.graphics_vms)
+        return [*held, *(device.address for device in named if device.address not in held)]
+
 
 def load_hosts(hosts: Iterable[Host], vms: Iterable[Vm]) -> list[HostLoad]:
     """`vms` has to hold each host's `vms_that_may_use_devices`. Others do no harm."""
@@ -62,7 +70,8 @@ def _load(host: Host, running: Sequence[Vm], known: Mapping[str, Vm]) -> HostLoa
     for gpu in serving:
         for moid in dict.fromkeys(gpu.graphics_vms):
             listed_on.setdefault(moid, []).append(gpu)
-            if moid not in known:
+            # vCenter gives no devices for a VM whose files are out of reach, although it may still run.
+            if moid not in known or (known[moid].running and not known[moid].vgpus):
                 doubts[gpu.address] = "a VM on one of its GPUs cannot be read"
     for vm in running:
         if not vm.vgpus:

@@ -26,7 +26,7 @@ def _row(load: HostLoad, gpu: Gpu) -> dict[str, Any]:
     card, device, cluster = gpu.card, gpu.device, load.host.ref.cluster
     tenants = gpu.tenants or [(vm, ()) for vm in users_of(device, load.vms)]
     memory = card.model.memory_gb if card.model else round((device.memory_mb or 0) / 1024) or None
-    used = _used_gb(card, memory, bool(tenants))
+    used = _used_gb(card, memory, bool(tenants) or device.address in load.taken_addresses)
     free = None if memory is None or used is None else max(0, memory - used)
     stranded, problem = _stranded_gb(load, card, free)
     return {

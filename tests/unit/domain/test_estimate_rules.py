@@ -183,3 +183,17 @@ def test_stranded_memory(family, mode, tenants, free, stranded):
 )
 def test_framebuffer_from_the_name(name, size):
     assert framebuffer_gb(name) == size
+
+
+def test_a_running_vm_whose_devices_vcenter_cannot_give_is_not_free_room():
+    host, vms = host_with("a", ["12q", "12q"], [])
+    found = figures((host, [replace(vm, vgpus=()) for vm in vms]), "12q")
+    assert (found.remaining, found.remaining_at_least) == (None, 2)
+
+
+def test_a_passthrough_gpu_is_taken_even_if_its_vm_cannot_be_read():
+    idle = PciDevice("0000:10:00.0", "10de:27b8", "L4", "gpu", active=Passthrough(True))
+    taken = replace(idle, address="0000:20:00.0", graphics_vms=("hidden",))
+    (load,) = loads_of(host_with("a", devices=(idle, taken)))
+    assert estimate_host(load, Subject(None, None, DirectPathDevice("10de:27b8")))[:3] == (1, 1, 2)
+    assert [row["free_gb"] for row in gpu_rows([load])] == [24, 0]
