@@ -10,7 +10,14 @@ from urllib.parse import urlsplit
 from ._cli.tanzu import Tanzu
 from ._cli.tanzu_files import holds_login
 from ._domain.documents import Json
-from ._domain.errors import AuthenticationFailed, ConnectionFailed, GpuopsError, OutcomeUnknown, TaskFailed
+from ._domain.errors import (
+    AuthenticationFailed,
+    ConnectionFailed,
+    GpuopsError,
+    OutcomeUnknown,
+    PreconditionFailed,
+    TaskFailed,
+)
 from ._domain.kubeconfig import Access
 from ._domain.plan import Plan, Step
 from ._domain.standalone_change import (
@@ -20,6 +27,7 @@ from ._domain.standalone_change import (
     plan_creation,
     plan_resizes,
     progress,
+    require_own_platform,
     shows,
     summary,
     unreadiness,
@@ -69,6 +77,9 @@ def plan_present(
         line = f"{identity.title}: write the admin kubeconfig to {dest}"
         steps.append(_step(line, partial(_export, tanzu, identity, dest, timeout)))
         after = {**after, "kubeconfig": dest}
+    if wait and not steps:
+        # Raises for a cluster that has failed, in check mode as the wait of a real run would.
+        unreadiness(live, awaited, identity)
     cluster = summary(target, wanted)
     must_confirm = changes_cluster or (wait and not cluster["ready"])
     return Plan(
@@ -85,6 +96,8 @@ def plan_present(
 def plan_absent(tanzu: Tanzu, identity: Identity, wait: bool, timeout: int) -> Plan:
     live = tanzu.state()
     steps = [Step([f"{identity.title}: delete"], tanzu.delete)] if live and live.status != "deleting" else []
+    is_sure = not (live and steps) or _is_on_its_platform(tanzu, live, identity)
+    doubt = f"Nothing shows that {identity.title} runs on {identity.platform}, and not on another platform."
 
     def pending(state: State | None) -> str | None:
         return None if state is None or (state.status == "deleting" and not wait) else progress(state)
@@ -93,13 +106,38 @@ def plan_absent(tanzu: Tanzu, identity: Identity, wait: bool, timeout: int) -> P
         wait_until(tanzu.state, pending, f"{identity.title} to be deleted", timeout)
         return {}
 
-    return Plan({"cluster": None, "kubeconfig": None}, steps, diff_view(live), {}, confirm, always_confirm=bool(live))
+    return Plan(
+        result={"cluster": None, "kubeconfig": None},
+        steps=steps,
+        before=diff_view(live),
+        after={},
+        confirm=confirm,
+        always_confirm=bool(live),
+        warnings=[] if is_sure else [doubt],
+    )
+
+
+def _is_on_its_platform(tanzu: Tanzu, live: State, identity: Identity) -> bool:
+    """Raises if it is on another. False if nothing tells: a cluster that is too broken for that can still go."""
+    require_own_platform(live.platforms, identity)
+    if live.platforms:
+        return True
+    try:
+        require_library()
+        seen = _inspect(tanzu, live, identity, lambda warning: None)[0]
+    except PreconditionFailed:
+        raise
+    except GpuopsError:
+        return False
+    return bool(seen and seen.platforms)
 
 
 def _inspect(
     tanzu: Tanzu, state: State | None, identity: Identity, warn: Callable[[str], None]
 ) -> tuple[State | None, Access | None]:
     """Adds what only the cluster itself knows. One in a private network can be scaled without that."""
+    if state:
+        require_own_platform(state.platforms, identity)
     if state is None or state.status == "deleting" or not state.control_plane.ready:
         return state, None
     access = tanzu.admin_access()

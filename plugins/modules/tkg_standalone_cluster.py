@@ -41,7 +41,7 @@ options:
     description: Fail unless this management cluster is the CLI's current context. The context is never switched.
     type: str
   state:
-    description: V(absent) deletes the cluster with its nodes.
+    description: V(absent) deletes the cluster with its nodes. One that runs on another O(platform) is refused.
     type: str
     choices: [present, absent]
     default: present

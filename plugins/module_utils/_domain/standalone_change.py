@@ -28,6 +28,7 @@ class State:
     version: str | None = None
     release: str | None = None
     endpoint: str | None = None
+    platforms: frozenset[str] = frozenset()
 
     @property
     def parts(self) -> tuple[Machines, ...]:
@@ -56,17 +57,26 @@ def read_state(row: Json, deployments: Sequence[Json]) -> State:
         for item in deployments
     ]
     pools.sort(key=lambda pool: natural_key(pool.name))
-    return State(control_plane, tuple(pools), row.get("status") or "", row.get("kubernetes") or None, row.get("tkr"))
+    state = State(control_plane, tuple(pools), row.get("status") or "", row.get("kubernetes") or None, row.get("tkr"))
+    templates = (str(dig(item, "spec", "template", "spec", "infrastructureRef", "kind")) for item in deployments)
+    platforms = frozenset(kind.lower().removesuffix("machinetemplate") for kind in templates)
+    return replace(state, platforms=platforms.intersection(PLATFORMS))
+
+
+def require_own_platform(platforms: frozenset[str], identity: Identity) -> None:
+    """Another management cluster may have a cluster of the same name."""
+    if platforms - {identity.platform}:
+        raise PreconditionFailed(
+            f"platform is {identity.platform}, but {identity.title} runs on {listing(sorted(platforms))}. "
+            "Check which management cluster is the tanzu CLI's current context."
+        )
 
 
 def with_nodes(state: State, nodes: Sequence[Json], identity: Identity) -> State:
     """The CLI does not tell what the machines are. Their Nodes do."""
     providers = {str(dig(node, "spec", "providerID")).partition(":")[0] for node in nodes} & set(PLATFORMS)
-    if providers - {identity.platform}:
-        raise PreconditionFailed(
-            f"platform is {identity.platform}, but {identity.title} runs on {listing(sorted(providers))}. "
-            "Check which management cluster is the tanzu CLI's current context."
-        )
+    state = replace(state, platforms=state.platforms | providers)
+    require_own_platform(state.platforms, identity)
 
     def part_of(node: Json) -> str | None:
         if any(label(node, role) is not None for role in CONTROL_PLANE_ROLES):
