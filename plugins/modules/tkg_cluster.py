@@ -28,7 +28,9 @@ options:
     description: The vSphere Namespace. Required unless O(supervisor.namespace) is given.
     type: str
   state:
-    description: V(absent) deletes the cluster with its nodes and volumes.
+    description:
+      - V(absent) deletes the cluster with its nodes and volumes.
+      - It is refused beside O(node_pools) alone, which reads like the job of O(node_pools[].state).
     type: str
     choices: [present, absent]
     default: present

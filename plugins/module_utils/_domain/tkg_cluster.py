@@ -91,6 +91,12 @@ def wanted_cluster(params: Mapping[str, Any]) -> WantedCluster:
         raise InvalidInput(f"control_plane.replicas must be 1, 3 or 5, not {size}: etcd needs an odd number.")
     pools = tuple(_pool(pool) for pool in params.get("node_pools") or ())
     _refuse_repeats((pool.name for pool in pools), "node_pools")
+    declares_cluster = any(params.get(option) for option in ("version", "storage_class", "control_plane"))
+    if params.get("state") == "absent" and pools and not declares_cluster:
+        raise InvalidInput(
+            "state: absent deletes the whole cluster, and this task names only node pools. To remove a pool, put "
+            "state: absent on that pool. To delete the cluster, leave node_pools out."
+        )
     return WantedCluster(
         name=dns_label(params["name"], "name"),
         namespace=vsphere_namespace(params),

@@ -98,6 +98,8 @@ def _next_version(current: Topology, wanted: WantedCluster) -> str:
     if asked is None or version_matches(asked, current.version) or version_matches(asked, current.release):
         return current.version
     numbers, running = version_numbers(asked), version_numbers(current.version)
+    if len(running) < 2:
+        raise Unsupported(f"The {wanted.title} does not say which version it runs. Leave version out.")
     if numbers < running[: len(numbers)]:
         raise Unsupported(f"The {wanted.title} runs {current.version} and cannot go back to {asked}. Correct version.")
     if numbers[:2] > (running[0], running[1] + 1):
@@ -166,6 +168,13 @@ def _edited_pool(pool: Pool, wanted: WantedPool, base: Topology, ubuntu: str) ->
     for volume in wanted.volumes or ():
         kept_class = volumes[volume.name].storage_class if volume.name in volumes else base.storage_class
         volumes[volume.name] = replace(volume, storage_class=volume.storage_class or kept_class)
+    for volume in wanted.volumes or ():
+        for other in volumes.values():
+            if other.name != volume.name and other.mount_path == volume.mount_path:
+                raise InvalidInput(
+                    f"Pool {pool.name} already has the volume '{other.name}' at {other.mount_path}. "
+                    f"To change it, declare it under that name, not as '{volume.name}'."
+                )
     taints = {(taint.get("key"), taint.get("effect")): taint for taint in (*pool.taints, *(wanted.taints or ()))}
     return replace(
         _with_rollout(_resized(pool, wanted, base.version), wanted),

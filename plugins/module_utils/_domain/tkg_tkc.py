@@ -79,7 +79,9 @@ def tkc_patch(tkc: Json, target: Topology) -> Json:
 def _read_tkc(tkc: Json) -> Topology:
     control_plane = dig(tkc, "spec", "topology", "controlPlane") or {}
     inherited = replace(BLANK_POOL, os=read_os(tkc))
-    release = dig(control_plane, "tkr", "reference", "name") or dig(tkc, "spec", "distribution", "fullVersion") or ""
+    # One that dates from v1alpha1 may name its release only in the older field, with or without the v.
+    older = dig(tkc, "spec", "distribution", "fullVersion") or dig(tkc, "spec", "distribution", "version")
+    release = dig(control_plane, "tkr", "reference", "name") or (f"v{older.removeprefix('v')}" if older else "")
 
     def cidr(kind: str) -> str | None:
         return next(iter(dig(tkc, "spec", "settings", "network", kind, "cidrBlocks") or ()), None)

@@ -238,3 +238,28 @@ def test_a_tkc_with_nothing_but_its_own_status(status, words):
     tkc["status"] = {"phase": "running", "totalWorkerReplicas": 3, "version": "1.30.8+vmware.1", **status}
     reason = unreadiness(Observed(tkc, None))
     assert reason is None if words is None else words in reason
+
+
+def test_absent_beside_pools_alone_does_not_delete_the_cluster():
+    with pytest.raises(InvalidInput, match="deletes the whole cluster"):
+        wanted(state="absent", **gpu_pool())
+    assert not wanted(state="absent", **FIRST).present
+    assert not wanted(state="absent").present
+
+
+def test_a_second_volume_at_one_path_is_refused():
+    cluster = applied(None, CLUSTER, **FIRST)
+    volume = {"name": "images", "mount_path": "/var/lib/containerd/", "capacity": "200Gi"}
+    with pytest.raises(InvalidInput, match="already has the volume 'containerd'"):
+        plan(cluster, CLUSTER, **gpu_pool(volumes=[volume]), **LEAVE)
+    assert plan(cluster, CLUSTER, **gpu_pool(volumes=[{**volume, "name": "containerd"}]), **LEAVE).replaces_nodes
+
+
+@pytest.mark.parametrize("distribution", [{"fullVersion": "1.30.8+vmware.1-tkg.2"}, {"version": "v1.30"}])
+def test_a_tkc_that_names_its_release_the_old_way_is_not_upgraded_to_itself(distribution):
+    tkc = applied(None, VSPHERE_7, **FIRST)
+    del tkc["spec"]["topology"]["controlPlane"]["tkr"]
+    with pytest.raises(Unsupported, match="does not say which version"):
+        plan(tkc, VSPHERE_7, **FIRST)
+    tkc["spec"]["distribution"] = distribution
+    assert plan(tkc, VSPHERE_7, **FIRST).lines == []
