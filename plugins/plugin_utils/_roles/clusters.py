@@ -10,7 +10,7 @@ from ansible import constants
 
 from ...module_utils._domain.errors import InvalidInput
 from ...module_utils._domain.standalone_cluster import PLATFORMS
-from ...module_utils._domain.text import boolean, listing, near_names, one_name
+from ...module_utils._domain.text import FALSE_WORDS, TRUE_WORDS, boolean, listing, near_names, one_name
 from .common import Options, fingerprint, given, mapping, mappings, named_items, outcome, scope_of
 from .gpu_stack import network_options
 
@@ -93,7 +93,10 @@ def _anchored(options: Options, where: str) -> Options:
 def _supervisor_calls(item: Options, scope: Options, where: str) -> tuple[Options, Options]:
     """The options of tkg_cluster and supervisor_kubeconfig, and the connection to the workload cluster."""
     namespace = one_name(item.get("namespace"), f"{where}.namespace")
-    supervisor = {**scope, **mapping(item.pop("supervisor", None), f"{where}.supervisor")}
+    supervisor = {**scope, **given(mapping(item.pop("supervisor", None), f"{where}.supervisor"))}
+    # A deletion would drop these, and reach a namesake on the role's own Supervisor.
+    if direct := [key for key in KUBERNETES_CONNECTION if item.get(key) is not None]:
+        raise InvalidInput(f"{where}: this role logs in through supervisor, and cannot use {listing(direct)}.")
     workload = {**supervisor, "namespace": namespace, "workload_cluster": item["name"]}
     dest = item.pop("kubeconfig_dest", None)
     calls = {
@@ -181,9 +184,10 @@ def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
 def _stack(connection: Options, network: object, operator: object, validation: object, where: str) -> Options:
     """Validation follows every operator that is installed, unless it is switched off."""
     installed = _anchored(mapping(operator, f"{where}.operator"), f"{where}.operator")
-    switched_off = str(validation).strip().lower() in ("false", "no")
+    word = str(validation).strip().lower()
+    switched_off = word in FALSE_WORDS
     validates = not switched_off and (validation is not None or installed) and installed.get("state") != "absent"
-    checks = mapping(None if switched_off or validation is True else validation, f"{where}.validation")
+    checks = given(mapping(None if switched_off or word in TRUE_WORDS else validation, f"{where}.validation"))
     rdma = _anchored(network_options(network, installed, f"{where}.network_operator"), f"{where}.network_operator")
     return {
         "network_operator": {**rdma, **connection} if rdma else None,

@@ -90,7 +90,7 @@ def _node_pool(item: Options, scope: Options, where: str) -> Options:
     if missing := [key for key in NODE_POOL_KEYS[:4] if item.get(key) is None]:
         raise InvalidInput(f"{where} lacks {listing(missing)}.")
     namespace, cluster, name = (dns_label(item[key], f"{where}.{key}") for key in NODE_POOL_KEYS[:3])
-    supervisor = {**scope, **mapping(item.get("supervisor"), f"{where}.supervisor")}
+    supervisor = {**scope, **given(mapping(item.get("supervisor"), f"{where}.supervisor"))}
     place = {"namespace": namespace, "supervisor": supervisor}
     waiting = {
         "wait": None if item.get("wait") is None else boolean(item["wait"], f"{where}.wait"),

@@ -89,3 +89,8 @@ def test_bad_input_is_refused(declared, name, words):
     with pytest.raises(GpuopsError) as refusal:
         chosen(declared, name)
     assert words in refusal.value.message
+
+
+def test_a_null_in_supervisor_keeps_the_roles_cluster():
+    (pool,) = chosen({"day": {"node_pools": [{**NODE_POOL, "supervisor": {"cluster": None}}]}})["node_pools"]
+    assert pool["options"]["supervisor"] == {"cluster": "GPU"}

@@ -59,3 +59,24 @@ def test_a_standalone_namespace_is_not_taken_for_the_vsphere_namespace_of_that_n
     }
     namespaces = {"namespaces": [{"name": "ml", "vm_classes": [], "storage_policies": []}]}
     assert site.unexplained({"namespaces": namespaces, "clusters": {"clusters": [cluster], "unmet": []}}) == []
+
+
+@pytest.mark.parametrize("option", ["kubeconfig", "context", "host"])
+def test_a_deletion_never_drops_the_connection_that_was_declared(option):
+    with pytest.raises(InvalidInput, match=f"cannot use {option}"):
+        clusters.cluster_to_delete(declared({**ON_SUPERVISOR, option: "elsewhere"}), "gpu")
+
+
+def test_a_null_in_supervisor_keeps_the_roles_cluster():
+    doomed = clusters.cluster_to_delete(declared({**ON_SUPERVISOR, "supervisor": {"cluster": None}}), "gpu")
+    assert doomed["supervisor"] == {"cluster": "GPU Cluster"}
+
+
+@pytest.mark.parametrize(
+    ("validation", "expected"),
+    [({"expected_nodes": None, "expected_gpus": None}, (3, 3)), ("true", (3, 3)), (True, (3, 3)), ("off", None)],
+)
+def test_validation_expects_the_pools_nodes_however_it_is_asked_for(validation, expected):
+    (calls,) = clusters.tkg_clusters(declared({**ON_SUPERVISOR, "validation": validation}))
+    checks = clusters.with_expected_nodes(calls["stack"], {"node_pools": [{"gpu": True, "replicas": 3}]})["validation"]
+    assert (checks and (checks["expected_nodes"], checks["expected_gpus"])) == expected
