@@ -60,7 +60,14 @@ def open_report(path: str) -> Report:
     content = _read(Path(path))
     if content is None:
         raise NotFound(f"src: there is no file '{path}'.")
-    return document.parse(content, path)
+    report = document.parse(content, path)
+    # The formats read far more of a row than `parse` looks at.
+    for suffix, render in FORMATS.values():
+        try:
+            render(report)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InvalidInput(f"'{path}' is damaged: a value has the wrong form for .{suffix} ({error}).") from None
+    return report
 
 
 def plan_files(report: Report, files: list[File], result: Mapping[str, Any], warnings: list[str]) -> Plan:

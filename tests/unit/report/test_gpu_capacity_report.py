@@ -177,3 +177,15 @@ def test_drift_in_the_driver_shows_on_request(start_vcenter, tmp_path):
     succeeds(MODULE, dest=tmp_path, driver_packages=True)
     (drift,) = stored(tmp_path)["drift"]
     assert drift["values"] == [{"value": "550.54.10", "hosts": ["a"]}, {"value": "580.65.05", "hosts": ["b"]}]
+
+
+@pytest.mark.parametrize(
+    ("table", "key", "value"), [("gpus", "vms", None), ("gpus", "vms", [{}]), ("hosts", "host", 7)]
+)
+def test_a_source_with_a_damaged_row_is_refused(tmp_path, table, key, value):
+    report = json.loads(SAMPLE.read_text())
+    report[table][0][key] = value
+    source = tmp_path / "edited.json"
+    source.write_text(json.dumps(report))
+    assert "is damaged" in fails(MODULE, "invalid_input", src=source, dest=tmp_path / "out")["msg"]
+    assert not (tmp_path / "out").exists()
