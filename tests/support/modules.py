@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import io
 import json
+import sys
 from unittest import mock
 
 from ansible.module_utils import basic
@@ -23,6 +24,9 @@ def run_module(module, /, check=False, **options):
         stack.enter_context(mock.patch.object(basic, "_ANSIBLE_ARGS", encoded))
         stack.enter_context(mock.patch.object(basic, "_ANSIBLE_PROFILE", "legacy", create=True))
         stack.enter_context(mock.patch.object(basic.AnsibleModule, "_log_invocation"))
+        # Once any test has imported a controller plugin, warnings would be printed instead of returned.
+        if internal := sys.modules.get("ansible.module_utils._internal"):
+            stack.enter_context(mock.patch.object(internal, "is_controller", False, create=True))
         stack.enter_context(contextlib.redirect_stdout(output))
         stack.enter_context(contextlib.suppress(SystemExit))
         main()

@@ -7,8 +7,16 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils import _waiting
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import DEMO_FLEET, Switches, VCenter
+from ansible_collections.gpuops.vsphere.tests.support.modules import run_module
 
 CONNECTION_VARIABLES = ("HOST", "USER", "PASSWORD", "PORT", "VALIDATE_CERTS", "CA_PATH", "PROXY_HOST", "PROXY_PORT")
+
+
+def pytest_collection_finish():
+    """ansible-test forks for each test. What is loaded on first use is loaded here, once, and inherited."""
+    with VCenter(DEMO_FLEET) as vcenter:
+        for module in ("gpu_info", "dpp_capacity", "host_evacuation_info", "vm_class_info"):
+            run_module(module, **vcenter.connection)
 
 
 class SkippingClock:
