@@ -88,8 +88,9 @@ options:
 notes:
   - Needs the privileges C(VirtualMachine.Interact.PowerOn) and C(VirtualMachine.Interact.PowerOff) on the pool's VMs,
     and C(VirtualMachine.Interact.Suspend) to suspend. It has to be able to read every VM that uses the hosts' GPUs.
-  - With O(esxi_hostname), the members are the VMs on those hosts. One that DRS starts elsewhere leaves the pool for
-    later runs, with a warning. Where DRS places VMs, prefer O(cluster).
+  - With O(esxi_hostname), the members are the VMs on those hosts, and they start only while those hosts have room.
+    One that DRS starts elsewhere all the same leaves the pool for later runs, with a warning. Where DRS places VMs,
+    prefer O(cluster).
 seealso:
   - module: gpuops.vsphere.dpp_capacity
   - module: gpuops.vsphere.vm_gpu

@@ -116,11 +116,11 @@ def _kind(pool: Pool, now: Situation, vm: Vm) -> tuple[object, ...]:
 
 
 def _may_fit(pool: Pool, now: Situation, vm: Vm, hosts: Sequence[HostLoad]) -> bool:
-    if all(load.host.moid in pool.counted for load in hosts):
-        for subject, figures in now.figures.items():
-            if figures.remaining is not None and figures.remaining < units(vm, subject):
-                return False
-    return after_start(hosts, vm, vm.directpath) is not None
+    """Room outside the scope does not count: a VM that starts there has left the pool."""
+    for subject, figures in now.figures.items():
+        if figures.remaining is not None and figures.remaining < units(vm, subject):
+            return False
+    return after_start([load for load in hosts if load.host.moid in pool.counted], vm, vm.directpath) is not None
 
 
 def _cost(pool: Pool, now: Situation, vm: Vm, hosts: Iterable[HostLoad]) -> int:

@@ -378,3 +378,12 @@ def test_bad_input_is_refused(start_vcenter, options, code, words):
     vms = [members(1, folder="Pools/Same"), members(1, C12, start=2, folder="Other/Same")]
     vcenter = start_vcenter(fleet(host(*vms)) | {"hosts": [host(members(1, start=3), name="alone")]})
     assert words in refuses(vcenter, POOL, code, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"keep_free": 0}, {"min_running": 12}])
+def test_a_full_host_does_not_spill_the_pool_onto_hosts_out_of_scope(start_vcenter, options):
+    vcenter = start_vcenter(fleet(host(members()), host(name="esx02")))
+    result = converges(vcenter, POOL, vms="gpu-*", esxi_hostname="esx01", **options)
+    assert [row["host"] for row in result["vms_started"]] == ["esx01"] * 8
+    succeeds(POOL, vms="gpu-*", esxi_hostname="esx01", state="stopped")
+    assert running(vcenter) == set()
