@@ -155,10 +155,10 @@ from ..module_utils._vsphere.vm_selection import find_vm
 
 
 def make_plan(task: Task) -> Plan:
-    scope, name, request = parse_scope(task.params), vm_gpu.parse_vm(task.params), parse_device_request(task.params)
+    scope, named, request = parse_scope(task.params), vm_gpu.parse_vm(task.params), parse_device_request(task.params)
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
-    soap, ref = vcenter.soap, find_vm(vcenter, scope, name)
+    soap, ref = vcenter.soap, find_vm(vcenter, scope, *named)
     machine, peers = read_machine(soap, ref, timeout), with_their_clusters(vcenter.inventory, [ref.host])
     vm, current, hosts = machine.vm, machine.settings, read_hosts(soap, peers)
     wanted = vm_gpu.wanted_settings(machine, wanted_devices(request, current.devices, hosts), hosts)

@@ -75,8 +75,9 @@ def row(vm: Vm, settings: Settings, hosts: Sequence[Host]) -> dict[str, Any]:
     }
 
 
-def parse_vm(params: Mapping[str, Any]) -> str:
-    given = [one_name(params[option], option) for option in ("name", "moid") if params.get(option) is not None]
+def parse_vm(params: Mapping[str, Any]) -> tuple[str, str]:
+    """The option that names the VM, and its value."""
+    given = [(key, one_name(params[key], key)) for key in ("name", "moid") if params.get(key) is not None]
     if len(given) != 1:
         raise InvalidInput("Name the VM with exactly one of name and moid.")
     return given[0]

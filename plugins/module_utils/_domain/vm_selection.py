@@ -11,6 +11,7 @@ from .inventory import HostRef
 from .text import listing, near_names, tidy
 
 PATTERN_MARKS = frozenset("*?[")
+EITHER = ("name", "moid")
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ class Folder:
         return self.lineage[-1]
 
 
-def one_vm(wanted: str, vms: Sequence[VmRef], where: str) -> VmRef:
-    matches = _named(wanted, vms)
+def one_vm(wanted: str, vms: Sequence[VmRef], where: str, by: Sequence[str] = EITHER) -> VmRef:
+    """`by` says whether `wanted` is a name or a MOID: vm-42 may be the name of one VM and the MOID of another."""
+    matches = _named(wanted, vms, by)
     if len(matches) > 1:
         places = listing(f"{vm.moid} on {vm.host.name}" for vm in matches)
         raise Ambiguous(f"'{wanted}' names {len(matches)} VMs in {where}: {places}. Give the cluster or the MOID.")
@@ -80,6 +82,6 @@ def in_folder(wanted: str, folders: Sequence[Folder], vms: Sequence[VmRef], wher
     return [vm for vm in vms if vm.folder in inside]
 
 
-def _named(wanted: str, vms: Sequence[VmRef]) -> list[VmRef]:
-    exact = [vm for vm in vms if wanted in (vm.name, vm.moid)]
-    return exact or [vm for vm in vms if tidy(vm.name) == tidy(wanted)]
+def _named(wanted: str, vms: Sequence[VmRef], by: Sequence[str] = EITHER) -> list[VmRef]:
+    exact = [vm for vm in vms if ("name" in by and vm.name == wanted) or ("moid" in by and vm.moid == wanted)]
+    return exact or [vm for vm in vms if "name" in by and tidy(vm.name) == tidy(wanted)]

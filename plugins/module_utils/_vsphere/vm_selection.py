@@ -17,9 +17,10 @@ from .vcenter import VCenter
 PATHS = ("name", "parent", "config.template", "config.managedBy")
 
 
-def find_vm(vcenter: VCenter, scope: Scope, name: str) -> VmRef:
+def find_vm(vcenter: VCenter, scope: Scope, option: str, wanted: str) -> VmRef:
+    """`option` is name or moid."""
     hosts = {host.ref: host for host in read_host_states(vcenter.soap, vcenter.inventory.hosts(scope))}
-    found = one_vm(name, list_vms(vcenter.soap, list(hosts.values())), str(scope))
+    found = one_vm(wanted, list_vms(vcenter.soap, list(hosts.values())), str(scope), [option])
     if not hosts[found.host].reachable:
         raise PreconditionFailed(
             f"{found.name} is on {found.host.name}, which is {hosts[found.host].state}. Reconnect the host."

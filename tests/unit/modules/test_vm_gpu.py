@@ -342,3 +342,13 @@ def test_a_name_is_taken_as_typed(start_vcenter):
 def test_a_vm_on_an_unreachable_host_is_refused(start_vcenter):
     vcenter = start_vcenter(fleet(host={"connection_state": "disconnected"}, **OFF))
     assert "esx01, which is disconnected" in refuses(vcenter, "vm_gpu", "precondition", name="app", vgpus=Q4)
+
+
+def test_a_name_is_never_taken_for_a_moid_or_the_reverse(start_vcenter):
+    vcenter = start_vcenter(fleet({"name": "other", **OFF}, **OFF))
+    app, other = vcenter.state.vm("app"), vcenter.state.vm("other")
+    refuses(vcenter, "vm_gpu", "not_found", name=app.moid, vgpus=Q4)
+    refuses(vcenter, "vm_gpu", "not_found", moid="app", vgpus=Q4)
+    other.name = app.moid
+    assert succeeds("vm_gpu", name=app.moid, vgpus=Q4)["vm"]["moid"] == other.moid
+    assert succeeds("vm_gpu", moid=app.moid, vgpus=Q6)["vm"]["name"] == "app"
