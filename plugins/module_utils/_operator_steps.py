@@ -11,10 +11,9 @@ from ._domain.documents import Json, name_of
 from ._domain.errors import GpuopsError, TaskFailed
 from ._domain.helm_release import Chart, installed_chart
 from ._domain.installation import Installation, ReleaseChange, WantedRelease, choose_release, plan_removal
-from ._domain.inventory import Scope
+from ._domain.inventory import parse_scope
 from ._domain.operator_credentials import Credential
 from ._domain.plan import Step
-from ._domain.text import optional_name
 from ._kube import installation as objects
 from ._kube.client import Kube
 from ._kube_options import Reached, kubernetes_spec
@@ -119,7 +118,7 @@ def supervisor_host_drivers(task: Task) -> dict[str, str]:
     # Imported late, so that a task with a kubeconfig does not load pyvmomi.
     from ._vsphere.host_drivers import read_vgpu_drivers
 
-    scope = Scope(*(optional_name(settings[option], option) for option in ("datacenter", "cluster")))
+    scope = parse_scope(settings)
     try:
         return read_vgpu_drivers(vcenter_connection(settings, lambda warning: None), scope)
     except GpuopsError as error:

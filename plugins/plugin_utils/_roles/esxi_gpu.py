@@ -266,6 +266,7 @@ def result(configured: Sequence[Any], surveys: Mapping[str, Any], plans: Mapping
         ],
         "hosts_skipped": list(left_out.values()),
         "prepares_vgpu": bool(summary["changes"] or waiting) and any(map(_leads_to_vgpu, summary["hosts"])),
+        "changes_driver": any("devices" not in row and row["reboot_required"] for row in summary["hosts"]),
         "passthrough_devices": [
             {"device": identifier, "label": label}
             for identifier, label in dict.fromkeys(

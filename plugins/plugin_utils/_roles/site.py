@@ -28,7 +28,13 @@ def unexplained(stages: Mapping[str, Any]) -> list[str]:
         if (item["kind"], item["name"]) not in coming and not (item["kind"] == "vgpu" and hosts.get("prepares_vgpu"))
     ]
     gpus = {("gpu", item["name"]) for item in classes.get("vm_classes", ()) if has_gpu(item)}
-    clusters = {**clusters, "unmet": [it for it in clusters.get("unmet", ()) if (it["kind"], it["name"]) not in gpus]}
+    still_unmet = [
+        item
+        for item in clusters.get("unmet", ())
+        if (item["kind"], item["name"]) not in gpus
+        and not (item["kind"] == "host_driver" and hosts.get("changes_driver"))
+    ]
+    clusters = {**clusters, "unmet": still_unmet}
     return list(dict.fromkeys(messages + _unexplained_for_clusters(clusters, namespaces.get("namespaces", ()))))
 
 

@@ -40,3 +40,22 @@ def test_an_old_core_hands_null_over_as_an_empty_string(monkeypatch, core, scope
 def test_a_list_of_declarations_is_checked(items, words):
     with pytest.raises(AnsibleFilterError, match=words):
         plugin.role_logic({"items": items}, "clusters.scoped_items", "gpu_vm_class_classes")
+
+
+@pytest.mark.parametrize(
+    ("stage", "kind", "name", "hosts"),
+    [
+        ("classes", "vgpu", "nvidia_l4-12c", {"prepares_vgpu": True}),
+        (
+            "classes",
+            "device",
+            "15b3:101d (rdma)",
+            {"changes": ["x"], "passthrough_devices": [{"device": "15b3:101d", "label": "rdma"}]},
+        ),
+        ("clusters", "host_driver", "595.45.04", {"changes_driver": True}),
+    ],
+)
+def test_site_accepts_a_missing_prerequisite_only_if_the_host_stage_brings_it(stage, kind, name, hosts):
+    stages = {stage: {"unmet": [{"kind": kind, "name": name, "message": "It is missing."}]}}
+    assert plugin.role_logic({**stages, "hosts": hosts}, "site.unexplained") == []
+    assert plugin.role_logic({**stages, "hosts": {"changes": ["x"]}}, "site.unexplained") == ["It is missing."]
