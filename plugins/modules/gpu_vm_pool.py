@@ -35,7 +35,7 @@ attributes:
 options:
   vms:
     description:
-      - One name, MOID or pattern (C(*), C(?), C([1-4])), or a list of them. Letter case matters.
+      - One name or pattern (C(*), C(?), C([1-4])), or a list of them. Letter case matters.
       - A name that no VM has is an error. A pattern that matches nothing is a warning, or an error if nothing matches.
     type: raw
   folder:

@@ -11,7 +11,6 @@ from .inventory import HostRef
 from .text import listing, near_names, tidy
 
 PATTERN_MARKS = frozenset("*?[")
-EITHER = ("name", "moid")
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,14 @@ class Folder:
         return self.lineage[-1]
 
 
-def one_vm(wanted: str, vms: Sequence[VmRef], where: str, by: Sequence[str] = EITHER) -> VmRef:
+def one_vm(wanted: str, vms: Sequence[VmRef], where: str, by: Sequence[str] = ("name",)) -> VmRef:
     """`by` says whether `wanted` is a name or a MOID: vm-42 may be the name of one VM and the MOID of another."""
     matches = _named(wanted, vms, by)
     if len(matches) > 1:
         places = listing(f"{vm.moid} on {vm.host.name}" for vm in matches)
-        raise Ambiguous(f"'{wanted}' names {len(matches)} VMs in {where}: {places}. Give the cluster or the MOID.")
+        raise Ambiguous(
+            f"'{wanted}' names {len(matches)} VMs in {where}: {places}. Give the cluster, or for vm_gpu the MOID."
+        )
     if not matches:
         raise NotFound(f"There is no VM '{wanted}' in {where}.{near_names(wanted, (vm.name for vm in vms))}")
     return matches[0]
@@ -82,6 +83,6 @@ def in_folder(wanted: str, folders: Sequence[Folder], vms: Sequence[VmRef], wher
     return [vm for vm in vms if vm.folder in inside]
 
 
-def _named(wanted: str, vms: Sequence[VmRef], by: Sequence[str] = EITHER) -> list[VmRef]:
+def _named(wanted: str, vms: Sequence[VmRef], by: Sequence[str] = ("name",)) -> list[VmRef]:
     exact = [vm for vm in vms if ("name" in by and vm.name == wanted) or ("moid" in by and vm.moid == wanted)]
     return exact or [vm for vm in vms if "name" in by and tidy(vm.name) == tidy(wanted)]

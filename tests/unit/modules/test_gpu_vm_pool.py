@@ -387,3 +387,8 @@ def test_a_full_host_does_not_spill_the_pool_onto_hosts_out_of_scope(start_vcent
     assert [row["host"] for row in result["vms_started"]] == ["esx01"] * 8
     succeeds(POOL, vms="gpu-*", esxi_hostname="esx01", state="stopped")
     assert running(vcenter) == set()
+
+
+def test_a_name_that_is_gone_never_stands_for_the_vm_with_that_moid(demo):
+    fails("gpu_vm_pool", "not_found", vms=demo.state.vm("desktop-1").moid, state="stopped")
+    assert demo.writes == []
