@@ -315,7 +315,7 @@ def test_a_gpu_that_does_not_return_keeps_its_host_out_on_every_run(start_vcente
 
 @each_method
 def test_the_lease_outlasts_a_long_wait(start_vcenter, method):
-    switches = {"reboot_down_polls": 200, "apply_patience_polls": 1000}
+    switches = {"reboot_down_polls": 400, "apply_patience_polls": 1000}
     vcenter = start_vcenter(fleet(method, count=2), **switches)
     host, margins = vcenter.state.host("esx1"), []
 

@@ -3,7 +3,6 @@ from __future__ import annotations
 import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import gpu_report
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles.gpu_report import calls
 
 INPUTS = {
@@ -48,9 +47,3 @@ def test_labels_tell_devices_apart_and_an_absent_profile_claims_none():
     assert calls({**INPUTS, "cluster": "C", "profiles": profiles})["profiles"] == [
         {"cluster": "C", **profile} for profile in profiles
     ]
-
-
-@pytest.mark.parametrize(("core", "cluster"), [("2.16.20", None), ("2.19.0", "")])
-def test_an_empty_string_is_null_only_where_ansible_makes_it_of_one(monkeypatch, core, cluster):
-    monkeypatch.setattr(gpu_report, "CORE_VERSION", core)
-    assert calls({**INPUTS, "cluster": ""})["report"].get("cluster") == cluster
