@@ -10,9 +10,10 @@ argument_specs:
         description: The Supervisor's vSphere cluster. Needed only where the namespace does not tell.
         type: raw
       tkg_gpu_cluster_clusters:
-        description: The clusters. Each takes the options of tkg_cluster, or with platform aws, azure or
-          vsphere those of tkg_standalone_cluster, and operator (those of gpu_operator),
-          validation (those of gpu_validate, or false) and kubeconfig_dest (a file to write and keep).
+        description: The clusters. Each takes the options of tkg_cluster, with supervisor as its only
+          connection, or with platform aws, azure or vsphere those of tkg_standalone_cluster. Beside them
+          go operator (the options of gpu_operator), network_operator (those of that module), validation
+          (those of gpu_validate, or false) and kubeconfig_dest (a file to write and keep).
         type: list
         elements: dict
       tkg_gpu_cluster_check_slots:
