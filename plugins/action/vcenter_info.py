@@ -19,6 +19,9 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action.normal import ActionModule as RunModule
 
+from ..module_utils._domain.plan import QUIET_VARIABLE
+from ..module_utils._domain.text import as_list
+
 CONNECTION_OPTIONS = ("hostname", "username", "password", "port", "validate_certs", "ca_path")
 ALIASES = {
     "username": ("admin", "user"),
@@ -68,10 +71,11 @@ class ActionModule(RunModule):  # type: ignore[misc]
         if module == "host_rollout_info":
             self._refuse_unordered_play(variables)
         self._prefer_own_python(variables)
-        result = dict(super().run(tmp, variables))
-        if self._task.check_mode and self._variable(variables, REHEARSING):
-            result.update(changed=False, warnings=[])
-        return result
+        if not (self._task.check_mode and self._variable(variables, REHEARSING)):
+            return dict(super().run(tmp, variables))
+        # Newer cores print a module's warnings before they return its result, so the module has to hold them back.
+        self._task.environment = [*as_list(self._task.environment or []), {QUIET_VARIABLE: "1"}]
+        return {**super().run(tmp, variables), "changed": False}
 
     def _low_level_execute_command(self, cmd: str, *args: Any, **options: Any) -> Any:
         """A local module runs in the playbook's folder. For our playbooks, relative paths must mean the user's."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
@@ -11,7 +12,7 @@ from typing import Any, NoReturn, TypeVar
 from ansible.module_utils.basic import AnsibleModule
 
 from ._domain.errors import GpuopsError, NotFound, OutcomeUnknown
-from ._domain.plan import Plan, Step
+from ._domain.plan import QUIET_VARIABLE, Plan, Step
 from ._query import compile_query
 from ._waiting import side_by_side
 
@@ -50,12 +51,13 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
     if query_key:
         spec = {**spec, "query": {"type": "str"}}
     module = _Module(argument_spec=spec, supports_check_mode=True, **rules)
+    warn = (lambda warning: None) if module.check_mode and QUIET_VARIABLE in os.environ else module.warn
     made: list[str] = []
     previous_handler = signal.signal(signal.SIGTERM, _cancelled)
     try:
         with ExitStack() as cleanup:
             search = compile_query(module.params.get("query"))
-            result = _converge(Task(module.params, module.check_mode, module.warn, cleanup), make_plan, made)
+            result = _converge(Task(module.params, module.check_mode, warn, cleanup), make_plan, made)
             if query_key:
                 result["query_result"] = search(result[query_key])
     except GpuopsError as error:

@@ -46,6 +46,7 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     assert lab.vcenter.reboots == {"esx03.example.com": 1, "esx04.example.com": 1}
     assert lab.vcenter.peak_hosts_out("GPU Cluster") == 1
     assert "2 of 2 GPU nodes passed" in output
+    assert ("[WARNING]: There is no VM class" in plan, "[WARNING]: There is no VM class" in output) == (True, False)
     assert re.search(r"GPU Cluster [^\"]*L4 12C 2 14 16", output)
     assert sum(vm.running and vm.vgpus == ["nvidia_l4-12c"] for vm in lab.vcenter.state.vms) == 2
     assert stat.S_IMODE((folder / "training.kubeconfig").stat().st_mode) == 0o600

@@ -8,6 +8,9 @@ from typing import Any
 
 from .errors import TaskFailed
 
+# In the environment of a module that only rehearses. The run proper gives the warnings that still hold.
+QUIET_VARIABLE = "GPUOPS_REHEARSING"
+
 
 @dataclass(frozen=True)
 class Unmet:
