@@ -18,7 +18,7 @@ from .conda_install import NO_BUILD
 from .pip_settings import export_pip_settings
 
 REQUIREMENTS = ROOT / "tools/requirements"
-PROGRAMS = ("kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd 3.*", "kubernetes-helm 4.*")
+PROGRAMS = ("kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd 3.*", "kubernetes-helm 4.*", "kustomize 5.*")
 HELM3 = ("kubernetes-helm 3.*",)
 # Firefox's package declares none of the libraries and fonts that it needs.
 BROWSER = (
