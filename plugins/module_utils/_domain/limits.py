@@ -1,0 +1,23 @@
+"""The most that a task takes on. Each is far above real use, so that a mistake is refused before it fills memory."""
+
+from __future__ import annotations
+
+from .errors import InvalidInput, Unsupported
+
+MIB = 1024 * 1024
+
+# A vCenter supports 2,500 hosts and 45,000 VMs.
+MOST_HOSTS = 10_000
+MOST_VMS = 200_000
+CONFIGURATION_FILE_BYTES = 8 * MIB
+REPORT_FILE_BYTES = 256 * MIB
+
+
+def require_at_most(count: int, limit: int, things: str, remedy: str) -> None:
+    if count > limit:
+        raise Unsupported(f"There are more than {limit:,} {things}, which is the limit. {remedy}")
+
+
+def require_size(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise InvalidInput(f"{what} is larger than {limit // MIB} MiB, which is the limit. Is it the right file?")
