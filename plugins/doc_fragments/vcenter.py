@@ -38,7 +38,7 @@ options:
     type: bool
   ca_path:
     description:
-      - PEM file with the CA certificates to trust.
+      - PEM file with the CA certificates to trust, or a folder of such files.
       - Falls back to the variable C(gpuops_vcenter_ca_path), then to E(VMWARE_CA_PATH), then to the system's trust.
     type: path
   proxy_host:

@@ -12,8 +12,9 @@ from ._domain.errors import InvalidInput, NotFound
 from ._domain.kubeconfig import Access, with_trust
 from ._domain.plan import Unmet
 from ._domain.text import boolean, dns_label, optional_name, quoted_text
+from ._files import read_ca
 from ._kube.client import Kube, kube_session, require_library
-from ._kube.kubeconfig import load_access, read_ca
+from ._kube.kubeconfig import load_access
 from ._kube.supervisor import NoWorkloadLogin, Supervisor, absent_namespace, absent_workload, log_in, log_in_to_workload
 from ._options import vcenter_connection, vcenter_spec
 from ._runner import Task

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 from .._domain import errors
 from .._domain.documents import Json
@@ -204,6 +205,9 @@ class Helm:
     def _environment(self) -> dict[str, str]:
         # The rest stays for credential plugins and proxies.
         kept = {key: value for key, value in os.environ.items() if not key.startswith(("HELM_", "KUBERNETES_"))}
+        if self._login and not self._login.access.reads_proxy_variables:
+            direct = (kept.get("NO_PROXY") or kept.get("no_proxy"), urlsplit(self._login.access.server).netloc)
+            kept["NO_PROXY"] = ",".join(filter(None, direct))
         private = {
             "KUBECONFIG": "kubeconfig",
             "KUBECACHEDIR": "discovery",

@@ -12,6 +12,7 @@ from .._domain.errors import InvalidInput, PreconditionFailed
 from .._domain.kubeconfig import Access, select_context
 from .._domain.standalone_cluster import ConfigFile
 from .._domain.standalone_config import Variables
+from .._files import read_bounded
 from .._libraries import missing_library
 
 try:
@@ -91,7 +92,7 @@ def _only_login(dest: str) -> Access | None:
 
 def _read(path: str, source: str) -> str:
     try:
-        content = Path(path).read_bytes()
+        content = read_bounded(path)
         # PowerShell's > writes UTF-16.
         return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except OSError as error:

@@ -16,6 +16,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from .._domain.errors import GpuopsError, NotFound, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
+from .._files import read_bounded
 from .._waiting import wait_until
 
 STATUS_TIMEOUT_SECONDS = 60
@@ -40,7 +41,7 @@ class Unread:
 
 def read_config(path: Path) -> bytes:
     with _file_errors(f"read {path}"):
-        return path.read_bytes()
+        return read_bounded(path)
 
 
 def require_writable(path: Path) -> None:

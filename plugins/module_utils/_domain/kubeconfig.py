@@ -25,6 +25,8 @@ class Access:
     user: Json = field(repr=False)
     user_name: str = "user"
     namespace: str | None = None
+    # False for a Supervisor's login, whose requests take the same way as the login did. No kubeconfig can say so.
+    reads_proxy_variables: bool = field(default=True, compare=False)
 
     @property
     def server(self) -> str:

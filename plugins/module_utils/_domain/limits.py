@@ -21,3 +21,11 @@ def require_at_most(count: int, limit: int, things: str, remedy: str) -> None:
 def require_size(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise InvalidInput(f"{what} is larger than {limit // MIB} MiB, which is the limit. Is it the right file?")
+
+
+def require_few_hosts(count: int) -> None:
+    require_at_most(count, MOST_HOSTS, "hosts in this vCenter", "Log in as a user who sees only the GPU clusters.")
+
+
+def require_few_vms(count: int) -> None:
+    require_at_most(count, MOST_VMS, "VMs in scope", "Narrow the scope with cluster or esxi_hostname.")

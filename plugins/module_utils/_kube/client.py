@@ -188,7 +188,11 @@ def _dynamic_client(access: Access, folder: str) -> Any:
             f"'{command}' gave no credentials for the kubeconfig context '{access.name}'."
         )
     configuration.retries = False
-    configuration.proxy = access.cluster.get("proxy-url") or configuration.proxy
+    if access.cluster.get("proxy-url"):
+        # As with Helm, no_proxy does not overrule it. An empty list would make the WebSocket client read the variable.
+        configuration.proxy, configuration.no_proxy = access.cluster["proxy-url"], "none.invalid"
+    elif not access.reads_proxy_variables:
+        configuration.no_proxy = "*"
     configuration.ssl_ca_cert = configuration.ssl_ca_cert or ssl.get_default_verify_paths().cafile
     if not configuration.verify_ssl:
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)

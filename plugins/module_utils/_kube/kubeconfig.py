@@ -1,4 +1,4 @@
-"""Kubeconfig files and CA files."""
+"""Kubeconfig files."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pathlib import Path
 from .._domain.documents import Json, dig
 from .._domain.errors import InvalidInput, PreconditionFailed, TaskFailed
 from .._domain.kubeconfig import Access, select_context
+from .._files import read_bounded
 from .._libraries import missing_library
 
 try:
@@ -32,19 +33,6 @@ class SavedLogin:
 
 def load_access(paths: Sequence[str], context: str | None) -> Access:
     return select_context([_read(Path(path)) for path in paths], context, ", ".join(paths))
-
-
-def read_ca(path: str, option: str) -> bytes:
-    """The certificates in a file, or in a folder of them."""
-    try:
-        files = sorted(filter(Path.is_file, Path(path).iterdir())) if os.path.isdir(path) else [Path(path)]
-        contents = [file.read_bytes() for file in files]
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {option} '{path}': {error.strerror}.") from None
-    certificates = [content for content in contents if b"-----BEGIN CERTIFICATE-----" in content]
-    if not certificates:
-        raise InvalidInput(f"{option} '{path}' holds no PEM certificate.")
-    return b"\n".join(dict.fromkeys(certificates))
 
 
 def saved_login(dest: str) -> SavedLogin | None:
@@ -89,7 +77,7 @@ def _require_yaml() -> None:
 def _read(path: Path) -> Json:
     _require_yaml()
     try:
-        document = yaml.safe_load(path.read_bytes())
+        document = yaml.safe_load(read_bounded(path))
     except OSError as error:
         raise InvalidInput(f"Cannot read the kubeconfig '{path}': {error.strerror}.") from None
     except yaml.YAMLError:

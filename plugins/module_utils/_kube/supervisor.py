@@ -13,11 +13,11 @@ from .._domain.kubeconfig import Access, with_trust
 from .._domain.plan import Unmet
 from .._domain.text import near_names
 from .._domain.tkg_catalog import missing_namespace
+from .._files import read_ca
 from .._vsphere.http import basic_authorization, send
 from .._vsphere.rest import rest_session, segment
 from .._waiting import retrying
 from .client import Kube, kube_session
-from .kubeconfig import read_ca
 from .tkg_cluster import cluster_names
 
 WORKLOAD_API_PORT = 6443
@@ -135,5 +135,5 @@ def _access(supervisor: Supervisor, name: str, address: Address, reply: Json, ca
     cluster = {"server": f"https://{address}"}
     if connection.proxy:
         cluster["proxy-url"] = f"http://{connection.proxy}"
-    access = Access(name, cluster, {"token": reply["session_id"]}, connection.username)
+    access = Access(name, cluster, {"token": reply["session_id"]}, connection.username, reads_proxy_variables=False)
     return with_trust(access, connection.validate_certs, ca_pem)

@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from .._domain.errors import InvalidInput, NotFound, PreconditionFailed, TaskFailed
+from .._domain.limits import REPORT_FILE_BYTES
 from .._domain.plan import Plan, Step
 from .._domain.text import listing, name_list, one_name
+from .._files import read_bounded
 from . import document, page, prometheus, spreadsheet, terminal
 from .document import Report
 
@@ -99,7 +101,7 @@ def _encoded(file: File, report: Report) -> bytes:
 
 def _read(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return read_bounded(path, REPORT_FILE_BYTES)
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import base64
 import http.client
-import os
 import socket
 import ssl
 from collections.abc import Mapping
@@ -17,12 +16,15 @@ from functools import cache
 
 from .._domain.connection import Address, Connection
 from .._domain.errors import ConnectionFailed, GpuopsError, InvalidInput, OutcomeUnknown
+from .._files import read_ca
 from .._waiting import Transient
 
 SOCKET_TIMEOUT_SECONDS = 120
 CONNECT_TIMEOUT_SECONDS = 20
 NETWORK_ERRORS = (OSError, http.client.HTTPException)
 BUSY_STATUSES = frozenset({502, 503, 504})
+# OpenSSL's codes for a host name and for an IP address.
+NAME_MISMATCH_CODES = frozenset({62, 64})
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,52 @@ def tls_context(validate_certs: bool, ca_path: str | None) -> ssl.SSLContext:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
         return context
+    if not ca_path:
+        return ssl.create_default_context()
     try:
-        if ca_path and os.path.isdir(ca_path):
-            return ssl.create_default_context(capath=ca_path)
-        return ssl.create_default_context(cafile=ca_path)
-    except OSError as error:
-        raise InvalidInput(f"ca_path '{ca_path}' is not a readable file of PEM certificates: {error}") from None
+        return ssl.create_default_context(cadata=read_ca(ca_path, "ca_path").decode("ascii", errors="ignore"))
+    except ssl.SSLError as error:
+        raise InvalidInput(f"ca_path '{ca_path}' holds a damaged certificate: {error}") from None
+
+
+class NotConnected(OSError):
+    """No request was sent."""
+
+
+class Https(http.client.HTTPSConnection):
+    """The one way to a server. It makes its own tunnel, because older Pythons garble an IPv6 address in CONNECT."""
+
+    def __init__(self, connection: Connection, target: Address) -> None:
+        self._trust = tls_context(connection.validate_certs, connection.ca_path)
+        self._target, self._proxy = target, connection.proxy
+        super().__init__(target.host, target.port, context=self._trust)
+
+    def connect(self) -> None:
+        first_hop = self._proxy or self._target
+        try:
+            with socket.create_connection((first_hop.host, first_hop.port), CONNECT_TIMEOUT_SECONDS) as plain:
+                plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                if self._proxy:
+                    self._open_tunnel(plain)
+                self.sock = self._trust.wrap_socket(plain, server_hostname=self._target.host)
+        except ssl.SSLCertVerificationError:
+            raise
+        except NETWORK_ERRORS as error:
+            via = f" (through the proxy {self._proxy})" if self._proxy else ""
+            raise NotConnected(f"{_reason(error)}{via}") from None
+        self.sock.settimeout(SOCKET_TIMEOUT_SECONDS)
+
+    def _open_tunnel(self, plain: socket.socket) -> None:
+        target = Address(self._target.host.encode("idna").decode(), self._target.port)
+        plain.sendall(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n".encode())
+        with http.client.HTTPResponse(plain, method="CONNECT") as response:
+            response.begin()
+        if response.status == http.client.PROXY_AUTHENTICATION_REQUIRED:
+            raise ConnectionFailed(
+                f"The proxy {self._proxy} wants a login, which is not supported. Let it pass {target} without one."
+            )
+        if response.status != http.client.OK:
+            raise http.client.HTTPException(f"{response.status} {response.reason}")
 
 
 def basic_authorization(connection: Connection) -> dict[str, str]:
@@ -53,12 +95,17 @@ def basic_authorization(connection: Connection) -> dict[str, str]:
 
 def network_error(error: BaseException, address: Address, is_write: bool) -> GpuopsError:
     if isinstance(error, ssl.SSLCertVerificationError):
-        return ConnectionFailed(
-            f"The TLS certificate of {address} is not trusted: {error.verify_message}. "
-            "Give vCenter's CA certificate as ca_path (VMWARE_CA_PATH), or set validate_certs to false."
+        remedy = (
+            "Use a name that the certificate holds"
+            if error.verify_code in NAME_MISMATCH_CODES
+            else "Give the certificate of its CA as ca_path (VMWARE_CA_PATH)"
         )
-    reason = str(error) or type(error).__name__
-    if is_write and not isinstance(error, (ConnectionRefusedError, socket.gaierror)):
+        return ConnectionFailed(
+            f"The TLS certificate of {address} is not trusted: {error.verify_message.rstrip('.')}. "
+            f"{remedy}, or set validate_certs to false."
+        )
+    reason = _reason(error)
+    if is_write and not isinstance(error, NotConnected):
         return OutcomeUnknown(f"{address} did not answer a write, which may have been carried out: {reason}.")
     return Transient(f"Cannot reach {address}: {reason}. Check the host name, the port and any proxy.")
 
@@ -75,24 +122,18 @@ def send(
 ) -> Reply:
     """One request to the vCenter, or to `address`."""
     target = address or connection.address
-    first_hop = connection.proxy or target
-    context = tls_context(connection.validate_certs, connection.ca_path)
-    client = http.client.HTTPSConnection(
-        first_hop.host, first_hop.port, timeout=CONNECT_TIMEOUT_SECONDS, context=context
-    )
-    if connection.proxy:
-        client.set_tunnel(target.host, target.port)
-    connected = False
+    client = Https(connection, target)
     try:
-        client.connect()
-        connected = True
-        client.sock.settimeout(SOCKET_TIMEOUT_SECONDS)
         client.request(method, path, body, dict(headers or {}))
         response = client.getresponse()
         if response.status in BUSY_STATUSES:
             raise http.client.HTTPException(f"{response.status} {response.reason}")
         return Reply(response.status, response.read())
     except NETWORK_ERRORS as error:
-        raise network_error(error, target, is_write and connected) from None
+        raise network_error(error, target, is_write) from None
     finally:
         client.close()
+
+
+def _reason(error: BaseException) -> str:
+    return str(error) or type(error).__name__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -12,10 +13,11 @@ from xml.parsers.expat import ExpatError
 
 from .._domain.connection import Connection
 from .._domain.errors import ConnectionFailed, GpuopsError, Unsupported
+from .._domain.limits import require_few_hosts, require_few_vms
 from .._domain.text import version_numbers
 from .._waiting import POOL_SIZE, retrying
 from .faults import fault_error
-from .http import NETWORK_ERRORS, SOCKET_TIMEOUT_SECONDS, network_error, send, tls_context
+from .http import NETWORK_ERRORS, Https, network_error, send
 from .rest import login_refused
 from .sdk import moid, soap_adapter, support, vim, vmodl
 
@@ -32,7 +34,7 @@ class Soap:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._lock = threading.RLock()
-        self._stub: Any = None
+        self._stubs: list[Any] = []
         self._content: Any = None
         self._logins = 0
         self.session_key = ""
@@ -74,6 +76,8 @@ class Soap:
     def properties(self, kind: Any, moids: Iterable[str], paths: Sequence[str], doing: str) -> dict[str, Properties]:
         """The same paths of many objects, by MOID. An object that is gone is left out."""
         wanted = dict.fromkeys(moids)
+        if kind is vim.VirtualMachine:
+            require_few_vms(len(wanted))
 
         def call() -> list[tuple[Any, Properties]]:
             while wanted:
@@ -92,12 +96,22 @@ class Soap:
         """The objects that the ObjectSpec `start` leads to."""
         return self.read(lambda: self._retrieve([start], paths), doing)
 
+    def open_stub(self, path: str, version: str, request_context: Mapping[str, str] | None = None) -> Any:
+        """A pyVmomi stub for one of vCenter's SOAP endpoints, which connects as REST does. `log_out` closes it."""
+        address = self._connection.address
+        stub = soap_adapter.SoapStubAdapter(
+            address.host, address.port, path=path, version=version, requestContext=request_context, poolSize=POOL_SIZE
+        )
+        stub.scheme = lambda *args, **options: Https(self._connection, address)
+        self._stubs.append(stub)
+        return stub
+
     def log_out(self) -> None:
         if self._logins:
             with suppress(GpuopsError, vmodl.MethodFault):
                 retrying(lambda: self._over_network(self._content.sessionManager.Logout, is_write=False))
-        if self._stub is not None:
-            self._stub.DropConnections()
+        for stub in self._stubs:
+            stub.DropConnections()
 
     def _retrieve(self, starts: list[Any], paths: Mapping[Any, Sequence[str]]) -> list[tuple[Any, Properties]]:
         types = vmodl.query.PropertyCollector
@@ -107,7 +121,11 @@ class Soap:
             [types.FilterSpec(objectSet=starts, propSet=wanted)], types.RetrieveOptions(maxObjects=PAGE_SIZE)
         )
         found = []
+        seen: Counter[Any] = Counter()
         while page:
+            seen.update(type(item.obj) for item in page.objects)
+            require_few_hosts(seen[vim.HostSystem])
+            require_few_vms(seen[vim.VirtualMachine])
             for item in page.objects:
                 for missing in item.missingSet:
                     if isinstance(missing.fault, vim.fault.NoPermission):
@@ -139,17 +157,8 @@ class Soap:
 
     def _connect(self) -> None:
         connection = self._connection
-        self._stub = soap_adapter.SoapStubAdapter(
-            host=connection.address.host,
-            port=connection.address.port,
-            version=retrying(lambda: _shared_version(connection)),
-            sslContext=tls_context(connection.validate_certs, connection.ca_path),
-            httpProxyHost=connection.proxy.host if connection.proxy else None,
-            httpProxyPort=connection.proxy.port if connection.proxy else None,
-            httpConnectionTimeout=SOCKET_TIMEOUT_SECONDS,
-            poolSize=POOL_SIZE,
-        )
-        content = self._before_login(vim.ServiceInstance("ServiceInstance", self._stub).RetrieveContent)
+        stub = self.open_stub("/sdk", retrying(lambda: _shared_version(connection)))
+        content = self._before_login(vim.ServiceInstance("ServiceInstance", stub).RetrieveContent)
         if content.about.apiType != "VirtualCenter" or version_numbers(content.about.apiVersion) < OLDEST_VERSION:
             raise Unsupported(
                 f"{connection.address} is {content.about.fullName}. Give a vCenter of version 7.0 Update 3 or later."
