@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from .._domain.device import Graphics, Passthrough, PciDevice, device_kind, pci_id, without_gpu_functions
@@ -28,7 +29,11 @@ PATHS = (
     *(f"configManager.{name}" for name in MANAGERS),
 )
 
+# By the identity of the two lists that they were made from, which hosts of one make share.
+_KnownDevices = dict[tuple[int, int], list[PciDevice]]
 
+
+@cache
 def snake_case(word: Any) -> str:
     return re.sub(r"[A-Z]", lambda match: "_" + match[0].lower(), str(word))
 
@@ -39,7 +44,8 @@ def camel_case(word: str) -> str:
 
 def read_hosts(soap: Soap, refs: Sequence[HostRef]) -> list[Host]:
     found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), PATHS, "read the hosts")
-    return [_host(ref, found.get(ref.moid, {})) for ref in refs]
+    known: _KnownDevices = {}
+    return [_host(ref, found.get(ref.moid, {}), known) for ref in refs]
 
 
 def read_host_states(soap: Soap, refs: Sequence[HostRef]) -> list[HostState]:
@@ -75,27 +81,31 @@ def host_state(ref: HostRef, values: Properties) -> tuple[HostRef, str, bool, tu
     return ref, state, bool(values.get("runtime.inMaintenanceMode")), tuple(map(moid, values.get("vm", ())))
 
 
-def _host(ref: HostRef, values: Properties) -> Host:
+def _host(ref: HostRef, values: Properties, known: _KnownDevices) -> Host:
     host = Host(*host_state(ref, values))
     if not host.reachable:
         return host
     graphics = _graphics_config(values.get("config.graphicsConfig"))
-    passthrough = {item.id: item for item in values.get("config.pciPassthruInfo", ())}
     active_graphics = {item.pciId: item for item in values.get("config.graphicsInfo", ())}
-    devices = [
-        _device(item, passthrough.get(item.id), active_graphics.get(item.id), graphics)
-        for item in values.get("hardware.pciDevice", ())
-    ]
+    hardware, passthrough = values.get("hardware.pciDevice", ()), values.get("config.pciPassthruInfo", ())
+    make = id(hardware), id(passthrough)
+    if make not in known:
+        known[make] = _devices(hardware, passthrough)
     return replace(
         host,
         version=str(values["config.product.version"]),
         reboot_flagged=bool(values.get("summary.rebootRequired")),
         rebinds_live=bool(values.get("capability.deviceRebindWithoutRebootSupported")),
-        devices=tuple(sorted(without_gpu_functions(devices), key=lambda device: device.address)),
+        devices=tuple(_with_graphics(device, active_graphics.get(device.address), graphics) for device in known[make]),
         graphics=graphics,
-        vgpu_profiles=tuple(sorted(set(map(str, values.get("config.sharedPassthruGpuTypes", ()))), key=natural_key)),
+        vgpu_profiles=_in_order(frozenset(map(str, values.get("config.sharedPassthruGpuTypes", ())))),
         managers={name: moid(values[path]) for name in MANAGERS if (path := f"configManager.{name}") in values},
     )
+
+
+@cache
+def _in_order(profiles: frozenset[str]) -> tuple[str, ...]:
+    return tuple(sorted(profiles, key=natural_key))
 
 
 def _graphics_config(config: Any) -> GraphicsConfig | None:
@@ -113,13 +123,19 @@ def _graphics(entry: Any) -> Graphics:
     return Graphics(snake_case(entry.graphicsType), snake_case(mode) if mode and mode != "none" else None)
 
 
-def _device(hardware: Any, passthrough: Any, graphics: Any, config: GraphicsConfig | None) -> PciDevice:
+def _devices(hardware: Sequence[Any], passthrough: Sequence[Any]) -> list[PciDevice]:
+    settings = {item.id: item for item in passthrough}
+    devices = [_device(item, settings.get(item.id)) for item in hardware]
+    return sorted(without_gpu_functions(devices), key=lambda device: device.address)
+
+
+def _device(hardware: Any, passthrough: Any) -> PciDevice:
     device = PciDevice(
         address=str(hardware.id),
         id=pci_id(hardware.vendorId, hardware.deviceId),
         name=str(hardware.deviceName),
         kind=device_kind(hardware.vendorId, hardware.classId),
-        other_names=(f"{hardware.vendorName} {hardware.deviceName}", *([str(graphics.deviceName)] if graphics else [])),
+        other_names=(f"{hardware.vendorName} {hardware.deviceName}",),
         driver_version=optional_text(getattr(getattr(hardware, "directPathInfo", None), "driverVersion", None)),
     )
     if passthrough is not None:
@@ -138,11 +154,16 @@ def _device(hardware: Any, passthrough: Any, graphics: Any, config: GraphicsConf
             label=optional_text(passthrough.hardwareLabel),
             released_with=optional_text(passthrough.dependentDevice),
         )
+    return device
+
+
+def _with_graphics(device: PciDevice, graphics: Any, config: GraphicsConfig | None) -> PciDevice:
     if device.kind == "gpu" and config is not None:
         device = replace(device, configured_graphics=config.of(device.address))
     if graphics is not None:
         device = replace(
             device,
+            other_names=(*device.other_names, str(graphics.deviceName)),
             active_graphics=_graphics(graphics),
             memory_mb=int(graphics.memorySizeInKB) // 1024 or None,
             graphics_vms=tuple(map(moid, graphics.vm)),
