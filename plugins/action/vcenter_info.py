@@ -21,6 +21,7 @@ from ansible.plugins.action.normal import ActionModule as RunModule
 
 from ..module_utils._domain.plan import QUIET_VARIABLE
 from ..module_utils._domain.text import as_list
+from ..plugin_utils._inventory_logins import login_options
 
 CONNECTION_OPTIONS = ("hostname", "username", "password", "port", "validate_certs", "ca_path")
 ALIASES = {
@@ -93,7 +94,10 @@ class ActionModule(RunModule):  # type: ignore[misc]
             if all(given.get(name) is None for name in (option, *ALIASES.get(option, ())))
         ]
         values = {option: self._variable(variables, f"gpuops_vcenter_{option}") for option in absent}
-        return {option: value for option, value in values.items() if value is not None}
+        found = {option: value for option, value in values.items() if value is not None}
+        own = {name: value for name, value in given.items() if value is not None}
+        own.update({option: own[alias] for option in ALIASES for alias in ALIASES[option] if alias in own})
+        return {**found, **login_options({**own, **found})}
 
     def _refuse_unordered_play(self, variables: Mapping[str, Any]) -> None:
         strategy = self._task.get_play().strategy.rpartition(".")[2]

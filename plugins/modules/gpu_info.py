@@ -92,27 +92,18 @@ query_result:
   type: raw
 """
 
-from functools import partial
-
-from ..module_utils._domain.host_report import drift, host_row
+from ..module_utils._domain.host_report import drift
 from ..module_utils._domain.inventory import parse_scope
 from ..module_utils._domain.plan import Plan
 from ..module_utils._options import host_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.host import read_hosts, read_packages
-from ..module_utils._vsphere.vm import read_vms_by_host
-from ..module_utils._waiting import side_by_side
+from ..module_utils._vsphere.host_report import read_host_rows
 
 
 def make_plan(task: Task) -> Plan:
     scope = parse_scope(task.params)
-    vcenter = open_vcenter(task)
-    hosts = read_hosts(vcenter.soap, vcenter.inventory.hosts(scope))
-    vms = read_vms_by_host(vcenter.soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
-    asked = [host for host in hosts if host.gpus and task.params["driver_packages"]]
-    packages = dict(zip((host.moid for host in asked), side_by_side(partial(read_packages, vcenter.soap), asked)))
-    rows = [host_row(host, vms.get(host.moid, ()), packages.get(host.moid)) for host in hosts]
+    hosts, rows = read_host_rows(open_vcenter(task), scope, task.params["driver_packages"])
     return Plan({"hosts": rows, "drift": drift(hosts, rows)})
 
 

@@ -100,6 +100,9 @@ class Inventory:
         wanted = set(cluster_moids)
         return [self._host_ref(host) for host in self._of_kind("host", None) if host.parent in wanted]
 
+    def datacenter_name(self, moid: str) -> str | None:
+        return next((item.name for item in self._ancestors(self._entities[moid]) if item.kind == "datacenter"), None)
+
     def path(self, entity: Entity) -> str:
         names = [item.name for item in (entity, *self._ancestors(entity)) if item.parent is not None]
         return "/" + "/".join(reversed(names))
