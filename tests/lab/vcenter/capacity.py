@@ -50,10 +50,11 @@ def host_capacity(host: Host, config: DeviceConfig) -> Capacity:
     wanted = device_for(config)
     held = host.stale_devices if host.stale_polls_left else held_devices(host)
     reserved = _reserved(host, held)
+    suppliers = host.gpus if config.kind == "vgpu" else host.devices
     return Capacity(
         consumed=sum(_is_unit_of(host, device, wanted) for device in held),
-        remaining=sum(_room(host, device, wanted, held + reserved) for device in host.devices),
-        max=sum(_room(host, device, wanted, []) for device in host.devices),
+        remaining=sum(_room(host, device, wanted, held + reserved) for device in suppliers),
+        max=sum(_room(host, device, wanted, []) for device in suppliers),
         unused_reservation=sum(_is_unit_of(host, device, wanted) for device in reserved),
     )
 

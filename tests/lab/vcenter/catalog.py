@@ -27,7 +27,7 @@ class VgpuType:
     slices: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Card:
     name: str
     vendor_id: int

@@ -10,6 +10,7 @@ from pyVmomi import VmomiSupport, vim, vmodl
 from .. import progress
 from ..model import Vm
 from . import properties
+from .constants import dynamic_property
 from .objects import Call, Node, invalid_argument, not_authenticated
 
 Collector = vmodl.query.PropertyCollector
@@ -34,6 +35,7 @@ def retrieve(call: Call, specs: list[Any]) -> list[Any]:
     wanted: dict[Node, dict[str, None]] = {}
     gone = []
     for spec in specs:
+        named = _named_traversals(spec)
         for start in spec.objectSet:
             try:
                 node = call.resolve(start.obj)
@@ -42,7 +44,7 @@ def retrieve(call: Call, specs: list[Any]) -> list[Any]:
                     raise
                 gone.append(_missing(start.obj, _paths(call, spec, type(start.obj)) or [], fault))
                 continue
-            for selected in _select(call, node, start, _named_traversals(spec)):
+            for selected in _select(call, node, start, named):
                 paths = _paths(call, spec, selected.type)
                 if paths is not None:
                     wanted.setdefault(selected, {}).update(dict.fromkeys(paths))
@@ -169,7 +171,7 @@ def _content(call: Call, node: Node, paths: list[str]) -> Any:
         value = properties.read(call.state, node, path, call.version)
         empty = isinstance(value, list) and not value
         if value is not None and not (empty and call.state.switches.empty_lists_left_out):
-            found.append(vmodl.DynamicProperty(name=path, val=value))
+            found.append(dynamic_property(path, value))
     return Collector.ObjectContent(obj=node.reference, propSet=found)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from pyVmomi import vim
@@ -12,10 +13,21 @@ from ..catalog import Card
 from ..model import Host, PciDevice
 from ..packages import build_of
 from ..state import State
-from .objects import HELPERS, helper, reference
+from .constants import constant
+from .objects import HELPERS, wsdl_type
 
 _PACKAGE_SUMMARIES = {"driver": "NVIDIA GPU driver for VMware ESXi", "daemon": "NVIDIA GPU management daemon"}
 _UPLINK_KEY = "key-vim.host.PhysicalNic-"
+_PASSTHROUGH_FACTS = attrgetter(
+    "address",
+    "card",
+    "passthrough_capable",
+    "passthrough_enabled",
+    "passthrough_active",
+    "label",
+    "virtual_functions_requested",
+    "virtual_functions",
+)
 
 
 def signed(value: int, bits: int = 16) -> int:
@@ -29,11 +41,16 @@ def about(name: str, version: str, **fields: str) -> Any:
 
 
 def product(host: Host) -> Any:
+    return _product(host.version)
+
+
+@constant
+def _product(version: str) -> Any:
     fields = {"osType": "vmnix-x86", "productLineId": "embeddedEsx", "apiType": "HostAgent"}
-    return about("VMware ESXi", host.version, apiVersion=f"{host.version}.0", **fields)
+    return about("VMware ESXi", version, apiVersion=f"{version}.0", **fields)
 
 
-@cache
+@constant
 def pci_device(address: str, card: Card) -> Any:
     _domain, bus, rest = address.split(":")
     slot, function = rest.split(".")
@@ -53,27 +70,30 @@ def pci_device(address: str, card: Card) -> Any:
 
 
 def passthrough_info(host: Host) -> list[Any]:
-    return [_passthrough_info(device) for device in host.devices]
+    return [_passthrough_info(*_PASSTHROUGH_FACTS(device)) for device in host.devices]
 
 
-def _passthrough_info(device: PciDevice) -> Any:
+@constant
+def _passthrough_info(
+    address: str, card: Card, capable: bool, enabled: bool, active: bool, label: str, requested: int, functions: int
+) -> Any:
     common = {
-        "id": device.address,
-        "dependentDevice": device.address,
-        "passthruEnabled": device.passthrough_enabled,
-        "passthruCapable": device.passthrough_capable,
-        "passthruActive": device.passthrough_active,
-        "hardwareLabel": device.label or None,
+        "id": address,
+        "dependentDevice": address,
+        "passthruEnabled": enabled,
+        "passthruCapable": capable,
+        "passthruActive": active,
+        "hardwareLabel": label or None,
     }
-    if not device.card.max_virtual_functions:
+    if not card.max_virtual_functions:
         return vim.host.PciPassthruInfo(**common)
     return vim.host.SriovInfo(
-        sriovEnabled=device.virtual_functions_requested > 0,
+        sriovEnabled=requested > 0,
         sriovCapable=True,
-        sriovActive=device.virtual_functions > 0,
-        numVirtualFunctionRequested=device.virtual_functions_requested,
-        numVirtualFunction=device.virtual_functions,
-        maxVirtualFunctionSupported=device.card.max_virtual_functions,
+        sriovActive=functions > 0,
+        numVirtualFunctionRequested=requested,
+        numVirtualFunction=functions,
+        maxVirtualFunctionSupported=card.max_virtual_functions,
         **common,
     )
 
@@ -83,19 +103,18 @@ def has_vgpu_modes(host: Host) -> bool:
 
 
 def graphics_config(host: Host) -> Any:
-    entries = [
-        vim.host.GraphicsConfig.DeviceType(
-            deviceId=gpu.address,
-            graphicsType=gpu.graphics_type,
-            vgpuMode=gpu.vgpu_mode if has_vgpu_modes(host) else None,
-        )
-        for gpu in host.gpus
-        if gpu.graphics_type
-    ]
+    modes = has_vgpu_modes(host)
+    entries = [(it.address, it.graphics_type, it.vgpu_mode if modes else None) for it in host.gpus if it.graphics_type]
+    return _graphics_config(host.default_graphics_type, host.assignment_policy, *entries)
+
+
+@constant
+def _graphics_config(default: str, policy: str, *entries: tuple[str, str, str | None]) -> Any:
+    entry = vim.host.GraphicsConfig.DeviceType
     return vim.host.GraphicsConfig(
-        hostDefaultGraphicsType=host.default_graphics_type,
-        sharedPassthruAssignmentPolicy=host.assignment_policy,
-        deviceType=entries,
+        hostDefaultGraphicsType=default,
+        sharedPassthruAssignmentPolicy=policy,
+        deviceType=[entry(deviceId=address, graphicsType=kind, vgpuMode=mode) for address, kind, mode in entries],
     )
 
 
@@ -106,14 +125,20 @@ def graphics_info(host: Host) -> list[Any]:
 def _graphics_info(host: Host, gpu: PciDevice) -> Any:
     kind = "direct" if gpu.passthrough_active else gpu.active_graphics_type if host.driver else "basic"
     mode = "none" if kind != "sharedDirect" else "multiInstanceGpu" if gpu.mig else gpu.active_vgpu_mode
+    users = [vm.moid for vm in host.running_vms if any(held.address == gpu.address for held in vm.devices)]
+    return _gpu_info(gpu.address, gpu.card, kind, mode if has_vgpu_modes(host) else None, *users)
+
+
+@constant
+def _gpu_info(address: str, card: Card, kind: str, mode: str | None, *users: str) -> Any:
     return vim.host.GraphicsInfo(
-        deviceName=gpu.card.name,
-        vendorName=gpu.card.vendor_name,
-        pciId=gpu.address,
+        deviceName=card.name,
+        vendorName=card.vendor_name,
+        pciId=address,
         graphicsType=kind,
-        vgpuMode=mode if has_vgpu_modes(host) else None,
-        memorySizeInKB=gpu.card.memory_gb << 20 if kind.startswith("shared") else 0,
-        vm=[reference(vm) for vm in host.running_vms if any(held.address == gpu.address for held in vm.devices)],
+        vgpuMode=mode,
+        memorySizeInKB=card.memory_gb << 20 if kind.startswith("shared") else 0,
+        vm=[vim.VirtualMachine(moid) for moid in users],
     )
 
 
@@ -122,8 +147,13 @@ def vgpu_names(host: Host) -> list[str]:
 
 
 def shared_gpu_capabilities(host: Host) -> list[Any]:
+    return [_vgpu_capabilities(name) for name in vgpu_names(host)]
+
+
+@constant
+def _vgpu_capabilities(name: str) -> Any:
     flags = {"diskSnapshotSupported": True, "suspendSupported": True, "migrateSupported": True}
-    return [vim.host.SharedGpuCapabilities(vgpu=name, **flags) for name in vgpu_names(host)]
+    return vim.host.SharedGpuCapabilities(vgpu=name, **flags)
 
 
 def shared_graphics_active(host: Host) -> bool:
@@ -176,11 +206,16 @@ def proxy_switches(host: Host) -> list[Any]:
 
 
 def runtime(host: Host) -> Any:
+    return _runtime(host.connection_state, host.in_maintenance, host.boot_time)
+
+
+@constant
+def _runtime(connection_state: str, in_maintenance: bool, boot_time: datetime | None) -> Any:
     return vim.host.RuntimeInfo(
-        connectionState=host.connection_state,
-        powerState="poweredOn" if host.connection_state == "connected" else "unknown",
-        inMaintenanceMode=host.in_maintenance,
-        bootTime=host.boot_time,
+        connectionState=connection_state,
+        powerState="poweredOn" if connection_state == "connected" else "unknown",
+        inMaintenanceMode=in_maintenance,
+        bootTime=boot_time,
     )
 
 
@@ -190,17 +225,27 @@ def reboot_required(state: State, host: Host) -> bool:
 
 
 def config_manager(host: Host) -> Any:
+    return _config_manager(host.moid)
+
+
+@constant
+def _config_manager(moid: str) -> Any:
     names = [name for name, (_kind, owners) in HELPERS.items() if "host-" in owners]
-    return vim.host.ConfigManager(**{name: helper(name, host) for name in names})
+    return vim.host.ConfigManager(**{name: wsdl_type(HELPERS[name][0])(moid.replace("host", name)) for name in names})
 
 
 def capability(host: Host) -> Any:
+    return _capability(host.reboot_supported, host.live_passthrough)
+
+
+@constant
+def _capability(reboots: bool, rebinds_live: bool) -> Any:
     return vim.host.Capability(
-        rebootSupported=host.reboot_supported,
+        rebootSupported=reboots,
         shutdownSupported=True,
         maintenanceModeSupported=True,
         vmotionSupported=True,
-        deviceRebindWithoutRebootSupported=host.live_passthrough,
+        deviceRebindWithoutRebootSupported=rebinds_live,
     )
 
 

@@ -10,6 +10,8 @@ from xml.parsers import expat
 from pyVmomi import SoapAdapter, VmomiSupport
 from pyVmomi.VmomiSupport import F_OPTIONAL, ManagedObject, Object
 
+from .constants import serialize
+
 NAMESPACE = "urn:vim25"
 # Newest first.
 API_VERSIONS = (
@@ -118,7 +120,7 @@ def response(info: Any, value: Any, version: str) -> bytes:
         if isinstance(value, list) and info.result is not object:
             value = info.result(value)
         slot = Object(name="returnval", type=info.result, version=version, flags=info.resultFlags | F_OPTIONAL)
-        content = SoapAdapter.SerializeToStr(value, slot, version, _NS_MAP)
+        content = serialize(value, slot, version, _NS_MAP)
     return _envelope(f'<{info.wsdlName}Response xmlns="{NAMESPACE}">{content}</{info.wsdlName}Response>')
 
 
