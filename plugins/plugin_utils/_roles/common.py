@@ -56,9 +56,13 @@ def fingerprint(value: object) -> str:
 
 
 def acts_for_its_peers(host: str, play_hosts: Iterable[str], hostvars: Mapping[str, Any], fact: str) -> bool:
-    """Whether `host` is the first of the play's hosts to have its value of `fact`."""
-    own = hostvars[host].get(fact)
-    return host == next((other for other in play_hosts if hostvars[other].get(fact) == own), host)
+    """Whether `host` is the first of the play's hosts with its declaration. `fact` is the result of site_check."""
+
+    def declared(name: str) -> object:
+        return (hostvars[name].get(fact) or {}).get("fingerprint")
+
+    own = declared(host)
+    return host == next((other for other in play_hosts if declared(other) == own), host)
 
 
 def module_results(registered: Iterable[Any]) -> list[Mapping[str, Any]]:
@@ -76,3 +80,15 @@ def outcome(registered: Iterable[Any], so_far: Mapping[str, Any] | None = None, 
             value = result.get(key)
             collected[name] += value if isinstance(value, list) else [value] if value else []
     return collected
+
+
+def is_settled(registered: Iterable[Any], key: str | None = None) -> bool:
+    """Whether a rehearsal found nothing to write or wait for. `key` is the object in a result, null while it goes."""
+    return not any(
+        result.get("changes") or result.get("unmet") or (key in result and not _is_running(result[str(key)]))
+        for result in module_results(registered)
+    )
+
+
+def _is_running(row: Mapping[str, Any] | None) -> bool:
+    return row is not None and row.get("state", "running") == "running"

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
 
 from ...module_utils._report.terminal import table
 
@@ -13,3 +16,12 @@ def node_table(nodes: Iterable[Mapping[str, Any]]) -> list[str]:
         (node["name"], node["product"] or "?", node["gpus"], node["status"], node["detail"] or "") for node in nodes
     )
     return table(("NODE", "GPU", "COUNT", "STATUS", "DETAIL"), rows, figures=("COUNT",))
+
+
+def shown(lines: Sequence[str]) -> str | list[str]:
+    """Ansible's YAML output folds the long items of a list, and its JSON output cannot show a line break."""
+    try:
+        output = constants.config.get_config_value("result_format", plugin_type="callback", plugin_name="default")
+    except (AnsibleError, KeyError):
+        output = None
+    return "\n".join(lines) if output == "yaml" else list(lines)

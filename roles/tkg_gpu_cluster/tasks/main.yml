@@ -1,24 +1,20 @@
 ---
-- name: Find the hosts that declare the same
-  ansible.builtin.set_fact:
-    __tkg_gpu_cluster_fingerprint: >-
-      {{ [__tkg_gpu_cluster_inputs, gpuops_vcenter_hostname | default(none), gpuops_vcenter_port | default(none)]
-      | gpuops.vsphere.role_logic('common.fingerprint') }}
-  when: ansible_play_batch | length > 1
-
 - name: Bring up the clusters
-  ansible.builtin.include_tasks:
-    file: converge.yml
-    apply:
-      any_errors_fatal: true
-      delegate_to: localhost
-      connection: local
-      become: false
-  when: >-
-    inventory_hostname
-    | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__tkg_gpu_cluster_fingerprint')
+  tags: [clusters]
+  any_errors_fatal: true
+  block:
+    - name: Check the variables
+      gpuops.vsphere.site_check:
+        roles: tkg_gpu_cluster
+      register: __tkg_gpu_cluster_checked
 
-- name: Forget the declaration, in case the role runs again on other hosts
-  ansible.builtin.set_fact:
-    __tkg_gpu_cluster_fingerprint: null
-  when: ansible_play_batch | length > 1
+    - name: Let one host act for all that declare the same
+      ansible.builtin.include_tasks:
+        file: converge.yml
+        apply:
+          delegate_to: localhost
+          connection: local
+          become: false
+      when: >-
+        inventory_hostname
+        | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__tkg_gpu_cluster_checked')

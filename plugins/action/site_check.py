@@ -1,0 +1,69 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Checks the roles' variables on the controller. plugins/modules/site_check.py has the documentation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._domain.errors import InvalidInput
+from ..module_utils._domain.text import near_names
+from ..plugin_utils._roles.common import fingerprint
+from ..plugin_utils._site_file import shapes
+from ..plugin_utils._site_file.spelling import misspelt_keys, near_misses
+
+# With a role's own variables, these tell whether two hosts of a play declare the same.
+PLACE = ("gpuops_vcenter_hostname", "gpuops_vcenter_port")
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        variables = task_vars or {}
+        super().run(tmp, variables)
+        args = self.validate_argument_spec({"roles": {"type": "list", "elements": "str"}})[1]
+        known, ours = shapes.role_names(), shapes.variable_names()
+        roles = known if args["roles"] is None else args["roles"]
+        errors = [f"There is no role '{role}'.{near_names(role, known)}" for role in roles if role not in known]
+        given: dict[str, bool] = {}
+        declaration = self._rendered(variables, PLACE)
+        for role in (role for role in roles if role in known):
+            declared = {name: shape for name, shape in shapes.role_variables(role).items() if name in variables}
+            values = self._rendered(variables, tuple(declared))
+            checked = ArgumentSpecValidator(shapes.argument_spec(role)).validate(values)
+            errors += [f"{message.rstrip('.')}." for message in checked.error_messages]
+            for name, shape in declared.items():
+                errors += misspelt_keys(values.get(name, variables[name]), shape, name)
+                given[name] = bool(values.get(name, True))
+            declaration.update(values)
+        templates = " ".join(text for name in ours if name in variables for text in _texts(variables[name]))
+        result = {"changed": False, "warnings": near_misses(variables, ours, templates)}
+        if errors:
+            return {**result, "failed": True, "msg": " ".join(errors), "error_code": InvalidInput.code}
+        # The task's id keeps what a host registered in an earlier run of the role from matching.
+        return {**result, "variables": given, "fingerprint": fingerprint([self._task._uuid, declaration])}
+
+    def _rendered(self, variables: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+        """A template that fails, such as a secret that was not given, is for the stage that needs it to report."""
+        values = {}
+        for name in (name for name in names if name in variables):
+            try:
+                values[name] = self._templar.template(variables[name])
+            except AnsibleError:
+                continue
+        return values
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield " ".join(value.split())
+    elif isinstance(value, (Mapping, list)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)

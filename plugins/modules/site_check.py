@@ -1,0 +1,57 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: site_check
+short_description: Check the variables of the roles, without contacting anything
+description:
+  - Fails on a variable of the wrong type, and on a misspelt key at any depth inside one. It names the key that was
+    probably meant, and shows no value of a key.
+  - Warns about a variable whose name is a near miss of one of the collection's.
+  - Every role and playbook of the collection begins with it. Alone, it checks a site file in a pipeline.
+  - A variable whose template cannot be rendered, such as one with a secret that was not given, is checked as written.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+options:
+  roles:
+    description: The roles whose variables are checked, by their short names. By default all.
+    type: list
+    elements: str
+attributes:
+  check_mode:
+    description: Runs in check mode as it does otherwise.
+    support: full
+  diff_mode:
+    description: Shows what changes in diff mode.
+    support: N/A
+    details: This module only reads.
+  idempotent:
+    description: A second run with the same options changes nothing and sends no write.
+    support: full
+"""
+
+EXAMPLES = r"""
+- name: Check the variables of every role
+  gpuops.vsphere.site_check:
+
+- name: Check those of two roles
+  gpuops.vsphere.site_check:
+    roles: [esxi_gpu, gpu_report]
+"""
+
+RETURN = r"""
+variables:
+  description: The roles' variables that are set, each with whether it holds more than an empty or false value.
+  returned: success
+  type: dict
+  sample: {esxi_gpu_graphics: true, gpu_report_dest: false}
+fingerprint:
+  description: The same for those hosts of a play that declare the same, within one task.
+  returned: success
+  type: str
+"""
