@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
-from .catalog import VGPU_TYPES, VgpuType
+from .catalog import VGPU_TYPES, Card, VgpuType
 from .model import DeviceConfig, Host, PciDevice, VmDevice
 
 
@@ -29,10 +30,15 @@ class Capacity:
         )
 
 
-def offered_types(host: Host, gpu: PciDevice) -> list[VgpuType]:
+def offered_types(host: Host, gpu: PciDevice) -> Sequence[VgpuType]:
     if not host.driver or gpu.passthrough_active or gpu.active_graphics_type != "sharedDirect":
         return []
-    return [kind for kind in gpu.card.vgpu_types if bool(kind.slices) == gpu.mig]
+    return _types_of(gpu.card, gpu.mig)
+
+
+@cache
+def _types_of(card: Card, mig: bool) -> Sequence[VgpuType]:
+    return tuple(kind for kind in card.vgpu_types if bool(kind.slices) == mig)
 
 
 def host_types(host: Host) -> list[VgpuType]:

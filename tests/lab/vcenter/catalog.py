@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 NVIDIA, MELLANOX, INTEL = 0x10DE, 0x15B3, 0x8086
 VENDOR_NAMES = {
@@ -37,7 +38,7 @@ class Card:
     vgpu_types: tuple[VgpuType, ...] = field(default=(), repr=False)
     max_virtual_functions: int = 0
 
-    @property
+    @cached_property
     def is_gpu(self) -> bool:
         return self.memory_gb > 0
 

@@ -52,9 +52,11 @@ def _identity(value: Any) -> Hashable:
         return type(value), value
     if isinstance(value, ManagedObject):
         return type(value), value._moId
-    if isinstance(value, list) and None not in (items := tuple(map(_identity, value))):
-        return type(value), items
-    return None
+    if not isinstance(value, list):
+        return None
+    ids = tuple(map(id, value))
+    items = ids if all(map(_CONSTANTS.__contains__, ids)) else tuple(map(_identity, value))
+    return None if None in items else (type(value), items)
 
 
 class _Serializer(SoapAdapter.SoapSerializer):

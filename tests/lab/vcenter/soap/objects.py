@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from pyVmomi import VmomiSupport, vim, vmodl
@@ -100,6 +101,7 @@ def has_profiles(state: State) -> bool:
     return state.release >= (9, 0, 0) and "vim25/9.0.0.0" in VmomiSupport.versionMap
 
 
+@cache
 def wsdl_type(name: str) -> Any:
     return VmomiSupport.GetWsdlType(NAMESPACE, name)
 

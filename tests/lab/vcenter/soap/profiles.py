@@ -9,6 +9,7 @@ from pyVmomi import vim, vmodl
 from ..capacity import config_of, host_capacity, total_capacity
 from ..model import DeviceConfig, Host, Profile
 from ..state import State
+from .constants import constant
 from .objects import Call, invalid_argument
 from .vm_data import Passthrough, dynamic_backing
 
@@ -166,7 +167,12 @@ def _config(wire: Any) -> DeviceConfig:
 
 
 def _info(profile: Profile) -> Any:
-    manager, config = vim.DirectPathProfileManager, profile.config
+    return _described(profile.id, profile.name, profile.description, profile.vendor_name, profile.config)
+
+
+@constant
+def _described(profile_id: str, name: str, description: str, vendor_name: str, config: DeviceConfig) -> Any:
+    manager = vim.DirectPathProfileManager
     if config.kind == "vgpu":
         wire = manager.VmiopDirectPathConfig(vgpuProfile=config.name)
     elif config.kind == "group":
@@ -179,11 +185,7 @@ def _info(profile: Profile) -> Any:
     else:
         wire = manager.DynamicDirectPathConfig(dynamicDirectPathBacking=dynamic_backing(config.allowed, config.label))
     return manager.DirectPathProfileInfo(
-        id=profile.id,
-        name=profile.name,
-        description=profile.description or None,
-        vendorName=profile.vendor_name,
-        deviceConfig=wire,
+        id=profile_id, name=name, description=description or None, vendorName=vendor_name, deviceConfig=wire
     )
 
 
