@@ -1,112 +1,97 @@
-"""`make bench`: the CPU time of estimating and planning for a large fleet, and how far plans are from the best."""
+"""Measures the modules against their peers, a rollout and the calculations, as docs/performance.md shows them."""
 
 from __future__ import annotations
 
+import argparse
+import json
+import os
 import platform
-import random
+import re
+import shlex
 import sys
-import time
-from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import capacity, consolidation
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity import Subject, Target
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity_figures import estimate_targets
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.dpp import Selection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.estimate import estimate_host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_card import room_on
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_load import load_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_usage import gpu_rows
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host import Host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import Entity
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.packing import Bin
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm import Vm
-from ansible_collections.gpuops.vsphere.tests.bench.exhaustive import optimum, planned, ragged_bins, random_bins
-from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import host_with
+from . import calculations, rollout
+from .cases import CASES, LARGE, SMALL, TARGET_LATENCY_MS
+from .comparison import ENOUGH_SECONDS, Settings, compare
+from .figures import figures
+from .measuring import BenchFailed, progress
+from .tables import MISSED, with_figures
 
-HOSTS, VMS, CLUSTERS = 640, 10_000, 10
-RUNS = 3
-BUDGET_SECONDS = 2.0
-SMALL_FLEETS = 5000
-PROFILE = "nvidia_l4-3b"
-
-Fleet = tuple[list[Host], list[Vm]]
+PAGE = Path(__file__).parents[2] / "docs/performance.md"
+PARTS = (*CASES, "rollout", "calculations")
 
 
-def large_fleet(sizes: Sequence[int], clusters: int) -> Fleet:
-    """Hosts with two to eight L4, each GPU given to one of `sizes`, and VMs in slots drawn at random."""
-    chance = random.Random(0)
-    layout = [[chance.choice(sizes) for gpu in range(chance.randint(2, 8))] for host in range(HOSTS)]
-    slots = [
-        (host, gpu) for host, gpus in enumerate(layout) for gpu, size in enumerate(gpus) for slot in range(24 // size)
-    ]
-    tenants: list[list[list[str]]] = [[[] for size in gpus] for gpus in layout]
-    for host, gpu in chance.sample(slots, VMS):
-        tenants[host][gpu].append(f"{layout[host][gpu]}{'b' if layout[host][gpu] <= 3 else 'q'}")
-    entities = [Entity("cluster", f"domain-c{number}", f"Cluster {number}", None) for number in range(clusters)]
-    built = [
-        host_with(f"esx{number}", *gpus, cluster=entities[number % clusters]) for number, gpus in enumerate(tenants)
-    ]
-    return [host for host, vms in built], [vm for host, vms in built for vm in vms]
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog='make bench ARGS="..."', description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART", help=f"any of {', '.join(PARTS)}")
+    add("--hosts", nargs="+", type=int, default=[8, SMALL, LARGE], metavar="N", help="default: %(default)s")
+    add("--latency", nargs="+", type=int, default=[0, TARGET_LATENCY_MS], metavar="MS", help="default: %(default)s")
+    add("--runs", type=int, default=3, help=f"of each client, unless {ENOUGH_SECONDS} s are spent (default: 3)")
+    peers = parser.add_mutually_exclusive_group().add_argument
+    peers("--slow-peers", action="store_true", help=f"also run the peers on more than {SMALL} hosts")
+    peers("--no-peers", action="store_true", help="run no peer")
+    add("--write", action="store_true", help="put the figures into docs/performance.md")
+    options = parser.parse_args(arguments)
+    if min(*options.hosts, options.runs) < 1 or min(options.latency) < 0:
+        parser.error("--hosts and --runs start at 1, and --latency at 0")
+    if options.write and any(
+        getattr(options, name) != parser.get_default(name) for name in ("only", "hosts", "latency")
+    ):
+        parser.error("--write replaces every figure, so it cannot go with --only, --hosts or --latency")
+    options.peers = None
+    if not options.no_peers and any(CASES[name].peer for name in options.only if name in CASES):
+        options.peers = Path(os.environ.get("GPUOPS_PEERS", "")).absolute()
+        if not (options.peers / "bin/ansible-playbook").exists():
+            parser.error("GPUOPS_PEERS names no venv with the ansible package. Use make bench, or --no-peers")
+    return options
 
 
-def estimate(hosts: list[Host], vms: list[Vm]) -> str:
-    loads = load_hosts(hosts, vms)
-    subjects = capacity.select_subjects(Selection(), [], hosts, "the fleet")
-    targets = [*{Target(host.ref.cluster) for host in hosts}, *(Target(host.ref.cluster, host.ref) for host in hosts)]
-    table = estimate_targets(loads, subjects, targets)
-    rows = [capacity.row(target, *pair) for target in targets for pair in zip(subjects, table[target])]
-    return f"{len(rows)} rows for {len(subjects)} profiles, {len(gpu_rows(loads))} GPUs"
-
-
-def plan(hosts: list[Host], vms: list[Vm], max_moves: int | None) -> str:
-    subject = Subject(None, PROFILE)
-    seats = [consolidation.seat(load, PROFILE, estimate_host(load, subject), {}) for load in load_hosts(hosts, vms)]
-    result = consolidation.result(consolidation.plan_moves(seats, max_moves), seats)
-    return f"{len(result['moves'])} moves free {len(result['hosts_freed'])} hosts"
-
-
-def measure(title: str, work: Callable[[], str]) -> float:
-    seconds = []
-    while len(seconds) < RUNS:
-        room_on.cache_clear()
-        start = time.process_time()
-        outcome = work()
-        seconds.append(time.process_time() - start)
-    print(f"  {title:<28}{max(seconds):5.2f} s  {outcome}")
-    return max(seconds)
-
-
-def compare(title: str, fleet: Callable[[int], list[Bin]], max_moves: int | None) -> None:
-    fleets = [fleet(seed) for seed in range(SMALL_FLEETS)]
-    pairs = [(planned(bins, max_moves), optimum(bins, max_moves)) for bins in fleets]
-    hosts = [ours[0] - best[0] for ours, best in pairs if ours[0] != best[0]]
-    moves = [ours[1] - best[1] for ours, best in pairs if ours[0] == best[0] and ours[1] != best[1]]
-    print(
-        f"  {title:<28}best in {sum(ours == best for ours, best in pairs)}; "
-        f"more hosts in {len(hosts)} (at most {max(hosts, default=0)}); "
-        f"more moves in {len(moves)} (at most {max(moves, default=0)}, "
-        f"{sum(moves)} on top of {sum(best[1] for ours, best in pairs)} in all)"
+def machine(arguments: list[str], peers: Path | None) -> str:
+    cpus = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", cpus.read_text()) if cpus.exists() else None
+    software = [f"Python {platform.python_version()}", *(f"{it} {version(it)}" for it in ("ansible-core", "pyvmomi"))]
+    for manifest in (
+        peers.glob("lib/*/site-packages/ansible_collections/community/vmware/MANIFEST.json") if peers else ()
+    ):
+        software.append(f"community.vmware {json.loads(manifest.read_text())['collection_info']['version']}")
+    return (
+        f'Measured with `make bench ARGS="{shlex.join(arguments)}"` on {os.cpu_count()} cores of '
+        f"{model[1] if model else platform.machine()} under {platform.system()}, with {', '.join(software)}."
     )
 
 
-def main() -> int:
-    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
-    print(f"CPU time for {HOSTS} hosts and {VMS} VMs, without reading vCenter (slowest of {RUNS} runs)")
-    mixed, desktops = large_fleet((2, 3, 4, 6, 12), CLUSTERS), large_fleet((3,), 1)
-    slowest = max(
-        measure("estimate", lambda: estimate(*mixed)),
-        measure("plan", lambda: plan(*desktops, None)),
-        measure("plan, max_moves 500", lambda: plan(*desktops, 500)),
-    )
-    print(f"Plans against exhaustive search, on {SMALL_FLEETS} random fleets of 2 to 10 hosts")
-    compare("equal hosts", lambda seed: random_bins(seed, equal_hosts=True), None)
-    compare("1 to 4 GPUs", random_bins, None)
-    compare("1 to 32 slots", ragged_bins, None)
-    compare("1 to 32 slots, max_moves 30", ragged_bins, 30)
-    if slowest >= BUDGET_SECONDS:
-        print(f"That is over the budget of {BUDGET_SECONDS:g} s.", file=sys.stderr)
-    return int(slowest >= BUDGET_SECONDS)
+def measure(options: argparse.Namespace) -> dict[str, str]:
+    found = {}
+    if cases := [name for name in CASES if name in options.only]:
+        hosts, latencies = sorted(set(options.hosts)), sorted(set(options.latency))
+        found.update(
+            figures(compare(Settings(cases, hosts, latencies, options.runs, options.peers, options.slow_peers)))
+        )
+    if "rollout" in options.only:
+        found["rollout"] = rollout.measure(options.hosts)
+    # Last, since they fill this process's memory, which later children would report as theirs.
+    if "calculations" in options.only:
+        found.update(calculations=calculations.times(), plans=calculations.plans())
+    return found
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(arguments)
+    try:
+        found = {"machine": machine(arguments, options.peers), **measure(options)}
+    except BenchFailed as error:
+        progress(str(error))
+        return 1
+    report = "\n\n".join(f"## {name}\n\n{text}" for name, text in found.items() if text)
+    print(f"{report}\n\nTargets missed: {report.count(MISSED)}")
+    if options.write:
+        PAGE.write_text(with_figures(PAGE.read_text(encoding="utf-8"), found), encoding="utf-8")
+    # Wall times swing with the machine's load. CPU times hardly do, so only they can fail a run.
+    return int(MISSED in found.get("calculations", ""))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

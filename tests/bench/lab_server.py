@@ -1,0 +1,73 @@
+"""A lab vCenter that meters its work. In JSON lines, it reads a fleet and then orders, and answers each."""
+
+from __future__ import annotations
+
+import gc
+import json
+import sys
+import time
+from typing import Any
+
+from ..lab.vcenter import VCenter
+from ..lab.vcenter.server import Incoming
+from ..lab.vcenter.traffic import Reply
+
+
+class MeteredVCenter(VCenter):
+    def __init__(self, fleet: dict[str, Any]) -> None:
+        super().__init__(fleet)
+        self._in_passthrough = {gpu: gpu.passthrough_enabled for host in self.state.hosts for gpu in host.gpus}
+        self._sizes: list[int] = []
+        self._takedowns: list[float] = []
+        self._cpu_before = 0.0
+        self.on_call("EnterMaintenanceMode_Task", lambda request: self._takedowns.append(time.monotonic()), times=None)
+
+    def begin(self, latency: float) -> None:
+        for gpu, enabled in self._in_passthrough.items():
+            gpu.passthrough_enabled = gpu.passthrough_active = enabled
+        self.latency = latency
+        self.clear_log()
+        self.expire_sessions()
+        self._sizes, self._takedowns, self._cpu_before = [], [], time.process_time()
+
+    def end(self) -> dict[str, Any]:
+        return {
+            "cpu_seconds": time.process_time() - self._cpu_before,
+            "requests": len(self.requests),
+            "body_bytes": sum(self._sizes),
+            "logins": self.logins,
+            "takedowns": self._takedowns,
+            "done": self._done(),
+        }
+
+    def _done(self) -> dict[str, int]:
+        """What a client has achieved, in whichever way."""
+        gpus = [gpu for host in self.state.hosts for gpu in host.gpus]
+        hosts = {host.name for host in self.state.hosts}
+        queries = [call for call in self.calls("*QueryCapacity") if call.target in hosts and not call.fault]
+        return {
+            "hosts_written": len({request.target for request in self.writes} & hosts),
+            "reboots": sum(self.reboots.values()),
+            "in_passthrough": sum(device.passthrough_active for host in self.state.hosts for device in host.devices),
+            "shared_direct": sum(gpu.active_graphics_type == "sharedDirect" for gpu in gpus),
+            "capacities": len({(call.target, spec.id) for call in queries for spec in call.arguments["querySpec"]}),
+        }
+
+    def _respond(self, incoming: Incoming) -> Reply | None:
+        reply = super()._respond(incoming)
+        self._sizes.append(len(incoming.body) + len(reply.body if reply else b""))
+        return reply
+
+
+def main() -> None:
+    with MeteredVCenter(json.loads(sys.stdin.readline())) as vcenter:
+        # Or the garbage collector would walk the whole fleet again and again, on the client's time.
+        gc.freeze()
+        print(json.dumps(vcenter.env), flush=True)
+        for line in sys.stdin:
+            order, *arguments = json.loads(line)
+            print(json.dumps(getattr(vcenter, order)(*arguments)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
