@@ -18,6 +18,8 @@ attributes:
   idempotent:
     description: A second run with the same options changes nothing and sends no write.
     support: full
+requirements:
+  - Python >= 3.9
 """
 
     READ = r"""
@@ -38,4 +40,6 @@ attributes:
   idempotent:
     description: A second run with the same options changes nothing and sends no write.
     support: full
+requirements:
+  - Python >= 3.9
 """
