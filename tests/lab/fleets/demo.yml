@@ -8,6 +8,7 @@ datacenters:
         supervisor: true
         drs: fullyAutomated
         image: true
+        vsan: true
         host_defaults:
           graphics: shared
           devices:
@@ -38,6 +39,8 @@ vm_classes:
   - {name: best-effort-medium, cpu_count: 2, memory_mb: 8192}
 
 storage_policies: [vsan-r1]
+
+networks: [VM Network]
 
 libraries:
   - {name: Kubernetes releases, url: "https://content.example.com/lib.json"}

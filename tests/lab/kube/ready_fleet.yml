@@ -3,6 +3,7 @@
 clusters:
   - name: GPU Cluster
     supervisor: true
+    vsan: true
     hosts:
       - {name: "esx{n:02}.example.com", count: 2, graphics: sharedDirect, devices: [L4]}
       - {name: esx03.example.com, devices: [{model: L4, passthrough: true}]}
@@ -20,6 +21,8 @@ vm_classes:
   - {name: unbound, cpu_count: 2, memory_mb: 4096}
 
 storage_policies: [vsan-r1]
+
+networks: [VM Network]
 
 namespaces:
   - name: ml

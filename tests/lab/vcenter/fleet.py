@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from . import boot_needs, class_spec, devices, fleet_content, fleet_software
+from . import boot_needs, class_spec, devices, fleet_content, fleet_software, fleet_storage
 from .capacity import NoRoom, assign
 from .catalog import CARDS
 from .fleet_items import PASSTHROUGH, FleetError, Item, checked_item, given_fields, new_uuid
@@ -26,7 +26,6 @@ from .model import (
     Host,
     Namespace,
     PciDevice,
-    StoragePolicy,
     Supervisor,
     User,
     Vm,
@@ -60,9 +59,9 @@ def build(fleet: str | os.PathLike[str] | Item, version: str, switches: Switches
     else:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         content = yaml.load(Path(fleet).read_text(encoding="utf-8"), Loader=loader)
-    keys = f"datacenters clusters hosts datastores host_defaults settings {' '.join(_ADDERS)}"
+    keys = f"datacenters clusters hosts datastores host_defaults settings file_service_ovf {' '.join(_ADDERS)}"
     top = checked_item("fleet", content, keys, required=None)
-    state = State(RELEASES[version], switches)
+    state = State(RELEASES[version], switches, **given_fields(top, "file_service_ovf"))
     implied = [{"name": "Lab", **given_fields(top, "clusters hosts datastores")}]
     if "datacenters" in top and len(implied[0]) > 1:
         raise FleetError("fleet: with datacenters, clusters, hosts and datastores go inside them")
@@ -72,6 +71,7 @@ def build(fleet: str | os.PathLike[str] | Item, version: str, switches: Switches
         for entry in top.get(key, []):
             add(state, entry)
     fleet_content.link_supervisors(state)
+    fleet_storage.link_networks(state)
     settings = {**state.settings, **top.get("settings", {})}
     state.settings = {key: value for key, value in settings.items() if value is not None}
     return state
@@ -106,16 +106,19 @@ def _add_datacenter(state: State, entry: Any, defaults: Item) -> None:
 
 
 def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Item) -> None:
-    item = checked_item("cluster", entry, "folder drs drs_options drs_overrides image supervisor host_defaults hosts")
+    keys = "folder drs drs_options drs_overrides image supervisor vsan host_defaults hosts"
+    item = checked_item("cluster", entry, keys)
     parent = _folder(state, datacenter.folder("host"), item.get("folder", ""), "group-h")
     cluster = state.add(Cluster, "domain-c", item["name"], parent, drs=item.get("drs", "fullyAutomated") or None)
     cluster.drs_options = {key: str(value) for key, value in item.get("drs_options", {}).items()}
     if cluster.drs == "disabled":
         cluster.drs = None
     cluster.drs_overrides = item.get("drs_overrides", True)
+    cluster.vsan = fleet_storage.vsan(cluster.moid, item.get("vsan"))
     if item.get("supervisor"):
         given = {} if item["supervisor"] is True else item["supervisor"]
         keys = "id name endpoint tls_certificate config_status kubernetes_status messages library content_libraries"
+        keys += " file_volumes"
         fields = {"id": new_uuid(state), "name": cluster.name, **checked_item("supervisor", given, keys, required=None)}
         cluster.supervisor = Supervisor(**fields)
     hosts = list(_hosts(item, {**defaults, **item.get("host_defaults", {})}))
@@ -241,12 +244,6 @@ def _add_vm_class(state: State, entry: Any) -> None:
     state.vm_classes[vm_class.id] = vm_class
 
 
-def _add_storage_policy(state: State, entry: Any) -> None:
-    state.storage_policies.append(
-        StoragePolicy(new_uuid(state), **checked_item("storage policy", entry, "description"))
-    )
-
-
 def _add_namespace(state: State, entry: Any) -> None:
     item = checked_item(
         "namespace", entry, "cluster description vm_classes libraries storage_policies access_list error"
@@ -273,11 +270,12 @@ def _add_user(state: State, entry: Any) -> None:
 _ADDERS = {
     "profiles": _add_profile,
     "vm_classes": _add_vm_class,
-    "storage_policies": _add_storage_policy,
+    "storage_policies": fleet_storage.add_policy,
     "feeds": fleet_content.add_feed,
     "libraries": fleet_content.add_library,
     "namespaces": _add_namespace,
     "users": _add_user,
     "depots": fleet_software.add_depot,
     "vibs": fleet_software.add_vib,
+    "networks": fleet_storage.add_network,
 }

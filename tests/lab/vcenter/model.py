@@ -8,6 +8,7 @@ from typing import Any
 
 from .catalog import Card
 from .packages import Component, Image, driver_in, with_driver
+from .storage import Vsan
 
 SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
 
@@ -57,6 +58,7 @@ class Supervisor:
     library: str | None = None
     content_libraries: list[dict[str, Any]] = field(default_factory=list)
     polls_left: int = 0
+    file_volumes: bool = False
 
 
 @dataclass(eq=False)
@@ -74,6 +76,7 @@ class Cluster(Entity):
     dormant_drs: str = "fullyAutomated"
     vmotion_rate: int = 3
     image: Image | None = None
+    vsan: Vsan = field(default_factory=Vsan)
 
     @property
     def hosts(self) -> list[Host]:
@@ -344,13 +347,6 @@ class Namespace:
     @property
     def library_ids(self) -> list[str]:
         return [entry["content_library"] for entry in self.content_libraries]
-
-
-@dataclass
-class StoragePolicy:
-    id: str
-    name: str
-    description: str = ""
 
 
 @dataclass

@@ -20,6 +20,7 @@ def state_as_json(state: State) -> dict[str, Any]:
         "vm_classes": {name: _record(state, thing) for name, thing in state.vm_classes.items()},
         "namespaces": {name: _record(state, thing) for name, thing in state.namespaces.items()},
         "storage_policies": plain(state, state.storage_policies),
+        "file_service_ovf": state.file_service_ovf,
         "libraries": plain(state, state.libraries),
         "depots": plain(state, state.depots),
         "settings": state.settings.copy(),

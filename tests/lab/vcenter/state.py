@@ -30,13 +30,14 @@ from .model import (
     Namespace,
     Profile,
     Session,
-    StoragePolicy,
     Task,
     User,
     Vm,
     VmClass,
 )
+from .networks import Network
 from .packages import Component, Depot, Feed, Vib
+from .storage import StoragePolicy
 from .switches import Switches
 
 ADMINISTRATOR = "administrator@vsphere.local"
@@ -99,6 +100,8 @@ class State:
     depots: dict[str, Depot] = field(default_factory=dict)
     vibs: dict[str, Vib] = field(default_factory=dict)
     feeds: dict[str, Feed] = field(default_factory=dict)
+    # The appliance of vSAN's file service: installed, online (vCenter can download it) or offline.
+    file_service_ovf: str = "online"
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()
@@ -304,9 +307,9 @@ def datacenter_of(entity: Entity) -> Datacenter:
     return datacenter_of(entity.parent)
 
 
-def mounts(host: Host, datastore: Datastore) -> bool:
-    named = datastore.clusters is None or host.cluster.name in datastore.clusters
-    return named and datacenter_of(host) is datacenter_of(datastore)
+def mounts(host: Host, shared: Datastore | Network) -> bool:
+    named = shared.clusters is None or host.cluster.name in shared.clusters
+    return named and datacenter_of(host) is datacenter_of(shared)
 
 
 def type_name(entity: Entity) -> str:

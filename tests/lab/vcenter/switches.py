@@ -88,3 +88,12 @@ class Switches:
     drs_prefers_other_host: bool = False
     no_room_fault: str = "plain"
     capacity_lag_polls: int = 0
+
+    # Storage policies and vSAN
+    pbm_security_errors: bool = False
+    policy_names_case_sensitive: bool = False
+    policy_update_replaces_rules: bool = True
+    namespaces_hold_policies: bool = False
+    esa_needs_unmap: bool = True
+    file_service_off_keeps_domain: bool = True
+    old_file_volumes_field_works: bool = True

@@ -173,7 +173,7 @@ class VCenter:
         try:
             if incoming.path.startswith("/lab/"):
                 return self._inspect(incoming)
-            endpoint = soap if incoming.path.startswith("/sdk") else rest
+            endpoint = soap if incoming.path.startswith(soap.PATHS) else rest
             return self._exchange(endpoint.decode(self.state, incoming))
         except Exception as error:
             self._crashes.append(error)

@@ -10,6 +10,8 @@ _BASE = "/api/vcenter/namespace-management"
 _SINCE = (8, 0, 0)
 _LIBRARY_LIST_SINCE, _SERVICES_SINCE = (8, 0, 2), (9, 0, 0)
 _OLD_FIELD, _KUBERNETES_SERVICE = "default_kubernetes_service_content_library", "kubernetes.vmware.com"
+_FILE_VOLUMES = _BASE + "/supervisors/{}/workloads/storage/cloud-native/file-volumes"
+_FILE_VOLUMES_SINCE = (9, 1, 0)
 _STATS = {f"{resource}_{figure}": 0 for resource in ("cpu", "memory", "storage") for figure in ("used", "capacity")}
 
 
@@ -49,7 +51,9 @@ def _clusters(call: Call) -> list[Json]:
 def _cluster(call: Call, moid: str) -> Json:
     supervisor = supervisor_by_cluster(call.state, moid)[1]
     advance(supervisor)
+    shows_file_volumes = supervisor.file_volumes and _has_file_config(call.state)
     return {
+        "cns_file_config": {"vsan_clusters": [moid]} if shows_file_volumes else None,
         _OLD_FIELD: supervisor.library if _has_old_field(call.state) else None,
         "content_libraries": _library_list(call.state, supervisor) or None,
         **_status(supervisor),
@@ -75,6 +79,10 @@ def _has_old_field(state: State) -> bool:
     return state.release < _SERVICES_SINCE or state.switches.old_library_field_works
 
 
+def _has_file_config(state: State) -> bool:
+    return state.release < _FILE_VOLUMES_SINCE or state.switches.old_file_volumes_field_works
+
+
 def _for_kubernetes(entry: Json) -> bool:
     return _KUBERNETES_SERVICE in entry.get("supervisor_services", [])
 
@@ -97,15 +105,16 @@ def _update_schema(state: State) -> Json:
     if state.release >= _SERVICES_SINCE:
         entry.update({"supervisor_services?": [str], "resource_naming_strategy?": str})
     schema: Json = {"content_libraries?": [entry]} if state.release >= _LIBRARY_LIST_SINCE else {}
+    if _has_file_config(state):
+        schema["cns_file_config?"] = {"vsan_clusters": [str]}
     return {**schema, f"{_OLD_FIELD}?": str} if _has_old_field(state) else schema
 
 
 def _update(call: Call, moid: str) -> None:
     state = call.state
-    supervisor = supervisor_by_cluster(state, moid)[1]
+    cluster, supervisor = supervisor_by_cluster(state, moid)
     spec = checked(call.body, _update_schema(state))
-    if supervisor.config_status == "REMOVING":
-        raise ApiError("NOT_ALLOWED_IN_CURRENT_STATE", "The Supervisor is being disabled.")
+    _require_enabled(supervisor)
     entries = spec.get("content_libraries", [])
     named = [entry["content_library"] for entry in entries]
     if len(set(named)) < len(named):
@@ -113,6 +122,10 @@ def _update(call: Call, moid: str) -> None:
     for library_id in filter(None, [*named, spec.get(_OLD_FIELD)]):
         if all(library.id != library_id for library in state.libraries):
             raise invalid(f"Content library {library_id} does not exist.")
+    if "cns_file_config" in spec:
+        if spec["cns_file_config"]["vsan_clusters"] not in ([], [moid]):
+            raise invalid("File volumes can only come from the Supervisor's own cluster.")
+        _set_file_volumes(cluster, supervisor, bool(spec["cns_file_config"]["vsan_clusters"]))
     if "content_libraries" in spec:
         supervisor.content_libraries = entries
         if state.release >= _SERVICES_SINCE:
@@ -124,9 +137,37 @@ def _update(call: Call, moid: str) -> None:
             for it in supervisor.content_libraries
             if not _for_kubernetes(it) or it["content_library"] == supervisor.library
         ]
+    _reconfigure(state, supervisor)
+
+
+def _require_enabled(supervisor: Supervisor) -> None:
+    if supervisor.config_status == "REMOVING":
+        raise ApiError("NOT_ALLOWED_IN_CURRENT_STATE", "The Supervisor is being disabled.")
+
+
+def _reconfigure(state: State, supervisor: Supervisor) -> None:
     if state.switches.supervisor_polls and (supervisor.config_status == "RUNNING" or supervisor.polls_left):
         # A poll is counted before its answer is read.
         supervisor.config_status, supervisor.polls_left = "CONFIGURING", state.switches.supervisor_polls + 1
+
+
+def _set_file_volumes(cluster: Cluster, supervisor: Supervisor, enabled: bool) -> None:
+    if enabled and not (cluster.vsan.enabled and cluster.vsan.file_service):
+        raise invalid(f"Cluster {cluster.moid} does not have vSAN File Service enabled.")
+    supervisor.file_volumes = enabled
+
+
+def _file_volumes(call: Call, supervisor_id: str) -> Json:
+    return {"file_volumes_enabled": supervisor_by_id(call.state, supervisor_id)[1].file_volumes}
+
+
+def _update_file_volumes(call: Call, supervisor_id: str) -> None:
+    cluster, supervisor = supervisor_by_id(call.state, supervisor_id)
+    spec = checked(call.body, {"file_volumes_enabled?": bool})
+    _require_enabled(supervisor)
+    if spec:
+        _set_file_volumes(cluster, supervisor, spec["file_volumes_enabled"])
+        _reconfigure(call.state, supervisor)
 
 
 def _summary(call: Call, supervisor_id: str) -> Json:
@@ -152,4 +193,6 @@ ROUTES = [
     Route("GET", _BASE + "/supervisors/summaries", _summaries, since=_SINCE),
     Route("GET", _BASE + "/supervisors/{}/summary", _summary, since=_SINCE),
     Route("GET", _BASE + "/supervisors/{}/topology", _topology, since=_SINCE),
+    Route("GET", _FILE_VOLUMES, _file_volumes, since=_FILE_VOLUMES_SINCE),
+    Route("PATCH", _FILE_VOLUMES, _update_file_volumes, "Namespaces.Manage", since=_FILE_VOLUMES_SINCE),
 ]

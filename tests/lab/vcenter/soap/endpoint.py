@@ -1,8 +1,7 @@
-"""/sdk: logins, privileges, and the table of methods."""
+"""The SOAP endpoints: logins, privileges, and the table of the methods of /sdk."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +32,8 @@ from . import (
     wire,
 )
 from .host_config import reachable
-from .objects import Call, find, no_permission, not_authenticated
+from .objects import Call, Node, find, no_permission, not_authenticated
+from .services import PBM, VSAN, Service, http_cookie
 
 XML = "text/xml; charset=utf-8"
 
@@ -101,24 +101,28 @@ WRITES: dict[str, Callable[..., Any]] = {
     "DirectPathProfileManagerUpdate": profiles.update,
     "DirectPathProfileManagerDelete": profiles.delete,
 }
+VIM = Service("vim25", READS, WRITES, wire.api_versions, http_cookie)
+SERVICES = {"POST /sdk": VIM, "POST /pbm/sdk": PBM, "POST /vsanHealth": VSAN}
+VERSION_LISTS = {"GET /sdk/vimServiceVersions.xml": VIM, "GET /sdk/vsanServiceVersions.xml": VSAN}
+PATHS = ("/sdk", "/pbm", "/vsanHealth")
 
 
 def decode(state: State, incoming: Incoming) -> Exchange:
     route = f"{incoming.method} {incoming.path}"
-    if route == "GET /sdk/vimServiceVersions.xml":
-        return _fixed(route, Reply(200, wire.service_versions(state.release), XML))
-    if route != "POST /sdk":
+    if service := VERSION_LISTS.get(route):
+        return _fixed(route, Reply(200, wire.service_versions(service.namespace, service.versions(state.release)), XML))
+    if route not in SERVICES:
         return _fixed(route, Reply(404, b"Not Found", "text/plain"))
-    version = wire.negotiate(state.release, incoming.headers.get("SOAPAction", ""))
+    service = SERVICES[route]
+    version = service.negotiate(state.release, incoming.headers.get("SOAPAction", ""))
     try:
         message = wire.parse(incoming.body, version)
     except ValueError as error:
-        return _fixed(route, _fault_reply(vmodl.fault.InvalidRequest(msg=str(error)), version))
-    cookie = re.search(r'vmware_soap_session="?(\w+)', incoming.headers.get("Cookie", ""))
-    key = cookie[1] if cookie else None
+        return _fixed(route, _fault_reply(vmodl.fault.InvalidRequest(msg=str(error)), version, service))
+    key = service.login(incoming)
     name = message.info.wsdlName
     arguments = {parameter: value for parameter, value in message.arguments.items() if parameter != "password"}
-    request = Request("soap", name, _target(state, message), arguments, write=name not in READS)
+    request = Request("soap", name, _target(state, message), arguments, write=name not in service.reads)
 
     def answer(rule: Rule | None) -> Reply:
         if rule and rule.fault is None:
@@ -126,10 +130,11 @@ def decode(state: State, incoming: Incoming) -> Exchange:
         try:
             with state.lock:
                 call = Call(state, name, version, sessions.find(state, "soap", key))
-                value = _invoke(call, message, rule)
+                value = _invoke(service, call, message, rule)
         except vmodl.MethodFault as fault:
-            return _fault_reply(fault, version)
-        reply = Reply(200, wire.response(message.info, value, version), XML)
+            terse = service is PBM and state.switches.pbm_security_errors and isinstance(fault, vim.fault.NoPermission)
+            return _fault_reply(vmodl.fault.SecurityError() if terse else fault, version, service)
+        reply = Reply(200, wire.response(message.info, value, version, service.namespace), XML)
         if name == "Login":
             reply.headers["Set-Cookie"] = f'vmware_soap_session="{call.login.key}"; Path=/; HttpOnly; Secure;'
         return reply
@@ -137,20 +142,21 @@ def decode(state: State, incoming: Incoming) -> Exchange:
     return Exchange(request, answer)
 
 
-def _invoke(call: Call, message: wire.Message, rule: Rule | None) -> Any:
-    info = message.info
-    if rule and not (rule.in_task and info.isTask):
+def _invoke(service: Service, call: Call, message: wire.Message, rule: Rule | None) -> Any:
+    # The names of vSAN's tasks do not end in _Task, which is what pyVmomi goes by.
+    info, is_task = message.info, message.info.result is vim.Task
+    if rule and not (rule.in_task and is_task):
         raise rule.fault
     if call.session is None and (info.privId != "System.Anonymous" or _needs_login(message)):
         raise not_authenticated(message.this)
-    call.this = call.resolve(message.this)
-    exists = call.method == "Fetch" or issubclass(call.this.type, VmomiSupport.GetVmodlType(info.typeName))
+    kind = _receive(service, call, message)
+    exists = call.method == "Fetch" or issubclass(kind, VmomiSupport.GetVmodlType(info.typeName))
     if not exists or not VmomiSupport.IsChildVersion(call.version, info.version):
         raise vmodl.fault.MethodNotFound(receiver=message.this, method=call.method, msg="Method not found.")
     for target, privilege in _privileges(message):
         if call.session and not call.session.user.may(privilege):
             raise no_permission(target, privilege)
-    handler = READS.get(call.method) or WRITES.get(call.method)
+    handler = service.reads.get(call.method) or service.writes.get(call.method)
     if handler is None:
         raise vmodl.fault.NotImplemented(msg=f"The lab does not implement {call.method}.")
     if rule:
@@ -158,9 +164,21 @@ def _invoke(call: Call, message: wire.Message, rule: Rule | None) -> Any:
     try:
         return handler(call, *message.arguments.values())
     except vmodl.MethodFault as fault:
-        if info.isTask and call.state.switches.faults_in_task and not isinstance(fault, vim.fault.NoPermission):
+        if is_task and call.state.switches.faults_in_task and not isinstance(fault, vim.fault.NoPermission):
             return tasks.failed_task(call, fault)
         raise
+
+
+def _receive(service: Service, call: Call, message: wire.Message) -> Any:
+    """Gives the receiver's type. A vSAN call, and so its task, is about its cluster, or else the whole vCenter."""
+    if service.objects is None:
+        call.this = call.resolve(message.this)
+        return call.this.type
+    if message.this._moId not in service.objects:
+        raise vmodl.fault.ManagedObjectNotFound(obj=message.this, msg="The object does not exist.")
+    cluster, root = message.arguments.get("cluster"), call.state.root
+    call.this = call.resolve(cluster) if cluster else Node("Folder", root.moid, root)
+    return service.objects[message.this._moId]
 
 
 def _needs_login(message: wire.Message) -> bool:
@@ -181,6 +199,7 @@ def _target(state: State, message: wire.Message) -> str:
     """The name of the entity that a call is about, otherwise the MOID that it was sent to."""
     scope = message.arguments.get("target")
     subject = message.arguments.get("entity") or getattr(scope, "host", None) or getattr(scope, "cluster", None)
+    subject = subject or message.arguments.get("cluster")
     if isinstance(subject, list):
         subject = subject[0]
     moid = str((subject or message.this)._moId)
@@ -199,5 +218,5 @@ def _http_failure(rule: Rule) -> Reply:
     return Reply(rule.status, b"no healthy upstream", "text/plain")
 
 
-def _fault_reply(fault: Any, version: str) -> Reply:
-    return Reply(500, wire.fault_response(fault, version), XML, fault=fault._wsdlName)
+def _fault_reply(fault: Any, version: str, service: Service) -> Reply:
+    return Reply(500, wire.fault_response(fault, version, service.namespace), XML, fault=fault._wsdlName)

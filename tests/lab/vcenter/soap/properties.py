@@ -10,6 +10,7 @@ from typing import Any
 
 from pyVmomi import VmomiSupport, vim, vmodl
 
+from ..fleet_storage import networks_of
 from ..model import Cluster, Datastore, Entity, Host, Session, Task, Vm
 from ..state import State, mounts, type_name
 from . import cluster_config, host_data, settings, vm_data
@@ -147,14 +148,19 @@ def _custom_values(state: State, entity: Entity) -> list[Any]:
 
 
 def _task_info(state: State, task: Task) -> Any:
-    method = VmomiSupport.GetWsdlMethod("urn:vim25", task.method)
+    is_vsan = task.method.startswith("Vsan")
+    method = (
+        VmomiSupport.GuessWsdlMethod(task.method) if is_vsan else VmomiSupport.GetWsdlMethod("urn:vim25", task.method)
+    )
     # A method of one of a host's managers is described by the manager's type.
     manager = method.info.typeName.removeprefix("vim.")
     own = f"{type_name(task.entity)}.{method.info.name[0].lower()}{method.info.name[1:]}"
+    if is_vsan:
+        own = f"com.vmware.vsan.{method.info.name}"
     return vim.TaskInfo(
         key=task.moid,
         task=vim.Task(task.moid),
-        name=method,
+        name=None if is_vsan else method,
         descriptionId=f"{manager}.{method.info.name}" if manager.startswith("host.") else own,
         entity=reference(task.entity),
         entityName=escape(task.entity.name),
@@ -219,6 +225,7 @@ _COMPUTE: Getters = {
     "summary": _compute_summary,
     "lifecycleManaged": lambda state, it: it.image is not None,
     "datastore": lambda state, it: _datastores(state, it.hosts),
+    "network": lambda state, it: [reference(network) for network in networks_of(state, it)],
 }
 _GRAPHICS: Getters = {
     "graphicsConfig": lambda state, it: host_data.graphics_config(it),
@@ -310,6 +317,8 @@ GETTERS: dict[str, Getters] = {
         "networkFolder": lambda state, it: reference(it.folder("network")),
     },
     "Datastore": {**_ENTITY, "summary": _datastore_summary},
+    "Network": _ENTITY,
+    "DistributedVirtualPortgroup": _ENTITY,
     "ComputeResource": _COMPUTE,
     "ClusterComputeResource": {
         **_COMPUTE,

@@ -27,7 +27,7 @@ API_VERSIONS = (
     "6.7",
 )
 
-_NS_MAP = {**SoapAdapter.SOAP_NSMAP, NAMESPACE: ""}
+_NS_MAPS = {it: {**SoapAdapter.SOAP_NSMAP, it: ""} for it in (NAMESPACE, "urn:pbm", "urn:vsan")}
 # pyVmomi sends an attribute read as this method, which its own tables do not list.
 _FETCH = Object(
     wsdlName="Fetch",
@@ -51,18 +51,10 @@ def api_versions(release: tuple[int, int, int]) -> list[str]:
     return [name for name in API_VERSIONS if tuple(map(int, name.split(".")[:3])) <= release]
 
 
-def service_versions(release: tuple[int, int, int]) -> bytes:
-    newest, *prior = (f"<version>{name}</version>" for name in api_versions(release))
-    namespace = f"<name>{NAMESPACE}</name>{newest}<priorVersions>{''.join(prior)}</priorVersions>"
+def service_versions(service: str, versions: list[str]) -> bytes:
+    newest, *prior = (f"<version>{name}</version>" for name in versions)
+    namespace = f"<name>{service}</name>{newest}<priorVersions>{''.join(prior)}</priorVersions>"
     return f'{SoapAdapter.XML_HEADER}<namespaces version="1.0"><namespace>{namespace}</namespace></namespaces>'.encode()
-
-
-def negotiate(release: tuple[int, int, int], soap_action: str) -> str:
-    """The version that the client asks for, or the server's own if that is older."""
-    known = VmomiSupport.versionMap
-    own = next(known[f"vim25/{name}"] for name in api_versions(release) if f"vim25/{name}" in known)
-    asked = known.get(soap_action.strip('"').removeprefix("urn:"), own)
-    return asked if VmomiSupport.IsChildVersion(own, asked) else own
 
 
 class _Parser(SoapAdapter.ExpatDeserializerNSHandlers):
@@ -85,13 +77,22 @@ class _Parser(SoapAdapter.ExpatDeserializerNSHandlers):
         if not self._in_body:
             self._in_body = name == "Body"
         elif self.message.info is None:
-            self.message.info = _FETCH if name == "Fetch" else VmomiSupport.GetWsdlMethod(namespace, name).info
+            self.message.info = _method(namespace, name)
         else:
             kind = {"_this": ManagedObject, **{it.name: it.type for it in self.message.info.params}}[name]
             deserializer = SoapAdapter.SoapDeserializer(version=self._version)
             deserializer.Deserialize(self.xml, kind.Item if issubclass(kind, list) else kind, False, self.nsMap)
             deserializer.StartElementHandler(tag, attributes)
             self.values.append((name, deserializer))
+
+
+def _method(namespace: str, name: str) -> Any:
+    if name == "Fetch":
+        return _FETCH
+    # The older vSAN methods are sent in urn:vsan too, but pyVmomi lists them under urn:vim25.
+    if namespace == "urn:vsan":
+        return VmomiSupport.GuessWsdlMethod(name).info
+    return VmomiSupport.GetWsdlMethod(namespace, name).info
 
 
 def parse(body: bytes, version: str) -> Message:
@@ -114,23 +115,23 @@ def parse(body: bytes, version: str) -> Message:
     return message
 
 
-def response(info: Any, value: Any, version: str) -> bytes:
+def response(info: Any, value: Any, version: str, namespace: str = NAMESPACE) -> bytes:
     content = ""
     if value is not None:
         if isinstance(value, list) and info.result is not object:
             value = info.result(value)
         slot = Object(name="returnval", type=info.result, version=version, flags=info.resultFlags | F_OPTIONAL)
-        content = serialize(value, slot, version, _NS_MAP)
-    return _envelope(f'<{info.wsdlName}Response xmlns="{NAMESPACE}">{content}</{info.wsdlName}Response>')
+        content = serialize(value, slot, version, _NS_MAPS[namespace])
+    return _envelope(f'<{info.wsdlName}Response xmlns="{namespace}">{content}</{info.wsdlName}Response>')
 
 
-def fault_response(fault: Any, version: str) -> bytes:
+def fault_response(fault: Any, version: str, namespace: str = NAMESPACE) -> bytes:
     bare = copy.copy(fault)
     bare.msg = None
     name = VmomiSupport.GetCompatibleType(type(fault), version)._wsdlName
     slot = Object(name=f"{name}Fault", type=object, version=version, flags=0)
-    detail = SoapAdapter.SerializeFaultDetail(bare, slot, version, _NS_MAP)
-    detail = detail.replace(f"<{name}Fault", f'<{name}Fault xmlns="{NAMESPACE}"', 1)
+    detail = SoapAdapter.SerializeFaultDetail(bare, slot, version, _NS_MAPS[namespace])
+    detail = detail.replace(f"<{name}Fault", f'<{name}Fault xmlns="{namespace}"', 1)
     text = (
         f"<faultcode>ServerFaultCode</faultcode><faultstring>{SoapAdapter.XmlEscape(fault.msg or name)}</faultstring>"
     )
