@@ -13,7 +13,10 @@ NAMESPACED = {
     "rbac.authorization.k8s.io/v1": ("rolebindings", "roles"),
     "networking.k8s.io/v1": ("networkpolicies", "ingresses"),
     "policy/v1": ("poddisruptionbudgets",),
-    "v1": ("pods", "secrets", "configmaps", "serviceaccounts", "services", "resourcequotas", "limitranges", "events"),
+    "v1": (
+        *("pods", "persistentvolumeclaims", "secrets", "configmaps", "serviceaccounts", "services"),
+        *("resourcequotas", "limitranges", "events"),
+    ),
 }
 CLUSTER_SCOPED = {
     "admissionregistration.k8s.io/v1": (
@@ -27,6 +30,7 @@ CLUSTER_SCOPED = {
     "node.k8s.io/v1": ("runtimeclasses",),
     "scheduling.k8s.io/v1": ("priorityclasses",),
     "storage.k8s.io/v1": ("storageclasses",),
+    "v1": ("persistentvolumes",),
 }
 SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 
@@ -39,6 +43,8 @@ def empty_namespace(api: Api, namespace: str) -> None:
                     api.delete(f"{collection_path(api_version, plural, namespace)}/{name_of(resource)}")
     # The pods of a Job stay until the job controller has taken its finalizer off.
     eventually(lambda: not api.items(collection_path("v1", "pods", namespace)), what=f"the pods of {namespace} to go")
+    claims = collection_path("v1", "persistentvolumeclaims", namespace)
+    eventually(lambda: not api.items(claims), what=f"the claims of {namespace} to go")
 
 
 def remove_namespace(api: Api, namespace: str) -> None:

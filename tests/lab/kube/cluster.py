@@ -6,11 +6,12 @@ import secrets
 import ssl
 from collections.abc import Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Callable
 
 from .. import tls
-from . import discovery, helm_release, legacy_operator
+from . import discovery, helm_release, legacy_operator, volumes
 from .cleanup import cluster_scoped_paths, remove_additions
 from .control_plane import ControlPlane, kubeconfig
 from .controller import Controller
@@ -32,15 +33,22 @@ WATCHED = {
     "daemonsets": "/apis/apps/v1/daemonsets",
     "policies": "/apis/nvidia.com/v1/clusterpolicies",
     "nic_policies": "/apis/mellanox.com/v1alpha1/nicclusterpolicies",
+    **volumes.WATCHED,
 }
 
 
 class KubeCluster:
     def __init__(
-        self, nodes: Iterable[Node] = DEFAULT_NODES, pod_security: str = "restricted", errors: list[str] | None = None
+        self,
+        nodes: Iterable[Node] = DEFAULT_NODES,
+        pod_security: str = "restricted",
+        errors: list[str] | None = None,
+        storage: volumes.Storage | None = None,
     ) -> None:
         self.errors = [] if errors is None else errors
         self._initial_nodes = tuple(nodes)
+        self._initial_storage = storage or volumes.Storage()
+        self.storage = replace(self._initial_storage, shares=[])
         self._pod_security = pod_security
         self._surroundings = Surroundings()
         self._stack = ExitStack()
@@ -74,11 +82,12 @@ class KubeCluster:
         self._plane = ControlPlane(pod_security=self._pod_security)
         self._stack.callback(self._plane.stop)
         self.api = self._plane.api
-        self._controller = Controller(self.api, WATCHED, self._reconcile, lambda: repr(self._surroundings), self.errors)
+        self._controller = Controller(self.api, WATCHED, self._reconcile, self._inputs, self.errors)
         self._stack.callback(self._controller.stop)
         self._kubelets = Kubelets(self.api, self._controller, self._surroundings)
         self._operator = GpuOperator(self.api, self._controller, self._surroundings)
         self._network_operator = NetworkOperator(self.api, self._controller, self._surroundings)
+        self._provisioner = volumes.Provisioner(self.api, self._controller)
         logs = Server(self._kubelets.answer, tls.authority().server_context)
         self._stack.callback(logs.stop)
         self._kubelets.port = logs.port
@@ -93,6 +102,7 @@ class KubeCluster:
     def finish_starting(self) -> None:
         self._plane.start()
         self._baseline = set(cluster_scoped_paths(self.api))
+        self._provisioner.publish_classes(self.storage)
         self._controller.start()
         for node in self._initial_nodes:
             self.add_node(node)
@@ -154,13 +164,19 @@ class KubeCluster:
             self.nodes.clear()
             self._surroundings.mounted.clear()
             # A pass over stale copies would bring some of it back.
-            eventually(
-                lambda: not any(map(self._controller.all, ("nodes", "policies", "nic_policies"))), what="the watches"
-            )
+            kinds = ("nodes", "policies", "nic_policies", "claims")
+            eventually(lambda: not any(map(self._controller.all, kinds)), what="the watches")
+            self.storage = replace(self._initial_storage, shares=[])
+            self._provisioner.reset()
+            self._provisioner.publish_classes(self.storage)
             for node in self._initial_nodes if nodes is None else nodes:
                 self.add_node(node)
 
+    def _inputs(self) -> object:
+        return repr((self._surroundings, self.storage))
+
     def _reconcile(self) -> None:
+        self._provisioner.reconcile(self.storage)
         self._kubelets.reconcile()
         self._operator.reconcile()
         self._network_operator.reconcile()

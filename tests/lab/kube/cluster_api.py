@@ -16,7 +16,9 @@ from .front import Identity, LoggedRequest
 from .machine import Faults
 from .machines import MachineSet
 from .objects import Json, collection_path, dig, encode, is_deleting, manifest, name_of, namespace_of, owned_by, path_of
-from .topology import groups_of
+from .tenancy import tenants_of
+from .topology import by_name, groups_of
+from .volumes import Storage
 from .workloads import Workload, Workloads
 
 FINALIZER = "cluster.cluster.x-k8s.io"
@@ -96,12 +98,25 @@ class ClusterApi:
         provisioned = self.clusters[_key(cluster)]
         if provisioned.workload.prepared.done():
             provisioned.workload.prepared.result()
+            provisioned.workload.cluster.storage = self._storage(cluster)
             if not provisioned.reachable:
                 self._open(cluster, provisioned)
             cluster = self._link(cluster, provisioned)
             self._step(cluster, provisioned)
         self._publish_pools(cluster, provisioned.machines)
         self._api.set_status(cluster, self.status_of(cluster))
+
+    def _storage(self, cluster: Json) -> Storage:
+        """A workload cluster has the storage classes of its vSphere Namespace, or those of them that it names."""
+        space = self._state.namespaces.get(namespace_of(cluster))
+        tenant = tenants_of(self._state).get(namespace_of(cluster))
+        if space is None or tenant is None:
+            return Storage(classes=(), default=None)
+        variables = by_name(cluster["spec"]["topology"].get("variables"))
+        chosen = dig(variables, "vsphereOptions", "persistentVolumes", default=variables)
+        allowed = chosen.get("availableStorageClasses") or chosen.get("storageClasses") or tenant.storage_classes
+        classes = tuple(name for name in tenant.storage_classes if name in allowed)
+        return Storage(classes, chosen.get("defaultStorageClass"), tenant.read_write_many, space.cluster.vsan.shares)
 
     def _open(self, cluster: Json, provisioned: Provisioned) -> None:
         namespace, name = _key(cluster)

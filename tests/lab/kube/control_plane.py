@@ -20,7 +20,8 @@ START_SECONDS = 180
 # The node lifecycle controller is left out because the kubelet stand-in sends no heartbeats.
 CONTROLLERS = (
     "clusterrole-aggregation,daemonset,deployment,garbagecollector,job,namespace,podgc,replicaset,resourcequota,"
-    "root-ca-cert-publisher,serviceaccount,statefulset,ttl-after-finished"
+    "root-ca-cert-publisher,serviceaccount,statefulset,ttl-after-finished,"
+    "persistentvolume-binder,pv-protection,pvc-protection"
 )
 
 

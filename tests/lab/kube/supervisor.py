@@ -35,7 +35,7 @@ from .workloads import Workloads
 
 TOKEN_SECONDS = 10 * 3600
 AUDIENCE = "vmware-tes:vc:vns:k8s"
-PROBE_PATH = re.compile(r"/namespaces/[^/]+/(pods|jobs)(/[^/]+)?$")
+PROBE_PATH = re.compile(r"/namespaces/[^/]+/((pods|jobs)(/[^/]+)?|persistentvolumeclaims(/gpuops-probe-[^/]+)?)$")
 
 
 @dataclass

@@ -31,6 +31,7 @@ class Tenant:
     vm_classes: dict[str, Json]
     storage_classes: dict[str, str]
     subjects: dict[str, list[tuple[str, str]]]
+    read_write_many: bool = False
 
     def may_edit(self, identity: Identity) -> bool:
         known_as = [("User", identity.user), *(("Group", group) for group in identity.groups)]
@@ -204,7 +205,9 @@ def _tenant(space: Namespace, state: State) -> Tenant:
         subject = (entry["subject_type"].capitalize(), f"sso:{entry['subject']}@{entry['domain']}".lower())
         subjects["view" if entry["role"].upper() == "VIEW" else "edit"].append(subject)
     classes = {name: _class_spec(state.vm_classes[name]) for name in space.vm_classes if name in state.vm_classes}
-    return Tenant(classes, storage, subjects)
+    supervisor = space.cluster.supervisor
+    file_volumes = bool(supervisor and supervisor.file_volumes) and space.cluster.vsan.serves_files
+    return Tenant(classes, storage, subjects, file_volumes)
 
 
 def _storage_class(policy_name: str) -> str:

@@ -85,6 +85,8 @@ def cluster_behind(tkc: Json, generation: Generation) -> Json:
         **_pick(control_plane, "vmClass", "storageClass"),
         controlPlaneVolumes=control_plane.get("volumes"),
         proxy=network.get("proxy"),
+        defaultStorageClass=dig(tkc, "spec", "settings", "storage", "defaultClass"),
+        storageClasses=dig(tkc, "spec", "settings", "storage", "classes"),
     )
     topology = {
         "class": "tanzukubernetescluster",

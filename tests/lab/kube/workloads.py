@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from .cluster import KubeCluster
+from .volumes import Storage
 
 
 @dataclass(eq=False)
@@ -49,7 +50,7 @@ class Workloads:
             self._executor.shutdown(cancel_futures=True)
 
     def _start(self) -> Workload:
-        cluster = KubeCluster(nodes=(), errors=self._errors)
+        cluster = KubeCluster(nodes=(), errors=self._errors, storage=Storage(classes=(), default=None))
         self._running.append(cluster)
         cluster.launch()
         return Workload(cluster, self._executor.submit(cluster.finish_starting))
