@@ -11,14 +11,14 @@ from typing import Any, NoReturn, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ._domain.errors import GpuopsError, NotFound, OutcomeUnknown
+from ._domain.errors import GpuopsError, NotFound, OutcomeUnknown, Overtaken
 from ._domain.plan import QUIET_VARIABLE, Plan, Step
 from ._query import compile_query
 from ._waiting import side_by_side
 
 T = TypeVar("T")
 
-ATTEMPTS_AFTER_LOST_REPLIES = 3
+ATTEMPTS_AFTER_SETBACKS = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
     if query_key:
         spec = {**spec, "query": {"type": "str"}}
     module = _Module(argument_spec=spec, supports_check_mode=True, **rules)
-    warn = (lambda warning: None) if module.check_mode and QUIET_VARIABLE in os.environ else module.warn
+    held_back: list[str] = []
+    warn = held_back.append if module.check_mode and QUIET_VARIABLE in os.environ else module.warn
     made: list[str] = []
     previous_handler = signal.signal(signal.SIGTERM, _cancelled)
     try:
@@ -65,6 +66,9 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
         failure["changed"] = bool(made) or isinstance(error, OutcomeUnknown) or bool(failure.get("changed"))
         module.fail_json(**failure)
     else:
+        # With nothing to do, no run proper follows the rehearsal to give them.
+        for warning in () if result["changes"] or result.get("unmet") else held_back:
+            module.warn(warning)
         module.exit_json(**result)
     finally:
         signal.signal(signal.SIGTERM, previous_handler)
@@ -90,30 +94,31 @@ def _converge(task: Task, make_plan: Callable[[Task], Plan], made: list[str]) ->
         error = NotFound(" ".join(item.message for item in plan.unmet), {"unmet": result["unmet"]})
         error.code = plan.unmet[0].error_code
         raise error
-    last_plan = _apply_until_known(plan, lambda: make_plan(task), made)
-    if last_plan.confirm and (plan.steps or last_plan.always_confirm):
-        result.update(last_plan.confirm())
+    result.update(_apply_until_known(plan, lambda: make_plan(task), made))
     return {**result, "changed": bool(made), "changes": made}
 
 
-def _apply_until_known(plan: Plan, plan_again: Callable[[], Plan], made: list[str]) -> Plan:
-    """When a reply is lost, plans again from a new read: what landed drops out of the plan, the rest is resent."""
-    attempts_left = ATTEMPTS_AFTER_LOST_REPLIES
+def _apply_until_known(plan: Plan, plan_again: Callable[[], Plan], made: list[str]) -> Mapping[str, Any]:
+    """After a lost reply or another job's write, plans again from a new read. What has landed drops out of the plan."""
+    attempts_left, has_steps = ATTEMPTS_AFTER_SETBACKS, bool(plan.steps)
     while True:
         in_doubt: list[str] = []
         try:
             _apply(plan, made, in_doubt)
+            return plan.confirm() if plan.confirm and (has_steps or plan.always_confirm) else {}
+        except Overtaken:
+            if not attempts_left:
+                raise
+            plan = plan_again()
         except OutcomeUnknown as lost:
             if not attempts_left:
                 raise
-            attempts_left -= 1
             try:
                 plan = plan_again()
             except GpuopsError as error:
                 raise OutcomeUnknown(f"{lost.message} Reading again failed too: {error.message}") from None
-            made.extend(line for line in in_doubt if line not in plan.changes)
-        else:
-            return plan
+            made.extend([line for line in in_doubt if line not in plan.changes and line not in made])
+        attempts_left -= 1
 
 
 def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:

@@ -57,6 +57,11 @@ def wait_until(read: Callable[[], T], pending: Callable[[T], str | None], what: 
         pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
 
 
+def let_rivals_write(seconds: float) -> None:
+    """vCenter has no compare-and-set. After this pause, a read shows the write of a job that read before ours."""
+    time.sleep(seconds)
+
+
 def retrying(read: Callable[[], T]) -> T:
     """Repeats a call that is safe to repeat."""
     for pause in RETRY_PAUSES_SECONDS:

@@ -106,17 +106,19 @@ changes:
   elements: str
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from ..module_utils._domain import maintenance
-from ..module_utils._domain.errors import GpuopsError, TaskFailed
+from ..module_utils._domain.errors import GpuopsError
 from ..module_utils._domain.host import require_settled, split_reachable
 from ..module_utils._domain.inventory import parse_named_hosts
 from ..module_utils._domain.maintenance import HostStatus, Run
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import optional_number, whole_number
+from ..module_utils._domain.vm import Vm
 from ..module_utils._options import host_write_spec, journal_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
@@ -131,25 +133,37 @@ from ..module_utils._vsphere.maintenance import (
 )
 from ..module_utils._vsphere.pinned_vms import read_marked_vms
 from ..module_utils._vsphere.vcenter import VCenter
+from ..module_utils._vsphere.vm import read_vms
 
 
 def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
     params = task.params
     going = [host for host in hosts if not host.in_maintenance]
-    if params["max_unavailable"] and going:
-        maintenance.check_budget(going, read_peers(vcenter, going), params["max_unavailable"], this_run)
+    budget = maintenance.Budget(going, params["max_unavailable"]) if params["max_unavailable"] and going else None
+    if budget:
+        maintenance.check_budget(going, read_peers(vcenter, going), budget.limit, this_run)
     takedown = check_takedown(vcenter, going, params["pinned_vms"])
     for note in takedown.notes:
         task.warn(note)
-    steps, entered = [], list[Lease]()
-    for host in hosts:
-        stop = takedown.stop.get(host.moid, [])
-        lines = [f"{host.name}: shut down {vm.name}" for vm in stop] + maintenance.changes(host, "present", this_run)
-        enter = partial(
-            enter_maintenance, vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop, entered
-        )
-        steps.append(Step(lines, enter))
-    return steps
+    entered = list[Lease]()
+
+    def enter(host: HostStatus, stop: Sequence[Vm]) -> None:
+        try:
+            enter_maintenance(vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop, entered, budget)
+        except GpuopsError as error:
+            with suppress(GpuopsError):
+                off = [vm for vm in read_vms(vcenter.soap, (vm.moid for vm in stop)) if not vm.running]
+                error.result["changes"] = stop_lines(host, off)
+            raise
+
+    def step(host: HostStatus, stop: Sequence[Vm]) -> Step:
+        return Step(stop_lines(host, stop) + maintenance.changes(host, "present", this_run), partial(enter, host, stop))
+
+    return [step(host, takedown.stop.get(host.moid, [])) for host in hosts]
+
+
+def stop_lines(host: HostStatus, vms: Sequence[Vm]) -> list[str]:
+    return [f"{host.name}: shut down {vm.name}" for vm in vms]
 
 
 def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
@@ -161,7 +175,7 @@ def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run
     def leave(host: HostStatus, lines: list[str]) -> None:
         try:
             leave_maintenance(vcenter, host, this_run, task.params["timeout"])
-        except TaskFailed as error:
+        except GpuopsError as error:
             with suppress(GpuopsError):
                 left = to_do(read_status(vcenter, [host.ref])[0])
                 error.result["changes"] = [line for line in lines if line not in left]

@@ -62,7 +62,7 @@ options:
 notes:
   - Needs the privileges C(Namespaces.Configure) and, to look up storage policies, C(StorageProfile.View).
   - vCenter replaces a list whole and has no version check, so two jobs that edit one namespace at the same moment can
-    undo each other's change. The module reads again afterwards, and fails if its own change is missing.
+    undo each other's change. The module reads again two seconds after its write, and resends what is missing.
 seealso:
   - module: gpuops.vsphere.vm_class_pci
   - module: gpuops.vsphere.tkg_cluster
@@ -151,9 +151,8 @@ def make_plan(task: Task) -> Plan:
     def confirm() -> dict[str, Any]:
         found = await_namespace(rest, request.name, present, timeout)
         if found:
-            require_nothing_left(
-                namespace.describe(found, namespace.wanted_namespace(request, found, catalogue), catalogue)
-            )
+            left = namespace.describe(found, namespace.wanted_namespace(request, found, catalogue), catalogue)
+            require_nothing_left(left, may_resend=True)
         return {"namespace": namespace.row(found, supervisor.name, catalogue)}
 
     return Plan(

@@ -63,5 +63,9 @@ class TaskFailed(GpuopsError):
     code = "task_failed"
 
 
+class Overtaken(TaskFailed):
+    """Someone else wrote between our read and our write, or over it. A new plan from a new read may settle it."""
+
+
 class TimedOut(GpuopsError):
     code = "timeout"

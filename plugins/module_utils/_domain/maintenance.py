@@ -131,6 +131,27 @@ def check_budget(going: Sequence[HostStatus], peers: Sequence[HostStatus], limit
             )
 
 
+@dataclass(frozen=True)
+class Budget:
+    """`going` are the hosts that a run takes down together."""
+
+    going: Sequence[HostStatus]
+    limit: int
+
+    def outranks_rivals(self, peers: Sequence[HostStatus], run: Run) -> bool:
+        """Whether all that stands in the way are claims of jobs with a higher id, which have not acted on them yet."""
+
+        def fit(hosts: Sequence[HostStatus]) -> bool:
+            try:
+                check_budget(self.going, hosts, self.limit, run)
+            except PreconditionFailed:
+                return False
+            return True
+
+        firm = [host for host in peers if host.why_out or not host.entry or host.entry.run <= run.id]
+        return fit(firm) and not fit(peers)
+
+
 def host_row(host: HostStatus, brought_to: str | None = None) -> dict[str, Any]:
     """The host as it is, or as it will be once it is brought to a state."""
     if brought_to in ("present", "absent"):

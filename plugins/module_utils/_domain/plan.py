@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .errors import TaskFailed
+from .errors import Overtaken, TaskFailed
 
 # In the environment of a module that only rehearses. The run proper gives the warnings that still hold.
 QUIET_VARIABLE = "GPUOPS_REHEARSING"
@@ -58,7 +58,8 @@ class Plan:
         return [line for step in self.steps for line in step.changes]
 
 
-def require_nothing_left(still_to_do: Sequence[str]) -> None:
+def require_nothing_left(still_to_do: Sequence[str], may_resend: bool = False) -> None:
     """A write counts only when a second read shows it."""
     if still_to_do:
-        raise TaskFailed(f"vCenter accepted the change, but does not show it. Still to do: {'; '.join(still_to_do)}.")
+        kind = Overtaken if may_resend else TaskFailed
+        raise kind(f"vCenter accepted the change, but does not show it. Still to do: {'; '.join(still_to_do)}.")

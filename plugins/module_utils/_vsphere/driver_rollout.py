@@ -148,7 +148,8 @@ class Remediation:
         maintenance.check_budget([host], read_peers(job.vcenter, [host]), job.max_unavailable, run)
         if not host.why_out:
             _require_evacuation(job, [host])
-        enter_maintenance(job.vcenter, host, run, job.vsan_mode, job.patience.timeout)
+        budget = maintenance.Budget([host], job.max_unavailable)
+        enter_maintenance(job.vcenter, host, run, job.vsan_mode, job.patience.timeout, budget=budget)
 
     def _take_over(self) -> None:
         host = self.window.hosts[0].status

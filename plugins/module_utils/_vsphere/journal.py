@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,12 +12,13 @@ from .._domain.errors import GpuopsError, OutcomeUnknown, PreconditionFailed, Ta
 from .._domain.inventory import HostRef
 from .._domain.journal import ATTRIBUTE, LEASE, Entry, decode, encode
 from .._domain.vm import Vm
-from .._waiting import Interval
+from .._waiting import Interval, let_rivals_write
 from .sdk import moid, vim
 from .soap import Properties, Soap
 
 RENEWALS_IN_A_LEASE = 5
 WRITE_ATTEMPTS = 3
+CLAIM_SECONDS = 1
 
 
 class Journal:
@@ -43,18 +44,23 @@ class Journal:
         """An empty text clears the entry. It is safe to resend, and reading it back shows most races."""
         key, entity = self._define(), self.soap.reference(kind, identifier)
         manager = self.soap.content.customFieldsManager
-        for attempts_left in reversed(range(WRITE_ATTEMPTS)):
-            try:
-                self.soap.write(lambda: manager.SetField(entity, key, text), f"write the journal of {name}")
-            except OutcomeUnknown:
-                if not attempts_left:
-                    raise
-            else:
-                break
+        self._note(lambda: manager.SetField(entity, key, text), f"write the journal of {name}")
         if (self.read(kind, identifier, name) or "") != text:
             raise TaskFailed(
                 f"The attribute {ATTRIBUTE} of {name} does not read back as written. Is another job on it?"
             )
+
+    def _note(self, call: Callable[[], object], doing: str) -> None:
+        """A write that is safe to resend, and is no change to users."""
+        for attempts_left in reversed(range(WRITE_ATTEMPTS)):
+            try:
+                self.soap.write(call, doing)
+            except OutcomeUnknown:
+                if not attempts_left:
+                    raise
+            else:
+                self.soap.accepted.discard(doing)
+                return
 
     def _define(self) -> int:
         with self._lock:
@@ -62,7 +68,7 @@ class Journal:
                 manager = self.soap.content.customFieldsManager
                 # Another job may define it at the same moment. Without a type it serves hosts and VMs alike.
                 with suppress(PreconditionFailed):
-                    self.soap.write(lambda: manager.AddCustomFieldDef(ATTRIBUTE), f"define the attribute {ATTRIBUTE}")
+                    self._note(lambda: manager.AddCustomFieldDef(ATTRIBUTE), f"define the attribute {ATTRIBUTE}")
             key = self.key()
         if key is None:
             raise TaskFailed(f"vCenter accepted the custom attribute {ATTRIBUTE}, but does not list it.")
@@ -88,12 +94,21 @@ class Lease:
     def __init__(self, journal: Journal, owner: HostRef | Vm, seen: Entry | None) -> None:
         self._journal = journal
         self._owner = owner
+        self._kind = vim.VirtualMachine if isinstance(owner, Vm) else vim.HostSystem
         self._lock = threading.Lock()
         self._renewal = Interval(LEASE.total_seconds() / RENEWALS_IN_A_LEASE)
         self.entry = seen
 
     def take(self, entry: Entry) -> None:
         self._store(replace(entry, lease_until=self._journal.soap.now().replace(microsecond=0) + LEASE))
+
+    def claim(self, entry: Entry) -> None:
+        """Two jobs that both find no entry both write one. Only the later write is still there after the pause."""
+        is_new = self.entry is None or self.entry.run != entry.run
+        self.take(entry)
+        if is_new:
+            let_rivals_write(CLAIM_SECONDS)
+            self._require_ours(must_exist=True)
 
     def keep(self) -> None:
         with self._lock:
@@ -109,15 +124,17 @@ class Lease:
             self._store(None)
 
     def _store(self, entry: Entry | None) -> None:
+        self._require_ours(must_exist=entry is not None)
+        self._journal.write(self._kind, self._owner.moid, self._owner.name, encode(entry) if entry else "")
+        self.entry = entry
+
+    def _require_ours(self, must_exist: bool) -> None:
         owner = self._owner
-        kind = vim.VirtualMachine if isinstance(owner, Vm) else vim.HostSystem
-        current = decode(self._journal.read(kind, owner.moid, owner.name), owner.name)
+        current = decode(self._journal.read(self._kind, owner.moid, owner.name), owner.name)
         if current and (self.entry is None or current.run != self.entry.run):
             raise PreconditionFailed(f"Another job (run {current.run}) has taken {owner.name}, so this one stops.")
-        if entry and self.entry and not current:
+        if must_exist and self.entry and not current:
             raise PreconditionFailed(f"Someone has cleared the journal of {owner.name}, so this job stops.")
-        self._journal.write(kind, owner.moid, owner.name, encode(entry) if entry else "")
-        self.entry = entry
 
 
 def keep_all(leases: Sequence[Lease]) -> None:

@@ -10,12 +10,14 @@ from typing import Any
 from .._domain.errors import ConnectionFailed, GpuopsError, PreconditionFailed, TimedOut
 from .._domain.inventory import HostRef
 from .._domain.journal import Entry
-from .._domain.maintenance import HostStatus, Run
+from .._domain.maintenance import Budget, HostStatus, Run, check_budget
 from .._domain.text import listing
 from .._domain.vm import Vm
+from .._waiting import wait_until
 from .host import STATE_PATHS, camel_case, host_state
 from .journal import Lease, journal_text, keep_all
 from .pinned_vms import read_marked_vms, start_vms, stop_vms
+from .power import was_asked
 from .sdk import moid, vim
 from .soap import Properties
 from .tasks import UNFINISHED, cancel_task, finish_task, has_failed, start_task
@@ -25,6 +27,7 @@ from .vm import read_vms
 # vCenter gives up by itself this long after we would have, in case this job is dead by then.
 SERVER_GRACE_SECONDS = 60
 GUEST_SHUTDOWN_SECONDS = 900
+GIVE_WAY_SECONDS = 15
 
 
 def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
@@ -69,6 +72,7 @@ def enter_maintenance(
     timeout: int,
     stop: Sequence[Vm] = (),
     entered: list[Lease] | None = None,
+    budget: Budget | None = None,
 ) -> None:
     """Hosts that go side by side share `entered`, so that the slow ones keep the leases of the quick ones alive."""
     lease = Lease(vcenter.journal, host.ref, host.entry)
@@ -82,20 +86,42 @@ def enter_maintenance(
         lease.keep()
         keep_all(entered)
 
-    lease.take(Entry(run.id, run.purpose, run.now))
+    lease.claim(Entry(run.id, run.purpose, run.now))
     task = host.entering
     try:
+        if budget:
+            _await_turn(vcenter, budget, run)
         stop_vms(vcenter, stop, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
         task = task or _start_entering(vcenter, host, vsan_mode, timeout)
         _finish_entering(vcenter, host, task, timeout, each_poll)
     except GpuopsError as error:
-        error.result["changed"] = bool(stop)
+        if any(was_asked(vcenter.soap, vm) for vm in stop):
+            error.result["changed"] = True
         # With the outcome unknown, the entry has to stay for whoever looks next.
         if not isinstance(error, ConnectionFailed):
             with suppress(GpuopsError):
                 _withdraw(vcenter, host, lease, task, timeout)
         raise
     entered.append(lease)
+
+
+def _await_turn(vcenter: VCenter, budget: Budget, run: Run) -> None:
+    """Each job claims first and counts second, so of two at once at least one sees the other.
+
+    If both do, the one with the lower id waits for the other to withdraw.
+    """
+
+    def read() -> Sequence[HostStatus]:
+        return read_peers(vcenter, budget.going)
+
+    def is_contested(peers: Sequence[HostStatus]) -> str | None:
+        return "another job has to give way" if budget.outranks_rivals(peers, run) else None
+
+    try:
+        peers = wait_until(read, is_contested, "room in the cluster", GIVE_WAY_SECONDS)
+    except TimedOut:
+        peers = read()
+    check_budget(budget.going, peers, budget.limit, run)
 
 
 def _entering(host: HostStatus) -> str:

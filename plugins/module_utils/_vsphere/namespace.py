@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from .._domain.errors import GpuopsError, Overtaken
 from .._domain.namespace import Catalogue, Namespace, Request, Subject, require_no_error, subject_of
 from .._domain.text import free_text
-from .._waiting import wait_until
+from .._waiting import let_rivals_write, wait_until
 from .library import read_library_names
 from .rest import Rest, segment
 from .supervisor import NAMESPACES
 from .vm_class import read_classes
 
 PRIVILEGE = "Namespaces.Configure"
+RACES = ("ALREADY_EXISTS", "CONCURRENT_CHANGE")
+RIVAL_SECONDS = 2
 
 
 def read_namespace(rest: Rest, name: str) -> Namespace | None:
@@ -52,6 +56,24 @@ def read_catalogue(rest: Rest, request: Request, current: Namespace | None) -> C
 
 
 def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | None) -> None:
+    """Lists go out whole, so the namespace is read once more just before."""
+    if before and after and _bindings(read_namespace(rest, before.name)) != _bindings(before):
+        raise Overtaken(f"Something else keeps changing the namespace '{before.name}'. Run again when it has finished.")
+    try:
+        _send(rest, before, after)
+    except GpuopsError as error:
+        if error.error_type in RACES:
+            raise Overtaken(error.message) from None
+        raise
+    if before and after:
+        let_rivals_write(RIVAL_SECONDS)
+
+
+def _bindings(namespace: Namespace | None) -> Namespace | None:
+    return namespace and replace(namespace, state="running", problems=(), in_use=False)
+
+
+def _send(rest: Rest, before: Namespace | None, after: Namespace | None) -> None:
     if before and after:
         path = f"{NAMESPACES}/{segment(before.name)}"
         rest.write("PATCH", path, _changed_fields(before, after), f"change the namespace '{before.name}'", PRIVILEGE)

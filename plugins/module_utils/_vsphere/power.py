@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from .._domain.errors import ConnectionFailed, NotFound, OutcomeUnknown, PreconditionFailed, TaskFailed, TimedOut
@@ -30,14 +29,16 @@ class NeverAsked(TimedOut):
     """VMware Tools never ran, so no request was sent that the guest might still follow."""
 
 
-def power_on(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> None:
-    """DRS chooses the host, so read the VM again to learn where it runs."""
-    _reach(soap, vm, "poweredOn", "PowerOnVM_Task", "powerOn", f"start {vm.name}", timeout, each_poll)
+def power_on(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> bool:
+    """Whether that was our doing. DRS chooses the host, so read the VM again to learn where it runs."""
+    return _reach(soap, vm, "poweredOn", "PowerOnVM_Task", "powerOn", f"start {vm.name}", timeout, each_poll)
 
 
-def suspend(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> None:
-    if _is_running(_read(soap, vm)):
-        _reach(soap, vm, "suspended", "SuspendVM_Task", "suspend", f"suspend {vm.name}", timeout, each_poll)
+def suspend(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> bool:
+    """Whether that was our doing."""
+    if not _is_running(_read(soap, vm)):
+        return False
+    return _reach(soap, vm, "suspended", "SuspendVM_Task", "suspend", f"suspend {vm.name}", timeout, each_poll)
 
 
 def shut_down(soap: Soap, vm: Vm, timeout: float, force: bool = False, each_poll: EachPoll | None = None) -> bool:
@@ -58,7 +59,10 @@ def shut_down_all(
     stopped: Callable[[Vm, bool], None],
     each_poll: EachPoll | None = None,
 ) -> None:
-    """Asks the guests in order and waits for them together. `stopped` hears of each, and whether it was a hard stop."""
+    """Asks the guests in order and waits for them together.
+
+    `stopped` hears of each VM that we stopped, and whether it was a hard stop.
+    """
     running = {vm.moid: vm for vm in vms}
     asked: dict[str, bool] = {}
 
@@ -67,7 +71,9 @@ def shut_down_all(
             each_poll()
         found = soap.properties(vim.VirtualMachine, running, [POWER_PATH, TOOLS_PATH], "read the state of the VMs")
         for key in [key for key in running if not _is_running(found.get(key, {}))]:
-            stopped(running.pop(key), False)
+            gone = running.pop(key)
+            if key in asked:
+                stopped(gone, False)
         for key, vm in running.items():
             if not asked.get(key) and tools_running(found[key]):
                 asked[key] = _ask_guest(soap, vm)
@@ -118,15 +124,28 @@ def _ask_guest(soap: Soap, vm: Vm) -> bool:
             return False
         return True
 
-    with suppress(OutcomeUnknown):
-        return soap.write(call, f"shut down {vm.name}")
+    try:
+        if soap.write(call, _shutting_down(vm)):
+            return True
+        soap.accepted.discard(_shutting_down(vm))
+    except OutcomeUnknown:
+        soap.accepted.add(_shutting_down(vm))
     return False
+
+
+def was_asked(soap: Soap, vm: Vm) -> bool:
+    """Whether this task's request to shut down may have reached the guest."""
+    return _shutting_down(vm) in soap.accepted
+
+
+def _shutting_down(vm: Vm) -> str:
+    return f"shut down {vm.name}"
 
 
 def _reach(
     soap: Soap, vm: Vm, state: str, method: str, operation: str, doing: str, timeout: float, each_poll: EachPoll | None
-) -> None:
-    """After a lost reply it looks at the VM again, and follows the task if the request did arrive."""
+) -> bool:
+    """Whether that was our doing. It follows a task that is under way, another job's or ours after a lost reply."""
 
     def call() -> Any:
         try:
@@ -136,25 +155,35 @@ def _reach(
                 raise NoRoom(fault_error(fault, doing).message) from None
             raise
 
-    def attempt() -> None:
+    def is_reached() -> bool:
         values = _read(soap, vm, "recentTask")
         if values.get(POWER_PATH) == state:
-            return
-        try:
-            task = unfinished_task(soap, vm.name, values, operation) or start_task(soap, call, doing)
+            return True
+        if task := unfinished_task(soap, vm.name, values, operation):
             _finish(soap, task, doing, timeout, each_poll)
+        # A task may have ended between the two reads.
+        return bool(task or (values.get("recentTask") and _read(soap, vm).get(POWER_PATH) == state))
+
+    def attempt() -> bool:
+        if is_reached():
+            return False
+        try:
+            _finish(soap, start_task(soap, call, doing), doing, timeout, each_poll)
         except (PreconditionFailed, TaskFailed):
             # Someone else may have been quicker.
-            if _read(soap, vm).get(POWER_PATH) != state:
+            if not is_reached():
                 raise
+            return False
+        return True
 
     try:
-        attempt()
+        return attempt()
     except OutcomeUnknown as lost:
         try:
             attempt()
         except ConnectionFailed:
             raise lost from None
+        return True
 
 
 def _finish(soap: Soap, task: str, doing: str, timeout: float, each_poll: EachPoll | None) -> None:

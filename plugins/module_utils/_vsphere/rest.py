@@ -45,6 +45,8 @@ class Rest:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._token: str | None = None
+        # As `Soap.accepted`.
+        self.accepted: set[str] = set()
 
     def get(self, path: str, doing: str, privilege: str = "System.Read") -> Any:
         return _decode(retrying(lambda: self._send("GET", path)), doing, privilege)
@@ -61,7 +63,9 @@ class Rest:
         return _decode(retrying(lambda: self._send("POST", path, body)), doing, privilege)
 
     def write(self, method: str, path: str, body: Any, doing: str, privilege: str) -> Any:
-        return _decode(self._send(method, path, body, is_write=True), doing, privilege)
+        answer = _decode(self._send(method, path, body, is_write=True), doing, privilege)
+        self.accepted.add(doing)
+        return answer
 
     def log_out(self) -> None:
         if self._token:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from .._domain.errors import GpuopsError, OutcomeUnknown
+from .._domain.errors import GpuopsError, OutcomeUnknown, TimedOut
 from .._waiting import Transient, wait_until
 from .rest import Rest, fault_error, segment
 
@@ -44,8 +44,14 @@ def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience
         state = f"the task is {info['status'].lower()}" + (f" ({step.rstrip('.')})" if step else "")
         return state if info["status"] in UNFINISHED else None
 
-    info = patience.wait(read, unfinished, f"vCenter to {doing}")
+    try:
+        info = patience.wait(read, unfinished, f"vCenter to {doing}")
+    except TimedOut as timeout:
+        # The task goes on.
+        timeout.result["changed"] = doing in rest.accepted
+        raise
     if info["status"] != "SUCCEEDED":
+        rest.accepted.discard(doing)
         error = fault_error(info.get("error") or {"error_type": info["status"]}, doing, privilege)
         error.message = " ".join([error.message, *error_notes(info.get("result"))])
         raise error

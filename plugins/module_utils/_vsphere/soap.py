@@ -18,6 +18,7 @@ from .._domain.text import version_numbers
 from .._waiting import POOL_SIZE, retrying
 from .faults import fault_error
 from .http import NETWORK_ERRORS, Https, network_error, send
+from .pages import fetch_page
 from .rest import login_refused
 from .sdk import moid, soap_adapter, support, vim, vmodl
 
@@ -38,6 +39,8 @@ class Soap:
         self._content: Any = None
         self._logins = 0
         self.session_key = ""
+        # The `doing` of each write that vCenter took, unless it is known to have changed nothing for users.
+        self.accepted: set[str] = set()
         self._refusal: GpuopsError | None = None
 
     @property
@@ -65,7 +68,9 @@ class Soap:
         return retrying(lambda: self._call(call, doing, is_write=False))
 
     def write(self, call: Callable[[], T], doing: str) -> T:
-        return self._call(call, doing, is_write=True)
+        answer = self._call(call, doing, is_write=True)
+        self.accepted.add(doing)
+        return answer
 
     def now(self) -> datetime:
         """vCenter's clock, the only one that every controller shares."""
@@ -117,9 +122,8 @@ class Soap:
         types = vmodl.query.PropertyCollector
         wanted = [types.PropertySpec(type=kind, pathSet=list(names)) for kind, names in paths.items()]
         collector = self.content.propertyCollector
-        page = collector.RetrievePropertiesEx(
-            [types.FilterSpec(objectSet=starts, propSet=wanted)], types.RetrieveOptions(maxObjects=PAGE_SIZE)
-        )
+        specs = types.FilterSpec.Array([types.FilterSpec(objectSet=starts, propSet=wanted)])
+        page = fetch_page(collector, "RetrievePropertiesEx", specs, types.RetrieveOptions(maxObjects=PAGE_SIZE))
         found = []
         seen: Counter[Any] = Counter()
         while page:
@@ -135,7 +139,7 @@ class Soap:
                 if not item.propSet and any(isinstance(fault, vmodl.fault.ManagedObjectNotFound) for fault in faults):
                     continue
                 found.append((item.obj, {entry.name: entry.val for entry in item.propSet}))
-            page = page.token and collector.ContinueRetrievePropertiesEx(page.token)
+            page = page.token and fetch_page(collector, "ContinueRetrievePropertiesEx", page.token)
         return found
 
     def _call(self, call: Callable[[], T], doing: str, is_write: bool) -> T:

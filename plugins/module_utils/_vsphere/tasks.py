@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .._domain.errors import NotFound, OutcomeUnknown, PreconditionFailed
+from .._domain.errors import NotFound, OutcomeUnknown, PreconditionFailed, TimedOut
 from .._waiting import wait_until
 from .faults import fault_error
 from .sdk import moid, vim
@@ -24,6 +24,7 @@ def finish_task(soap: Soap, task: str, doing: str, timeout: float, each_poll: Ca
     """The task's result. `doing` reads like "enter maintenance mode on esx01"."""
     info = _wait(soap, task, doing, timeout, each_poll)
     if info.state == "error":
+        soap.accepted.discard(doing)
         raise fault_error(info.error, doing)
     return info.result
 
@@ -57,4 +58,9 @@ def _wait(soap: Soap, task: str, doing: str, timeout: float, each_poll: Callable
         progress = f" at {info.progress} %" if info.progress else ""
         return f"the task is {info.state}{progress}" if info.state in UNFINISHED else None
 
-    return wait_until(read, unfinished, f"vCenter to {doing}", timeout)
+    try:
+        return wait_until(read, unfinished, f"vCenter to {doing}", timeout)
+    except TimedOut as error:
+        # The task goes on.
+        error.result["changed"] = doing in soap.accepted
+        raise

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from .._domain.connection import Connection
+from .._domain.errors import AuthenticationFailed, ConnectionFailed, PermissionDenied
 from .._domain.inventory import Inventory
 from .inventory import read_inventory
 from .journal import Journal
@@ -28,4 +29,10 @@ class VCenter:
 @contextmanager
 def vcenter_session(connection: Connection) -> Iterator[VCenter]:
     with soap_session(connection) as soap, rest_session(connection) as rest:
-        yield VCenter(soap, rest)
+        try:
+            yield VCenter(soap, rest)
+        except (AuthenticationFailed, ConnectionFailed, PermissionDenied) as error:
+            # What vCenter has accepted goes on, although we can no longer follow it.
+            if soap.accepted or rest.accepted:
+                error.result["changed"] = True
+            raise

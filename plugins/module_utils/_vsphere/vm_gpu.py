@@ -137,7 +137,7 @@ class Restart:
         name, running, changes = self._ref.name, self._before.vm.running, describe(self._before, wanted)
         if running and not changes:
             return [Step([f"{name}: clear the journal entry of an earlier run"], self._lease.clear)]
-        steps = [Step([], lambda: self._lease.take(Entry(run.id, PURPOSE, run.now)))]
+        steps = [Step([], lambda: self._lease.claim(Entry(run.id, PURPOSE, run.now)))]
         if running:
             steps.append(Step([f"{name}: shut down"], self._stop))
         if changes:

@@ -146,14 +146,13 @@ class PoolRun:
             return
         for vm in move.vms:
             try:
-                (power_on if move.action == START else suspend)(soap, vm, request.timeout)
+                if (power_on if move.action == START else suspend)(soap, vm, request.timeout):
+                    self._note(move.action, vm)
             except NoRoom as error:
                 if move.action != START:
                     raise
                 self.history.refused.append(vm)
                 self._warn(f"{error.message} No other VM like it was tried.")
-            else:
-                self._note(move.action, vm)
 
     def _shut_down(self, vms: Sequence[Vm]) -> None:
         request = self._pool.request
