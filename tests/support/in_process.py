@@ -34,6 +34,8 @@ class SkippingClock:
 def clock(monkeypatch):
     skipping = SkippingClock()
     monkeypatch.setattr(_waiting, "time", skipping)
+    # Each poll is a real request, and some tests wait out an hour.
+    monkeypatch.setattr(_waiting, "LONGEST_POLL_SECONDS", 5.0)
     return skipping
 
 
