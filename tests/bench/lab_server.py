@@ -8,14 +8,31 @@ import sys
 import time
 from typing import Any
 
-from ..lab.vcenter import VCenter
+from ..lab.vcenter import Switches, VCenter
 from ..lab.vcenter.server import Incoming
 from ..lab.vcenter.traffic import Reply
+from ..support.shortcuts import remember_type_lookups
+
+
+def work_done(vcenter: VCenter) -> dict[str, int]:
+    """What a client has achieved, in whichever way."""
+    gpus = [gpu for host in vcenter.state.hosts for gpu in host.gpus]
+    hosts = {host.name for host in vcenter.state.hosts}
+    queries = [call for call in vcenter.calls("*QueryCapacity") if call.target in hosts and not call.fault]
+    done = {
+        "hosts_written": len({request.target for request in vcenter.writes} & hosts),
+        "reboots": sum(vcenter.reboots.values()),
+        "in_passthrough": sum(device.passthrough_active for host in vcenter.state.hosts for device in host.devices),
+        "shared_direct": sum(gpu.active_graphics_type == "sharedDirect" for gpu in gpus),
+        "capacities": len({(call.target, spec.id) for call in queries for spec in call.arguments["querySpec"]}),
+    }
+    return {key: count for key, count in done.items() if count}
 
 
 class MeteredVCenter(VCenter):
     def __init__(self, fleet: dict[str, Any]) -> None:
-        super().__init__(fleet)
+        # Its hosts take no time for anything, so that all the time of a rollout is the client's.
+        super().__init__(fleet, switches=Switches(task_polls=0, reboot_stale_polls=0, reboot_down_polls=0))
         self._in_passthrough = {gpu: gpu.passthrough_enabled for host in self.state.hosts for gpu in host.gpus}
         self._sizes: list[int] = []
         self._takedowns: list[float] = []
@@ -37,20 +54,7 @@ class MeteredVCenter(VCenter):
             "body_bytes": sum(self._sizes),
             "logins": self.logins,
             "takedowns": self._takedowns,
-            "done": self._done(),
-        }
-
-    def _done(self) -> dict[str, int]:
-        """What a client has achieved, in whichever way."""
-        gpus = [gpu for host in self.state.hosts for gpu in host.gpus]
-        hosts = {host.name for host in self.state.hosts}
-        queries = [call for call in self.calls("*QueryCapacity") if call.target in hosts and not call.fault]
-        return {
-            "hosts_written": len({request.target for request in self.writes} & hosts),
-            "reboots": sum(self.reboots.values()),
-            "in_passthrough": sum(device.passthrough_active for host in self.state.hosts for device in host.devices),
-            "shared_direct": sum(gpu.active_graphics_type == "sharedDirect" for gpu in gpus),
-            "capacities": len({(call.target, spec.id) for call in queries for spec in call.arguments["querySpec"]}),
+            "done": work_done(self),
         }
 
     def _respond(self, incoming: Incoming) -> Reply | None:
@@ -60,6 +64,7 @@ class MeteredVCenter(VCenter):
 
 
 def main() -> None:
+    remember_type_lookups()
     with MeteredVCenter(json.loads(sys.stdin.readline())) as vcenter:
         # Or the garbage collector would walk the whole fleet again and again, on the client's time.
         gc.freeze()

@@ -65,7 +65,7 @@ class LabProcess:
         seconds, usage, output = _execute(client, env)
         seen = self._ask(["end"])
         done = seen.pop("done")
-        if done != {**dict.fromkeys(done, 0), **must_do}:
+        if done != must_do:
             raise BenchFailed(f"{client.task or client.command} had to leave {must_do}, but left {done}.")
         cpu_seconds, peak_bytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * MAXRSS_BYTES
         return Run(seconds, cpu_seconds, peak_bytes, output, seen.pop("cpu_seconds"), **seen)
