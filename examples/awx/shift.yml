@@ -1,0 +1,9 @@
+---
+- name: Read the site file and the survey
+  ansible.builtin.import_playbook: common/read_site.yml
+  vars:
+    answers:
+      survey_shift: gpu_shift_name
+
+- name: Begin a shift
+  ansible.builtin.import_playbook: gpuops.vsphere.shift

@@ -1,0 +1,4 @@
+---
+esxi_gpu_graphics:
+  graphics_type: shared_direct
+esxi_gpu_allow_reboot: true

@@ -1,0 +1,3 @@
+---
+esxi_gpu_passthrough:
+  - {device: "15b3:101d", label: rdma}
