@@ -6,6 +6,7 @@ action_groups:
     - dpp
     - dpp_capacity
     - dpp_info
+    - gpu_audit
     - gpu_capacity_report
     - gpu_driver
     - gpu_graphics
@@ -41,6 +42,8 @@ plugin_routing:
     dpp_capacity:
       action_plugin: gpuops.vsphere.vcenter_info
     dpp_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_audit:
       action_plugin: gpuops.vsphere.vcenter_info
     gpu_capacity_report:
       action_plugin: gpuops.vsphere.vcenter_info

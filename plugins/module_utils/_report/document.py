@@ -31,11 +31,16 @@ KEYS = {
     "hosts": (*PLACE, "state", "in_maintenance", "version", "driver_version", "reboot_required", "pending_devices"),
     "drift": ("cluster", "cluster_moid", "setting", "values"),
 }
+AUDIT_KEYS = {
+    "findings": ("id", "severity", "object", "evidence", "fix"),
+    "not_examined": ("id", "object", "cause", "reason"),
+    "rules": ("id", "expects", "status", "passed", "failed", "not_examined"),
+}
 
 
 def build(
     as_of: str,
-    vcenter: Mapping[str, str],
+    vcenter: Mapping[str, str | None],
     scope: str,
     capacity: Iterable[Row],
     gpus: Iterable[Row],
@@ -66,6 +71,11 @@ def build(
     }
 
 
+def with_audit(report: Report, audit: Mapping[str, Iterable[Row]]) -> Report:
+    tables = {name: [{key: row[key] for key in keys} for row in audit[name]] for name, keys in AUDIT_KEYS.items()}
+    return {**report, "audit": tables}
+
+
 def applies(row: Row) -> bool:
     """Whether the cluster or host has the hardware for this profile, or may have."""
     return bool(row["max"] != 0 or row["consumed"] or row["zero_reason"] not in NOT_APPLICABLE)
@@ -94,12 +104,16 @@ def _host(row: Row, cluster_moid: str | None) -> Row:
 def render(report: Report) -> str:
     """One row a line, which keeps a large file small and its history readable."""
 
-    def text(value: object) -> str:
-        if not value or not isinstance(value, list):
-            return json.dumps(value)
-        return "[\n" + ",\n".join(f"    {json.dumps(row)}" for row in value) + "\n  ]"
+    def text(value: object, indent: str) -> str:
+        inner = f"{indent}  "
+        if value and isinstance(value, list):
+            return "[\n" + ",\n".join(f"{inner}{json.dumps(row)}" for row in value) + f"\n{indent}]"
+        if isinstance(value, dict) and any(isinstance(item, list) for item in value.values()):
+            lines = (f"{inner}{json.dumps(key)}: {text(item, inner)}" for key, item in value.items())
+            return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+        return json.dumps(value)
 
-    return "{\n" + ",\n".join(f"  {json.dumps(key)}: {text(value)}" for key, value in report.items()) + "\n}\n"
+    return text(report, "") + "\n"
 
 
 def parse(content: bytes, path: str) -> Report:
@@ -116,12 +130,19 @@ def parse(content: bytes, path: str) -> Report:
         )
     _require(report, ("as_of", "vcenter", "scope", *KEYS), path, "the report")
     _require(report["vcenter"], ("address", "version"), path, "vcenter")
-    for name, keys in KEYS.items():
-        if not isinstance(report[name], list):
-            raise InvalidInput(f"'{path}' is damaged: {name} is not a list.")
-        for index, row in enumerate(report[name]):
-            _require(row, keys, path, f"{name}[{index}]")
+    _require_tables(report, KEYS, path, "")
+    if "audit" in report:
+        _require(report["audit"], tuple(AUDIT_KEYS), path, "audit")
+        _require_tables(report["audit"], AUDIT_KEYS, path, "audit.")
     return report
+
+
+def _require_tables(owner: Report, tables: Mapping[str, Sequence[str]], path: str, prefix: str) -> None:
+    for name, keys in tables.items():
+        if not isinstance(owner[name], list):
+            raise InvalidInput(f"'{path}' is damaged: {prefix}{name} is not a list.")
+        for index, row in enumerate(owner[name]):
+            _require(row, keys, path, f"{prefix}{name}[{index}]")
 
 
 def _require(value: object, keys: Sequence[str], path: str, where: str) -> None:

@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,20 +38,20 @@ class File:
     render: Callable[[Report], str]
 
 
-def parse_files(params: Mapping[str, Any]) -> list[File]:
+def parse_files(params: Mapping[str, Any], offered: Collection[str] = tuple(FORMATS)) -> list[File]:
     """Without `dest` there are none, but the other options are still checked."""
     typed = name_list(params["formats"], "formats") or ()
     formats = dict.fromkeys(word for item in typed for word in item.lower().replace(",", " ").split())
     for word in formats:
-        if word not in FORMATS:
-            raise InvalidInput(f"formats: there is no format '{word}'. Choose from {listing(FORMATS)}.")
+        if word not in offered:
+            raise InvalidInput(f"formats: there is no format '{word}'. Choose from {listing(offered)}.")
     name = one_name(params["name"], "name")
     if "/" in name or not name.isprintable():
         raise InvalidInput(f"name: {name!r} is no file name. The folder goes in dest.")
     if params["dest"] is None:
         return []
     if not formats:
-        raise InvalidInput(f"formats is empty, so nothing would be written to dest. Choose from {listing(FORMATS)}.")
+        raise InvalidInput(f"formats is empty, so nothing would be written to dest. Choose from {listing(offered)}.")
     folder = Path(os.path.abspath(one_name(params["dest"], "dest")))
     if folder.suffix[1:].lower() in (suffix for suffix, render in FORMATS.values()) and not os.path.isdir(folder):
         raise InvalidInput(f"dest: '{folder}' looks like a file. Give the folder, and set the files' name with name.")

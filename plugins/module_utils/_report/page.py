@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from .._domain.text import counted
-from . import heat_map, view
+from . import audit_section, heat_map, view
 from .document import Report, Row
 from .markup import Content, Html, name, table, tag
-from .style import STYLE
+from .style import AUDIT_STYLE, STYLE
 
 # In a larger fleet, the long lists start folded on screen. They always print.
 HOSTS_UNFOLDED = 32
@@ -34,7 +34,8 @@ SETTINGS = {
 def render(report: Report) -> str:
     groups = [group for group in view.groups(report) if group.gpus or group.columns or _remarks(group)]
     folded = len(report["hosts"]) > HOSTS_UNFOLDED
-    sections = (
+    audited = [("audit", "Audit", audit_section.render(report["audit"]))] if "audit" in report else []
+    capacity = (
         ("clusters", "Clusters", _clusters(report, groups)),
         ("hosts", "Remaining on each host", _heat_maps(groups)),
         ("gpus", "GPUs and their VMs", _gpus(groups, folded)),
@@ -42,16 +43,21 @@ def render(report: Report) -> str:
         ("reboots", "Pending reboots", _reboots(groups, report["hosts"])),
         ("drift", "Drift", _drift(groups)),
     )
+    sections = [*audited, *(capacity if view.has_vcenter(report) else ())]
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content=POLICY),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"GPU capacity: {report['vcenter']['address']}"),
-        tag("style", Html(STYLE)),
+        tag("title", ": ".join(filter(None, (_title(report), report["vcenter"]["address"])))),
+        tag("style", Html(STYLE + AUDIT_STYLE * bool(audited))),
     )
     main = [tag("section", tag("h2", title), content, id=anchor) for anchor, title, content in sections]
     return f"<!DOCTYPE html>\n{tag('html', head, tag('body', _header(report), tag('main', main)), lang='en')}\n"
+
+
+def _title(report: Report) -> str:
+    return "GPU audit" if "audit" in report else "GPU capacity"
 
 
 def _header(report: Report) -> Html:
@@ -66,14 +72,16 @@ def _header(report: Report) -> Html:
         ("reboots", view.figure(reboots), _noun(reboots, "pending reboot"), reboots),
         ("drift", view.figure(len(report["drift"])), _noun(len(report["drift"]), "drifted setting"), report["drift"]),
     )
+    audited = audit_section.tiles(report["audit"]) if "audit" in report else []
     links = [
         tag("a", tag("b", value), " ", text, href=f"#{anchor}", css="alert" if alert else None)
-        for anchor, value, text, alert in tiles
+        for anchor, value, text, alert in (*audited, *(tiles if view.has_vcenter(report) else ()))
     ]
-    origin = [f"vCenter {vcenter['version']} at {vcenter['address']} \u00b7 Scope: ", name(report["scope"])]
+    source = f"vCenter {vcenter['version']} at {vcenter['address']}" if view.has_vcenter(report) else "No vCenter"
+    origin = [f"{source} \u00b7 Scope: ", name(report["scope"])]
     since = tag("time", as_of.replace("T", " ").replace("Z", " UTC"), datetime=as_of)
     line = tag("p", origin, " \u00b7 Last change seen ", since, css="soft")
-    return tag("header", tag("h1", "GPU capacity"), line, tag("nav", links))
+    return tag("header", tag("h1", _title(report)), line, tag("nav", links))
 
 
 def _clusters(report: Report, groups: Sequence[view.Group]) -> Content:

@@ -104,3 +104,17 @@ td.unknown { border: 1px dashed var(--soft); }
   details::details-content { content-visibility: visible; }
 }
 """
+
+AUDIT_STYLE = """
+.first { padding: .5rem .8rem; border: 1px solid #9c1c1c; border-left-width: 6px; border-radius: 4px; }
+.first p { margin: .15rem 0; }
+.audit { table-layout: fixed; margin: .4rem 0 .8rem; }
+.audit td { overflow-wrap: anywhere; }
+.audit .severity { width: 6em; }
+.audit .rule { width: 13em; }
+.audit .object { width: 20%; }
+.audit .n { width: 8em; }
+.error, .failed { color: #9c1c1c; font-weight: 700; }
+.warning { color: var(--warn); font-weight: 600; }
+@media screen and (max-width: 62rem) { .audit { min-width: 52rem; } }
+"""

@@ -75,6 +75,11 @@ def groups(report: Report) -> list[Group]:
     return list(found.values())
 
 
+def has_vcenter(report: Report) -> bool:
+    """An audit can do without one. Its empty tables then say nothing about hosts."""
+    return report["vcenter"]["version"] is not None
+
+
 def subject(row: Row) -> str:
     return str(row["profile"] or row["vgpu_profile"] or device(row))
 

@@ -1,0 +1,119 @@
+"""All that the audit has read. A Gap stands wherever something could not be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .audit import Gap, known
+from .audit_request import NamedCluster, NamedNamespace, Request
+from .capacity import Figures
+from .documents import Json
+from .dpp import DirectPathDevice, Profile
+from .gpu_load import HostLoad
+from .gpu_validation import Survey
+from .host import Host
+from .kubeflow_installed import Installed
+from .namespace import Namespace
+from .supervisor import Supervisor
+from .tkg_status import Observed
+from .tkg_tkc import topology_of
+from .tkg_topology import Pool
+from .vm_class import VmClass
+from .vsan import VsanCluster
+from .vsan_policy import StoragePolicy
+
+NVIDIA_PREFIX = "10de:"
+
+
+@dataclass(frozen=True)
+class NamespaceFacts:
+    """`found` is None for one that is declared and does not exist."""
+
+    wanted: NamedNamespace
+    found: Namespace | Gap | None
+
+
+@dataclass(frozen=True)
+class VSphere:
+    """`drivers` has the version on each host that runs one, by MOID. `vsan` and `room` go by a cluster's MOID."""
+
+    loads: Sequence[HostLoad]
+    drivers: Mapping[str, str | Gap]
+    profiles: Sequence[Profile] | Gap
+    supervisors: Sequence[Supervisor] | Gap
+    classes: Mapping[str, VmClass] | Gap
+    namespaces: Sequence[NamespaceFacts] | Gap
+    policies: Sequence[StoragePolicy] | Gap
+    vsan: Mapping[str, tuple[str, VsanCluster | Gap]]
+    room: Mapping[str, Mapping[str | DirectPathDevice, Figures] | Gap] = field(default_factory=dict)
+
+    def loads_of(self, cluster_moid: str | None) -> list[HostLoad]:
+        return [load for load in self.loads if load.host.ref.cluster and load.host.ref.cluster.moid == cluster_moid]
+
+    def hosts_of(self, cluster_moid: str | None) -> list[Host]:
+        return [load.host for load in self.loads_of(cluster_moid)]
+
+    def supervisor_name(self, moid: str) -> str:
+        return next((item.name for item in known(self.supervisors) if item.moid == moid), moid)
+
+    def existing_namespaces(self) -> list[Namespace]:
+        return [item.found for item in known(self.namespaces) if isinstance(item.found, Namespace)]
+
+
+@dataclass(frozen=True)
+class Inside:
+    """What a cluster's own API server shows. `licenses` has the state and its explanation, by node."""
+
+    nodes: Sequence[Json] | Gap
+    survey: Survey | Gap
+    licenses: Mapping[str, tuple[str, str]] | Gap
+    storage_classes: Sequence[Json] | Gap
+    claims: Sequence[Json] | Gap
+    kubeflow: Installed | Gap | None
+
+
+@dataclass(frozen=True)
+class ClusterFacts:
+    """`home` is the MOID of its Supervisor's cluster, and None for one that is reached in another way.
+
+    `observed` is what that Supervisor shows, and None if it has no such cluster.
+    """
+
+    wanted: NamedCluster
+    inside: Inside | Gap
+    home: str | None = None
+    observed: Observed | Gap | None = None
+
+    @property
+    def title(self) -> str:
+        return self.wanted.title
+
+    def gpu_pools(self, vsphere: VSphere | Gap) -> list[tuple[Pool, VmClass]]:
+        observed = known(self.observed)
+        return [] if observed is None else gpu_pools(observed, known(known(vsphere).classes))
+
+
+@dataclass(frozen=True)
+class Facts:
+    """`unsearched` are the places, by name, that may hold further clusters and could not be looked into."""
+
+    request: Request
+    vsphere: VSphere | Gap
+    clusters: Sequence[ClusterFacts] = ()
+    unsearched: Mapping[str, Gap] = field(default_factory=dict)
+
+    def open_clusters(self) -> Iterator[tuple[str, tuple[ClusterFacts, Inside] | Gap]]:
+        yield from self.unsearched.items()
+        for cluster in self.clusters:
+            yield cluster.title, cluster.inside if isinstance(cluster.inside, Gap) else (cluster, cluster.inside)
+
+
+def has_gpu(vm_class: VmClass) -> bool:
+    devices = vm_class.devices
+    return bool(devices.vgpus) or any(item.device.startswith(NVIDIA_PREFIX) for item in devices.directpath)
+
+
+def gpu_pools(observed: Observed, classes: Mapping[str, VmClass]) -> list[tuple[Pool, VmClass]]:
+    pools = ((pool, classes.get(pool.vm_class or "")) for pool in topology_of(observed.cluster).pools)
+    return [(pool, vm_class) for pool, vm_class in pools if vm_class and has_gpu(vm_class)]

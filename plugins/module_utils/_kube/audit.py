@@ -1,0 +1,42 @@
+"""What the audit reads from a cluster. It only lists objects, and asks each vGPU driver pod for its licence."""
+
+from __future__ import annotations
+
+from .._domain.audit import SKIPPED, Gap, attempt, is_skipped, known
+from .._domain.audit_facts import Inside
+from .._domain.audit_request import Request
+from .._domain.errors import PermissionDenied
+from .._domain.gpu_node import gpu_nodes
+from .._domain.gpu_validation import Expectation, Survey
+from .client import Kube
+from .gpu_operator import read_operator
+from .gpu_validation import read_licenses
+from .kubeflow import read_kubeflow
+
+UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+
+
+def read_inside(kube: Kube, request: Request) -> Inside | Gap:
+    """A cluster that does not answer the first request is not asked again."""
+    nodes = attempt(lambda: kube.items("/api/v1/nodes"))
+    if isinstance(nodes, Gap) and nodes.cause != PermissionDenied.code:
+        return nodes
+    kubeflow = attempt(lambda: read_kubeflow(kube))
+
+    def read_survey() -> Survey:
+        # Only a rule for Kubeflow asks which GPUs are in use.
+        pods = kube.items("/api/v1/pods", fields=UNFINISHED) if kubeflow and not isinstance(kubeflow, Gap) else []
+        return Survey(read_operator(kube), gpu_nodes(known(nodes), pods))
+
+    survey = attempt(read_survey)
+    asks = request.checks_license and not is_skipped("license.valid", request.skip)
+    return Inside(
+        nodes=nodes,
+        survey=survey,
+        licenses=attempt(lambda: read_licenses(kube, known(survey), Expectation(license_timeout=0)))
+        if asks
+        else Gap(SKIPPED, "check_license is false."),
+        storage_classes=attempt(lambda: kube.items("/apis/storage.k8s.io/v1/storageclasses")),
+        claims=attempt(lambda: kube.items("/api/v1/persistentvolumeclaims")),
+        kubeflow=kubeflow,
+    )

@@ -1,0 +1,140 @@
+"""What the audit reads from vCenter. Beyond the hosts, a read that fails leaves a Gap and the others go on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from .._domain import capacity
+from .._domain.audit import NOT_REVEALED, Gap, attempt
+from .._domain.audit_facts import NamespaceFacts, VSphere
+from .._domain.audit_request import NamedNamespace, Request
+from .._domain.capacity import Figures, Subject, Target
+from .._domain.dpp import DirectPathDevice, Selection
+from .._domain.driver import driver_version, release
+from .._domain.errors import PermissionDenied
+from .._domain.gpu_devices import Devices
+from .._domain.gpu_usage import gpu_rows
+from .._domain.host import Host
+from .._domain.inventory import Entity, Scope
+from .._domain.supervisor import Supervisor
+from .._domain.text import folded, natural_key
+from .._report import document
+from .._waiting import side_by_side
+from .capacity import read_capacity, read_loads
+from .dpp import read_profiles
+from .host import read_packages
+from .namespace import read_namespace
+from .report import read_rows
+from .soap import Soap
+from .supervisor import read_namespace_homes, read_supervisors
+from .vcenter import VCenter
+from .vm_class import read_classes
+from .vsan import read_vsan
+from .vsan_policy import read_policies
+
+NO_PACKAGES = Gap(
+    PermissionDenied.code, "Reading the version of the host driver needs the privilege Host.Config.Image."
+)
+
+
+def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
+    """A named namespace brings its Supervisor and that one's hosts into the audit, wherever they are."""
+    inventory = vcenter.inventory
+    in_scope = inventory.clusters(request.scope)
+    placed = attempt(lambda: _read_places(vcenter, request, {cluster.moid for cluster in in_scope}))
+    supervisors = placed if isinstance(placed, Gap) else placed[0]
+    homes = [] if isinstance(supervisors, Gap) else [item.moid for item in supervisors]
+    loads = read_loads(vcenter.soap, list(dict.fromkeys([*inventory.hosts(request.scope), *inventory.hosts_of(homes)])))
+    needs_none = supervisors == [] and not request.vm_classes
+    storing = {*homes, *(item.moid for item in in_scope if request.scope.cluster and request.services)}
+    return VSphere(
+        loads=loads,
+        drivers=_read_drivers(vcenter.soap, [load.host for load in loads if load.host.driver_loaded]),
+        profiles=attempt(lambda: read_profiles(vcenter.soap)),
+        supervisors=supervisors,
+        classes={} if needs_none else attempt(lambda: {item.name: item for item in read_classes(vcenter.rest)}),
+        namespaces=placed if isinstance(placed, Gap) else placed[1],
+        policies=[] if supervisors == [] and not request.policies else attempt(lambda: read_policies(vcenter)),
+        vsan={
+            cluster.moid: (cluster.name, attempt(partial(read_vsan, vcenter, cluster)))
+            for cluster in inventory.clusters(Scope())
+            if cluster.moid in storing
+        },
+    )
+
+
+def with_room(vcenter: VCenter, vsphere: VSphere, needed: Iterable[tuple[str, Devices]]) -> VSphere:
+    """One query for each Supervisor. `needed` pairs the MOID of its cluster with the devices of a class."""
+    wanted: dict[str, dict[str | DirectPathDevice, None]] = {}
+    for home, devices in needed:
+        wanted.setdefault(home, {}).update(dict.fromkeys([*devices.vgpus, *devices.directpath]))
+    clusters = {cluster.moid: cluster for cluster in vcenter.inventory.clusters(Scope())}
+    room = {home: attempt(partial(_read_room, vcenter, vsphere, clusters[home], list(wanted[home]))) for home in wanted}
+    return replace(vsphere, room=room)
+
+
+def read_capacity_report(vcenter: VCenter, vsphere: VSphere, scope: Scope, now: str) -> document.Report:
+    """Without the figures of single hosts, which would cost a request each."""
+    targets = capacity.targets(vcenter.inventory, scope, per_host=False)
+    hosts = [load.host for load in vsphere.loads]
+    profiles = [] if isinstance(vsphere.profiles, Gap) else vsphere.profiles
+    subjects = capacity.select_subjects(Selection(), profiles, hosts, str(scope))
+    rows = attempt(lambda: read_rows(vcenter, subjects, targets, vsphere.loads))
+    if isinstance(rows, Gap):
+        unknown = Figures(problem=rows.reason)
+        rows = [capacity.row(target, subject, unknown) for target in targets for subject in subjects]
+    # With one version unknown, the others would look like drift.
+    packages = {moid: {"nvidia": version} for moid, version in vsphere.drivers.items() if isinstance(version, str)}
+    packages = packages if len(packages) == len(vsphere.drivers) else {}
+    return document.build(now, vcenter.soap.about(), str(scope), rows, gpu_rows(vsphere.loads), hosts, packages)
+
+
+def _read_places(
+    vcenter: VCenter, request: Request, in_scope: set[str]
+) -> tuple[list[Supervisor], list[NamespaceFacts] | Gap]:
+    everywhere = read_supervisors(vcenter, Scope())
+    homes = attempt(lambda: read_namespace_homes(vcenter.rest)) if everywhere else {}
+    if isinstance(homes, Gap):
+        return [item for item in everywhere if item.moid in in_scope], homes
+    wanted = {name: NamedNamespace(name) for name, home in homes.items() if request.discover and home in in_scope}
+    wanted.update((item.name, item) for item in request.namespaces)
+
+    def read(name: str) -> NamespaceFacts:
+        found = attempt(lambda: read_namespace(vcenter.rest, name)) if name in homes else None
+        return NamespaceFacts(wanted[name], found)
+
+    concerned = {*in_scope, *(homes.get(name) for name in wanted)}
+    return [item for item in everywhere if item.moid in concerned], side_by_side(read, sorted(wanted, key=natural_key))
+
+
+def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:
+    """Packages are listed only where no GPU shows its driver, and no more once that is refused."""
+    refusals: list[Gap] = []
+
+    def version_of(host: Host) -> str | Gap:
+        shown = next((gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled), None)
+        if shown or refusals:
+            return release(shown) if shown else refusals[0]
+        try:
+            installed = driver_version(read_packages(soap, host))
+        except PermissionDenied:
+            refusals.append(NO_PACKAGES)
+            return NO_PACKAGES
+        return release(installed) if installed else Gap(NOT_REVEALED, f"{host.name} lists no driver of NVIDIA.")
+
+    return dict(zip((host.moid for host in hosts), side_by_side(lambda host: attempt(lambda: version_of(host)), hosts)))
+
+
+def _read_room(
+    vcenter: VCenter, vsphere: VSphere, cluster: Entity, devices: Sequence[str | DirectPathDevice]
+) -> Mapping[str | DirectPathDevice, Figures]:
+    profiles = [] if isinstance(vsphere.profiles, Gap) else vsphere.profiles
+    covering = {item.directpath_device or folded(item.vgpu_profile or ""): item for item in profiles}
+    subjects = [
+        Subject(covering.get(folded(item)), item) if isinstance(item, str) else Subject(covering.get(item), None, item)
+        for item in devices
+    ]
+    target = Target(cluster)
+    return dict(zip(devices, read_capacity(vcenter, subjects, [target], loads=vsphere.loads_of(cluster.moid))[target]))

@@ -1,0 +1,353 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_audit
+short_description: Audit the GPU stack from the ESXi host to the Kubeflow notebook
+description:
+  - Walks the chain from host mode, host driver, vGPU profile, VM class, binding and free slots to nodes, guest driver,
+    licence, storage and Kubeflow, and names the first broken link.
+  - What cannot be examined is listed with the reason. It never counts as passed, and the rest goes on.
+  - Changes nothing in vCenter or in a cluster. It runs C(nvidia-smi -q) in the driver pod of each vGPU node.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes
+options:
+  discover:
+    description:
+      - Audit every vSphere Namespace of the Supervisors in scope, and each cluster in them that has a GPU pool.
+      - By default true, unless O(namespaces) or O(clusters) names something.
+    type: bool
+  directpath_profiles:
+    description: The names of DirectPath Profiles that should exist.
+    type: raw
+  vm_classes:
+    description: The names of VM classes that should exist.
+    type: raw
+  namespaces:
+    description: vSphere Namespaces that should exist. Without O(clusters), their GPU clusters are audited too.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The namespace.
+        type: raw
+        required: true
+      vm_classes:
+        description: The VM classes that should be bound to it.
+        type: raw
+      storage_policies:
+        description: The names of the storage policies that should be bound to it.
+        type: raw
+  storage_policies:
+    description: vSAN storage policies that should exist, with the settings that they should have.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: The policy.
+        type: raw
+        required: true
+      failures_to_tolerate:
+        description: The host failures that it tolerates.
+        type: int
+      raid:
+        description: Its RAID level, as for M(gpuops.vsphere.vsan_policy).
+        type: raw
+      stripes:
+        description: Its stripes for each object.
+        type: int
+  vsan_services:
+    description:
+      - What should be on in vSAN. With V(false), that service is not examined.
+      - One that is left out is expected where a cluster has Kubeflow.
+    type: dict
+    suboptions:
+      unmap:
+        description: TRIM/UNMAP.
+        type: bool
+      file_service:
+        description: The file service with its domain, and file volumes on the Supervisor.
+        type: bool
+  clusters:
+    description:
+      - Kubernetes clusters to audit. Each connects as M(gpuops.vsphere.gpu_validate) does, with the same fallbacks.
+      - If each has a connection of its own and no vCenter is given, the rules for vSphere are not examined.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: What findings call a cluster that is not reached through a Supervisor.
+        type: raw
+      kubeconfig:
+        description: Path of a kubeconfig file.
+        type: path
+      context:
+        description: The kubeconfig context.
+        type: str
+      host:
+        description: URL of the Kubernetes API server.
+        type: str
+      api_key:
+        description: A bearer token.
+        type: str
+      ca_cert:
+        description: PEM file with the CA certificates to trust.
+        type: path
+      validate_certs:
+        description: Whether to verify the API server's certificate.
+        type: bool
+      supervisor:
+        description:
+          - Log in through a Supervisor. The connection options that it leaves out are those of the task.
+          - With another vCenter, account or O(clusters[].supervisor.address), only the cluster itself is audited.
+        type: dict
+        suboptions:
+          namespace:
+            description: The vSphere Namespace.
+            type: str
+            required: true
+          workload_cluster:
+            description: The cluster in that namespace.
+            type: str
+            required: true
+          address:
+            description: The Supervisor's own address, as C(host) or C(host:port).
+            type: str
+          datacenter:
+            description: The datacenter of the Supervisor.
+            type: raw
+            aliases: [datacenter_name]
+          cluster:
+            description: The vSphere cluster of the Supervisor. The namespace already tells it.
+            type: raw
+            aliases: [cluster_name]
+          hostname:
+            description: Name or address of the vCenter.
+            type: str
+          username:
+            description: The vCenter user, with its domain.
+            type: str
+            aliases: [admin, user]
+          password:
+            description: The user's password.
+            type: str
+            aliases: [pass, pwd]
+          port:
+            description: The vCenter's HTTPS port.
+            type: int
+          validate_certs:
+            description: Whether to verify certificates.
+            type: bool
+          ca_path:
+            description: PEM file with the CA certificates of vCenter and the Supervisor.
+            type: path
+          proxy_host:
+            description: An HTTP proxy to tunnel through.
+            type: str
+          proxy_port:
+            description: The proxy's port.
+            type: int
+      standalone:
+        description: A standalone TKG cluster. Without a connection it is not examined, and no fallback is used.
+        type: bool
+        default: false
+      expected_nodes:
+        description: The least number of GPU nodes. On a Supervisor, by default the size of the GPU pools.
+        type: int
+      cuda_version:
+        description: A CUDA version, such as V("12.4"), that the nodes' driver has to run.
+        type: raw
+      kubeflow:
+        description: Kubeflow should be installed. One that is found is audited without this too.
+        type: dict
+        suboptions:
+          components:
+            description: The components that are needed, as for M(gpuops.vsphere.kubeflow).
+            type: raw
+          registry:
+            description: The private registry that all its images should come from.
+            type: raw
+  check_license:
+    description: Ask each vGPU driver pod for its licence. Needs the rights C(create) and C(get) on C(pods/exec).
+    type: bool
+    default: true
+  skip:
+    description: Rules to leave out, by id or by a pattern such as V(kubeflow.*). They are listed as not examined.
+    type: raw
+  fail_on:
+    description:
+      - Fail if there is a finding of this severity or a graver one, out of V(error), V(warning) and V(info).
+      - The files are written first, and the failed task has the whole result.
+    type: raw
+    default: never
+  fail_on_unexamined:
+    description: Also fail if something was not examined, unless it is skipped or nothing is declared for it.
+    type: bool
+    default: false
+  dest:
+    description: The folder for the files, which is created if need be. Without it, nothing is written.
+    type: path
+  formats:
+    description: One or both of V(html) and V(json).
+    type: raw
+    default: [html, json]
+  name:
+    description: The files' name, to which C(.html) or C(.json) is added.
+    type: raw
+    default: gpu-audit
+requirements:
+  - kubernetes >= 28.1 (the Python library), to look into clusters
+notes:
+  - The Read-only role is enough for most rules. Driver versions before vSphere 9.1 need C(Host.Config.Image), and
+    storage policies C(StorageProfile.View). A Supervisor's cluster needs the role C(edit) on its namespace.
+  - The task fails without findings if vCenter cannot be used and no cluster has a connection of its own.
+seealso:
+  - module: gpuops.vsphere.gpu_validate
+  - module: gpuops.vsphere.gpu_capacity_report
+"""
+
+EXAMPLES = r"""
+- name: Audit everything that this vCenter has, and fail on a broken link
+  gpuops.vsphere.gpu_audit:
+    dest: /srv/reports
+    fail_on: error
+
+- name: Audit one cluster that is not on vSphere
+  gpuops.vsphere.gpu_audit:
+    clusters:
+      - kubeconfig: ~/.kube/training
+        expected_nodes: 2
+        cuda_version: "12.4"
+"""
+
+RETURN = r"""
+findings:
+  description:
+    - The gravest first, and within a severity in the order of the chain.
+    - Each has the rule's C(id), a C(severity), the C(object), the C(evidence) and the C(fix).
+  returned: when the audit ran
+  type: list
+  elements: dict
+first_broken_link:
+  description: The first finding of the severity V(error), or null.
+  returned: when the audit ran
+  type: dict
+not_examined:
+  description: The checks that could not be made, each with C(id), C(object), C(cause) and C(reason).
+  returned: when the audit ran
+  type: list
+  elements: dict
+rules:
+  description:
+    - Every rule with its C(id), what it C(expects), and the number of objects that C(passed), C(failed) or were
+      C(not_examined).
+    - Its C(status) is V(failed), V(not_examined), V(passed) or V(not_applicable); the first that is true of any object.
+  returned: when the audit ran
+  type: list
+  elements: dict
+counts:
+  description: The number of checks under C(error), C(warning), C(info), C(passed) and C(not_examined).
+  returned: when the audit ran
+  type: dict
+lines:
+  description: The audit as text for a terminal.
+  returned: when the audit ran
+  type: list
+  elements: str
+files:
+  description: The absolute paths of the files, rewritten or not. In check mode, only those that are up to date.
+  returned: when the audit ran
+  type: list
+  elements: str
+changes:
+  description: The files that were written, or in check mode would be.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from dataclasses import replace
+from datetime import datetime, timezone
+from typing import Any
+
+from ..module_utils._audit import gather
+from ..module_utils._domain.audit import examine, first_broken_link, tally, why_it_fails
+from ..module_utils._domain.audit_request import DIRECT, parse_request
+from ..module_utils._domain.audit_rules import RULE_IDS, RULES
+from ..module_utils._domain.errors import PreconditionFailed
+from ..module_utils._domain.plan import Plan
+from ..module_utils._kube_options import kubernetes_spec, supervisor_spec
+from ..module_utils._options import vcenter_spec
+from ..module_utils._report import audit_lines, document
+from ..module_utils._report.files import parse_files, plan_files
+from ..module_utils._runner import Task, run
+
+
+def make_plan(task: Task) -> Plan:
+    request, files = parse_request(task.params, RULE_IDS), parse_files(task.params, ("html", "json"))
+    facts, report = gather(task, request, datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    audit = examine(RULES, facts, request.skip)
+    summary = {"first_broken_link": first_broken_link(audit), "counts": tally(audit), "lines": audit_lines.lines(audit)}
+    plan = plan_files(document.with_audit(report, audit), files, {**audit, **summary}, [])
+    failure = why_it_fails(audit, request.fail_on, task.params["fail_on_unexamined"])
+    if failure is None:
+        return plan
+    if task.check_mode:
+        raise PreconditionFailed(failure, plan.result)
+
+    def fail() -> dict[str, Any]:
+        raise PreconditionFailed(failure, {**plan.result, "files": [str(file.path) for file in files]})
+
+    return replace(plan, confirm=fail, always_confirm=True)
+
+
+def cluster_spec() -> dict[str, Any]:
+    connection, supervisor = kubernetes_spec(), supervisor_spec()
+    # The task's own password comes before that of the environment.
+    del supervisor["password"]["fallback"]
+    for option in ("namespace", "workload_cluster"):
+        supervisor[option]["required"] = True
+    return {
+        **{option: {key: value for key, value in connection[option].items() if key != "aliases"} for option in DIRECT},
+        "name": {"type": "raw"},
+        "supervisor": {"type": "dict", "options": supervisor},
+        "standalone": {"type": "bool", "default": False},
+        "expected_nodes": {"type": "int"},
+        "cuda_version": {"type": "raw"},
+        "kubeflow": {"type": "dict", "options": {"components": {"type": "raw"}, "registry": {"type": "raw"}}},
+    }
+
+
+def main() -> None:
+    named = {"name": {"type": "raw", "required": True}}
+    namespace = {**named, "vm_classes": {"type": "raw"}, "storage_policies": {"type": "raw"}}
+    policy = {**named, "failures_to_tolerate": {"type": "int"}, "raid": {"type": "raw"}, "stripes": {"type": "int"}}
+    spec = vcenter_spec(
+        discover={"type": "bool"},
+        directpath_profiles={"type": "raw"},
+        vm_classes={"type": "raw"},
+        namespaces={"type": "list", "elements": "dict", "options": namespace},
+        storage_policies={"type": "list", "elements": "dict", "options": policy},
+        vsan_services={"type": "dict", "options": {"unmap": {"type": "bool"}, "file_service": {"type": "bool"}}},
+        clusters={"type": "list", "elements": "dict", "options": cluster_spec()},
+        check_license={"type": "bool", "default": True},
+        skip={"type": "raw"},
+        fail_on={"type": "raw", "default": "never"},
+        fail_on_unexamined={"type": "bool", "default": False},
+        dest={"type": "path"},
+        formats={"type": "raw", "default": ["html", "json"]},
+        name={"type": "raw", "default": "gpu-audit"},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()

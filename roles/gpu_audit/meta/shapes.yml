@@ -1,0 +1,2 @@
+---
+gpu_audit_clusters: {module: gpu_audit.clusters}
