@@ -96,6 +96,7 @@ class KubeCluster:
         self.fail_requests = self._front.fail_requests
         self.drop_replies = self._front.drop_replies
         self.before_request = self._front.before_request
+        self.clear_faults = self._front.clear_faults
         self._stack.callback(self.close_endpoint)
         self.open_endpoint("lab")
 

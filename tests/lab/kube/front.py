@@ -103,18 +103,27 @@ class Front:
         self._lock = threading.Lock()
 
     def fail_requests(
-        self, method: str, pattern: str, status: int = 500, times: int | None = 1, message: str = "injected failure"
+        self,
+        method: str,
+        pattern: str,
+        status: int = 500,
+        times: int | None = 1,
+        message: str = "injected failure",
+        skip: int = 0,
     ) -> None:
-        self._rules.append(_Rule(method, pattern, times, reply=refusal(status, message)))
+        self._rules.append(_Rule(method, pattern, times, skip, reply=refusal(status, message)))
 
-    def drop_replies(self, method: str, pattern: str, times: int | None = 1) -> None:
-        self._rules.append(_Rule(method, pattern, times, drop=True))
+    def drop_replies(self, method: str, pattern: str, times: int | None = 1, skip: int = 0) -> None:
+        self._rules.append(_Rule(method, pattern, times, skip, drop=True))
+
+    def clear_faults(self) -> None:
+        self._rules.clear()
 
     def before_request(self, method: str, pattern: str, action: Callable[[], object], skip: int = 0) -> None:
         self._rules.append(_Rule(method, pattern, 1, skip=skip, action=action))
 
     def reset(self) -> None:
-        self._rules.clear()
+        self.clear_faults()
         self.log.clear()
 
     def disturbed(self, request: Request, handle: Callable[[Request], Reply]) -> Reply | None:

@@ -212,6 +212,7 @@ class Supervisor:
         self.fail_requests = self._front.fail_requests
         self.drop_replies = self._front.drop_replies
         self.before_request = self._front.before_request
+        self.clear_faults = self._front.clear_faults
         server = Server(self._answer, tls.authority().server_context)
         stack.callback(server.stop)
         self.url, self.address, self.ca_path = server.url, server.address, tls.authority().ca_path
