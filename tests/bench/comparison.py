@@ -17,7 +17,7 @@ from .measuring import Client, LabProcess, Run, progress
 
 OURS, PEER, BARE, FLOOR = "ours", "peer", "bare", "floor"
 ENOUGH_SECONDS = 8
-SLOW_PEERS_AT_ONCE = 2
+SLOW_PEERS_AT_ONCE = 4
 
 
 class Key(NamedTuple):
@@ -66,7 +66,7 @@ def compare(settings: Settings) -> Results:
         measure(lab, untouched, bare(0), keys(FLOOR, 0, BARE))
 
     with ExitStack() as labs:
-        slow = []
+        slow, longest = [], max(settings.latencies_ms)
         for name, hosts in ((name, hosts) for name in settings.cases for hosts in settings.hosts):
             case = CASES[name]
             if case.largest_only and hosts != max(settings.hosts):
@@ -75,15 +75,15 @@ def compare(settings: Settings) -> Results:
             run = partial(measure, lab, case.must_do(hosts))
             run(case.ours, keys(name, hosts, OURS))
             if case.against_bare:
-                run(bare(hosts), keys(name, hosts, BARE))
+                run(bare(hosts), [Key(name, hosts, longest, BARE)])
             if case.peer and settings.peers and (hosts <= SMALL or settings.slow_peers):
-                peer = partial(run, case.peer(settings.peers), keys(name, hosts, PEER))
+                peer = case.peer(settings.peers)
                 if hosts > SMALL:
-                    slow.append(peer)
+                    slow.append(partial(run, peer, [Key(name, hosts, longest, PEER)]))
                 else:
-                    peer()
-        # They mostly wait, and a client and its lab never work at the same moment, so two need at most two cores.
-        with ThreadPoolExecutor(SLOW_PEERS_AT_ONCE) as pool:
-            for future in [pool.submit(peer) for peer in slow]:
+                    run(peer, keys(name, hosts, PEER))
+        # With latency they mostly wait, so they hardly get in each other's way.
+        with ThreadPoolExecutor(SLOW_PEERS_AT_ONCE if longest else 1) as pool:
+            for future in [pool.submit(work) for work in slow]:
                 future.result()
     return results
