@@ -24,6 +24,7 @@ class _Lazy:
 
 vim: Any = _Lazy("vim")
 vmodl: Any = _Lazy("vmodl")
+pbm: Any = _Lazy("pbm")
 soap_adapter: Any = _Lazy("SoapAdapter")
 support: Any = _Lazy("VmomiSupport")
 

@@ -36,6 +36,8 @@ class Soap:
         self._connection = connection
         self._lock = threading.RLock()
         self._stubs: list[Any] = []
+        self._service_stubs: dict[str, Any] = {}
+        self._service_versions: dict[str, str | None] = {}
         self._content: Any = None
         self._logins = 0
         self.session_key = ""
@@ -109,6 +111,22 @@ class Soap:
         )
         stub.scheme = lambda *args, **options: Https(self._connection, address)
         self._stubs.append(stub)
+        return stub
+
+    def service_version(self, service: str) -> str | None:
+        """The newest version of a further service, such as "vsan", that both sides know."""
+        if service not in self._service_versions:
+            self._service_versions[service] = _newest_shared(self._connection, service, f"{service}ServiceVersions.xml")
+        return self._service_versions[service]
+
+    def service_stub(self, path: str, version: str) -> Any:
+        """For PBM and vSAN, which borrow this login. Ask inside `read` or `write`, so that it has a renewed one."""
+        if path not in self._service_stubs:
+            self._service_stubs[path] = self.open_stub(path, version)
+        stub = self._service_stubs[path]
+        stub.cookie = self.content.rootFolder._stub.cookie
+        # vSAN reads the HTTP cookie, and PBM this SOAP header.
+        stub.requestContext = {"vcSessionCookie": stub.cookie.partition("=")[2].partition(";")[0].strip('"')}
         return stub
 
     def log_out(self) -> None:
@@ -200,14 +218,18 @@ def soap_session(connection: Connection) -> Iterator[Soap]:
 
 
 def _shared_version(connection: Connection) -> str:
-    """The newest API version that both sides know. pyVmomi's own handshake has no socket timeout."""
-    known = support.GetServiceVersions("vim25")
-    reply = send(connection, "GET", "/sdk/vimServiceVersions.xml")
+    version = _newest_shared(connection, "vim25", "vimServiceVersions.xml")
+    if version is None:
+        raise ConnectionFailed(f"{connection.address} answers, but not as a vCenter. Check the host name and the port.")
+    return version
+
+
+def _newest_shared(connection: Connection, service: str, listing: str) -> str | None:
+    """pyVmomi's own handshakes have no socket timeout, and vSAN's turns TLS verification off for the whole process."""
+    known = support.GetServiceVersions(service)
+    reply = send(connection, "GET", f"/sdk/{listing}")
     try:
         offered = {element.text for element in ElementTree.fromstring(reply.body).iter("version")}
     except ElementTree.ParseError:
         offered = set()
-    for version in known:
-        if support.versionIdMap[version] in offered:
-            return str(version)
-    raise ConnectionFailed(f"{connection.address} answers, but not as a vCenter. Check the host name and the port.")
+    return next((str(version) for version in known if support.versionIdMap[version] in offered), None)

@@ -1,0 +1,221 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: vsan_services
+short_description: Manage vSAN's TRIM/UNMAP and file service, and a Supervisor's file volumes
+description:
+  - ReadWriteMany volumes need three things, which this module sets up in order. They are vSAN's file service, its
+    domain, and file volumes on the Supervisor. TRIM/UNMAP gives the space of deleted files back to vSAN.
+  - An option that is left out leaves its setting alone, and no other vSAN setting is ever sent.
+  - O(cluster) is required, and vSAN has to be on there. vSAN's own preflight check runs before any change to the file
+    service, in check mode too.
+version_added: 0.1.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes
+options:
+  unmap:
+    description: Whether vSAN takes TRIM and UNMAP from guests. On vSAN ESA it cannot be turned off.
+    type: bool
+  file_service:
+    description:
+      - Whether the file service is on. vSAN then runs an appliance VM on each host.
+      - With V(false), the three C(file_service_) options are ignored.
+    type: bool
+  file_service_network:
+    description:
+      - The name or MOID of the file servers' port group. Needed to turn the service on, and fixed from then on.
+    type: raw
+  file_service_ovf_url:
+    description:
+      - The HTTPS address of the appliance's OVF, for a vCenter without the internet. Used only if vCenter has none yet.
+    type: str
+  file_service_domain:
+    description:
+      - The cluster's one domain. A new one needs every key. In an existing one, what is left out stays as it is, and so
+        does Active Directory.
+    type: dict
+    suboptions:
+      name:
+        description: The name of the domain. It cannot be changed.
+        type: raw
+        required: true
+      dns_servers:
+        description: IP addresses of name servers.
+        type: raw
+      dns_suffixes:
+        description: DNS search domains.
+        type: raw
+      subnet_mask:
+        description: Of the file servers, as V(255.255.255.0) or V(24).
+        type: raw
+      gateway:
+        description: Of the file servers.
+        type: str
+      servers:
+        description: All the file servers. VMware advises one for each host.
+        type: list
+        elements: dict
+        suboptions:
+          address:
+            description: A free IPv4 address.
+            type: str
+            required: true
+          fqdn:
+            description: Its DNS name, which has to resolve in both directions.
+            type: str
+            required: true
+          primary:
+            description: Clients mount through this one. If none is marked, the primary stays, or else is the first.
+            type: bool
+  file_volumes:
+    description: Whether the cluster's Supervisor gives its workload clusters ReadWriteMany volumes.
+    type: bool
+  force:
+    description:
+      - Turn the file service or file volumes off, or change or remove a file server, even though there are file shares.
+        Their clients can lose access.
+    type: bool
+    default: false
+  timeout:
+    description: Seconds to wait for each of vCenter's tasks.
+    type: int
+    default: 3600
+notes:
+  - Needs the privilege C(Host.Inventory.EditCluster), and also C(Global.VCServer) to turn the file service on,
+    C(Host.Config.Storage) for the domain and C(Namespaces.Manage) for file volumes.
+  - File volumes are NFS shares, and their traffic is not encrypted.
+seealso:
+  - module: gpuops.vsphere.vsan_policy
+  - module: gpuops.vsphere.volume_validate
+"""
+
+EXAMPLES = r"""
+- name: Give deleted data's space back to vSAN
+  gpuops.vsphere.vsan_services:
+    cluster: GPU Cluster
+    unmap: true
+
+- name: Offer ReadWriteMany volumes
+  gpuops.vsphere.vsan_services:
+    cluster: GPU Cluster
+    file_service: true
+    file_service_network: VM Network
+    file_service_domain:
+      name: files
+      dns_servers: [192.0.2.2]
+      dns_suffixes: [example.com]
+      subnet_mask: 255.255.255.0
+      gateway: 192.0.2.1
+      servers:
+        - {address: 192.0.2.11, fqdn: fs1.example.com}
+        - {address: 192.0.2.12, fqdn: fs2.example.com}
+        - {address: 192.0.2.13, fqdn: fs3.example.com}
+    file_volumes: true
+"""
+
+RETURN = r"""
+vsan:
+  description:
+    - The cluster's vSAN. C(file_volumes) is null without a Supervisor, and C(file_service_domain) is valid as input.
+    - C(read_write_many) says whether all that such volumes need is set up.
+  returned: success
+  type: dict
+  sample:
+    cluster: GPU Cluster
+    cluster_moid: domain-c8
+    enabled: true
+    esa: false
+    hosts: 4
+    unmap: true
+    file_service: false
+    file_service_network: null
+    file_service_domain: null
+    file_volumes: false
+    read_write_many: false
+changes:
+  description: What was changed, or in check mode would be, one readable line each.
+  returned: always
+  type: list
+  elements: str
+"""
+
+from functools import partial
+from typing import Any
+
+from ..module_utils._domain import vsan
+from ..module_utils._domain.errors import InvalidInput
+from ..module_utils._domain.inventory import parse_scope
+from ..module_utils._domain.plan import Plan, Step, require_nothing_left
+from ..module_utils._domain.text import whole_number
+from ..module_utils._options import vcenter_spec
+from ..module_utils._runner import Task, run
+from ..module_utils._session import open_vcenter
+from ..module_utils._vsphere.vsan_change import VsanChange
+
+
+def make_plan(task: Task) -> Plan:
+    scope, request = parse_scope(task.params), vsan.parse_request(task.params)
+    timeout = whole_number(task.params["timeout"], "timeout", 1)
+    if not scope.cluster:
+        raise InvalidInput("Name the vSAN cluster: give cluster.")
+    vcenter = open_vcenter(task)
+    change = VsanChange(vcenter, vcenter.inventory.clusters(scope)[0], request, timeout)
+    current, wanted = change.read()
+    lines = vsan.describe(current, wanted)
+    warnings = change.check(current, wanted, task.params["force"]) if lines else []
+    url = change.appliance_to_download(current) if wanted.file_service and not current.file_service else None
+    steps = [Step([vsan.describe_download(url)], partial(change.download, url))] if url else []
+    steps += [Step(changes, partial(change.write, setting)) for setting, changes in lines.items()]
+
+    def confirm() -> dict[str, Any]:
+        found, expected = change.read_settled(vsan.FILE_VOLUMES in lines)
+        require_nothing_left([line for left in vsan.describe(found, expected).values() for line in left])
+        return {"vsan": vsan.row(found)}
+
+    return Plan(
+        result={"vsan": vsan.row(wanted)},
+        steps=steps,
+        before=vsan.settings(current),
+        after=vsan.settings(wanted),
+        warnings=warnings,
+        confirm=confirm,
+    )
+
+
+def main() -> None:
+    server = {
+        "address": {"type": "str", "required": True},
+        "fqdn": {"type": "str", "required": True},
+        "primary": {"type": "bool"},
+    }
+    domain = {
+        "name": {"type": "raw", "required": True},
+        "dns_servers": {"type": "raw"},
+        "dns_suffixes": {"type": "raw"},
+        "subnet_mask": {"type": "raw"},
+        "gateway": {"type": "str"},
+        "servers": {"type": "list", "elements": "dict", "options": server},
+    }
+    spec = vcenter_spec(
+        unmap={"type": "bool"},
+        file_service={"type": "bool"},
+        file_service_network={"type": "raw"},
+        file_service_ovf_url={"type": "str"},
+        file_service_domain={"type": "dict", "options": domain},
+        file_volumes={"type": "bool"},
+        force={"type": "bool", "default": False},
+        timeout={"type": "int", "default": 3600},
+    )
+    run(spec, make_plan)
+
+
+if __name__ == "__main__":
+    main()
