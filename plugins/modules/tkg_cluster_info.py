@@ -111,6 +111,9 @@ clusters:
         gpu:
           description: Whether it is declared as a GPU pool, has the GPU taint, or has a VM class with an NVIDIA GPU.
           type: bool
+        gpus_per_node:
+          description: The vGPUs and whole NVIDIA GPUs of its VM class, or V(null) if that is not known.
+          type: int
 query_result:
   description: The answer to O(query), or V(null) without one.
   returned: success
@@ -152,7 +155,7 @@ def plan(task: Task) -> Plan:
     kube, unmet = open_supervisor(task, namespace)
     if unmet:
         return Plan({"clusters": []}, unmet=unmet)
-    served, catalog = discover(kube), Catalog("", vm_class_has_gpu=read_vm_classes(kube, namespace))
+    served, catalog = discover(kube), Catalog("", vm_class_gpus=read_vm_classes(kube, namespace))
 
     def read() -> list[Json]:
         return [observed_summary(item, catalog) for item in observe_all(kube, served, namespace, names)]

@@ -48,7 +48,7 @@ class Catalog:
 
     api_version: str
     cluster_classes: Sequence[ClusterClass] = ()
-    vm_class_has_gpu: Mapping[str, bool | None] | None = None
+    vm_class_gpus: Mapping[str, int | None] | None = None
     storage_classes: frozenset[str] | None = None
     releases: Sequence[Release] | None = None
 
@@ -60,8 +60,12 @@ class Catalog:
     def release_fixes_os(self) -> bool:
         return self.api_version == "v1alpha2"
 
+    def gpus(self, vm_class: str | None) -> int | None:
+        return (self.vm_class_gpus or {}).get(vm_class or "")
+
     def has_gpu(self, vm_class: str | None) -> bool | None:
-        return (self.vm_class_has_gpu or {}).get(vm_class or "")
+        count = self.gpus(vm_class)
+        return None if count is None else count > 0
 
 
 def cluster_class_of(document: Json, own_namespace: str) -> ClusterClass:
@@ -71,17 +75,24 @@ def cluster_class_of(document: Json, own_namespace: str) -> ClusterClass:
     return ClusterClass(name_of(document), None if namespace == own_namespace else namespace, names)
 
 
-def shows_gpu(vm_class: Json) -> bool | None:
+def gpu_count(vm_class: Json) -> int | None:
     """None for a class whose devices do not say what they are, such as a device group."""
     devices = dig(vm_class, "spec", "hardware", "devices") or {}
     config = dig(vm_class, "spec", "configSpec") or {}
     backings = [dig(change, "device", "backing") for change in config.get("deviceChange") or ()]
-    vendors = [device.get("vendorID") for device in devices.get("dynamicDirectPathIODevices") or ()]
-    vendors += [device.get("vendorId") for backing in backings for device in dig(backing, "allowedDevice") or ()]
-    if devices.get("vgpuDevices") or any(dig(item, "vgpu") for item in backings) or NVIDIA_VENDOR_ID in vendors:
-        return True
+    listed = len(devices.get("vgpuDevices") or ()) + sum(
+        device.get("vendorID") == NVIDIA_VENDOR_ID for device in devices.get("dynamicDirectPathIODevices") or ()
+    )
+    # A class may show the same devices in both places.
+    if count := max(listed, sum(map(_is_gpu, backings))):
+        return count
     is_opaque = config.get("xml") or config.get("deviceGroups") or any(dig(item, "deviceClass") for item in backings)
-    return None if is_opaque else False
+    return None if is_opaque else 0
+
+
+def _is_gpu(backing: Json | None) -> bool:
+    vendors = [device.get("vendorId") for device in dig(backing, "allowedDevice") or ()]
+    return bool(dig(backing, "vgpu")) or NVIDIA_VENDOR_ID in vendors
 
 
 def storage_classes_in(quotas: Iterable[Json]) -> frozenset[str]:
@@ -140,6 +151,6 @@ def missing_classes(
         ]
 
     return [
-        *missing("vm_class", "VM class", "vm_classes", vm_classes, catalog.vm_class_has_gpu),
+        *missing("vm_class", "VM class", "vm_classes", vm_classes, catalog.vm_class_gpus),
         *missing("storage_class", "storage class", "storage_policies", storage_classes, catalog.storage_classes),
     ]

@@ -245,7 +245,7 @@ def _warnings(current: Topology | None, target: Topology, wanted: WantedCluster,
     new_pools = [pool for pool in wanted.pools if pool.present and not (current and current.pool(pool.name))]
     for pool in new_pools:
         has_gpu = catalog.has_gpu(pool.vm_class)
-        if pool.gpu and has_gpu is None and pool.vm_class in (catalog.vm_class_has_gpu or ()):
+        if pool.gpu and has_gpu is None and pool.vm_class in (catalog.vm_class_gpus or ()):
             yield f"Pool {pool.name} has gpu: true, and the Supervisor does not show if {pool.vm_class} has a GPU."
         if pool.gpu is None and has_gpu:
             yield f"VM class {pool.vm_class} has a GPU. Set gpu: true on pool {pool.name}: the driver needs Ubuntu."

@@ -113,6 +113,7 @@ def summary(
             "replicas": seen.size(pool),
             "ready_replicas": _ready(dig(seen.deployment(pool.name), "status")),
             "gpu": pool.name in gpu_pools or is_tainted or bool(catalog.has_gpu(pool.vm_class)),
+            "gpus_per_node": catalog.gpus(pool.vm_class),
         }
 
     return {

@@ -8,7 +8,7 @@ from .._domain.tkg_catalog import (
     TKC_GROUP,
     Catalog,
     cluster_class_of,
-    shows_gpu,
+    gpu_count,
     storage_classes_in,
 )
 from .._domain.tkg_release import Release, releases_of
@@ -29,20 +29,20 @@ def read_catalog(kube: Kube, api: Api, namespace: str, namespace_exists: bool) -
     return Catalog(
         api_version=api.version,
         cluster_classes=cluster_classes,
-        vm_class_has_gpu=read_vm_classes(kube, namespace) if namespace_exists else {},
+        vm_class_gpus=read_vm_classes(kube, namespace) if namespace_exists else {},
         storage_classes=_storage_classes(kube, namespace) if namespace_exists else frozenset(),
         releases=_releases(kube),
     )
 
 
-def read_vm_classes(kube: Kube, namespace: str) -> dict[str, bool | None] | None:
-    """For each class that is bound to the namespace, whether it has a GPU."""
+def read_vm_classes(kube: Kube, namespace: str) -> dict[str, int | None] | None:
+    """For each class that is bound to the namespace, how many GPUs it has."""
     version = next(iter(kube.versions(VM_GROUP)), None)
     if version is None:
         return None
     classes = kube.readable_items(f"/apis/{VM_GROUP}/{version}/namespaces/{namespace}/virtualmachineclasses")
     if classes:
-        return {name_of(item): shows_gpu(item) for item in classes}
+        return {name_of(item): gpu_count(item) for item in classes}
     served = kinds(kube, VM_GROUP, version)
     if served.get("virtualmachineclasses"):
         return None if classes is None else {}
@@ -51,8 +51,8 @@ def read_vm_classes(kube: Kube, namespace: str) -> dict[str, bool | None] | None
     if bindings is None or "virtualmachineclassbindings" not in served:
         return None
     shared = kube.readable_items(f"/apis/{VM_GROUP}/{version}/virtualmachineclasses")
-    has_gpu = {name_of(item): shows_gpu(item) for item in shared or ()}
-    return {name: has_gpu.get(name) for name in (dig(item, "classRef", "name") or name_of(item) for item in bindings)}
+    gpus = {name_of(item): gpu_count(item) for item in shared or ()}
+    return {name: gpus.get(name) for name in (dig(item, "classRef", "name") or name_of(item) for item in bindings)}
 
 
 def _storage_classes(kube: Kube, namespace: str) -> frozenset[str] | None:

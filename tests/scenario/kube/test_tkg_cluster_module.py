@@ -43,8 +43,15 @@ def test_from_check_mode_to_deletion(supervisor, training):
     )
     assert (done["cluster"]["ready"], done["cluster"]["version"]) == (True, "v1.34.1+vmware.1")
     assert done["cluster"]["node_pools"] == [
-        {"name": "gpu", "vm_class": "l4-12c", "replicas": 2, "ready_replicas": 2, "gpu": True},
-        {"name": "system", "vm_class": "best-effort-small", "replicas": 1, "ready_replicas": 1, "gpu": False},
+        {"name": "gpu", "vm_class": "l4-12c", "replicas": 2, "ready_replicas": 2, "gpu": True, "gpus_per_node": 1},
+        {
+            "name": "system",
+            "vm_class": "best-effort-small",
+            "replicas": 1,
+            "ready_replicas": 1,
+            "gpu": False,
+            "gpus_per_node": 0,
+        },
     ]
     assert [(node.os, node.os_version, node.taints[0]["key"]) for node in gpu_nodes(supervisor)] == [
         ("ubuntu", "22.04", "nvidia.com/gpu")

@@ -176,7 +176,7 @@ def test_the_systems_of_a_release(spec, systems):
 
 def test_classes_are_checked_for_every_node_that_would_start():
     cluster = applied(None, CLUSTER, **FIRST)
-    unbound = replace(CLUSTER, vm_class_has_gpu={"small": False})
+    unbound = replace(CLUSTER, vm_class_gpus={"small": 0})
     assert plan(cluster, unbound, **gpu_pool(replicas=1), **LEAVE).unmet == []
     for options in (gpu_pool(replicas=3), gpu_pool(labels={"a": "b"}), {"version": "1.31"}):
         assert [item.name for item in plan(cluster, unbound, **options, **LEAVE).unmet] == ["l4"]

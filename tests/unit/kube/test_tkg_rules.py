@@ -14,7 +14,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_catalog
     Catalog,
     ClusterClass,
     choose_cluster_class,
-    shows_gpu,
+    gpu_count,
 )
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_change import plan_cluster, request_body
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_cluster import version_matches, wanted_cluster
@@ -185,17 +185,25 @@ def test_the_newest_class_is_chosen_by_number_and_the_local_copy_first():
 
 
 @pytest.mark.parametrize(
-    ("spec", "has_gpu"),
+    ("spec", "count"),
     [
-        ({"hardware": {"devices": {"vgpuDevices": [{"profileName": "nvidia_l4-12c"}]}}}, True),
-        ({"hardware": {"devices": {"dynamicDirectPathIODevices": [{"vendorID": 0x15B3}]}}}, False),
-        ({"configSpec": {"deviceChange": [{"device": {"backing": {"vgpu": "nvidia_l4-12c"}}}]}}, True),
-        ({"configSpec": {"deviceChange": [{"device": {"backing": {"allowedDevice": [{"vendorId": 0x10DE}]}}}]}}, True),
+        ({"hardware": {"devices": {"vgpuDevices": [{"profileName": "nvidia_l4-12c"}]}}}, 1),
+        ({"hardware": {"devices": {"dynamicDirectPathIODevices": [{"vendorID": 0x10DE}] * 2}}}, 2),
+        (
+            {
+                "hardware": {"devices": {"vgpuDevices": [{"profileName": "nvidia_l4-24c"}] * 2}},
+                "configSpec": {"deviceChange": [{"device": {"backing": {"vgpu": "nvidia_l4-24c"}}}] * 2},
+            },
+            2,
+        ),
+        ({"hardware": {"devices": {"dynamicDirectPathIODevices": [{"vendorID": 0x15B3}]}}}, 0),
+        ({"configSpec": {"deviceChange": [{"device": {"backing": {"vgpu": "nvidia_l4-12c"}}}]}}, 1),
+        ({"configSpec": {"deviceChange": [{"device": {"backing": {"allowedDevice": [{"vendorId": 0x10DE}]}}}]}}, 1),
         ({"configSpec": {"deviceGroups": {"deviceGroup": [{"groupInstanceKey": 1}]}}}, None),
     ],
 )
-def test_a_gpu_in_either_form_of_a_vm_class(spec, has_gpu):
-    assert shows_gpu({"spec": spec}) is has_gpu
+def test_a_gpu_in_either_form_of_a_vm_class(spec, count):
+    assert gpu_count({"spec": spec}) == count
 
 
 @pytest.mark.parametrize(
