@@ -88,6 +88,19 @@ options:
     default: fail
 """
 
+    ON_NO_MATCH = r"""
+options:
+  on_no_match:
+    description:
+      - What to do if none of the hosts in O(esxi_hostname) has a matching device, as in one batch of a play with
+        C(serial).
+      - V(skip) leaves them out with a warning, provided that another host of O(cluster), O(datacenter) or else the
+        vCenter has one. So a typing error still fails.
+    type: str
+    choices: [fail, skip]
+    default: fail
+"""
+
     JOURNAL = r"""
 options:
   take_over:

@@ -21,6 +21,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.vcenter.on_unreachable
+  - gpuops.vsphere.vcenter.on_no_match
   - gpuops.vsphere.attributes
 options:
   graphics_type:
@@ -101,9 +102,10 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._domain import graphics
-from ..module_utils._domain.host import hosts_result, names_in, require_settled, skipped, split_reachable
+from ..module_utils._domain.host import hosts_result, require_settled, skipped, split_reachable
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._matching import ON_NO_MATCH, require_match
 from ..module_utils._options import host_write_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
@@ -118,7 +120,7 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap = vcenter.soap
     hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
-    graphics.require_matches(hosts, request, names_in(scope, hosts))
+    require_match(task, vcenter, scope, hosts, lambda among, where: graphics.require_matches(among, request, where))
     left_out += [skipped(host, reason) for host in hosts if (reason := graphics.skip_reason(host, request))]
     plans = [graphics.plan_host(host, request) for host in hosts if not graphics.skip_reason(host, request)]
     to_write = [plan for plan in plans if plan.before != plan.after]
@@ -150,6 +152,7 @@ def make_plan(task: Task) -> Plan:
 
 def main() -> None:
     spec = host_write_spec(
+        on_no_match=ON_NO_MATCH,
         graphics_type={"type": "str", "choices": ["shared_direct", "shared"]},
         assignment_policy={"type": "str", "choices": ["performance", "consolidation"]},
         vgpu_mode={"type": "str", "choices": ["same_size", "mixed_size"]},

@@ -21,6 +21,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.vcenter.on_unreachable
+  - gpuops.vsphere.vcenter.on_no_match
   - gpuops.vsphere.attributes
 options:
   state:
@@ -114,9 +115,10 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._domain import passthrough
-from ..module_utils._domain.host import hosts_result, names_in, skipped, split_reachable
+from ..module_utils._domain.host import hosts_result, skipped, split_reachable
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._matching import ON_NO_MATCH, require_match
 from ..module_utils._options import host_write_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
@@ -130,7 +132,8 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap = vcenter.soap
     hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
-    passthrough.require_matches(hosts, requests, names_in(scope, hosts))
+    for request in requests:
+        require_match(task, vcenter, scope, hosts, partial(passthrough.require_match, request))
     usage = read_usage(soap, [host for host in hosts if passthrough.plan_host(host, requests).changes])
     plans = [passthrough.plan_host(host, requests, usage.get(host.moid)) for host in hosts]
     left_out += [skipped(plan.host, "no matching device") for plan in plans if not plan.devices]
@@ -160,6 +163,7 @@ def make_plan(task: Task) -> Plan:
 
 def main() -> None:
     spec = host_write_spec(
+        on_no_match=ON_NO_MATCH,
         state={"type": "str", "choices": ["present", "absent"], "default": "present"},
         devices={"type": "raw", "required": True},
     )

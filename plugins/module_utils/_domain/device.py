@@ -12,6 +12,8 @@ from .text import folded, near_names, quoted_text
 NVIDIA = 0x10DE
 DISPLAY_CLASS = 0x03
 NETWORK_CLASS = 0x02
+# Those of ConnectX-4 and later. A host lists none until SR-IOV is active on the card.
+VIRTUAL_FUNCTIONS = frozenset(f"15b3:{device}" for device in ("1014", "1016", "1018", "101a", "101c", "101e"))
 
 ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{1,2}):([0-9a-f]{1,2})\.([0-7])")
 VENDOR_AND_DEVICE = re.compile(r"\[?(?:0x)?([0-9a-f]{4}) ?: ?(?:0x)?([0-9a-f]{4})\]?")
@@ -123,6 +125,10 @@ def pci_id(vendor: int, device: int) -> str:
 def pci_numbers(identifier: str) -> tuple[int, int]:
     vendor, device = identifier.split(":")
     return int(vendor, 16), int(device, 16)
+
+
+def is_virtual_function_of(identifier: str, card: str) -> bool:
+    return identifier in VIRTUAL_FUNCTIONS and pci_numbers(identifier)[0] == pci_numbers(card)[0]
 
 
 def device_kind(vendor: int, class_id: int) -> str:

@@ -91,13 +91,12 @@ def _request(item: object, default_state: str, option: str) -> Request:
     )
 
 
-def require_matches(hosts: Sequence[Host], requests: Sequence[Request], where: str) -> None:
+def require_match(request: Request, hosts: Sequence[Host], where: str) -> None:
     devices = [device for host in hosts for device in host.devices]
-    for request in requests:
-        if not any(map(request.device.matches, devices)):
-            raise NotFound(f"No host in {where} has the device {request.device}.{request.device.near_misses(devices)}")
-        if request.present and request.device.by == "address":
-            _require_one_kind(hosts, request.device)
+    if not any(map(request.device.matches, devices)):
+        raise NotFound(f"No host in {where} has the device {request.device}.{request.device.near_misses(devices)}")
+    if request.present and request.device.by == "address":
+        _require_one_kind(hosts, request.device)
 
 
 def _require_one_kind(hosts: Sequence[Host], address: DeviceSelector) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from .device import PciDevice
+from .device import VIRTUAL_FUNCTIONS, PciDevice, is_virtual_function_of
 from .errors import GpuopsError, NotFound, PreconditionFailed
 from .gpu_devices import Devices
 from .gpu_models import MODEL_BY_DEVICE, could_exist, could_serve, framebuffer_gb, profile_names
@@ -59,10 +59,18 @@ def possible_vgpu(name: str, hosts: Sequence[Host], where: str) -> str:
     )
 
 
+def _capable(host: Host) -> Counter[str]:
+    """The devices that could be handed to VMs, with the virtual functions that SR-IOV could add."""
+    possible = {
+        function: sum(card.max_virtual_functions for card in host.devices if is_virtual_function_of(function, card.id))
+        for function in VIRTUAL_FUNCTIONS
+    }
+    return Counter(device.id for device in host.devices if device.passthrough_capable) | Counter(possible)
+
+
 def _has_hardware(devices: Devices, host: Host) -> bool:
-    capable = Counter(device.id for device in host.devices if device.passthrough_capable)
     needed = Counter(item.device for item in devices.directpath)
-    if needed - capable:
+    if needed - _capable(host):
         return False
     spare_gpus = Counter(gpu.id for gpu in host.gpus) - needed
     return not devices.vgpus or (
@@ -111,9 +119,10 @@ def _lacks(devices: Devices, host: Host, where: str) -> list[Unmet]:
         # A device without a label may be any of its kind that the labelled ones leave.
         needed = count if item.label else sum(other.device == item.device for other in devices.directpath)
         if sum(device.id == item.device and item.label in (None, device.label) for device in active) < needed:
+            how = " with virtual_functions" if item.device in VIRTUAL_FUNCTIONS else ""
             message = (
                 f"No host in {where} has {counted(needed, 'device')} {item} active in passthrough along with the other "
-                f"devices yet. On {host.name}, for one, that needs gpu_passthrough, and perhaps a reboot."
+                f"devices yet. On {host.name}, for one, that needs gpu_passthrough{how}, and perhaps a reboot."
             )
             unmet.append(Unmet("device", str(item), message, "precondition"))
     return unmet
@@ -122,7 +131,7 @@ def _lacks(devices: Devices, host: Host, where: str) -> list[Unmet]:
 def _raise_for_unknown_names(devices: Devices, hosts: Sequence[Host], where: str) -> None:
     present = {device.id for host in hosts for device in host.devices if device.passthrough_capable}
     for item in devices.directpath:
-        if item.device not in present:
+        if not any(_capable(host)[item.device] for host in hosts):
             hint = near_names(item.device, present)
             raise NotFound(f"No host in {where} has a device {item.device} that is capable of passthrough.{hint}")
     for name in devices.vgpus:
