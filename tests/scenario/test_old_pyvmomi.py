@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import DEMO_FLEET, VCenter
+from ansible_collections.gpuops.vsphere.tests.support.vsan import EVERYTHING, SCOPE, vsan_fleet
 
 OLDEST = "pyvmomi==8.0.3.0.1"
 
@@ -54,3 +55,12 @@ def test_capacity_falls_back_to_the_estimate(run_module):
         (row,) = run_module(vcenter, "dpp_capacity", cluster="VDI Cluster", vgpu_profiles="nvidia_l4-3b")["capacity"]
     keys = ("consumed", "remaining", "max", "unused_reservation", "source")
     assert [row[key] for key in keys] == [1, 7, 8, None, "estimate"]
+
+
+def test_storage_is_set_up(run_module):
+    with VCenter(vsan_fleet(vsan={"esa": True}, storage_policies=["gold"]), version="9.1") as vcenter:
+        assert run_module(vcenter, "vsan_policy", **SCOPE, name="gold", raid=5, namespaces="ml")["changed"]
+        assert run_module(vcenter, "vsan_services", **SCOPE, **EVERYTHING)["changed"]
+        cluster = vcenter.state.cluster("GPU Cluster")
+        assert (cluster.vsan.serves_files, cluster.supervisor.file_volumes) == (True, True)
+        assert vcenter.state.storage_policy("gold").vsan_rules["replicaPreference"].startswith("RAID-5")
