@@ -1,21 +1,20 @@
 ---
 # ansible-playbook gpuops.vsphere.create_cluster -e @site.yml
-- name: Rehearse the whole site file, changing nothing
+- name: Check the whole site file, changing nothing
   hosts: localhost
   connection: local
   gather_facts: false
   vars_files:
     - vars/stages.yml
   vars:
-    __gpuops_stages: &stages [classes, namespaces, clusters]
+    __gpuops_stages: [classes, namespaces, clusters]
     __gpuops_site_rehearses: true
-    __gpuops_rehearsing: true
+    __gpuops_rehearsing: "{{ not ansible_check_mode }}"
   check_mode: true
-  diff: false
   tasks:
     - name: Go through the stages
-      ansible.builtin.import_tasks: tasks/stages.yml
-      when: not ansible_check_mode
+      ansible.builtin.import_tasks: tasks/rehearsal.yml
+      diff: "{{ ansible_diff_mode and ansible_check_mode }}"
 
 - name: From prepared hosts to a validated cluster
   hosts: localhost
@@ -24,7 +23,6 @@
   vars_files:
     - vars/stages.yml
   vars:
-    __gpuops_stages: *stages
     __gpuops_site_rehearses: true
   tasks:
     - name: Go through the stages

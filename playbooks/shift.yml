@@ -5,7 +5,8 @@
   connection: local
   gather_facts: false
   vars:
-    __gpuops_summary: "{{ gpu_shift_result | gpuops.vsphere.role_logic('shifts.summary', ansible_check_mode) }}"
+    __gpuops_summary: >-
+      {{ gpu_shift_result | default({}) | gpuops.vsphere.role_logic('shifts.summary', ansible_check_mode) }}
   tasks:
     - name: Hand the GPUs over
       ansible.builtin.import_role:

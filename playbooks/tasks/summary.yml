@@ -4,7 +4,9 @@
     data:
       gpuops: "{{ __gpuops_summary }}"
     aggregate: false
+  tags: [always]
 
 - name: Summary
   ansible.builtin.debug:
     msg: "{{ __gpuops_summary.lines }}"
+  tags: [always]

@@ -1,16 +1,4 @@
 ---
-__gpuops_declared:
-  hosts: >-
-    {{ [esxi_gpu_graphics | default(none), esxi_gpu_passthrough | default(none), esxi_gpu_driver | default(none),
-    esxi_gpu_vgpu_migration | default(none), esxi_gpu_overrides | default(none)] | select | list | length > 0 }}
-  classes: "{{ gpu_vm_class_classes | default(none) is truthy }}"
-  namespaces: >-
-    {{ gpu_namespace_namespaces | default(none) is truthy or gpu_namespace_library | default(none) is truthy }}
-  clusters: "{{ tkg_gpu_cluster_clusters | default(none) is truthy }}"
-__gpuops_needs_no_vcenter: >-
-  {{ not (__gpuops_declared.hosts or __gpuops_declared.classes or __gpuops_declared.namespaces)
-  and tkg_gpu_cluster_clusters | default(none) | gpuops.vsphere.role_logic('clusters.are_all_standalone')
-  and query('ansible.builtin.varnames', '^gpu_report_') | length == 0 }}
 __gpuops_results:
   hosts: "{{ esxi_gpu_result | default({}) }}"
   classes: "{{ gpu_vm_class_result | default({}) }}"
@@ -18,3 +6,24 @@ __gpuops_results:
   clusters: "{{ tkg_gpu_cluster_result | default({}) }}"
   report: "{{ gpu_report_result | default({}) }}"
 __gpuops_summary: "{{ __gpuops_results | gpuops.vsphere.role_logic('site.summary', ansible_check_mode) }}"
+
+__gpuops_first_pass: >-
+  {{ __gpuops_stages | gpuops.vsphere.role_logic('stages.first_pass', __gpuops_checked.variables, ansible_check_mode) }}
+__gpuops_rehearsed:
+  hosts:
+    included: "{{ __gpuops_hosts_checked | default({}) }}"
+    settled: "{{ __gpuops_results.hosts | gpuops.vsphere.role_logic('esxi_gpu.is_settled') }}"
+  classes:
+    included: "{{ __gpuops_classes_checked | default({}) }}"
+    settled: "{{ [__gpu_vm_class_written | default({})] | gpuops.vsphere.role_logic('common.is_settled', 'vm_class') }}"
+  namespaces:
+    included: "{{ __gpuops_namespaces_checked | default({}) }}"
+    settled: >-
+      {{ [__gpu_namespace_subscribed | default({}), __gpu_namespace_written | default({})]
+      | gpuops.vsphere.role_logic('common.is_settled', 'namespace') }}
+  clusters:
+    included: "{{ __gpuops_clusters_checked | default({}) }}"
+    settled: "{{ __gpuops_results.clusters | gpuops.vsphere.role_logic('clusters.is_settled') }}"
+  report:
+    included: "{{ __gpuops_report_checked | default({}) }}"
+    settled: "{{ [__gpu_report_declared | default({})] | gpuops.vsphere.role_logic('common.is_settled') }}"

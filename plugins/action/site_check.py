@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -29,7 +29,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         variables = task_vars or {}
         super().run(tmp, variables)
         args = self.validate_argument_spec({"roles": {"type": "list", "elements": "str"}})[1]
-        known, ours = shapes.role_names(), shapes.variable_names()
+        known = shapes.role_names()
         roles = known if args["roles"] is None else args["roles"]
         errors = [f"There is no role '{role}'.{near_names(role, known)}" for role in roles if role not in known]
         given: dict[str, bool] = {}
@@ -43,8 +43,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 errors += misspelt_keys(values.get(name, variables[name]), shape, name)
                 given[name] = bool(values.get(name, True))
             declaration.update(values)
-        templates = " ".join(text for name in ours if name in variables for text in _texts(variables[name]))
-        result = {"changed": False, "warnings": near_misses(variables, ours, templates)}
+        result = {"changed": False, "warnings": near_misses(variables, shapes.variable_names())}
         if errors:
             return {**result, "failed": True, "msg": " ".join(errors), "error_code": InvalidInput.code}
         # The task's id keeps what a host registered in an earlier run of the role from matching.
@@ -59,11 +58,3 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             except AnsibleError:
                 continue
         return values
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield " ".join(value.split())
-    elif isinstance(value, (Mapping, list)):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts(item)

@@ -22,8 +22,9 @@ from ansible.plugins.action.normal import ActionModule as RunModule
 from ..module_utils._domain.plan import QUIET_VARIABLE
 from ..module_utils._domain.text import as_list
 from ..plugin_utils._inventory_logins import login_options
+from ..plugin_utils._site_file.paths import anchored
+from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, module_options
 
-CONNECTION_OPTIONS = ("hostname", "username", "password", "port", "validate_certs", "ca_path")
 ALIASES = {
     "username": ("admin", "user"),
     "password": ("pass", "pwd"),
@@ -56,7 +57,8 @@ class ActionModule(RunModule):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         variables = task_vars or {}
         module, args = self._task.action.rpartition(".")[2], self._task.args
-        for option, value in self._variable(variables, ROLE_OPTIONS, {}).items():
+        of_role = self._variable(variables, ROLE_OPTIONS)
+        for option, value in anchored(of_role, module_options(module)).items() if of_role else ():
             for alias in ALIASES.get(option, ()):
                 args.pop(alias, None)
             args[option] = value

@@ -114,3 +114,8 @@ def test_the_example_scales_a_node_pool(make_lab, ready_fleet):
     output = shift(lab, "day", EXAMPLE)[0]
     assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])
     assert "changed=0" in output
+
+    too_many = {"namespace": "ml", "workload_cluster": "training", "name": "gpu", "replicas": 9, "timeout": 30}
+    output = shift(lab, "rush", {"gpu_shift_shifts": {"rush": {"node_pools": [too_many]}}}, fails=True)[0]
+    assert "The nodes need 8 more slots of vGPU nvidia_l4-12c" in " ".join(output.split())
+    assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])

@@ -45,6 +45,7 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     output = run_playbook("site", folder, env, *EXAMPLE, "--diff", "-vvv", variables=variables)
     assert lab.vcenter.reboots == {"esx03.example.com": 1, "esx04.example.com": 1}
     assert lab.vcenter.peak_hosts_out("GPU Cluster") == 1
+    assert set(re.findall(r"TASK \[[^]]* on (esx\d+)", output)) == {"esx03", "esx04"}
     assert "2 of 2 GPU nodes passed" in output
     assert ("[WARNING]: There is no VM class" in plan, "[WARNING]: There is no VM class" in output) == (True, False)
     assert re.search(r"GPU Cluster [^\"]*L4 12C 2 14 16", output)
@@ -66,6 +67,9 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     again = run_playbook("site", folder, awx, *EXAMPLE)
     assert (changed_tasks(again), lasting_writes(lab), lab.vcenter.open_sessions) == (0, [], 0)
     assert "VMWARE_VALIDATE_CERTS is false" in again
+    # Every banner, with those of the rehearsal, of includes, of skipped tasks and of the probes.
+    assert again.count("TASK [") <= 40
+    assert "2 of 2 GPU nodes passed" in again
 
 
 OPERATOR = example("tkg_gpu_cluster_clusters")[0]["operator"]

@@ -76,9 +76,9 @@ def run_rollout(**variables):
     surveys = loop("host_rollout_info", [job["survey"] for job in jobs])
     calls = esxi_gpu.calls(jobs, surveys)
     configured = [loop("gpu_graphics", calls["graphics"]), loop("gpu_passthrough", calls["passthrough"])]
-    if esxi_gpu.released_a_gpu(configured[1:]):
-        configured.append(loop("gpu_graphics", calls["graphics"]))
     configured += [loop("gpu_driver", calls["driver"]), loop("vgpu_migration", calls["vgpu_migration"])]
+    if esxi_gpu.released_a_gpu(configured[1:2]):
+        configured.append(loop("gpu_graphics", calls["graphics"]))
     planned = esxi_gpu.plan_calls(jobs, surveys, configured)
     plans = {
         "results": [

@@ -16,6 +16,17 @@ DEFAULT_TIMEOUT = 1800
 MOST_ROUNDS = 20
 
 
+def has_work(calls: Mapping[str, Any], planned: Mapping[str, Any]) -> bool:
+    return bool(planned["changes"] or planned["unmet"] or not planned["cluster"]["ready"] or calls["kubeconfig"])
+
+
+def made(
+    calls: Mapping[str, Any], planned: Mapping[str, Any], state: Mapping[str, Any], kubeconfig: Mapping[str, Any]
+) -> Options:
+    """As a loop would register it, the cluster's result first. With no work, the last two are another cluster's."""
+    return {"results": [state["result"], kubeconfig] if has_work(calls, planned) else [planned]}
+
+
 def write_call(calls: Mapping[str, Any]) -> Options:
     return {**calls["cluster"], "wait": False}
 

@@ -16,7 +16,6 @@ from .gpu_stack import network_options
 
 KUBERNETES_CONNECTION = ("kubeconfig", "context", "host", "api_key", "ca_cert", "validate_certs", "supervisor")
 SUPERVISOR = "supervisor"
-FILE_OPTIONS = ("kubeconfig_dest", "config_file", "kubeconfig", "ca_cert")
 STACK_MODULES = ("network_operator", "operator", "validation")
 # What tells a cluster from any other, on a Supervisor or on standalone TKG.
 IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluster", "config_file", "config")
@@ -55,7 +54,6 @@ def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
         if item.get("state", "present") != "present":
             raise InvalidInput(f"{where} cannot have state absent. The playbook delete_cluster deletes a cluster.")
         item.pop("platform", None)
-        item = _anchored(item, where)
         network, operator, validation = (item.pop(key, None) for key in STACK_MODULES)
         if platform == SUPERVISOR:
             calls, connection = _supervisor_calls(item, scope_of(inputs), where)
@@ -82,14 +80,6 @@ def are_all_standalone(items: object) -> bool:
     return bool(platforms) and SUPERVISOR not in platforms
 
 
-def _anchored(options: Options, where: str) -> Options:
-    """A module would take a relative path from the playbook's folder, which may lie inside the collection."""
-    keys = [key for key in FILE_OPTIONS if options.get(key)]
-    keys += ["chart"] if str(options.get("chart")).startswith(("./", "../")) else []
-    paths = {key: os.path.expanduser(os.path.expandvars(one_name(options[key], f"{where}.{key}"))) for key in keys}
-    return {**options, **{key: os.path.abspath(path) for key, path in paths.items()}}
-
-
 def _supervisor_calls(item: Options, scope: Options, where: str) -> tuple[Options, Options]:
     """The options of tkg_cluster and supervisor_kubeconfig, and the connection to the workload cluster."""
     namespace = one_name(item.get("namespace"), f"{where}.namespace")
@@ -114,6 +104,23 @@ def _standalone_calls(item: Options, platform: str, where: str) -> Options:
     return {"namespace": one_name(namespace, f"{where}.namespace"), "cluster": {**item, "platform": platform}}
 
 
+def task_file(calls: Mapping[str, Any], rehearsing: bool) -> str:
+    if calls["platform"] != SUPERVISOR:
+        return "standalone.yml"
+    return "cluster_rehearsal.yml" if rehearsing else "cluster.yml"
+
+
+def carried_over(fact: Mapping[str, Any], index: int) -> Mapping[str, Any]:
+    """What the first cluster finds in a fact is left from an earlier pass."""
+    return fact if index else {}
+
+
+def is_settled(rehearsed: Mapping[str, Any]) -> bool:
+    """A standalone cluster never is: reaching it takes all of its tasks anyway."""
+    ready = all(item["ready"] and "platform" not in item for item in rehearsed.get("clusters", ()))
+    return ready and not (rehearsed.get("changes") or rehearsed.get("unmet"))
+
+
 def private_kubeconfig(host: str, index: int) -> str:
     """In Ansible's own folder for this run, which only the user can enter and which goes even after Ctrl-C."""
     return os.path.join(constants.DEFAULT_LOCAL_TMP, f"gpuops-{fingerprint([host, index])[:12]}.kubeconfig")
@@ -133,7 +140,7 @@ def standalone_stack(stack: Mapping[str, Any], cluster: Mapping[str, Any], kubec
 def standalone_outcome(registered: Iterable[Any], so_far: Mapping[str, Any], name: str) -> Options:
     """Modules that are given a kubeconfig call the cluster by its context or its file, and site knows it by name."""
     result = outcome(registered, so_far, clusters="cluster", nodes="nodes")
-    earlier = len(so_far["unmet"])
+    earlier = len(so_far.get("unmet", ()))
     own = [{**item, "name": name} if item["kind"] == "cluster" else item for item in result["unmet"][earlier:]]
     return {**result, "unmet": result["unmet"][:earlier] + own}
 
@@ -170,7 +177,7 @@ def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
     stacks = []
     for index, item in enumerate(mappings(inputs["items"], "gpu_operator_clusters")):
         where = f"gpu_operator_clusters[{index}]"
-        connection = _anchored({key: item.pop(key) for key in KUBERNETES_CONNECTION if key in item}, where)
+        connection = {key: item.pop(key) for key in KUBERNETES_CONNECTION if key in item}
         if "supervisor" in connection:
             connection["supervisor"] = {**scope_of(inputs), **mapping(connection["supervisor"], f"{where}.supervisor")}
         name = connection.get("supervisor", {}).get("workload_cluster") or connection.get("context")
@@ -183,12 +190,12 @@ def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
 
 def _stack(connection: Options, network: object, operator: object, validation: object, where: str) -> Options:
     """Validation follows every operator that is installed, unless it is switched off."""
-    installed = _anchored(mapping(operator, f"{where}.operator"), f"{where}.operator")
+    installed = mapping(operator, f"{where}.operator")
     word = str(validation).strip().lower()
     switched_off = word in FALSE_WORDS
     validates = not switched_off and (validation is not None or installed) and installed.get("state") != "absent"
     checks = given(mapping(None if switched_off or word in TRUE_WORDS else validation, f"{where}.validation"))
-    rdma = _anchored(network_options(network, installed, f"{where}.network_operator"), f"{where}.network_operator")
+    rdma = network_options(network, installed, f"{where}.network_operator")
     return {
         "network_operator": {**rdma, **connection} if rdma else None,
         "operator": {**installed, **connection} if installed else None,

@@ -55,14 +55,16 @@ def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
+def is_first_with(host: str, play_hosts: Iterable[str], hostvars: Mapping[str, Any], fact: str) -> bool:
+    """Whether `host` is the first of the play's hosts to have its value of `fact`."""
+    own = hostvars[host].get(fact)
+    return host == next((other for other in play_hosts if hostvars[other].get(fact) == own), host)
+
+
 def acts_for_its_peers(host: str, play_hosts: Iterable[str], hostvars: Mapping[str, Any], fact: str) -> bool:
     """Whether `host` is the first of the play's hosts with its declaration. `fact` is the result of site_check."""
-
-    def declared(name: str) -> object:
-        return (hostvars[name].get(fact) or {}).get("fingerprint")
-
-    own = declared(host)
-    return host == next((other for other in play_hosts if declared(other) == own), host)
+    checked = {name: hostvars[name].get(fact) or {} for name in play_hosts}
+    return is_first_with(host, checked, checked, "fingerprint")
 
 
 def module_results(registered: Iterable[Any]) -> list[Mapping[str, Any]]:
@@ -92,3 +94,8 @@ def is_settled(registered: Iterable[Any], key: str | None = None) -> bool:
 
 def _is_running(row: Mapping[str, Any] | None) -> bool:
     return row is not None and row.get("state", "running") == "running"
+
+
+def positions(items: Sequence[Any]) -> list[int]:
+    """To loop over in place of items that may hold a secret, since Ansible prints loop items."""
+    return list(range(len(items)))

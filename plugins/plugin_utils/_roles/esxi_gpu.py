@@ -59,6 +59,8 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
         "vgpu_migration": mapping(inputs["vgpu_migration"], "esxi_gpu_vgpu_migration"),
         "allow_reboot": boolean(inputs["allow_reboot"], "esxi_gpu_allow_reboot"),
         "on_unreachable": inputs["on_unreachable"],
+        # With `serial`, the hosts that have a device may all be in other batches.
+        "is_part_of_play": len(inputs.get("batch") or ()) < len(inputs.get("play_hosts") or ()),
         "rollout": given(
             {
                 "max_unavailable": whole_number(inputs["max_unavailable"], "esxi_gpu_max_unavailable", 1),
@@ -110,6 +112,16 @@ def jobs(host: str, play_hosts: Iterable[str], hostvars: Mapping[str, Any], fact
     return [{**job, "survey": survey, "label": label(survey)} for job, survey in zip(merged.values(), surveys)]
 
 
+def own_jobs(inputs: Mapping[str, Any], host: str, hostvars: Mapping[str, Any], fact: str) -> list[Options]:
+    """A host that is alone has no need to publish its declaration as `fact` first."""
+    batch = inputs["batch"]
+    return jobs(host, batch, hostvars if len(batch) > 1 else {host: {fact: declaration(inputs, host)}}, fact)
+
+
+def override_calls(all_jobs: Iterable[Mapping[str, Any]]) -> list[Options]:
+    return [{**job["scope"], "esxi_hostname": list(job["overrides"])} for job in all_jobs if job["overrides"]]
+
+
 def label(options: Mapping[str, Any]) -> str:
     hosts = options.get("esxi_hostname")
     return counted(len(hosts), "host") if hosts else str(options.get("cluster", ""))
@@ -153,8 +165,9 @@ def _stage_calls(job: Mapping[str, Any], hosts: Iterable[Mapping[str, str]], sta
             calls.setdefault(fingerprint(options), start)["esxi_hostname"].append(host["moid"])
     if stage == "driver":
         more = {"take_over": job["rollout"]["take_over"], "check_privileges": job["allow_reboot"]}
-        return [{**call, **more} for call in calls.values()]
-    return list(calls.values())
+    else:
+        more = {"on_no_match": "skip"} if job["is_part_of_play"] else {}
+    return [{**call, **more} for call in calls.values()]
 
 
 def calls(all_jobs: Sequence[Mapping[str, Any]], surveys: Mapping[str, Any]) -> dict[str, list[Options]]:
@@ -273,7 +286,12 @@ def result(configured: Sequence[Any], surveys: Mapping[str, Any], plans: Mapping
                 (item["id"], item["label"]) for item in devices if item.get("enabled")
             )
         ],
+        "sriov_devices": sorted({item["id"] for item in devices if item.get("virtual_functions")}),
     }
+
+
+def is_settled(rehearsed: Mapping[str, Any]) -> bool:
+    return not (rehearsed.get("changes") or rehearsed.get("pending"))
 
 
 def _leads_to_vgpu(row: Mapping[str, Any]) -> bool:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...module_utils._domain import dpp_change
 from ...module_utils._domain.errors import InvalidInput, Unsupported
-from ...module_utils._domain.text import boolean, folded, known_keys, one_name
+from ...module_utils._domain.text import boolean, folded, known_keys, optional_name
 from .common import Options, given, module_results, named_items, scope_of
 
 PROFILES = "gpu_report_profiles"
@@ -16,9 +15,9 @@ PROFILE_KEYS = ("name", "id", "state", "description", *dpp_change.KINDS, "datace
 
 
 def calls(inputs: Mapping[str, Any]) -> Options:
-    """The options of each call of dpp, and of gpu_capacity_report."""
+    """The options of each call of dpp, and of gpu_capacity_report in earnest and in the rehearsal."""
     report = {
-        "dest": None if inputs["dest"] is None else _folder(inputs["dest"]),
+        "dest": optional_name(inputs["dest"], "gpu_report_dest"),
         "per_host": boolean(inputs["per_host"], "gpu_report_per_host"),
         "driver_packages": boolean(inputs["driver_packages"], "gpu_report_driver_packages"),
         **{key: inputs[key] for key in ("formats", "name", "vgpu_profiles")},
@@ -26,12 +25,8 @@ def calls(inputs: Mapping[str, Any]) -> Options:
     return {
         "profiles": [{**scope_of(inputs), **given(item)} for item in _profiles(inputs["profiles"])],
         "report": {**scope_of(inputs), **given(report)},
+        "trial": {**scope_of(inputs), **given(report), "per_host": False},
     }
-
-
-def _folder(dest: object) -> str:
-    """A module would take a relative path from the playbook's folder, which may lie inside the collection."""
-    return os.path.abspath(os.path.expanduser(os.path.expandvars(one_name(dest, "gpu_report_dest"))))
 
 
 def _profiles(value: object) -> list[Options]:
@@ -65,7 +60,7 @@ def _device(request: dpp_change.Request) -> str:
     return folded(request.value)
 
 
-def why_not_declared(registered: Iterable[Any]) -> str:
-    """Empty unless the vCenter has no DirectPath Profiles."""
-    refusals = [result["msg"] for result in module_results(registered) if result.get("error_code") == Unsupported.code]
-    return f"{PROFILES} is left aside, and the figures are estimated. {refusals[0]}" if refusals else ""
+def with_refusal(table: Iterable[str], declared: Iterable[Any]) -> list[str]:
+    """Under the table, why the profiles were not declared, if the vCenter has no DirectPath Profiles."""
+    refusals = [result["msg"] for result in module_results(declared) if result.get("error_code") == Unsupported.code]
+    return [*table, *(f"{PROFILES} is left aside, and the figures are estimated. {text}" for text in refusals[:1])]

@@ -1,4 +1,4 @@
-"""Whether the hosts have room for the GPU nodes that tkg_gpu_cluster is about to add."""
+"""Whether the hosts have room for the GPU nodes that a role is about to add."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Row = Mapping[str, Any]
 NVIDIA = "10de:"
 ALIASES = {"cluster_name": "cluster", "datacenter_name": "datacenter"}
 MODES = ("fail", "warn", "skip")
-WAY_OUT = "Set tkg_gpu_cluster_check_slots to warn or skip if the nodes can run elsewhere."
+VARIABLE = "tkg_gpu_cluster_check_slots"
 
 
 class Slot(NamedTuple):
@@ -33,10 +33,10 @@ class Slot(NamedTuple):
         return f"{kind} {self.name}" + (f" ({self.label})" if self.label else "")
 
 
-def mode(value: object) -> str:
+def mode(value: object, variable: str = VARIABLE) -> str:
     word = str(value).strip().lower()
     if word not in MODES:
-        raise InvalidInput(f"tkg_gpu_cluster_check_slots must be one of {listing(MODES)}, not {value!r}.")
+        raise InvalidInput(f"{variable} must be one of {listing(MODES)}, not {value!r}.")
     return word
 
 
@@ -58,9 +58,18 @@ def place(calls: Row) -> str:
     return fingerprint([options.get("hostname"), options.get("datacenter"), options.get("cluster", calls["namespace"])])
 
 
-def vm_classes(read: Row, planned: Sequence[Row]) -> Options:
+def all_changes(calls: Row, earlier: Row, planned: Row) -> list[Row]:
+    """The cluster's node changes, after those that `earlier` holds for its place."""
+    return [*earlier.get(place(calls), ()), *planned["node_changes"]]
+
+
+def not_made(calls: Row, earlier: Row, planned: Row, is_dry: bool) -> Options:
+    return {**earlier, place(calls): all_changes(calls, earlier, planned)} if is_dry else {}
+
+
+def vm_classes(read: Row, planned: Sequence[Row] = (), is_dry: bool = True) -> Options:
     """By name. In a dry run, a class that an earlier stage would write counts as that stage would leave it."""
-    return {item["name"]: item for item in (*read.get("vm_classes", ()), *planned)}
+    return {item["name"]: item for item in (*read.get("vm_classes", ()), *(planned if is_dry else ()))}
 
 
 def capacity_call(calls: Row, supervisors: Row, changes: Sequence[Row], classes: Row) -> Options:
@@ -93,7 +102,9 @@ def wrong_nodes(calls: Row, changes: Sequence[Row], classes: Row) -> list[str]:
     ]
 
 
-def verdict(changes: Sequence[Row], classes: Row, answer: Row, cluster: str, asked: str) -> Options:
+def verdict(
+    changes: Sequence[Row], classes: Row, answer: Row, cluster: str, asked: str, variable: str = VARIABLE
+) -> Options:
     """`changes` are the node changes of this cluster and, in a dry run, of those before it."""
     rows = answer.get("capacity") or ()
     short: list[str] = []
@@ -113,10 +124,11 @@ def verdict(changes: Sequence[Row], classes: Row, answer: Row, cluster: str, ask
     short = short or _split_devices(changes, classes, rows)
     if short and _frees_other_gpus(changes, classes):
         unknown, short = [*unknown, f"{' '.join(short)} Nodes of another class that go may make room"], []
-    problem = " ".join([f"Too few GPU slots are free for cluster {cluster}.", *short, *_advice(changes), WAY_OUT])
+    way_out = f"Set {variable} to warn or skip if the nodes can run elsewhere."
+    problem = " ".join([f"Too few GPU slots are free for cluster {cluster}.", *short, *_advice(changes), way_out])
     doubts = "; ".join(item.rstrip(".") for item in unknown)
     doubt = f"Cannot tell if the hosts have room for cluster {cluster}: {doubts}."
-    fails = bool(short) and mode(asked) == "fail"
+    fails = bool(short) and mode(asked, variable) == "fail"
     return {
         "failure": problem if fails else None,
         "warnings": [problem] * (bool(short) and not fails) + [doubt] * bool(unknown),

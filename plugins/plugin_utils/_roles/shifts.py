@@ -120,7 +120,9 @@ def scalings(node_pools: Sequence[Options], looked_up: Mapping[str, Any]) -> Opt
             if other is not pool
         )
         if target > have or (target == have and ready < target):
-            found["growing"].append(call)
+            classes = {"vm_class_before": pool["vm_class"], "vm_class": pool["vm_class"]}
+            sizes = {"nodes_before": have, "nodes": target, "replaced": False, "needs_spare_node": False}
+            found["growing"].append({**call, "node_change": {"pool": pool["name"], **classes, **sizes}})
         elif target < have or ready > target or (others_are_ready and not cluster["ready"]):
             found["shrinking"].append(call)
     return found
@@ -147,6 +149,8 @@ def result(registered: Sequence[Any], name: str) -> Options:
 
 def summary(shift: Mapping[str, Any], check_mode: bool) -> Options:
     whole = site.summary({"shift": shift}, check_mode)
+    if not shift:
+        return whole
     running = f"{counted(len(shift['vms_running']), 'pool VM')} {'would run' if check_mode else 'running'}"
     headroom = [
         f"{row['vgpu_profile'] or row['directpath_device']['device']}: {row['remaining_at_least']} free, "

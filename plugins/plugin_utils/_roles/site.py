@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...module_utils._domain.device import VIRTUAL_FUNCTIONS, is_virtual_function_of
 from ...module_utils._domain.text import counted, listing, near_names
 from .common import Options
 from .gpu_slots import has_gpu
@@ -22,6 +23,8 @@ def unexplained(stages: Mapping[str, Any]) -> list[str]:
     hosts_will_change = bool(hosts.get("changes") or hosts.get("pending"))
     for item in hosts.get("passthrough_devices", ()) if hosts_will_change else ():
         coming |= {("device", item["device"]), ("device", f"{item['device']} ({item['label']})")}
+    for card in hosts.get("sriov_devices", ()) if hosts_will_change else ():
+        coming |= {("device", function) for function in VIRTUAL_FUNCTIONS if is_virtual_function_of(function, card)}
     messages = [
         item["message"]
         for item in (*classes.get("unmet", ()), *namespaces.get("unmet", ()))

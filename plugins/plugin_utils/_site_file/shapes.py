@@ -55,7 +55,13 @@ def shared_variables() -> dict[str, Shape]:
     }
 
 
+def all_variables() -> dict[str, Shape]:
+    of_roles = {name: shape for role in role_names() for name, shape in role_variables(role).items()}
+    return {**shared_variables(), **of_roles}
+
+
 def variable_names() -> list[str]:
+    """Quicker than all_variables, since it reads no module."""
     return [*shared_variables(), *(name for role in role_names() for name in argument_spec(role))]
 
 

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._domain.text import near_names
-from .shapes import keys_of
+from .shapes import all_variables, keys_of
 
-OWN_PREFIX = "gpuops_"
+SHARED = re.compile(r"gpuops_(?:vcenter_|vsphere_)?(\w{4,})")
 NOT_OURS = ("_", "ansible_", "survey_", "vault_")
+SECRET = re.compile(r"pass|pwd|token|secret|_key")
 WORD = re.compile(r"[\w -]{1,40}")
+
+
+def problems(variables: Mapping[str, Any]) -> list[str]:
+    """The misspelt keys and near misses of a site file as it is written, with no template rendered."""
+    ours = all_variables()
+    misspelt = [text for name, shape in ours.items() for text in misspelt_keys(variables.get(name), shape, name)]
+    return misspelt + near_misses(variables, list(ours))
 
 
 def misspelt_keys(value: object, shape: Mapping[str, Any], where: str) -> Iterator[str]:
@@ -24,16 +32,17 @@ def misspelt_keys(value: object, shape: Mapping[str, Any], where: str) -> Iterat
         for name, item in value.items():
             yield from misspelt_keys(item, shape["values"], f"{where}['{name}']")
     elif isinstance(value, Mapping) and (known := keys_of(shape)):
-        for key, item in value.items():
+        for previous, (key, item) in zip(["", *value], value.items()):
             if key in known:
                 yield from misspelt_keys(item, known[key], f"{where}.{key}")
             else:
-                yield _unknown_key(str(key), item, list(shape["options"]), where)
+                is_suspect = item is None or bool(SECRET.search(str(previous)))
+                yield _unknown_key(str(key), is_suspect, list(shape["options"]), where)
 
 
-def _unknown_key(key: str, value: object, known: Sequence[str], where: str) -> str:
-    """YAML makes a key with no value of `{password:secret}`, and of the end of `{password: sec,ret}`."""
-    if value is not None and WORD.fullmatch(key):
+def _unknown_key(key: str, is_suspect: bool, known: Sequence[str], where: str) -> str:
+    """YAML makes a key of all of `{password:secret}`, and of the end of `{password: sec,ret}`."""
+    if WORD.fullmatch(key) and (not is_suspect or difflib.get_close_matches(key, known, cutoff=0.85)):
         return f"{where} has no key '{key}'.{near_names(key, known)}"
     start = re.split(r"[:=]", key)[0].strip()
     if start != key and start in known:
@@ -45,10 +54,10 @@ def _unknown_key(key: str, value: object, known: Sequence[str], where: str) -> s
     )
 
 
-def near_misses(names: Iterable[str], ours: Sequence[str], templates: str) -> list[str]:
-    """A warning for each slip. A variable that `templates`, the text of ours, refers to is the user's own."""
-    in_use = {word for expression in re.findall(r"{[{%].*?[%}]}", templates) for word in re.findall(r"\w+", expression)}
-    candidates = sorted(name for name in set(names) - {*ours, *in_use} if not name.startswith(NOT_OURS))
+def near_misses(variables: Mapping[str, Any], ours: Sequence[str]) -> list[str]:
+    """A warning for each slip. A variable that a template in one of ours refers to is the user's own."""
+    in_use = {word for name in ours if name in variables for word in _words_in_templates(variables[name])}
+    candidates = sorted(name for name in set(variables) - {*ours, *in_use} if not name.startswith(NOT_OURS))
     return [
         f"The variable '{name}' has no effect in gpuops.vsphere. Did you mean '{meant}'?"
         for name in candidates
@@ -56,15 +65,23 @@ def near_misses(names: Iterable[str], ours: Sequence[str], templates: str) -> li
     ]
 
 
+def _words_in_templates(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        for expression in re.findall(r"{[{%].*?[%}]}", value, re.DOTALL):
+            yield from re.findall(r"\w+", expression)
+    elif isinstance(value, (Mapping, list)):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _words_in_templates(item)
+
+
 def _meant(name: str, ours: Sequence[str]) -> str | None:
     if name.endswith("_result") or name.rstrip("0123456789") in ours:
         return None
     plain = re.sub(r"[-. ]", "_", name.strip().lower())
     close = [known for known in ours if _is_slip(plain.split("_"), known.split("_"))]
-    if not close and plain.startswith(OWN_PREFIX):
-        # No one else names a variable so, which allows a looser match: gpuops_vcenter_user, gpuops_vcenter_cluster.
-        close = difflib.get_close_matches(plain, [known for known in ours if known.startswith(OWN_PREFIX)], cutoff=0.8)
-        close = [known for known in close if plain.split("_")[-1] in known] or close
+    if not close and (shared := SHARED.fullmatch(plain)):
+        # No one else names a variable so, which allows a looser match: gpuops_vcenter_user, gpuops_cluster.
+        close = [known for known in ours if (own := SHARED.fullmatch(known)) and shared[1] in own[1]]
     return max(close, key=lambda known: _likeness(plain, known), default=None)
 
 

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Prepare ESXi hosts for vGPU and passthrough, and reboot those that need it
+    description:
+      - Sets the graphics type, passthrough, SR-IOV and the host driver of ESXi hosts.
+      - With leave, it reboots those that need it, batch by batch.
     options:
       esxi_gpu_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.

@@ -21,17 +21,6 @@
     label: "{{ __esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
   register: __esxi_gpu_passthrough_set
 
-- name: Set the graphics type of GPUs that have just left passthrough
-  gpuops.vsphere.gpu_graphics:
-  vars:
-    __gpuops_options: "{{ __esxi_gpu_call }}"
-  loop: "{{ __esxi_gpu_calls.graphics }}"
-  loop_control:
-    loop_var: __esxi_gpu_call
-    label: "{{ __esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
-  when: not ansible_check_mode and [__esxi_gpu_passthrough_set] | gpuops.vsphere.role_logic('esxi_gpu.released_a_gpu')
-  register: __esxi_gpu_released_gpus_set
-
 - name: Find the hosts that lack NVIDIA's driver
   gpuops.vsphere.gpu_driver:
   vars:

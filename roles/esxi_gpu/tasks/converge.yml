@@ -1,33 +1,31 @@
 ---
-- name: Find the hosts, and what an interrupted run may have left
-  gpuops.vsphere.host_rollout_info:
-  vars:
-    __gpuops_options: "{{ __esxi_gpu_job.survey }}"
-  loop: "{{ __esxi_gpu_jobs }}"
-  loop_control:
-    loop_var: __esxi_gpu_job
-    label: "{{ __esxi_gpu_job.label }}"
-  register: __esxi_gpu_surveys
-
-- name: Check that the hosts with overrides exist
-  gpuops.vsphere.gpu_info:
-  vars:
-    __gpuops_options: "{{ __esxi_gpu_job.scope | combine({'esxi_hostname': __esxi_gpu_job.overrides | list}) }}"
-  loop: "{{ __esxi_gpu_jobs | selectattr('overrides') | list }}"
-  loop_control:
-    loop_var: __esxi_gpu_job
-    label: "{{ __esxi_gpu_job.overrides | join(', ') }}"
+- name: Find the hosts
+  ansible.builtin.import_tasks: survey.yml
 
 - name: Check every setting before changing any
-  ansible.builtin.import_tasks: configure.yml
-  check_mode: true
-  diff: false
-  vars:
-    __gpuops_rehearsing: true
-  when: not (ansible_check_mode or __gpuops_site_rehearses | default(false))
+  ansible.builtin.include_tasks:
+    file: configure.yml
+    apply:
+      check_mode: true
+      diff: false
+      vars:
+        __gpuops_rehearsing: true
+  when:
+    - not (ansible_check_mode or __gpuops_site_rehearses | default(false))
 
 - name: Change the settings
   ansible.builtin.import_tasks: configure.yml
+
+- name: Set the graphics type of GPUs that have just left passthrough
+  gpuops.vsphere.gpu_graphics:
+  vars:
+    __gpuops_options: "{{ __esxi_gpu_call }}"
+  loop: "{{ __esxi_gpu_calls.graphics }}"
+  loop_control:
+    loop_var: __esxi_gpu_call
+    label: "{{ __esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
+  when: not ansible_check_mode and [__esxi_gpu_passthrough_set] | gpuops.vsphere.role_logic('esxi_gpu.released_a_gpu')
+  register: __esxi_gpu_released_gpus_set
 
 # A rehearsal can only guess which hosts will need a reboot, so the check waits for the real answer.
 - name: Check that every host that needs a reboot can be emptied, and plan the order
@@ -39,7 +37,6 @@
   loop_control:
     loop_var: __esxi_gpu_plan
     label: "{{ __esxi_gpu_plan.job.label }}"
-  when: not __gpuops_rehearsing | default(false)
   register: __esxi_gpu_plans
 
 - name: Show the reboots that a real run would make
@@ -68,6 +65,9 @@
 - name: Report the hosts that still need a reboot
   ansible.builtin.debug:
     msg: "{{ esxi_gpu_result | gpuops.vsphere.role_logic('site.hosts_left') }}"
-  when:
-    - esxi_gpu_result.pending | length > 0 or esxi_gpu_result.hosts_skipped | length > 0
-    - not __gpuops_rehearsing | default(false)
+  when: esxi_gpu_result.pending | length > 0 or esxi_gpu_result.hosts_skipped | length > 0
+
+- name: Stop, since the later stages need the hosts rebooted
+  ansible.builtin.fail:
+    msg: "{{ esxi_gpu_result | gpuops.vsphere.role_logic('site.hosts_left') | join(' ') }}"
+  when: __gpuops_site_rehearses | default(false) and esxi_gpu_result.pending | length > 0

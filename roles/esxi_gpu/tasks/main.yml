@@ -1,7 +1,12 @@
 ---
 - name: Prepare the hosts
+  tags: [hosts]
   any_errors_fatal: true
   block:
+    - name: Check the variables
+      gpuops.vsphere.site_check:
+        roles: esxi_gpu
+
     - name: Read the declaration
       ansible.builtin.set_fact:
         __esxi_gpu_declaration: >-

@@ -2,6 +2,7 @@
 __esxi_gpu_inputs:
   vcenter: ["{{ gpuops_vcenter_hostname | default(none) }}", "{{ gpuops_vcenter_port | default(none) }}"]
   play_hosts: "{{ ansible_play_hosts_all }}"
+  batch: "{{ ansible_play_batch }}"
   datacenter: "{{ esxi_gpu_datacenter }}"
   cluster: "{{ esxi_gpu_cluster }}"
   hosts: "{{ esxi_gpu_hosts }}"
@@ -21,8 +22,8 @@ __esxi_gpu_inputs:
   maintenance_timeout: "{{ esxi_gpu_maintenance_timeout }}"
   reboot_timeout: "{{ esxi_gpu_reboot_timeout }}"
 __esxi_gpu_jobs: >-
-  {{ inventory_hostname
-  | gpuops.vsphere.role_logic('esxi_gpu.jobs', ansible_play_batch, hostvars, '__esxi_gpu_declaration') }}
+  {{ __esxi_gpu_inputs
+  | gpuops.vsphere.role_logic('esxi_gpu.own_jobs', inventory_hostname, hostvars, '__esxi_gpu_declaration') }}
 __esxi_gpu_calls: "{{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.calls', __esxi_gpu_surveys) }}"
 __esxi_gpu_configured:
   - "{{ __esxi_gpu_graphics_set }}"

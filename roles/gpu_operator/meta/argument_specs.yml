@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Install NVIDIA's GPU Operator on Kubernetes clusters, and prove that the GPUs work
+    description:
+      - Installs NVIDIA's GPU Operator and Network Operator on clusters that exist.
+      - It then runs CUDA on every GPU node.
     options:
       gpu_operator_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.

@@ -1,21 +1,8 @@
 ---
 # One cluster, described by __gpu_operator_stack. The role tkg_gpu_cluster enters here too.
 
-# First, because a GPU driver with GPUDirect RDMA waits for the NIC's. Whichever operator comes second finds the
-# other's Node Feature Discovery and brings none.
-- name: Install the NVIDIA Network Operator on {{ __gpu_operator_stack.name }}
-  gpuops.vsphere.network_operator:
-  vars:
-    __gpuops_options: "{{ __gpu_operator_stack.network_operator }}"
-  when: __gpu_operator_stack.network_operator is not none
-  register: __gpu_operator_network
-
-- name: Install the NVIDIA GPU Operator on {{ __gpu_operator_stack.name }}
-  gpuops.vsphere.gpu_operator:
-  vars:
-    __gpuops_options: "{{ __gpu_operator_stack.operator }}"
-  when: __gpu_operator_stack.operator is not none
-  register: __gpu_operator_installed
+- name: Install the operators
+  ansible.builtin.import_tasks: operators.yml
 
 - name: Prove that the GPUs work
   block:
@@ -34,11 +21,7 @@
   always:
     - name: Show the GPU nodes of {{ __gpu_operator_stack.name }}
       ansible.builtin.debug:
-        # Ansible's YAML output folds the long items of a list, and its JSON output cannot show a line break.
-        msg: "{{ __gpu_operator_table | join('\n') if __gpu_operator_output == 'yaml' else __gpu_operator_table }}"
-      vars:
-        __gpu_operator_table: "{{ __gpu_operator_validated.nodes | gpuops.vsphere.role_logic('tables.node_table') }}"
-        __gpu_operator_output: >-
-          {{ lookup('ansible.builtin.config', 'result_format',
-          plugin_type='callback', plugin_name='default', errors='ignore') }}
+        msg: >-
+          {{ __gpu_operator_validated.nodes | gpuops.vsphere.role_logic('tables.node_table')
+          | gpuops.vsphere.role_logic('tables.shown') }}
       when: __gpu_operator_validated.nodes | default([]) | length > 0

@@ -8,7 +8,7 @@
   ansible.builtin.include_tasks: listed_cluster.yml
   vars:
     __gpu_operator_stack: "{{ __gpu_operator_stacks[__gpu_operator_index] }}"
-  loop: "{{ range(__gpu_operator_stacks | length) | list }}"
+  loop: "{{ __gpu_operator_stacks | gpuops.vsphere.role_logic('common.positions') }}"
   loop_control:
     loop_var: __gpu_operator_index
     label: "{{ __gpu_operator_stack.name }}"

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Declare DirectPath Profiles, and report how much GPU capacity is consumed and remains
+    description:
+      - Declares DirectPath Profiles, and prints the capacity of each.
+      - With a folder, it also writes the report as files.
     options:
       gpu_report_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.

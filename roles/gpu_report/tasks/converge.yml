@@ -7,8 +7,12 @@
       diff: false
       vars:
         __gpuops_rehearsing: true
-  when: __gpuops_rehearsing | default(false) or __gpu_report_rehearses_itself
+  when:
+    - not (ansible_check_mode or __gpuops_site_rehearses | default(false))
+    - gpu_report_profiles is truthy
 
-- name: Declare the profiles and report
-  ansible.builtin.include_tasks: report.yml
-  when: not __gpuops_rehearsing | default(false)
+- name: Change the profiles
+  ansible.builtin.import_tasks: profiles.yml
+
+- name: Report
+  ansible.builtin.import_tasks: report.yml

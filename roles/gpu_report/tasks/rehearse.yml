@@ -5,4 +5,4 @@
 - name: Check the scope, the formats and the folder
   gpuops.vsphere.gpu_capacity_report:
   vars:
-    __gpuops_options: "{{ __gpu_report_calls.report | combine({'per_host': false}) }}"
+    __gpuops_options: "{{ __gpu_report_calls.trial }}"

@@ -1,14 +1,4 @@
 ---
-- name: Change the profiles
-  ansible.builtin.import_tasks: profiles.yml
-
-- name: Say why the profiles were not declared
-  ansible.builtin.debug:
-    msg: "{{ __gpu_report_refusal }}"
-  vars:
-    __gpu_report_refusal: "{{ [__gpu_report_declared] | gpuops.vsphere.role_logic('gpu_report.why_not_declared') }}"
-  when: __gpu_report_refusal | length > 0
-
 - name: Read the capacity and write the report
   gpuops.vsphere.gpu_capacity_report:
   vars:
@@ -23,9 +13,6 @@
 
 - name: Show the GPU capacity
   ansible.builtin.debug:
-    # Ansible's YAML output folds the long items of a list, and its JSON output cannot show a line break.
-    msg: "{{ __gpu_report_written.table | join('\n') if __gpu_report_output == 'yaml' else __gpu_report_written.table }}"
-  vars:
-    __gpu_report_output: >-
-      {{ lookup('ansible.builtin.config', 'result_format',
-      plugin_type='callback', plugin_name='default', errors='ignore') }}
+    msg: >-
+      {{ __gpu_report_written.table | gpuops.vsphere.role_logic('gpu_report.with_refusal', [__gpu_report_declared])
+      | gpuops.vsphere.role_logic('tables.shown') }}

@@ -10,5 +10,3 @@ __gpu_report_inputs:
   vgpu_profiles: "{{ gpu_report_vgpu_profiles }}"
   driver_packages: "{{ gpu_report_driver_packages }}"
 __gpu_report_calls: "{{ __gpu_report_inputs | gpuops.vsphere.role_logic('gpu_report.calls') }}"
-__gpu_report_rehearses_itself: >-
-  {{ not (ansible_check_mode or __gpuops_site_rehearses | default(false)) and gpu_report_profiles is truthy }}

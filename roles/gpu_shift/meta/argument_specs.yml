@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Begin a shift, such as desktops by day or compute by night
+    description:
+      - Brings VM pools and node pools to what one named shift declares.
+      - It frees GPUs before it fills them.
     options:
       gpu_shift_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.
@@ -17,3 +20,7 @@ argument_specs:
         description: The shifts by name. Each has vm_pools, node_pools or both. A pool that a shift does
           not list stays as it is.
         type: dict
+      gpu_shift_check_slots:
+        description: What to do when the hosts lack the vGPU slots or DirectPath devices for the nodes that a shift
+          adds. One of fail, warn and skip. A figure that is not known only warns.
+        type: raw

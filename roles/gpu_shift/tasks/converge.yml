@@ -4,7 +4,7 @@
   gpuops.vsphere.tkg_cluster_info:
   vars:
     __gpuops_options: "{{ __gpu_shift_calls.node_pools[__gpu_shift_index].lookup }}"
-  loop: "{{ range(__gpu_shift_calls.node_pools | length) | list }}"
+  loop: "{{ __gpu_shift_calls.node_pools | gpuops.vsphere.role_logic('common.positions') }}"
   loop_control:
     loop_var: __gpu_shift_index
     label: "{{ __gpu_shift_calls.node_pools[__gpu_shift_index].label }}"

@@ -6,7 +6,7 @@
         name: "{{ __gpuops_options.name }}"
       vars:
         __gpuops_options: "{{ __gpu_shift_scalings.shrinking[__gpu_shift_index].options }}"
-      loop: "{{ range(__gpu_shift_scalings.shrinking | length) | list }}"
+      loop: "{{ __gpu_shift_scalings.shrinking | gpuops.vsphere.role_logic('common.positions') }}"
       loop_control:
         loop_var: __gpu_shift_index
         label: "{{ __gpu_shift_scalings.shrinking[__gpu_shift_index].label }}"
@@ -22,15 +22,23 @@
         loop_var: __gpu_shift_pool
         label: "{{ __gpu_shift_pool.label }}"
       register: __gpu_shift_stopped
-      # In check mode nothing stops, so the last task would list the same stops again.
-      when: not (ansible_check_mode or __gpuops_rehearsing | default(false))
+      # In check mode nothing stops, so the last pass would list the same stops again.
+      when: not __gpu_shift_is_dry
+
+- name: Check that the new nodes get their GPUs
+  ansible.builtin.include_tasks: slots.yml
+  loop: "{{ __gpu_shift_places | gpuops.vsphere.role_logic('common.positions') }}"
+  loop_control:
+    loop_var: __gpu_shift_place_index
+    label: "{{ __gpu_shift_place.label }}"
+  when: not __gpu_shift_is_dry
 
 - name: Scale node pools out
   gpuops.vsphere.tkg_cluster:
     name: "{{ __gpuops_options.name }}"
   vars:
     __gpuops_options: "{{ __gpu_shift_scalings.growing[__gpu_shift_index].options }}"
-  loop: "{{ range(__gpu_shift_scalings.growing | length) | list }}"
+  loop: "{{ __gpu_shift_scalings.growing | gpuops.vsphere.role_logic('common.positions') }}"
   loop_control:
     loop_var: __gpu_shift_index
     label: "{{ __gpu_shift_scalings.growing[__gpu_shift_index].label }}"
@@ -45,3 +53,13 @@
     loop_var: __gpu_shift_pool
     label: "{{ __gpu_shift_pool.label }}"
   register: __gpu_shift_filled
+
+- name: Check that the new nodes would get their GPUs
+  ansible.builtin.include_tasks: slots.yml
+  loop: "{{ __gpu_shift_places | gpuops.vsphere.role_logic('common.positions') }}"
+  loop_control:
+    loop_var: __gpu_shift_place_index
+    label: "{{ __gpu_shift_place.label }}"
+  when:
+    - __gpu_shift_is_dry
+    - "[__gpu_shift_scaled_in, __gpu_shift_filled] | gpuops.vsphere.role_logic('shift_slots.would_free_nothing')"

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Declare VM classes with vGPU and Dynamic DirectPath IO devices
+    description:
+      - Creates, edits or deletes the Supervisor's VM classes.
+      - It checks every class before it changes any.
     options:
       gpu_vm_class_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.

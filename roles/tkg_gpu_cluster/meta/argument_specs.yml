@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Bring up Kubernetes clusters with GPU nodes, and prove that the GPUs work
+    description:
+      - Creates or changes clusters on a Supervisor or on standalone TKG.
+      - It then installs NVIDIA's operators, and runs CUDA on every GPU node.
     options:
       tkg_gpu_cluster_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.

@@ -18,7 +18,7 @@
 
 # A dry run cannot count the slots of hosts that an earlier stage has yet to prepare.
 - name: Count the free slots
-  when: not (__tkg_gpu_cluster_is_dry and (esxi_gpu_result.changes | default([]) or esxi_gpu_result.pending | default([])))
+  when: not __tkg_gpu_cluster_is_dry or esxi_gpu_result | default({}) | gpuops.vsphere.role_logic('esxi_gpu.is_settled')
   block:
     - name: Find the vSphere cluster of the namespace
       gpuops.vsphere.supervisor_info:

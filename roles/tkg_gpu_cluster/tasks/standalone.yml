@@ -45,4 +45,5 @@
     tkg_gpu_cluster_result: >-
       {{ [__tkg_gpu_cluster_written, __gpu_operator_network,
       __gpu_operator_installed, __gpu_operator_validated]
-      | gpuops.vsphere.role_logic('clusters.standalone_outcome', tkg_gpu_cluster_result, __tkg_gpu_cluster_current.name) }}
+      | gpuops.vsphere.role_logic('clusters.standalone_outcome', __tkg_gpu_cluster_so_far, __tkg_gpu_cluster_current.name) }}
+    __tkg_gpu_cluster_not_made: "{{ __tkg_gpu_cluster_not_made_before }}"

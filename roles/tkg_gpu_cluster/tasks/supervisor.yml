@@ -1,5 +1,4 @@
 ---
-# Leaves what tkg_cluster changed, and the cluster's last state, in __tkg_gpu_cluster_wait.result.
 - name: Plan the control plane and the workers of {{ __tkg_gpu_cluster_current.name }}
   gpuops.vsphere.tkg_cluster:
     name: "{{ __tkg_gpu_cluster_current.name }}"
@@ -10,36 +9,6 @@
   changed_when: ansible_check_mode and __tkg_gpu_cluster_planned.changes | default([]) | length > 0
   register: __tkg_gpu_cluster_planned
 
-- name: Check that the new nodes would get their GPUs
-  ansible.builtin.include_tasks: slots.yml
-  when:
-    - tkg_gpu_cluster_check_slots | gpuops.vsphere.role_logic('gpu_slots.mode') != 'skip'
-    - __tkg_gpu_cluster_planned | gpuops.vsphere.role_logic('gpu_slots.adds_nodes')
-
-- name: Bring up the control plane and the workers of {{ __tkg_gpu_cluster_current.name }}
-  gpuops.vsphere.tkg_cluster:
-    name: "{{ __tkg_gpu_cluster_current.name }}"
-  vars:
-    __gpuops_options: "{{ __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('cluster_wait.write_call') }}"
-  when:
-    - not __tkg_gpu_cluster_is_dry
-    - (__tkg_gpu_cluster_planned.changes + __tkg_gpu_cluster_planned.unmet) | length > 0
-  register: __tkg_gpu_cluster_sent
-
-- name: Note the cluster's state
-  ansible.builtin.set_fact:
-    __tkg_gpu_cluster_wait: >-
-      {{ __tkg_gpu_cluster_current
-      | gpuops.vsphere.role_logic('cluster_wait.begin', __tkg_gpu_cluster_planned, __tkg_gpu_cluster_sent) }}
-    __tkg_gpu_cluster_not_made: >-
-      {{ __tkg_gpu_cluster_not_made
-      | combine({__tkg_gpu_cluster_place: __tkg_gpu_cluster_node_changes if __tkg_gpu_cluster_is_dry else []}) }}
-
-- name: Wait for the nodes
-  ansible.builtin.include_tasks: wait.yml
-  when: __tkg_gpu_cluster_wait.waits and not __tkg_gpu_cluster_is_dry
-
-- name: Stop, since the cluster did not become ready
-  ansible.builtin.fail:
-    msg: "{{ __tkg_gpu_cluster_wait.failure }}"
-  when: __tkg_gpu_cluster_wait.failure is not none
+- name: Change the cluster, or wait for it
+  ansible.builtin.include_tasks: change.yml
+  when: __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('cluster_wait.has_work', __tkg_gpu_cluster_planned)

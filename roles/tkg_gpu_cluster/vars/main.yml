@@ -14,13 +14,25 @@ __tkg_gpu_cluster_is_dry: "{{ ansible_check_mode or __gpuops_rehearsing | defaul
 __tkg_gpu_cluster_progress: >-
   {{ __tkg_gpu_cluster_current.name }} ({{ __tkg_gpu_cluster_wait | gpuops.vsphere.role_logic('cluster_wait.progress') }})
 __tkg_gpu_cluster_vcenter: "{{ __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('gpu_slots.vcenter_options') }}"
-__tkg_gpu_cluster_place: "{{ __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('gpu_slots.place') }}"
+__tkg_gpu_cluster_made: >-
+  {{ __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('cluster_wait.made', __tkg_gpu_cluster_planned,
+  __tkg_gpu_cluster_wait | default({}), __tkg_gpu_cluster_kubeconfig | default({})) }}
+__tkg_gpu_cluster_so_far: >-
+  {{ tkg_gpu_cluster_result | default({}) | gpuops.vsphere.role_logic('clusters.carried_over', __tkg_gpu_cluster_index) }}
+
 # In a dry run the clusters before this one have not taken their slots yet.
+__tkg_gpu_cluster_not_made_before: >-
+  {{ __tkg_gpu_cluster_not_made | default({})
+  | gpuops.vsphere.role_logic('clusters.carried_over', __tkg_gpu_cluster_index) }}
 __tkg_gpu_cluster_node_changes: >-
-  {{ __tkg_gpu_cluster_not_made[__tkg_gpu_cluster_place] | default([]) + __tkg_gpu_cluster_planned.node_changes }}
+  {{ __tkg_gpu_cluster_current
+  | gpuops.vsphere.role_logic('gpu_slots.all_changes', __tkg_gpu_cluster_not_made_before, __tkg_gpu_cluster_planned) }}
+__tkg_gpu_cluster_still_not_made: >-
+  {{ __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('gpu_slots.not_made',
+  __tkg_gpu_cluster_not_made_before, __tkg_gpu_cluster_planned, __tkg_gpu_cluster_is_dry) }}
 __tkg_gpu_cluster_classes: >-
   {{ __tkg_gpu_cluster_classes_read | gpuops.vsphere.role_logic('gpu_slots.vm_classes',
-  gpu_vm_class_result.vm_classes | default([]) if __tkg_gpu_cluster_is_dry else []) }}
+  gpu_vm_class_result.vm_classes | default([]), __tkg_gpu_cluster_is_dry) }}
 __tkg_gpu_cluster_capacity_call: >-
   {{ __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('gpu_slots.capacity_call',
   __tkg_gpu_cluster_supervisors, __tkg_gpu_cluster_node_changes, __tkg_gpu_cluster_classes) }}

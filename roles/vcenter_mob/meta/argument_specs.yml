@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Switch vCenter's Managed Object Browser on or off
+    description:
+      - Edits vpxd's configuration on the appliance over SSH.
+      - With leave, it restarts vpxd.
     options:
       vcenter_mob_enabled:
         description: Whether the browser is on.

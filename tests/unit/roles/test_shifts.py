@@ -17,7 +17,7 @@ def chosen(declared, name="day"):
 
 
 def scaling(replicas, ready_replicas, ready, **other):
-    pools = [{"name": "gpu", "replicas": replicas, "ready_replicas": ready_replicas}]
+    pools = [{"name": "gpu", "vm_class": "l4", "replicas": replicas, "ready_replicas": ready_replicas}]
     answer = {"clusters": [{"name": "training", "ready": ready, "node_pools": pools}]}
     found = shifts.scalings(
         chosen({"day": {"node_pools": [{**NODE_POOL, **other}]}})["node_pools"], {"results": [answer]}

@@ -4,6 +4,8 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, site
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.paths import anchored
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS, AZURE, SECRET
 
 ON_SUPERVISOR = {"name": "gpu", "namespace": "ml"}
@@ -45,8 +47,17 @@ def test_relative_paths_start_where_the_user_stands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     files = {"kubeconfig_dest": "./out", "operator": {"chart": "./chart.tgz"}}
     aws, supervised = clusters.tkg_clusters(declared({**AWS, **files, "config_file": "in"}, {**ON_SUPERVISOR, **files}))
-    paths = [aws["cluster"]["config_file"], supervised["kubeconfig"]["dest"], aws["stack"]["operator"]["chart"]]
+    paths = [
+        anchored(aws["cluster"], module_options("tkg_standalone_cluster"))["config_file"],
+        anchored(supervised["kubeconfig"], module_options("supervisor_kubeconfig"))["dest"],
+        anchored(aws["stack"]["operator"], module_options("gpu_operator"))["chart"],
+    ]
     assert paths == [str(tmp_path / name) for name in ("in", "out", "chart.tgz")]
+    others = {"chart": "gpu-operator", "registry_password": "./x", "supervisor": {"ca_path": "ca.pem"}}
+    assert anchored(others, module_options("gpu_operator")) == {
+        **others,
+        "supervisor": {"ca_path": str(tmp_path / "ca.pem")},
+    }
 
 
 def test_a_standalone_namespace_is_not_taken_for_the_vsphere_namespace_of_that_name():
@@ -80,3 +91,9 @@ def test_validation_expects_the_pools_nodes_however_it_is_asked_for(validation, 
     (calls,) = clusters.tkg_clusters(declared({**ON_SUPERVISOR, "validation": validation}))
     checks = clusters.with_expected_nodes(calls["stack"], {"node_pools": [{"gpu": True, "replicas": 3}]})["validation"]
     assert (checks and (checks["expected_nodes"], checks["expected_gpus"])) == expected
+
+
+def test_validation_expects_every_gpu_of_a_pools_class():
+    (calls,) = clusters.tkg_clusters(declared({**ON_SUPERVISOR, "validation": True}))
+    pools = [{"gpu": True, "replicas": 3, "gpus_per_node": 2}, {"gpu": True, "replicas": 1, "gpus_per_node": None}]
+    assert clusters.with_expected_nodes(calls["stack"], {"node_pools": pools})["validation"]["expected_gpus"] == 7

@@ -1,0 +1,57 @@
+"""Which tasks of which roles the playbooks site and create_cluster run, in their rehearsal and after it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .common import Options
+
+CONVERGE = "converge"
+
+
+class Stage(NamedTuple):
+    """`rehearsal` and `proof` are task files. The proof is what is left to do where the rehearsal found no work."""
+
+    role: str
+    declared_by: tuple[str, ...]
+    rehearsal: str
+    proof: str | None = None
+
+
+STAGES = {
+    "hosts": Stage("esxi_gpu", ("graphics", "passthrough", "driver", "vgpu_migration", "overrides"), "rehearse"),
+    "classes": Stage("gpu_vm_class", ("classes",), "classes"),
+    "namespaces": Stage("gpu_namespace", ("namespaces", "library"), "namespaces", "prove"),
+    "clusters": Stage("tkg_gpu_cluster", ("clusters",), "clusters", "prove"),
+    "report": Stage("gpu_report", (), "rehearse", "report"),
+}
+
+
+def roles(names: Sequence[str]) -> list[str]:
+    return [STAGES[name].role for name in names]
+
+
+def first_pass(names: Sequence[str], variables: Mapping[str, bool], check_mode: bool) -> Options:
+    """`names` are the playbook's stages, and `variables` is what site_check found."""
+    declared = {name: any(variables.get(f"{it.role}_{key}") for key in it.declared_by) for name, it in STAGES.items()}
+    # A site that has a vCenter gets its report without asking.
+    declared["report"] = any(declared[name] for name in ("hosts", "classes", "namespaces")) or any(
+        name.startswith("gpu_report_") for name in variables
+    )
+    return {
+        name: {"declared": name in names and declared[name], "tasks": CONVERGE if check_mode else stage.rehearsal}
+        for name, stage in STAGES.items()
+    }
+
+
+def second_pass(rehearsed: Mapping[str, Any], check_mode: bool) -> list[Options]:
+    """The rehearsal stands until the first stage that has work, since that may change what the later ones find."""
+    stages, stands = [], True
+    for name, stage in () if check_mode else STAGES.items():
+        included = rehearsed[name]["included"]
+        if included and not included.get("skipped"):
+            stands = stands and rehearsed[name]["settled"]
+            if tasks := stage.proof if stands else CONVERGE:
+                stages.append({"name": name, "role": stage.role, "tasks": tasks})
+    return stages

@@ -1,0 +1,79 @@
+"""What site runs after its rehearsal, and what the rehearsal accepts."""
+
+from __future__ import annotations
+
+import pytest
+
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, common, esxi_gpu, site, stages
+from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
+from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, succeeds
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT
+
+VIRTUAL_FUNCTION = "15b3:101e"
+CLASS = {"name": "vf", "cpu_count": 2, "memory_mb": 4096}
+
+
+def second_pass(unsettled=None, **included):
+    rehearsed = {
+        name: {"included": included.get(name, {"changed": False}), "settled": name != unsettled}
+        for name in stages.STAGES
+    }
+    return " ".join(f"{item['name']}:{item['tasks']}" for item in stages.second_pass(rehearsed, check_mode=False))
+
+
+def test_the_rehearsal_stands_only_until_the_first_stage_with_work():
+    assert second_pass() == "namespaces:prove clusters:prove report:report"
+    assert second_pass("clusters") == "namespaces:prove clusters:converge report:converge"
+    assert second_pass("hosts") == " ".join(f"{name}:converge" for name in stages.STAGES)
+
+
+def test_a_stage_that_was_not_rehearsed_does_not_run_and_unsettles_nothing():
+    assert second_pass("hosts", hosts={"skipped": True}, clusters={}) == "namespaces:prove report:report"
+
+
+def test_every_task_file_that_a_stage_names_exists():
+    for stage in stages.STAGES.values():
+        for name in filter(None, (stages.CONVERGE, stage.rehearsal, stage.proof)):
+            assert (ROOT / "roles" / stage.role / "tasks" / f"{name}.yml").is_file()
+
+
+def test_what_a_real_run_would_wait_for_is_work():
+    rows = [{"state": "running"}, {"state": "configuring"}, None]
+    assert [common.is_settled([{"namespace": row}], "namespace") for row in rows] == [True, False, False]
+    rows = [{"ready": True}, {"ready": False}, {"ready": True, "platform": "aws"}]
+    assert [clusters.is_settled({"clusters": [row]}) for row in rows] == [True, False, False]
+    assert [esxi_gpu.is_settled({"changes": [], "pending": names}) for names in ([], ["esx01"])] == [True, False]
+
+
+@pytest.mark.parametrize(("declared", "accepted"), [({"virtual_functions": 4}, True), ({}, False)])
+def test_a_class_may_use_a_virtual_function_that_the_host_stage_creates(start_vcenter, declared, accepted):
+    start_vcenter(fleet(host(), cluster={"supervisor": True}))
+    devices = {"cluster": CLUSTER, "devices": [{"device": NIC, **declared}]}
+    hosts = esxi_gpu.result([succeeds("gpu_passthrough", check=True, **devices)], {}, {})
+    classes = succeeds("vm_class_pci", check=True, **CLASS, directpath_devices=VIRTUAL_FUNCTION)
+    assert "gpu_passthrough with virtual_functions" in classes["unmet"][0]["message"]
+    assert (site.unexplained({"hosts": hosts, "classes": classes}) == []) == accepted
+
+
+def test_a_virtual_function_has_to_exist_for_real_and_needs_a_card_that_has_enough(start_vcenter):
+    vcenter = start_vcenter(fleet(host(), cluster={"supervisor": True}))
+    fails("vm_class_pci", "precondition", **CLASS, directpath_devices=VIRTUAL_FUNCTION)
+    fails(
+        "vm_class_pci", "precondition", check=True, **CLASS, directpath_devices={"device": VIRTUAL_FUNCTION, "count": 9}
+    )
+    succeeds("gpu_passthrough", cluster=CLUSTER, devices={"device": NIC, "virtual_functions": 4})
+    converges(vcenter, "vm_class_pci", **CLASS, directpath_devices=VIRTUAL_FUNCTION)
+
+
+@pytest.mark.parametrize(
+    ("module", "options"),
+    [("gpu_passthrough", {"devices": [NIC]}), ("gpu_graphics", {"graphics_type": "shared", "devices": "10de:27b8"})],
+)
+def test_a_batch_without_the_device_is_skipped_but_a_device_that_no_host_has_fails(start_vcenter, module, options):
+    vcenter = start_vcenter(fleet(host(), host("esx02", devices=[])))
+    batch = {**options, "esxi_hostname": "esx02"}
+    fails(module, "not_found", **batch)
+    result = succeeds(module, **batch, on_no_match="skip")
+    assert ([row["name"] for row in result["hosts_skipped"]], len(result["warnings"])) == (["esx02"], 1)
+    assert "Did you mean" in fails(module, "not_found", **{**batch, "devices": "10de:27b9"}, on_no_match="skip")["msg"]
+    assert vcenter.writes == []
