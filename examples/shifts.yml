@@ -1,4 +1,5 @@
 ---
+# yaml-language-server: $schema=../schemas/site.json
 # Desktops by day, compute by night:
 #
 #   ansible-playbook gpuops.vsphere.shift -e @shifts.yml -e gpu_shift_name=day --check    # see the plan

@@ -1,4 +1,5 @@
 ---
+# yaml-language-server: $schema=../schemas/site.json
 # One declaration, from bare GPU hosts to a validated cluster:
 #
 #   ansible-playbook gpuops.vsphere.site -e @site.yml --check --diff    # see the plan
