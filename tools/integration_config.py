@@ -1,23 +1,41 @@
-"""Write the running lab's variables where integration targets get them, then run the given command.
+"""Write the vCenter's variables where integration targets get them, then run the given command.
 
 ansible-test scrubs the environment, so they cannot be inherited.
 """
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import sys
 from pathlib import Path
 
+CONNECTION = {
+    "hostname": "VMWARE_HOST",
+    "port": "VMWARE_PORT",
+    "username": "VMWARE_USER",
+    "password": "VMWARE_PASSWORD",
+    "validate_certs": "VMWARE_VALIDATE_CERTS",
+    "ca_path": "VMWARE_CA_PATH",
+}
+
+
+def _starting_with(*prefixes: str) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(prefixes)}
+
+
+def _as_text(value: str) -> str:
+    """A real password may look like a template."""
+    return f"{{{{ '{base64.b64encode(value.encode()).decode()}' | b64decode }}}}"
+
+
 if __name__ == "__main__":
+    connection = {option: os.environ[name] for option, name in CONNECTION.items() if name in os.environ}
     config = {
-        "lab_env": {name: value for name, value in os.environ.items() if name.startswith(("VMWARE_", "GPUOPS_LAB_"))},
-        "gpuops_vcenter_hostname": os.environ["VMWARE_HOST"],
-        "gpuops_vcenter_port": int(os.environ["VMWARE_PORT"]),
-        "gpuops_vcenter_username": os.environ["VMWARE_USER"],
-        "gpuops_vcenter_password": os.environ["VMWARE_PASSWORD"],
-        "gpuops_vcenter_ca_path": os.environ["VMWARE_CA_PATH"],
+        "lab_env": _starting_with("VMWARE_", "GPUOPS_LAB_") if "GPUOPS_LAB_URL" in os.environ else {},
+        "proxy_env": _starting_with("VMWARE_PROXY_"),
+        **{f"gpuops_vcenter_{option}": _as_text(value) for option, value in connection.items()},
         "ansible_remote_tmp": os.environ["ANSIBLE_REMOTE_TMP"],
         "ansible_async_dir": os.environ["ANSIBLE_ASYNC_DIR"],
     }

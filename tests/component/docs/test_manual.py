@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+import yaml
+
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import errors, limits
 from ansible_collections.gpuops.vsphere.tests.support.manual import PAGES, ROOT, prose
 
@@ -61,3 +63,12 @@ def test_the_manual_names_only_role_variables_that_exist():
     }
     assert len(named) > 50
     assert sorted(item for item in named if item[1] not in known) == []
+
+
+def test_the_targets_for_a_real_vcenter_run_wholly_in_check_mode():
+    targets = {path.name: path / "tasks/main.yml" for path in ROOT.glob("tests/integration/targets/readonly_*")}
+    assert set(re.findall(r"`(readonly_\w+)`", prose(ROOT / "docs/assumptions.md"))) == set(targets)
+    for tasks in targets.values():
+        (everything,) = yaml.safe_load(tasks.read_text())
+        assert everything["check_mode"] is True
+        assert tasks.read_text().count("check_mode") == 1
