@@ -31,6 +31,7 @@ action_groups:
     - gpu_node_info
     - gpu_operator
     - gpu_validate
+    - kubeflow
     - network_operator
     - tkg_cluster
     - tkg_cluster_info
@@ -70,6 +71,8 @@ plugin_routing:
     host_reboot:
       action_plugin: gpuops.vsphere.vcenter_info
     host_rollout_info:
+      action_plugin: gpuops.vsphere.vcenter_info
+    kubeflow:
       action_plugin: gpuops.vsphere.vcenter_info
     network_operator:
       action_plugin: gpuops.vsphere.vcenter_info

@@ -36,6 +36,7 @@ KUBERNETES_MODULES = frozenset(
         "gpu_node_info",
         "gpu_operator",
         "gpu_validate",
+        "kubeflow",
         "network_operator",
         "tkg_cluster",
         "tkg_cluster_info",

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from .kube.charts import ChartRepository
 from .kube.cluster import KubeCluster
+from .kube.kubeflow_tree import write_tree
 from .kube.programs import ProgramError, missing_programs
 from .kube.supervisor import Supervisor
 from .vcenter import DEMO_FLEET, VCenter
@@ -31,6 +33,7 @@ class Lab:
         self.charts = ChartRepository(upstream) if kubernetes else None
         self.plain = KubeCluster() if kubernetes and plain_cluster else None
         self.supervisor = None
+        self.kubeflow: Path | None = None
         if kubernetes and not plain_cluster:
             self.supervisor = Supervisor(self.vcenter.state, cluster_api, variables, upstream)
 
@@ -40,6 +43,8 @@ class Lab:
         with ExitStack() as stack:
             for part in filter(None, (self.vcenter, self.charts, self.plain, self.supervisor)):
                 stack.enter_context(part)
+            if self.charts:
+                self.kubeflow = write_tree(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gpuops-lab-"))))
             self._stack = stack.pop_all()
         return self
 
@@ -53,6 +58,8 @@ class Lab:
         env["GPUOPS_LAB_KUBERNETES"] = "true" if self.charts else "false"
         if self.charts:
             env["GPUOPS_LAB_CHART_REPOSITORY"] = self.charts.url
+        if self.kubeflow:
+            env["GPUOPS_LAB_KUBEFLOW"] = str(self.kubeflow)
         if self.supervisor:
             env["GPUOPS_LAB_SUPERVISOR_URL"] = self.supervisor.url
         if self.plain:

@@ -11,6 +11,11 @@ MOST_HOSTS = 10_000
 MOST_VMS = 200_000
 CONFIGURATION_FILE_BYTES = 8 * MIB
 REPORT_FILE_BYTES = 256 * MIB
+# A whole Kubeflow release is 30 MiB in 1,600 files, and renders to 10 MiB in 600 objects.
+KUBEFLOW_ARCHIVE_BYTES = 512 * MIB
+KUBEFLOW_BUNDLE_BYTES = 64 * MIB
+MOST_KUBEFLOW_FILES = 50_000
+MOST_KUBEFLOW_OBJECTS = 5_000
 
 
 def require_at_most(count: int, limit: int, things: str, remedy: str) -> None:

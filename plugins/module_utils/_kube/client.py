@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import logging
+import re
 import ssl
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -33,6 +34,8 @@ else:
 CONNECT_AND_READ_SECONDS = (20, 120)
 PAGE_SIZE = 500
 FIELD_MANAGER = "gpuops.vsphere"
+# With the charset, every version of the library sends the body as it is.
+APPLY_TYPE = "application/apply-patch+yaml; charset=utf-8"
 PEM_KEYS = ("certificate-authority", "client-certificate", "client-key")
 ADMISSION_REFUSALS = ("ValidatingAdmissionPolicy", "PodSecurity", "quota", "being terminated")
 
@@ -98,6 +101,11 @@ class Kube:
     def patch(self, path: str, body: Json, dry_run: bool = False) -> None:
         self._write("PATCH", path, body, dry_run)
 
+    def apply(self, path: str, body: Json, dry_run: bool = False) -> Json:
+        """Server-side apply, which takes over fields that others set. Gives the object as the server then has it."""
+        query = {"fieldManager": FIELD_MANAGER, "force": "true", "dryRun": "All" if dry_run else None}
+        return self._decode(retrying(lambda: self._send("PATCH", path, query, _as_yaml(body))))
+
     def delete(self, path: str, dry_run: bool = False) -> None:
         try:
             retrying(lambda: self._send("DELETE", path, {"dryRun": "All" if dry_run else None}))
@@ -108,8 +116,9 @@ class Kube:
         query = {"fieldManager": FIELD_MANAGER, "dryRun": "All" if dry_run else None}
         retrying(lambda: self._send(method, path, query, body))
 
-    def _send(self, method: str, path: str, query: Mapping[str, object], body: Json | None = None) -> bytes:
+    def _send(self, method: str, path: str, query: Mapping[str, object], body: Json | bytes | None = None) -> bytes:
         is_write = method != "GET" and not query.get("dryRun")
+        patch_type = APPLY_TYPE if isinstance(body, bytes) else "application/merge-patch+json"
 
         def attempt() -> bytes:
             try:
@@ -119,7 +128,7 @@ class Kube:
                     body=body,
                     query_params=[(key, value) for key, value in query.items() if value is not None],
                     header_params={"Accept": "application/json, */*"},
-                    content_type="application/merge-patch+json" if method == "PATCH" else "application/json",
+                    content_type=patch_type if method == "PATCH" else "application/json",
                     serialize=False,
                     _request_timeout=CONNECT_AND_READ_SECONDS,
                 )
@@ -146,6 +155,12 @@ class Kube:
         if not isinstance(document, dict):
             raise errors.ConnectionFailed(f"{self.access.server} does not answer like a Kubernetes API server.")
         return document
+
+
+def _as_yaml(body: Json) -> bytes:
+    """JSON that is YAML too: that has no surrogate pairs, so an emoji goes unescaped."""
+    text = json.dumps(body, ensure_ascii=False)
+    return re.sub("[\\x7f-\\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
 def require_library() -> None:

@@ -79,6 +79,9 @@ def remove_additions(api: Api, baseline: set[str]) -> None:
         if namespace not in SYSTEM_NAMESPACES:
             remove_namespace(api, namespace)
     empty_namespace(api, "default")
+    for config_map in map(name_of, api.items("/api/v1/namespaces/kube-system/configmaps")):
+        if not config_map.startswith(("kube-", "extension-apiserver-")):
+            api.delete(f"/api/v1/namespaces/kube-system/configmaps/{config_map}")
     default = api.get("/api/v1/namespaces/default")
     api.patch(path_of(default), {"metadata": {"labels": dict.fromkeys(dig(default, "metadata", "labels"))}})
     eventually(lambda: not any(api.get(path) for path in added), what="the added cluster-scoped objects to go")

@@ -1,0 +1,232 @@
+"""The plan that brings a cluster to a declared Kubeflow."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ._domain.documents import Json, name_of
+from ._domain.errors import InvalidInput, NotFound, PreconditionFailed, TaskFailed
+from ._domain.gpu_node import gpu_nodes
+from ._domain.kubeflow import Wanted, declared_record, lacks_storage_class, setting_lines
+from ._domain.kubeflow_exposure import SERVICE_TYPES, check_expose, exposure_of, with_exposure
+from ._domain.kubeflow_images import moved
+from ._domain.kubeflow_installed import Record
+from ._domain.kubeflow_notebooks import WHOLE_GPU, check_cuda, placement_warnings
+from ._domain.kubeflow_objects import (
+    CLAIM,
+    Key,
+    change_lines,
+    in_order,
+    key_of,
+    marked,
+    with_restarts,
+    without_others_fields,
+)
+from ._domain.kubeflow_ownership import foreign_controllers, refuse_foreign_istio, refuse_foreign_objects
+from ._domain.kubeflow_release import NAMESPACES, version_caveat
+from ._domain.kubeflow_room import default_storage_class, needed, room_for_kubeflow, shortfall
+from ._domain.kubeflow_secrets import opens_data
+from ._domain.plan import Plan, Step, Unmet
+from ._domain.text import listing, near_names, version_numbers
+from ._kube import kubeflow_objects as cluster
+from ._kube.client import Kube
+from ._kube.kubeflow import RECORD_PATH, Ground, read_exposure, read_ground
+from ._kube.kubeflow_objects import Kinds
+from ._kube_options import Reached
+from ._kubeflow_bundle import Tailored, certificate_data, check_exposure, render, tailor, with_secrets
+from ._kubeflow_removal import deletion_step, removable, tracked
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`writes` are in the order of applying, and `new` says which of them do not exist yet."""
+
+    objects: list[Json]
+    writes: list[Json]
+    new: set[Key]
+    ours: Mapping[Key, Json] = field(default_factory=dict)
+
+    def lines(self, keys: Sequence[Key]) -> list[str]:
+        created, updated = ([key for key in keys if (key in self.new) == is_new] for is_new in (True, False))
+        return [*change_lines(created, "create"), *change_lines(updated, "update")]
+
+
+def plan_install(
+    reached: Reached, params: Mapping[str, Any], wanted: Wanted, before: Record, deployments: Sequence[Json]
+) -> Plan:
+    kube, foreign = reached.kube, foreign_controllers(deployments)
+    refuse_foreign_istio(foreign)
+    record = declared_record(wanted, before)
+    # Asked early, since rendering takes a while. It is asked again once a stored certificate has been looked for.
+    has_certificate = certificate_data(params["expose"], ()) is not None
+    check_expose(record.expose, wanted.expose, has_certificate or before.expose.get("type") in SERVICE_TYPES)
+    ground = read_ground(kube) if kube else None
+    offered = {name for node in gpu_nodes(ground.nodes if ground else (), ()) for name in node.allocatable}
+    # A pool that has shrunk to nothing keeps its place on the form.
+    record = replace(record, gpu_resources=sorted({*record.gpu_resources, *offered} - {WHOLE_GPU}))
+    rendered = render(wanted, before, record, "cert_manager" in foreign)
+    record = rendered.record
+    tailored = tailor(rendered.objects, record)
+    kinds = Kinds(kube, tailored.objects, before.kinds)
+    difference = _compare(kube, kinds, tailored.objects, wanted, record, params["expose"])
+    record = replace(record, kinds=kinds.known)
+    warnings = [
+        *rendered.warnings,
+        *check_exposure(difference.objects),
+        *_cautions(before, record, tailored, difference),
+    ]
+    unmet = list(reached.unmet)
+    doomed: list[Json] = []
+    if kube and ground:
+        is_growing = not set(record.components) <= set(before.components)
+        warnings += _check_ground(ground, record, tailored, is_growing and params["check_resources"] == "fail")
+        unmet += _check_storage(ground, record, difference, "notebooks" in {*record.components} - {*before.components})
+        cluster.rehearse(kube, kinds, difference.writes)
+        declared = set(map(key_of, difference.objects))
+        unwanted = [item for key, item in difference.ours.items() if key not in declared]
+        doomed, spared = removable(kube, difference.ours, unwanted, deployments, delete_data=False)
+        warnings += spared
+
+    def apply(landed: list[Key]) -> None:
+        cluster.apply_all(reached.require(), kinds, difference.writes, landed, wanted.timeout)
+
+    steps = []
+    if record != before:
+        steps.append(
+            Step(setting_lines(before, record), lambda: reached.require().apply(RECORD_PATH, record.config_map()))
+        )
+    if difference.writes:
+        steps.append(tracked(difference.lines, [key_of(item) for item in difference.writes], apply))
+    if doomed:
+        steps.append(deletion_step(reached.require(), kinds, doomed, wanted.timeout))
+
+    def summary(is_applied: bool) -> Json:
+        hostname, live = record.expose.get("hostname"), kube if is_applied else None
+        exposure = read_exposure(live, [], hostname) if live else exposure_of(difference.objects, hostname)
+        cpu, memory = needed(record.components)
+        return {
+            **{key: record.settings[key] for key in ("version", "source", "components", "registry")},
+            "reused": sorted(foreign.keys() & set(record.components)),
+            "user": record.user.get("email"),
+            "profile": record.user.get("profile") if "profiles" in record.components else None,
+            "url": exposure.url,
+            "objects": len(difference.objects),
+            "cpu_millicores": cpu,
+            "memory_mb": memory,
+            "ready": live is not None and not cluster.read_unready(live),
+        }
+
+    def confirm() -> Json:
+        _require_applied(reached.require(), kinds, difference.writes)
+        if params["wait"]:
+            cluster.wait_until_ready(reached.require(), wanted.timeout)
+        return {"kubeflow": summary(is_applied=True)}
+
+    gone = set(map(key_of, doomed))
+    declared = set(map(key_of, difference.objects))
+    result = {
+        "kubeflow": summary(is_applied=not steps),
+        "images": tailored.images,
+        "images_left": tailored.images_left,
+        "kept": sorted(str(key) for key in difference.ours.keys() - declared - gone),
+    }
+    written = sorted(map(key_of, difference.writes))
+    old = {**(before.settings if before.components else {}), "objects": sorted(map(str, gone))}
+    new = {**record.settings, "objects": [f"{key}{'' if key in difference.new else ' (updated)'}" for key in written]}
+    return Plan(result, steps, old, new, confirm, params["wait"], warnings=warnings, unmet=unmet)
+
+
+def _compare(
+    kube: Kube | None,
+    kinds: Kinds,
+    objects: list[Json],
+    wanted: Wanted,
+    record: Record,
+    expose: Mapping[str, Any] | None,
+) -> Difference:
+    objects = list(map(kinds.placed, objects))
+    ours = cluster.read_ours(kube, kinds) if kube else {}
+    tls = certificate_data(expose, list(ours.values()))
+    check_expose(record.expose, wanted.expose, tls is not None)
+    if record.expose.get("type") in SERVICE_TYPES and "oauth2_proxy" not in record.components:
+        raise InvalidInput("expose needs a component with a login, such as notebooks or dashboard.")
+    objects = with_exposure(with_secrets(objects, wanted, record, list(ours.values())), record.expose, tls)
+    present = set(map(name_of, kube.items("/api/v1/namespaces"))) if kube else {"default", "kube-system"}
+    objects = _with_a_home(list(map(kinds.placed, objects)), present)
+    objects = in_order(with_restarts(list(map(without_others_fields, objects))))
+    unknown = [item for item in objects if key_of(item) not in ours]
+    live = {**(cluster.read_existing(kube, kinds, unknown, present) if kube else {}), **ours}
+    refuse_foreign_objects(live[key] for key in map(key_of, objects) if key in live)
+    borrowed = {key for key in live if key.kind == "Namespace"} - ours.keys()
+    objects = [item if key_of(item) in borrowed else marked(item) for item in objects]
+    new = set(map(key_of, objects)) - live.keys()
+    # A claim cannot be edited, except to grow, and one that has grown must not be shrunk.
+    writes = [
+        item
+        for item in objects
+        if key_of(item) in new
+        or (kube and item["kind"] != CLAIM and cluster.differs(kube, kinds, item, live[key_of(item)]))
+    ]
+    return Difference(objects, writes, new, ours)
+
+
+def _with_a_home(objects: list[Json], present: set[str]) -> list[Json]:
+    """A release's base has network policies for the namespaces of components that may not be chosen."""
+    homes = {"", *present, *(name_of(item) for item in objects if item["kind"] in ("Namespace", "Profile"))}
+    kept = [it for it in objects if it["kind"] != "NetworkPolicy" or key_of(it).namespace not in NAMESPACES - homes]
+    if homeless := [str(key) for key in map(key_of, kept) if key.namespace not in homes]:
+        raise InvalidInput(f"Neither the source nor the cluster has the namespace of {listing(homeless, 5)}.")
+    return kept
+
+
+def _require_applied(kube: Kube, kinds: Kinds, writes: Sequence[Json]) -> None:
+    ours = cluster.read_ours(kube, kinds) if writes else {}
+    missing = [str(key) for key in map(key_of, writes) if key not in ours and key.kind != "Namespace"]
+    if missing:
+        raise TaskFailed(f"Kubernetes accepted these, but does not show them: {listing(missing, 5)}.")
+
+
+def _cautions(before: Record, record: Record, tailored: Tailored, difference: Difference) -> list[str]:
+    warnings = []
+    if tailored.images_left:
+        warnings.append(f"Public registries are still named, in no image's form: {listing(tailored.images_left, 5)}.")
+    if before.version and record.version and version_numbers(record.version) < version_numbers(before.version):
+        warnings.append(f"{record.version} is older than {before.version}, and may not read the newer one's databases.")
+    if record.notebooks and "notebooks" not in record.components:
+        warnings.append("The option notebooks has no effect without the component notebooks.")
+    old_claims = [item for item in difference.objects if item["kind"] == CLAIM and key_of(item) not in difference.new]
+    new_claims = [key for key in difference.new if key.kind == CLAIM]
+    lost = [str(key_of(item)) for item in difference.writes if opens_data(item) and key_of(item) in difference.new]
+    if lost and old_claims and not new_claims:
+        warnings.append(f"{listing(lost)} is missing, and its new password will not open the data that exists.")
+    return warnings
+
+
+def _check_ground(ground: Ground, record: Record, tailored: Tailored, must_fit: bool) -> list[str]:
+    """Too little room stops only what adds components, so that a node which is down does not block a repair."""
+    short = shortfall(record.components, room_for_kubeflow(ground.nodes, ground.pods))
+    if short and must_fit:
+        raise PreconditionFailed(f"{short} If the pool grows by itself, set check_resources to warn.")
+    warnings = list(filter(None, (version_caveat(record.version, ground.kubernetes), short)))
+    if tailored.form:
+        with_gpus = gpu_nodes(ground.nodes, ())
+        declared = [moved(item["image"], record.registry) for item in record.notebooks.get("images", ())]
+        warnings += check_cuda(tailored.form, declared, with_gpus)
+        warnings += placement_warnings(tailored.form, ground.nodes, (node.name for node in with_gpus))
+    return warnings
+
+
+def _check_storage(ground: Ground, record: Record, difference: Difference, adds_notebooks: bool) -> list[Unmet]:
+    names = list(map(name_of, ground.storage_classes))
+    if record.storage_class and record.storage_class not in names:
+        message = f"The cluster has no StorageClass '{record.storage_class}'.{near_names(record.storage_class, names)}"
+        return [Unmet("storage_class", record.storage_class, message, NotFound.code)]
+    needs_one = adds_notebooks or any(map(lacks_storage_class, difference.writes))
+    if needs_one and not record.storage_class and default_storage_class(ground.storage_classes) is None:
+        raise PreconditionFailed(
+            "Kubeflow's volumes need a default StorageClass, and the cluster has none. Mark one as the default, "
+            f"or give storage_class. It has: {listing(names) or 'no StorageClass'}."
+        )
+    return []

@@ -1,0 +1,336 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kubeflow
+short_description: Install, change or remove chosen components of a Kubeflow release
+version_added: 0.2.0
+description:
+  - Renders the release's own example with kustomize, applies it server-side in order, and waits until it is ready.
+  - Never installs the password, OIDC, cookie and storage secrets that Kubeflow publishes. It generates its own, and
+    keeps them across runs.
+  - Checks the cluster's version, CPU, memory, default StorageClass and GPU driver first.
+  - An option that is left out keeps what an earlier run declared, which the ConfigMap C(kube-system/gpuops-kubeflow)
+    records. A run that was interrupted is finished by the next.
+  - Uses a cert-manager that someone else installed as it is. Refuses a cluster with someone else's Istio or Kubeflow.
+author: The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.kubernetes
+  - gpuops.vsphere.attributes
+options:
+  state:
+    description:
+      - V(absent) removes the O(components) with what only they needed, or all of Kubeflow if none is named.
+      - Profiles, volumes, namespaces, CRDs and the databases' passwords stay, unless O(delete_data=true).
+    type: str
+    choices: [present, absent]
+    default: present
+  version:
+    description:
+      - A release of kubeflow/manifests, such as V(v1.10.2) or V(26.03), in quotes.
+      - By default the installed one, or V(v1.10.2) at first. With O(source), what its images show.
+    type: raw
+  source:
+    description:
+      - In place of the download from GitHub, a copy of kubeflow/manifests as a folder or a tar or zip archive, or a
+        file that C(kustomize build) rendered. An archive or a file may be a URL. An empty text returns to GitHub.
+      - It is only read. A rendered file is applied whole, and needs no kustomize.
+    type: str
+  checksum:
+    description: The SHA-256 that the archive or the rendered file must have.
+    type: str
+  components:
+    description:
+      - One name or a list, out of V(notebooks), V(volumes), V(tensorboard), V(pipelines), V(katib), V(training),
+        V(kserve) and V(spark), or V(all). What they need is added, and can also be named. That is V(dashboard),
+        V(profiles), V(base), V(knative), V(dex), V(oauth2_proxy), V(istio) and V(cert_manager).
+      - V(extras) is whatever else the source's example lists.
+      - Installed components that are not named stay. A first install without this option gets V(notebooks).
+    type: raw
+  user:
+    description: The account to log in with. A first install needs it, unless no component has a web interface.
+    type: dict
+    suboptions:
+      email:
+        description: The name to log in with. A new one replaces the old login, whose profile stays.
+        type: str
+      password:
+        description: Its password. Only a bcrypt hash of it reaches the cluster.
+        type: str
+      password_hash:
+        description: In place of the password, its bcrypt hash, with a cost of 10 to 16.
+        type: str
+      profile:
+        description: The user's profile and namespace. By default V(kubeflow-ml-example-com) for V(ml@example.com).
+        type: str
+  registry:
+    description:
+      - A private registry for every image, as a host and perhaps a path. Each image keeps its path, tag and digest.
+      - RV(images) lists what to copy there, also in check mode. Nodes must be able to pull without a pull secret.
+      - An empty text returns to the public registries.
+    type: str
+  storage_class:
+    description: The StorageClass of Kubeflow's new volumes and of notebooks' workspaces. Without it, the default one.
+    type: str
+  notebooks:
+    description:
+      - What the form for a new notebook offers. It always has the GPU resources of the cluster's nodes, and a
+        toleration for the taint C(nvidia.com/gpu).
+    type: dict
+    suboptions:
+      cpu:
+        description: The default number of cores. At first V(2).
+        type: raw
+      memory:
+        description: The default memory. At first V(4Gi).
+        type: raw
+      workspace_size:
+        description: The default size of a notebook's volume, such as V(20Gi).
+        type: raw
+      images:
+        description:
+          - The Jupyter images, in place of the release's. The first is the default.
+          - Each is a name, or a mapping with C(image) and C(cuda_version). Without that, the name is searched for it.
+          - An image whose CUDA is too new for the driver of a GPU node is refused.
+        type: raw
+      gpu_resources:
+        description: Resource names that no node offers yet, such as V(nvidia.com/mig-1g.5gb).
+        type: raw
+      tolerations:
+        description: More tolerations, as in a pod, for other taints of the GPU pools.
+        type: list
+        elements: dict
+  expose:
+    description:
+      - How browsers reach Kubeflow. Without it, only through C(kubectl port-forward).
+      - Only HTTPS is ever exposed, so it needs O(expose.certificate) or O(expose.issuer).
+    type: dict
+    suboptions:
+      type:
+        description: The type of the Service C(istio-system/kubeflow-https). V(none) removes it.
+        type: str
+        choices: [load_balancer, node_port, none]
+      hostname:
+        description: The name or address that users type. You make it lead to the Service.
+        type: str
+      certificate:
+        description: The certificate and its chain, as PEM text.
+        type: str
+      private_key:
+        description: Its key, as PEM text.
+        type: str
+      issuer:
+        description: A ClusterIssuer of cert-manager that issues a certificate for the hostname, or V(self_signed).
+        type: str
+  check_resources:
+    description: What to do when components are to be added and the untainted nodes lack the CPU or memory for them.
+    type: str
+    choices: [fail, warn]
+    default: fail
+  delete_data:
+    description:
+      - With O(state=absent) and no O(components), also delete every user's profile with its namespace and volumes,
+        and Kubeflow's own volumes, namespaces and CRDs. This cannot be undone.
+    type: bool
+    default: false
+  wait:
+    description: Wait until Kubeflow's Deployments, StatefulSets and DaemonSets are ready, even if nothing changed.
+    type: bool
+    default: true
+  timeout:
+    description: How many seconds to retry objects that wait for a CRD or a webhook, and how many to allow each wait.
+    type: int
+    default: 1800
+requirements:
+  - kustomize 5 on the E(PATH), unless O(source) is a rendered file
+  - bcrypt, for O(user.password)
+seealso:
+  - module: gpuops.vsphere.gpu_operator
+  - module: gpuops.vsphere.tkg_cluster
+"""
+
+EXAMPLES = r"""
+- name: Install notebooks and pipelines
+  gpuops.vsphere.kubeflow:
+    supervisor: {cluster: GPU Cluster, namespace: ml, workload_cluster: training}
+    components: [notebooks, pipelines]
+    user: {email: ml@example.com, password: "{{ vault_kubeflow_password }}"}
+    notebooks: {cpu: 4, memory: 16Gi}
+    expose: {type: load_balancer, hostname: kubeflow.example.com, issuer: self_signed}
+
+- name: List the images to copy to a private registry, changing nothing
+  gpuops.vsphere.kubeflow:
+    kubeconfig: ./training.kubeconfig
+    source: ./manifests-1.10.2.tar.gz
+    registry: registry.example.com/kubeflow
+    user: {email: ml@example.com, password: "{{ vault_kubeflow_password }}"}
+  check_mode: true
+  register: planned
+
+- name: Remove pipelines, keeping their data
+  gpuops.vsphere.kubeflow:
+    kubeconfig: ./training.kubeconfig
+    components: pipelines
+    state: absent
+"""
+
+RETURN = r"""
+kubeflow:
+  description: The installation, as planned in check mode. V(null) when no component is left.
+  returned: success
+  type: dict
+  contains:
+    version:
+      description: The release, or V(null) for a source that is not recognised.
+      type: str
+    source:
+      description: Where it comes from, or V(null) for GitHub.
+      type: str
+    components:
+      description: All its components, in the order of installation.
+      type: list
+      elements: str
+    reused:
+      description: Those that someone else installed.
+      type: list
+      elements: str
+    registry:
+      description: The private registry of its images, or V(null).
+      type: str
+    user:
+      description: The name to log in with.
+      type: str
+    profile:
+      description: That user's profile and namespace.
+      type: str
+    url:
+      description: Where it is exposed. V(null) if it is not, or while the address is not known.
+      type: str
+    objects:
+      description: How many Kubernetes objects it has.
+      type: int
+    cpu_millicores:
+      description: The CPU that its components need.
+      type: int
+    memory_mb:
+      description: The memory that they need.
+      type: int
+    ready:
+      description: Whether it is applied and all its pods are ready.
+      type: bool
+images:
+  description: Every image that Kubeflow runs or offers, sorted. Check mode gives it even before the cluster exists.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    image:
+      description: What the nodes pull.
+      type: str
+    source:
+      description: The image to copy there. The same as C(image) without O(registry).
+      type: str
+images_left:
+  description: With O(registry), the places that still name a public registry, in a form that is not an image.
+  returned: success
+  type: list
+  elements: str
+kept:
+  description: The objects of removed components that stay, because they hold data or others use them.
+  returned: success
+  type: list
+  elements: str
+unmet:
+  description: Missing prerequisites that another module could create. Outside check mode they fail the task.
+  returned: success, and on failure because of them
+  type: list
+  elements: dict
+  contains:
+    kind:
+      description: V(namespace), V(cluster) or V(storage_class).
+      type: str
+    name:
+      description: The name of what is missing.
+      type: str
+    message:
+      description: What is missing, and what creates it.
+      type: str
+"""
+
+from ..module_utils._domain.documents import name_of
+from ..module_utils._domain.kubeflow import left_after_removal, wanted_kubeflow
+from ..module_utils._domain.kubeflow_installed import Record
+from ..module_utils._domain.kubeflow_objects import is_ours
+from ..module_utils._domain.kubeflow_release import components_running
+from ..module_utils._domain.plan import Plan
+from ..module_utils._kube.kubeflow import read_deployments, read_record
+from ..module_utils._kube_options import kubernetes_spec, open_cluster
+from ..module_utils._kubeflow_install import plan_install
+from ..module_utils._kubeflow_removal import NOTHING, plan_removal
+from ..module_utils._runner import Task, run
+
+
+def plan(task: Task) -> Plan:
+    wanted = wanted_kubeflow(task.params)
+    reached = open_cluster(task)
+    kube = reached.kube
+    record, deployments = (read_record(kube), read_deployments(kube)) if kube else (None, [])
+    if not wanted.present and not (record and left_after_removal(wanted, record)):
+        return plan_removal(kube, wanted, record, deployments) if kube else Plan(NOTHING, before={}, after={}, unmet=[])
+    # Where the record was deleted, what runs must not be taken for unwanted.
+    running = components_running([name_of(item) for item in deployments if is_ours(item)])
+    return plan_install(reached, task.params, wanted, record or Record(chosen=list(running)), deployments)
+
+
+def main() -> None:
+    spec = kubernetes_spec(
+        state={"type": "str", "choices": ["present", "absent"], "default": "present"},
+        version={"type": "raw"},
+        source={"type": "str"},
+        checksum={"type": "str"},
+        components={"type": "raw"},
+        user={
+            "type": "dict",
+            "options": {
+                "email": {"type": "str"},
+                "password": {"type": "str", "no_log": True},
+                "password_hash": {"type": "str", "no_log": True},
+                "profile": {"type": "str"},
+            },
+        },
+        registry={"type": "str"},
+        storage_class={"type": "str"},
+        notebooks={
+            "type": "dict",
+            "options": {
+                "cpu": {"type": "raw"},
+                "memory": {"type": "raw"},
+                "workspace_size": {"type": "raw"},
+                "images": {"type": "raw"},
+                "gpu_resources": {"type": "raw"},
+                "tolerations": {"type": "list", "elements": "dict"},
+            },
+        },
+        expose={
+            "type": "dict",
+            "options": {
+                "type": {"type": "str", "choices": ["load_balancer", "node_port", "none"]},
+                "hostname": {"type": "str"},
+                "certificate": {"type": "str"},
+                "private_key": {"type": "str", "no_log": True},
+                "issuer": {"type": "str"},
+            },
+        },
+        check_resources={"type": "str", "choices": ["fail", "warn"], "default": "fail"},
+        delete_data={"type": "bool", "default": False},
+        wait={"type": "bool", "default": True},
+        timeout={"type": "int", "default": 1800},
+    )
+    run(spec, plan)
+
+
+if __name__ == "__main__":
+    main()
