@@ -27,6 +27,8 @@ action_groups:
     - vm_class_info
     - vm_class_pci
     - vm_gpu
+    - vsan_policy
+    - vsan_services
   kubernetes:
     - gpu_node_info
     - gpu_operator
@@ -35,6 +37,7 @@ action_groups:
     - network_operator
     - tkg_cluster
     - tkg_cluster_info
+    - volume_validate
 
 plugin_routing:
   modules:
@@ -99,4 +102,10 @@ plugin_routing:
     vm_class_pci:
       action_plugin: gpuops.vsphere.vcenter_info
     vm_gpu:
+      action_plugin: gpuops.vsphere.vcenter_info
+    volume_validate:
+      action_plugin: gpuops.vsphere.vcenter_info
+    vsan_policy:
+      action_plugin: gpuops.vsphere.vcenter_info
+    vsan_services:
       action_plugin: gpuops.vsphere.vcenter_info

@@ -41,6 +41,7 @@ KUBERNETES_MODULES = frozenset(
         "tkg_cluster",
         "tkg_cluster_info",
         "tkg_standalone_cluster",
+        "volume_validate",
     }
 )
 JOURNAL_MODULES = frozenset({"gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info", "vm_gpu"})

@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.gpuops.vsphere.tests.support import drivers
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module, succeeds
+from ansible_collections.gpuops.vsphere.tests.support.vsan import EVERYTHING, vsan_fleet
 
 PAGE = (Path(__file__).parents[2] / "docs/privileges.md").read_text()
 ROWS = {
@@ -55,6 +56,10 @@ USES = {
     ("vm_gpu", "on a VM that is off"): (PLAIN, [{"name": "spare", "vgpus": "nvidia_l4-12c"}]),
     ("gpu_vm_pool", "always"): (PLAIN, [{"vms": "desktop-*"}, {"vms": "desktop-*", "state": "stopped"}]),
     ("vgpu_consolidate", "always"): (BUSY, [{**SCOPE, "vgpu_profile": "nvidia_l4-4q"}]),
+    ("vsan_policy", "always"): (vsan_fleet(), [{"name": "gold"}]),
+    ("vsan_policy", "with `namespaces`"): (vsan_fleet(), [{"name": "gold", "namespaces": "ml"}]),
+    ("vsan_services", "with `unmap`"): (vsan_fleet(), [{**SCOPE, "unmap": True}]),
+    ("vsan_services", "for ReadWriteMany"): (vsan_fleet(), [{**SCOPE, **EVERYTHING}]),
 }
 READERS = (
     "vcenter_info gpu_info host_evacuation_info host_rollout_info vm_class_info supervisor_info dpp_info dpp_capacity"

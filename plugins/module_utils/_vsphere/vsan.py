@@ -183,7 +183,9 @@ def _named(soap: Soap, networks: list[Any], doing: str) -> list[Entity]:
     named = []
     for kind in dict.fromkeys(map(type, networks)):
         found = soap.properties(kind, [moid(item) for item in networks if type(item) is kind], ["name"], doing)
-        named += [Entity(kind._wsdlName, key, unescape(values["name"]), None) for key, values in found.items()]
+        named += [
+            Entity(support.GetWsdlName(kind), key, unescape(values["name"]), None) for key, values in found.items()
+        ]
     return named
 
 

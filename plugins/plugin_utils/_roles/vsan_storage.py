@@ -1,0 +1,31 @@
+"""The calls of the role vsan_storage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .common import Options, given, mapping, named_items, scope_of
+
+
+def calls(inputs: Mapping[str, Any]) -> Options:
+    """The options of each module call. `services` and `validation` are None if they are not declared."""
+    scope = scope_of(inputs)
+    policies = [{**scope, **given(item)} for item in named_items(inputs["policies"], "vsan_storage_policies")]
+    services = given(mapping(inputs["services"], "vsan_storage_services"))
+    validation = given(mapping(inputs["validation"], "vsan_storage_validation"))
+    if "supervisor" in validation:
+        login = mapping(validation["supervisor"], "vsan_storage_validation.supervisor")
+        validation["supervisor"] = {**scope, **given(login)}
+    return {
+        "policies": policies,
+        "services": {**scope, **services} if services else None,
+        "validation": validation or None,
+        "count": len(policies) + bool(services) + bool(validation),
+    }
+
+
+def obstacles(result: Mapping[str, Any]) -> list[str]:
+    """What a rehearsal misses, and the run proper would not bring. Binding a policy brings a storage class."""
+    binds = any(line.startswith("Namespace ") for line in result["changes"])
+    return [item["message"] for item in result["unmet"] if not (binds and item["kind"] == "storage_class")]

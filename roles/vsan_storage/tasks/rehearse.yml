@@ -1,0 +1,10 @@
+---
+- name: Go through the policies and the services
+  ansible.builtin.import_tasks: storage.yml
+
+- name: Stop if something is missing
+  ansible.builtin.fail:
+    msg: "Nothing was changed. {{ __vsan_storage_obstacles | join(' ') }}"
+  vars:
+    __vsan_storage_obstacles: "{{ vsan_storage_result | gpuops.vsphere.role_logic('vsan_storage.obstacles') }}"
+  when: __vsan_storage_obstacles | length > 0

@@ -1,0 +1,32 @@
+---
+# Over positions, because Ansible prints loop items and these may hold a password.
+- name: Declare each storage policy and bind it to its namespaces
+  gpuops.vsphere.vsan_policy:
+    name: "{{ __gpuops_options.name }}"
+  vars:
+    __gpuops_options: "{{ __vsan_storage_calls.policies[__vsan_storage_index] }}"
+  loop: "{{ __vsan_storage_calls.policies | gpuops.vsphere.role_logic('common.positions') }}"
+  loop_control:
+    loop_var: __vsan_storage_index
+    label: "{{ __gpuops_options.name }}"
+  register: __vsan_storage_policies
+
+- name: Set TRIM/UNMAP, the file service and file volumes
+  gpuops.vsphere.vsan_services:
+  vars:
+    __gpuops_options: "{{ __vsan_storage_calls.services }}"
+  when: __vsan_storage_calls.services is not none
+  register: __vsan_storage_services
+
+- name: Prove with a claim that the cluster gets a volume
+  gpuops.vsphere.volume_validate:
+  vars:
+    __gpuops_options: "{{ __vsan_storage_calls.validation }}"
+  when: __vsan_storage_calls.validation is not none
+  register: __vsan_storage_validated
+
+- name: Note the result
+  ansible.builtin.set_fact:
+    vsan_storage_result: >-
+      {{ [__vsan_storage_policies, __vsan_storage_services, __vsan_storage_validated]
+      | gpuops.vsphere.role_logic('common.outcome', policies='policy', clusters='vsan', volumes='volume') }}
