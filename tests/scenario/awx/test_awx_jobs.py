@@ -51,6 +51,10 @@ def test_one_vcenter_credential_reaches_from_the_workflow_to_the_workload_cluste
     assert SECRETS["license_token"] in stored
     assert base64.b64encode(f"$oauthtoken:{SECRETS['ngc_api_key']}".encode()).decode() in stored
 
+    vcenter.clear_log()
+    again = launch("GPU create cluster", vcenter, {"survey_check_slots": ""}, job_type="check", variables=mirror)
+    assert (again.artifacts["gpuops"]["changed"], vcenter.writes) == (False, [])
+
     night = launch("GPU shift", vcenter, {"survey_shift": "night"})
     running = [vm.name for vm in vcenter.state.vms if vm.running and vm.vgpus]
     assert ("compute-1" in running, len(running), night.artifacts["gpuops"]["changed"]) == (True, 3, True)
@@ -96,6 +100,10 @@ def test_the_reports_come_back_as_artifacts(launch):
             ("cluster", "nvidia_l4-12c", 8),
             ("cluster", "nvidia_l4-24c", 4),
         ]
+        answers = {"survey_cluster": "", "survey_fail_on": "warning", "survey_skip": ""}
+        vcenter.state.host("esx02").connection_state = "notResponding"
+        findings = launch("GPU audit", vcenter, answers, succeeds=False).artifacts["gpuops"]["audit"]["findings"]
+        assert "esx02" in json.dumps(findings)
         assert vcenter.writes == []
 
 
