@@ -22,7 +22,7 @@ from ansible.plugins.action.normal import ActionModule as RunModule
 from ..module_utils._domain.plan import QUIET_VARIABLE
 from ..module_utils._domain.text import as_list
 from ..plugin_utils._inventory_logins import login_options
-from ..plugin_utils._site_file.paths import anchored
+from ..plugin_utils._site_file.handover import handed_over
 from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, module_options
 
 ALIASES = {
@@ -60,7 +60,7 @@ class ActionModule(RunModule):  # type: ignore[misc]
         variables = task_vars or {}
         module, args = self._task.action.rpartition(".")[2], self._task.args
         of_role = self._variable(variables, ROLE_OPTIONS)
-        for option, value in anchored(of_role, module_options(module)).items() if of_role else ():
+        for option, value in handed_over(of_role, module_options(module)).items() if of_role else ():
             for alias in ALIASES.get(option, ()):
                 args.pop(alias, None)
             args[option] = value

@@ -51,7 +51,7 @@ def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
         where = f"{variable}[{index}]"
         item["name"] = one_name(item.get("name"), f"{where}.name")
         platform = platform_of(item, where)
-        if item.get("state", "present") != "present":
+        if item.get("state") not in (None, "present"):
             raise InvalidInput(f"{where} cannot have state absent. The playbook delete_cluster deletes a cluster.")
         item.pop("platform", None)
         network, operator, validation = (item.pop(key, None) for key in STACK_MODULES)

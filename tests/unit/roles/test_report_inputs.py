@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles.gpu_report import calls
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.paths import anchored
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.handover import handed_over
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
 
 INPUTS = {
@@ -16,7 +16,7 @@ INPUTS = {
 
 def test_text_is_read_as_a_boolean_and_the_folder_starts_where_ansible_was_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    report = anchored(calls({**INPUTS, "dest": " ./reports/ "})["report"], module_options("gpu_capacity_report"))
+    report = handed_over(calls({**INPUTS, "dest": " ./reports/ "})["report"], module_options("gpu_capacity_report"))
     assert report == {"dest": str(tmp_path.resolve() / "reports"), "per_host": False, "driver_packages": False}
 
 

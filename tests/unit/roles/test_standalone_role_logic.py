@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, site
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.paths import anchored
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.handover import handed_over
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS, AZURE, SECRET
 
@@ -48,13 +48,13 @@ def test_relative_paths_start_where_the_user_stands(tmp_path, monkeypatch):
     files = {"kubeconfig_dest": "./out", "operator": {"chart": "./chart.tgz"}}
     aws, supervised = clusters.tkg_clusters(declared({**AWS, **files, "config_file": "in"}, {**ON_SUPERVISOR, **files}))
     paths = [
-        anchored(aws["cluster"], module_options("tkg_standalone_cluster"))["config_file"],
-        anchored(supervised["kubeconfig"], module_options("supervisor_kubeconfig"))["dest"],
-        anchored(aws["stack"]["operator"], module_options("gpu_operator"))["chart"],
+        handed_over(aws["cluster"], module_options("tkg_standalone_cluster"))["config_file"],
+        handed_over(supervised["kubeconfig"], module_options("supervisor_kubeconfig"))["dest"],
+        handed_over(aws["stack"]["operator"], module_options("gpu_operator"))["chart"],
     ]
     assert paths == [str(tmp_path / name) for name in ("in", "out", "chart.tgz")]
     others = {"chart": "gpu-operator", "registry_password": "./x", "supervisor": {"ca_path": "ca.pem"}}
-    assert anchored(others, module_options("gpu_operator")) == {
+    assert handed_over(others, module_options("gpu_operator")) == {
         **others,
         "supervisor": {"ca_path": str(tmp_path / "ca.pem")},
     }
