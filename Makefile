@@ -4,21 +4,25 @@ PYTHON ?= python3
 ARGS ?=
 
 .DEFAULT_GOAL := help
-COMMANDS := demo lab test lint unit sanity units integration molecule scenario bench dist clean
+COMMANDS := demo lab test test-matrix lint unit sanity units integration molecule component scenario bench docs probe dist clean
 .PHONY: help python $(COMMANDS)
 
 help:
 	@echo 'make demo         run the site playbook against the lab'
 	@echo 'make lab          keep a lab running, and print the variables that point a playbook at it'
-	@echo 'make test         every check: lint, sanity, units, integration, molecule, scenario'
+	@echo 'make test         every check: lint, sanity, units, integration, molecule, component, scenario'
+	@echo 'make test-matrix  the units and the site playbook on the oldest and the newest ansible-core and pyvmomi'
 	@echo 'make lint         ruff, mypy and ansible-lint'
 	@echo 'make unit         the fast loop: tests/unit under plain pytest'
 	@echo 'make sanity       ansible-test sanity'
 	@echo 'make units        ansible-test units'
 	@echo 'make integration  ansible-test integration, against one lab'
 	@echo 'make molecule     converge, idempotence and verify for each role, on a fresh lab each'
+	@echo 'make component    tests/component under pytest: the slower tests that start no process'
 	@echo 'make scenario     tests/scenario under pytest'
-	@echo 'make bench        CPU time of the capacity estimate and of consolidation, and how good its plans are'
+	@echo 'make bench        measure the modules against their peers, and the capacity estimate and consolidation'
+	@echo 'make docs         write docs/reference and the schema of the site file'
+	@echo 'make probe        run the read-only integration targets against the vCenter in VMWARE_*'
 	@echo 'make dist         build the collection tarball in .build/dist'
 	@echo 'make clean        remove .build'
 	@echo

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from . import environment, lab, process, suites
+from . import docs, environment, lab, matrix, probe, process, suites
 from .checkout import BUILD, PACKAGE, ROOT, ToolError, alias_folder, staged
 from .install import set_up
 from .runner import run_suites, worker_count
@@ -16,10 +16,17 @@ SINGLE_SUITES = {
     "sanity": suites.sanity,
     "units": suites.units,
     "integration": suites.integration,
+    "component": suites.component,
     "scenario": suites.scenario,
 }
-NEED_PROGRAMS = ("demo", "lab", "test", "integration", "molecule", "scenario")
-NEED_BROWSER = ("test", "scenario")
+SEVERAL_SUITES: dict[str, Callable[[], dict[str, suites.Suite]]] = {
+    "lint": lambda: suites.LINTERS,
+    "test": suites.everything,
+    "test-matrix": matrix.suites,
+}
+WITH_SCENARIOS = ("test", "scenario")
+NEED_PROGRAMS = (*WITH_SCENARIOS, "test-matrix", "demo", "lab", "bench", "integration", "molecule")
+NEED_PEERS = (*WITH_SCENARIOS, "bench")
 
 
 def dist(args: Sequence[str]) -> int:
@@ -39,29 +46,44 @@ def clean() -> int:
     return 0
 
 
+def _set_up(target: str, checks: bool) -> None:
+    set_up(
+        checks=checks, programs=target in NEED_PROGRAMS, peers=target in NEED_PEERS, scenarios=target in WITH_SCENARIOS
+    )
+
+
 def check(target: str, args: Sequence[str]) -> int:
     if target in SINGLE_SUITES:
         chosen: dict[str, suites.Suite] = {target: SINGLE_SUITES[target]}
     elif target == "molecule":
         chosen = suites.molecule(args)
-    elif target not in ("lint", "test"):
+    elif target not in SEVERAL_SUITES:
         raise ToolError(f"There is no target {target!r}. `make help` lists them.")
     elif args:
         raise ToolError(f"ARGS narrows a single suite, and `make {target}` runs several.")
     else:
-        chosen = suites.LINTERS if target == "lint" else suites.everything()
+        chosen = SEVERAL_SUITES[target]()
     workers = worker_count()
-    set_up(checks=True, programs=target in NEED_PROGRAMS, browser=target in NEED_BROWSER)
+    _set_up(target, checks=True)
+    if target == "test-matrix":
+        matrix.set_up()
     return run_suites(chosen, args, workers)
 
 
 def main(target: str = "", *args: str) -> int:
-    commands = {"demo": lab.demo, "lab": lab.serve, "bench": bench, "dist": dist}
+    commands = {
+        "demo": lab.demo,
+        "lab": lab.serve,
+        "bench": bench,
+        "dist": dist,
+        "docs": docs.generate,
+        "probe": probe.probe,
+    }
     if target == "clean":
         return clean()
     if target not in commands:
         return check(target, args)
-    set_up(checks=False, programs=target in NEED_PROGRAMS)
+    _set_up(target, checks=target in ("docs", "probe"))
     return commands[target](args)
 
 

@@ -62,6 +62,21 @@ def isolated(copy: Path | None = None) -> dict[str, str]:
         "ANSIBLE_LOCALHOST_WARNING": "false",
         "GPUOPS_BROWSER": str(build_dir() / "browser"),
         "GPUOPS_HELM3": str(build_dir() / "helm3/bin/helm"),
+        "GPUOPS_OLDEST_SDK": str(build_dir() / "oldest-sdk"),
+        "GPUOPS_PEERS": str(build_dir() / "peers"),
         "no_proxy": unproxied,
         "NO_PROXY": unproxied,
+    }
+
+
+def for_checks(copy: Path | None = None) -> dict[str, str]:
+    """Return those variables with what speeds up the thousands of short processes that the checks start."""
+    env = isolated(copy)
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    startup = build_dir() / "collections" / COLLECTION / "tools/startup"
+    return env | {
+        "PYTHONPATH": os.pathsep.join([env["PYTHONPATH"], str(startup)]),
+        "ANSIBLE_CONFIG": str(startup / "ansible.cfg"),
+        "GPUOPS_PAYLOAD_CACHE": str(build_dir() / "cache/payloads"),
+        "NO_COLOR": "1",
     }

@@ -18,6 +18,7 @@ from .conda_install import NO_BUILD
 from .pip_settings import export_pip_settings
 
 REQUIREMENTS = ROOT / "tools/requirements"
+CONSTRAINTS = "tools/requirements/constraints.txt"
 PROGRAMS = ("kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd 3.*", "kubernetes-helm 4.*", "kustomize 5.*")
 HELM3 = ("kubernetes-helm 3.*",)
 # Firefox's package declares none of the libraries and fonts that it needs.
@@ -53,6 +54,7 @@ def _run(what: str, command: Sequence[str], allowed: Sequence[int] = (0,)) -> in
         "RATTLER_CACHE_DIR": str(build_dir() / "cache/rattler"),
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "PIP_USER": "0",
+        "PIP_ROOT_USER_ACTION": "ignore",
     }
     if not (Path.home() / ".rustup").exists():
         # pip asks any rustc for its version, which makes rustup create that folder.
@@ -63,10 +65,28 @@ def _run(what: str, command: Sequence[str], allowed: Sequence[int] = (0,)) -> in
     return status
 
 
-def _install_libraries(group: str) -> None:
-    venv = build_dir() / "venv"
-    sources = [ROOT / "requirements.txt", *sorted(REQUIREMENTS.glob("*.txt"))]
-    wanted = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+def _digest(*groups: str) -> str:
+    sources = [ROOT / "requirements.txt", *(REQUIREMENTS / f"{group}.txt" for group in ("constraints", *groups))]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _pip_install(prefix: Path, group: str, *args: str) -> None:
+    # Relative paths, because pip reads these options as URLs.
+    pip = [str(prefix / "bin/python"), "-m", "pip", "install", "--quiet"]
+    _run("install the Python libraries", [*pip, "-r", f"tools/requirements/{group}.txt", *args])
+
+
+def _pins_for_any_core() -> str:
+    """Return a constraints file that leaves open ansible-core, and the library that each release bounds differently."""
+    lines = (ROOT / CONSTRAINTS).read_text().splitlines(keepends=True)
+    path = ".build/constraints.txt"
+    (ROOT / path).write_text("".join(line for line in lines if not line.startswith(("ansible-core", "resolvelib"))))
+    return path
+
+
+def _install_libraries(name: str, group: str, constraints: str) -> None:
+    venv = build_dir() / name
+    wanted = _digest(group) if group == "peers" else _digest("demo", "test")
     # A venv survives neither a move nor a change of Python.
     origin = f"{venv}\n{sys.base_prefix}\n{sys.version_info[:2]}\n"
     if (venv / ".origin").exists() and not _holds(venv, ".origin", origin):
@@ -79,15 +99,12 @@ def _install_libraries(group: str) -> None:
     with _changing(venv):
         if not venv.exists():
             _run("create a venv", [sys.executable, "-m", "venv", str(venv)])
-        # Relative paths, because pip reads these options as URLs.
-        files = ["-r", f"tools/requirements/{group}.txt", "-c", "tools/requirements/constraints.txt"]
-        _run("install the Python libraries", [environment.python(), "-m", "pip", "install", "--quiet", *files])
+        _pip_install(venv, group, "-c", constraints)
         (venv / ".origin").write_text(origin)
         (venv / f".{group}").write_text(wanted)
 
 
-def _install_programs(name: str, specs: Sequence[str]) -> None:
-    prefix = build_dir() / name
+def _install_programs(prefix: Path, specs: Sequence[str]) -> None:
     wanted = ", ".join(specs)
     if _holds(prefix, ".specs", wanted):
         return
@@ -100,6 +117,36 @@ def _install_programs(name: str, specs: Sequence[str]) -> None:
             (prefix / ".specs").write_text(wanted)
 
 
+def oldest_sdk() -> None:
+    """Install it in a folder of its own, which a process puts first on its path."""
+    folder = build_dir() / "oldest-sdk"
+    wanted = _digest("oldest-sdk")
+    if _holds(folder, ".libraries", wanted):
+        return
+    print("Setting up: the oldest pyvmomi")
+    with _changing(folder):
+        _pip_install(build_dir() / "venv", "oldest-sdk", "--upgrade", "--target", str(folder))
+        (folder / ".libraries").write_text(wanted)
+
+
+def other_python(prefix: Path, python: str, core: str) -> None:
+    """Install a Python from conda-forge, with the newest release of that ansible-core series."""
+    prefix.parent.mkdir(exist_ok=True)
+    wanted = f"{prefix}\n{core}\n{_digest('matrix')}"
+    # The scripts that pip writes do not survive a move.
+    if (prefix / ".libraries").exists() and not _holds(prefix, ".libraries", wanted):
+        shutil.rmtree(prefix)
+    _install_programs(prefix, (f"python {python}.*", "pip"))
+    if not (prefix / "bin/python").exists():
+        raise ToolError(f"conda-forge has no Python {python} for this platform.")
+    if _holds(prefix, ".libraries", wanted):
+        return
+    print(f"Setting up: ansible-core {core} on Python {python}")
+    with _changing(prefix):
+        _pip_install(prefix, "matrix", f"ansible-core=={core}.*", "-c", _pins_for_any_core())
+        (prefix / ".libraries").write_text(wanted)
+
+
 def _prepare_sanity() -> None:
     """Put our pip bootstrap where ansible-test looks before it downloads one, so that PyPI alone is enough."""
     cache = environment.home() / ".ansible/test/cache"
@@ -108,22 +155,31 @@ def _prepare_sanity() -> None:
         shutil.copyfile(ROOT / "tools/pip_bootstrap.py", cache / f"get_pip_{version}.py")
 
 
-def set_up(*, checks: bool, programs: bool, browser: bool = False) -> None:
+@contextlib.contextmanager
+def locked() -> Iterator[None]:
     with (build_dir() / "setup.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def set_up(*, checks: bool, programs: bool, peers: bool = False, scenarios: bool = False) -> None:
+    with locked():
         environment.home().mkdir(exist_ok=True)
         (environment.home() / ".ansible.cfg").touch()
         link(build_dir() / "collections" / COLLECTION, Path("../../../.."))
-        _install_libraries("test" if checks else "demo")
+        _install_libraries("venv", "test" if checks else "demo", CONSTRAINTS)
         if programs:
-            _install_programs("programs", PROGRAMS)
+            _install_programs(build_dir() / "programs", PROGRAMS)
         if checks:
             export_pip_settings()
             _prepare_sanity()
         if checks and programs:
-            _install_programs("helm3", HELM3)
-        if browser:
-            _install_programs("browser", BROWSER)
+            _install_programs(build_dir() / "helm3", HELM3)
+        if peers:
+            _install_libraries("peers", "peers", _pins_for_any_core())
+        if scenarios:
+            _install_programs(build_dir() / "browser", BROWSER)
+            oldest_sdk()
 
 
 def has_kubernetes() -> bool:

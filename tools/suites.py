@@ -7,13 +7,14 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import environment, process
 from .checkout import PACKAGE, ROOT, staged
 from .lab import lab_command
+from .offline import RefusingProxy
 from .results import Result, judged, junit_counts, refused
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -27,9 +28,10 @@ class Job:
     log: Path
     args: Sequence[str]
     alone: bool
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     def run(self, command: Sequence[str], copy: Path | None = None) -> int:
-        env = environment.isolated(copy) | {"NO_COLOR": "1"}
+        env = {**environment.for_checks(copy), **self.variables}
         return process.run(command, copy or ROOT, env, self.log, echo=self.alone)
 
     def output(self) -> str:
@@ -37,6 +39,14 @@ class Job:
 
 
 Suite = Callable[[Job], Result]
+
+
+def offline(suite: Suite, job: Job) -> Result:
+    """Fail a suite that reaches beyond the lab. Under pytest, fixtures do this for each test."""
+    with RefusingProxy() as proxy:
+        result = suite(replace(job, variables=proxy.env))
+    complaint = proxy.take_complaint()
+    return replace(result, failed=result.failed or 1, problem=complaint) if complaint else result
 
 
 def _one_check(job: Job, status: int, proof_of_work: str) -> Result:
@@ -86,32 +96,36 @@ def units(job: Job) -> Result:
         return judged(status, junit_counts(copy.glob("tests/output/junit/*.xml")))
 
 
-def _pytest(folder: str, job: Job, *flags: str) -> Result:
+def run_pytest(folders: str, job: Job, *flags: str) -> Result:
     report = job.log.with_suffix(".xml")
     report.unlink(missing_ok=True)
-    # As testpaths, the folder gives way to any file that the user names.
+    # As testpaths, the folders give way to any file that the user names.
     status = job.run(
-        ["pytest", "-o", f"testpaths={folder}", f"--junit-xml={report}", "--durations=10", *flags, *job.args]
+        ["pytest", "-o", f"testpaths={folders}", f"--junit-xml={report}", "--durations=10", *flags, *job.args]
     )
     return judged(status, junit_counts([report] if report.exists() else []))
 
 
 def unit(job: Job) -> Result:
-    return _pytest("tests/unit", job) if (ROOT / "tests/unit").is_dir() else refused("ran nothing")
+    return run_pytest("tests/unit", job, *([] if job.args else ["--numprocesses=auto", "--maxprocesses=4"]))
+
+
+def component(job: Job) -> Result:
+    return run_pytest("tests/component", job)
 
 
 def scenario(job: Job) -> Result:
-    return _pytest("tests/scenario", job) if (ROOT / "tests/scenario").is_dir() else refused("ran nothing")
+    return run_pytest("tests/scenario", job)
 
 
-def _scenario_parts() -> dict[str, Suite]:
-    """Return the scenario tests as one suite for each subfolder and one for the rest, so that they share the cores."""
-    folders = sorted({path.parent.name for path in ROOT.glob("tests/scenario/*/test_*.py")})
-    others = [f"--ignore=tests/scenario/{name}" for name in folders]
-    return {
-        "scenario": lambda job: _pytest("tests/scenario", job, *others),
-        **{f"scenario {name}": functools.partial(_pytest, f"tests/scenario/{name}") for name in folders},
-    }
+def parts(name: str) -> dict[str, Suite]:
+    """Return tests/NAME as a suite for each subfolder and one for the files beside them, to share the cores."""
+    top = f"tests/{name}"
+    folders = sorted(path.name for path in (ROOT / top).iterdir() if any(path.glob("**/test_*.py")))
+    found: dict[str, Suite] = {}
+    if any((ROOT / top).glob("test_*.py")):
+        found[name] = lambda job: run_pytest(top, job, *(f"--ignore={top}/{folder}" for folder in folders))
+    return found | {f"{name} {folder}": functools.partial(run_pytest, f"{top}/{folder}") for folder in folders}
 
 
 def _under_lab(folder: Path, command: Sequence[str]) -> list[str]:
@@ -159,7 +173,7 @@ def molecule(names: Sequence[str]) -> dict[str, Suite]:
     chosen = names or sorted({folder.name for folder in folders})
     if not chosen:
         return {"molecule": lambda job: refused("ran nothing")}
-    return {f"molecule {name}": functools.partial(_molecule, name) for name in chosen}
+    return {f"molecule {name}": functools.partial(offline, functools.partial(_molecule, name)) for name in chosen}
 
 
 LINTERS: dict[str, Suite] = {
@@ -172,4 +186,5 @@ LINTERS: dict[str, Suite] = {
 
 def everything() -> dict[str, Suite]:
     """Return the suites of `make test`, the long ones first so that the short ones fill the end."""
-    return {"units": units, **_scenario_parts(), "sanity": sanity, "integration": integration} | molecule([]) | LINTERS
+    ansible_test: dict[str, Suite] = {"sanity": sanity, "units": units, "integration": integration}
+    return parts("scenario") | parts("component") | ansible_test | molecule([]) | LINTERS

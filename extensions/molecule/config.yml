@@ -8,6 +8,7 @@ ansible:
     defaults:
       callback_result_format: yaml
       display_skipped_hosts: false
+      internal_poll_interval: 0.01
 scenario:
   test_sequence:
     - prepare

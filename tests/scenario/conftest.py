@@ -14,6 +14,9 @@ from ansible_collections.gpuops.vsphere.tests.lab.kube.cluster import KubeCluste
 from ansible_collections.gpuops.vsphere.tests.lab.kube.programs import missing_programs
 from ansible_collections.gpuops.vsphere.tests.lab.kube.schema import read_yaml
 from ansible_collections.gpuops.vsphere.tests.lab.lab import READY_FLEET, Lab
+from ansible_collections.gpuops.vsphere.tests.support.offline import refusing_proxy, stays_in_the_lab
+
+__all__ = ["refusing_proxy", "stays_in_the_lab"]
 
 
 def require_kubernetes():

@@ -11,6 +11,7 @@ import sys
 import pytest
 import yaml
 
+from ansible_collections.gpuops.vsphere.tests.support.offline import online
 from ansible_collections.gpuops.vsphere.tools.checkout import COLLECTION, ROOT, copy_sources, git
 
 SITE_FILES = (ROOT / "examples/site.yml", ROOT / "tests/lab/demo-vars.yml")
@@ -38,7 +39,7 @@ def user_env(tmp_path_factory):
     }
     run(sys.executable, "-m", "venv", folder / "venv", cwd=folder, env=env)
     libraries = ("ansible-core", "-r", "requirements.txt", "-c", "tools/requirements/constraints.txt")
-    run(folder / "venv/bin/python", "-m", "pip", "install", *libraries, cwd=ROOT, env=env)
+    run(folder / "venv/bin/python", "-m", "pip", "install", *libraries, cwd=ROOT, env=online(env))
     return env
 
 

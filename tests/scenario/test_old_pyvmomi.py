@@ -12,16 +12,10 @@ import pytest
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import DEMO_FLEET, VCenter
 from ansible_collections.gpuops.vsphere.tests.support.vsan import EVERYTHING, SCOPE, vsan_fleet
 
-OLDEST = "pyvmomi==8.0.3.0.1"
 
-
-@pytest.fixture(scope="module")
-def old_sdk(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pyvmomi")
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, OLDEST], check=True, timeout=600
-    )
-    return folder
+@pytest.fixture
+def old_sdk():
+    return os.environ.get("GPUOPS_OLDEST_SDK") or pytest.skip("GPUOPS_OLDEST_SDK does not name a folder with pyvmomi")
 
 
 @pytest.fixture

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
-import subprocess
 from pathlib import Path
 
-from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
+import pytest
 
-EXAMPLE = Path(__file__).parents[2] / "examples/shifts.yml"
+from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT, run_playbook
+
+EXAMPLE = ROOT / "examples/shifts.yml"
 DESKTOP = "nvidia_l4-3b"
 DAY = [{"vms": "compute-*", "keep_free": 10, "keep_free_profile": DESKTOP}, {"folder": "Render", "state": "stopped"}]
 NIGHT = [{"folder": "Render"}, {"vms": "compute-*", "state": "stopped"}]
@@ -32,27 +33,21 @@ def fleet(gpus):
     return {"clusters": [{"name": "GPU Cluster", "hosts": [host]}]}
 
 
-def shift(lab, name, variables, *flags, fails=False):
-    """The output, and what happened to VMs, in order."""
-    lab.vcenter.clear_log()
-    declared = f"@{variables}" if isinstance(variables, Path) else json.dumps(variables)
-    command = ["ansible-playbook", "gpuops.vsphere.shift", "-e", declared, "-e", f"gpu_shift_name={name}", *flags]
-    done = subprocess.run(
-        command,
-        env={**os.environ, **lab.env},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-        timeout=600,
-    )
-    output = done.stdout + done.stderr
-    assert bool(done.returncode) == fails, output
-    assert lab.vcenter.open_sessions == 0
-    return output, [f"{event.kind.removeprefix('vm_')} {event.name}" for event in lab.vcenter.events]
+@pytest.fixture
+def shift(tmp_path):
+    def run(lab, name, variables, *flags, fails=False):
+        """The output, and what happened to VMs, in order."""
+        lab.vcenter.clear_log()
+        declared = f"@{variables}" if isinstance(variables, Path) else json.dumps(variables)
+        flags = ("-e", declared, "-e", f"gpu_shift_name={name}", *flags)
+        output = run_playbook("shift", tmp_path, lab.env, *flags, succeeds=not fails)
+        assert lab.vcenter.open_sessions == 0
+        return output, [f"{event.kind.removeprefix('vm_')} {event.name}" for event in lab.vcenter.events]
+
+    return run
 
 
-def test_day_and_night_free_before_they_fill(make_lab):
+def test_day_and_night_free_before_they_fill(shift, make_lab):
     lab = make_lab(fleet=fleet(3), vsphere="8.0.3", kubernetes=False)
     output = shift(lab, "day", SHIFTS, "--check", "--diff")[0]
     assert lab.vcenter.writes == []
@@ -72,7 +67,7 @@ def test_day_and_night_free_before_they_fill(make_lab):
     assert "changed=0" in output
 
 
-def test_a_slip_in_the_last_pool_stops_the_shift_before_any_write(make_lab):
+def test_a_slip_in_the_last_pool_stops_the_shift_before_any_write(shift, make_lab):
     lab = make_lab(fleet=fleet(3), kubernetes=False)
     pools = [{"vms": "desktop-1", "state": "stopped"}, {"folder": "Rendr"}]
     output = shift(lab, "day", {"gpu_shift_shifts": {"day": {"vm_pools": pools}}}, fails=True)[0]
@@ -80,7 +75,7 @@ def test_a_slip_in_the_last_pool_stops_the_shift_before_any_write(make_lab):
     assert lab.vcenter.writes == []
 
 
-def test_the_example_scales_a_node_pool(make_lab, ready_fleet):
+def test_the_example_scales_a_node_pool(shift, make_lab, ready_fleet):
     clusters = [{**fleet(4)["clusters"][0], "supervisor": True}]
     lab = make_lab(fleet={**ready_fleet, "clusters": clusters})
     succeeds(
@@ -117,5 +112,5 @@ def test_the_example_scales_a_node_pool(make_lab, ready_fleet):
 
     too_many = {"namespace": "ml", "workload_cluster": "training", "name": "gpu", "replicas": 9, "timeout": 30}
     output = shift(lab, "rush", {"gpu_shift_shifts": {"rush": {"node_pools": [too_many]}}}, fails=True)[0]
-    assert "The nodes need 8 more slots of vGPU nvidia_l4-12c" in " ".join(output.split())
+    assert "The nodes need 8 more slots of vGPU nvidia_l4-12c" in output
     assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import configparser
 import os
+import socket
+import subprocess
 import sys
+import zipfile
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.tools import environment, pip_settings, runner, suites
+from ansible_collections.gpuops.vsphere.tools import environment, matrix, pip_settings, runner, suites
 from ansible_collections.gpuops.vsphere.tools.results import Result, judged, junit_counts
 
 
@@ -81,3 +84,50 @@ def test_the_users_pip_settings_reach_ansible_test(no_proxy, proxy, monkeypatch,
     assert written["global"]["timeout"] == "7"
     assert written["global"].get("proxy") == proxy
     assert (tmp_path / ".pip/pip.conf").stat().st_mode & 0o777 == 0o600
+
+
+# Loopback, but not the lab's own address.
+ELSEWHERE = "127.0.0.2"
+FETCH = [sys.executable, "-c", "import sys, urllib.request; urllib.request.urlopen(sys.argv[1], timeout=30)"]
+
+
+@pytest.mark.parametrize(
+    ("url", "request_line"),
+    [(f"https://{ELSEWHERE}:1/", f"CONNECT {ELSEWHERE}:1"), (f"http://{ELSEWHERE}:1/", f"GET http://{ELSEWHERE}:1/")],
+)
+def test_a_program_that_leaves_the_lab_is_refused_and_named(refusing_proxy, url, request_line):
+    done = subprocess.run([*FETCH, url], capture_output=True, text=True, check=False)
+    assert "A check must not leave the lab" in done.stderr
+    assert refusing_proxy.take_complaint() == f"tried to leave the lab: {request_line}"
+
+
+def test_so_is_a_client_in_this_process_that_heeds_no_proxy(refusing_proxy):
+    with pytest.raises(socket.gaierror):
+        socket.create_connection((ELSEWHERE, 1))
+    assert refusing_proxy.take_complaint() == f"tried to leave the lab: {ELSEWHERE}:1"
+
+
+def test_a_suite_that_leaves_the_lab_fails_though_its_tests_pass(tmp_path):
+    def careless(job):
+        job.run([*FETCH, f"https://{ELSEWHERE}:1/"])
+        return Result(passed=1)
+
+    result = suites.offline(careless, suites.Job(tmp_path / "log", [], alone=False))
+    assert result == Result(passed=1, failed=1, problem=f"tried to leave the lab: CONNECT {ELSEWHERE}:1")
+
+
+def test_a_cached_payload_is_never_stale_and_names_its_own_file(tmp_path):
+    env = environment.for_checks() | {"GPUOPS_PAYLOAD_CACHE": str(tmp_path / "cache")}
+    code = "import sys; sys.path.insert(0, sys.argv[1]); import task; print(task.run(), task.run.__code__.co_filename)"
+    for name, value in (("first.zip", 1), ("second.zip", 1), ("first.zip", 2)):
+        with zipfile.ZipFile(tmp_path / name, "w") as payload:
+            payload.writestr("task.py", f"def run(): return {value}")
+        output = subprocess.check_output([sys.executable, "-c", code, tmp_path / name], env=env, text=True)
+        assert output == f"{value} {tmp_path / name}/task.py\n"
+    assert len(list((tmp_path / "cache").iterdir())) == 2
+
+
+def test_the_matrix_counts_every_deprecation_but_a_cores_own():
+    own = "Using a mapping for `action` is deprecated."
+    log = f"p=1 | [DEPRECATION WARNING]: {own}\np=1 | [WARNING]: Other.\np=1 | [DEPRECATION WARNING]: Ours.\n"
+    assert [matrix.deprecations(log, versions) for versions in matrix.MATRIX] == [["Ours."], ["Ours.", own]]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
-import subprocess
 import sys
 
 import pytest
+
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import run_playbook
 
 ORIGINAL = "<config>\n  <key>s3cret-marker</key>\n  <vpxd>\n    <hostnameUrl>vc</hostnameUrl>\n  </vpxd>\n</config>\n"
 
@@ -22,7 +22,7 @@ def config(tmp_path):
     return path
 
 
-def play(config, *flags, hosts="localhost", **variables):
+def play(config, *flags, hosts="localhost", status=0, **variables):
     folder = config.parent
     defaults = {
         "vcenter_mob_path": str(config),
@@ -30,42 +30,37 @@ def play(config, *flags, hosts="localhost", **variables):
         "vcenter_mob_status_command": "echo up",
         "ansible_python_interpreter": sys.executable,
     }
-    playbook = folder / "play.yml"
-    playbook.write_text(json.dumps([{"hosts": hosts, "gather_facts": False, "roles": ["gpuops.vsphere.vcenter_mob"]}]))
-    command = ["ansible-playbook", playbook, "-e", json.dumps({**defaults, **variables}), *flags]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, timeout=300)
-    return done.returncode, done.stdout + done.stderr
+    plays = [{"hosts": hosts, "gather_facts": False, "roles": ["gpuops.vsphere.vcenter_mob"]}]
+    return run_playbook(plays, folder, {}, *flags, variables={**defaults, **variables}, status=status)
 
 
 def test_check_mode_shows_the_setting_and_not_the_file(config):
-    status, output = play(config, "--check", "--diff", "-vvv", vcenter_mob_allow_restart=True)
-    assert status == 0, output
+    output = play(config, "--check", "--diff", "-vvv", vcenter_mob_allow_restart=True)
     assert "changed=1" in output
-    assert '+    "enableDebugBrowse": "true"' in output
+    assert '+ "enableDebugBrowse": "true"' in output
     assert "s3cret-marker" not in output
     assert sorted(path.name for path in config.parent.iterdir()) == ["play.yml", "vpxd.cfg"]
     assert config.read_text() == ORIGINAL
 
 
 def test_false_as_text_is_false(config):
-    status, output = play(config, vcenter_mob_enabled="false", vcenter_mob_allow_restart="false")
-    assert status == 0, output
+    play(config, vcenter_mob_enabled="false", vcenter_mob_allow_restart="false")
     assert config.read_text() == edited("false")
     assert not (config.parent / "restarts").exists()
 
 
 def test_the_backup_is_restored_and_several_hosts_do_not_repeat_the_attempt(config):
-    status, output = play(
+    output = play(
         config,
         "--inventory=one,two",
         hosts="all",
+        status=2,
         ansible_connection="local",
         vcenter_mob_host="localhost",
         vcenter_mob_allow_restart=True,
         vcenter_mob_status_command=f"! grep -q true {config}",
         vcenter_mob_timeout="1",
     )
-    assert status == 2, output
     assert "was restored, and vpxd runs again" in output
     assert config.read_text() == ORIGINAL
     assert (config.parent / "restarts").read_text() == "restart\n" * 2
@@ -82,7 +77,6 @@ def test_says_how_to_enable_what_is_off(config, script, advice):
     stand_in = config.parent / "stand-in"
     stand_in.write_text(f"#!/bin/sh\n{script}\n")
     stand_in.chmod(0o700)
-    status, output = play(config, "--inventory=appliance.invalid,", hosts="all", ansible_ssh_executable=str(stand_in))
-    assert status == 2, output
+    output = play(config, "--inventory=appliance.invalid,", hosts="all", status=2, ansible_ssh_executable=str(stand_in))
     assert advice in output
     assert config.read_text() == ORIGINAL

@@ -31,6 +31,7 @@ def run_module(module, /, check=False, **options):
         stack.enter_context(contextlib.suppress(SystemExit))
         main()
     result = json.loads(output.getvalue())
+    assert not result.get("deprecations"), result["deprecations"]
     result["warnings"] = [_warning_text(warning) for warning in result.get("warnings", [])]
     return result
 

@@ -30,7 +30,7 @@ def playbook_environment(env):
     return {**inherited, "ANSIBLE_NOCOLOR": "1", **env}
 
 
-def run_playbook(playbook, folder, env, *flags, variables=None, inventory=None, succeeds=True):
+def run_playbook(playbook, folder, env, *flags, variables=None, inventory=None, succeeds=True, status=None):
     """The output, with every run of white space as one space, since Ansible wraps its lines."""
     done = subprocess.run(
         playbook_command(playbook, folder, flags, variables, inventory),
@@ -43,7 +43,8 @@ def run_playbook(playbook, folder, env, *flags, variables=None, inventory=None, 
         timeout=1200,
         check=False,
     )
-    assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
+    as_expected = (done.returncode == 0) == succeeds if status is None else done.returncode == status
+    assert as_expected, done.stdout[-6000:]
     return " ".join(done.stdout.split())
 
 

@@ -3,8 +3,10 @@ from __future__ import annotations
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import DEMO_FLEET, VCenter
 from ansible_collections.gpuops.vsphere.tests.support.in_process import clock, demo, start_vcenter
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module
+from ansible_collections.gpuops.vsphere.tests.support.offline import refusing_proxy, stays_in_the_lab
+from ansible_collections.gpuops.vsphere.tests.support.shortcuts import take_shortcuts
 
-__all__ = ["clock", "demo", "start_vcenter"]
+__all__ = ["clock", "demo", "refusing_proxy", "start_vcenter", "stays_in_the_lab"]
 
 
 def pytest_collection_finish():
@@ -12,3 +14,4 @@ def pytest_collection_finish():
     with VCenter(DEMO_FLEET) as vcenter:
         for module in ("gpu_info", "dpp_capacity", "host_evacuation_info", "vm_class_info"):
             run_module(module, **vcenter.connection)
+    take_shortcuts()
