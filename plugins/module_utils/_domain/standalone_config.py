@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -120,7 +121,7 @@ def declared_variables(params: Mapping[str, Any], file: Variables) -> Variables:
         options[name] = value
     if "WORKER_MACHINE_COUNT" in {**config, **options}:
         file = {name: value for name, value in file.items() if name not in ZONE_COUNTS}
-    variables = {**file, **config, **options}
+    variables = {name: _as_meant(name, value) for name, value in {**file, **config, **options}.items()}
     provider = str(variables.get("INFRASTRUCTURE_PROVIDER", platform)).partition(":")[0].lower()
     if provider != platform:
         raise InvalidInput(f"platform is {platform}, but INFRASTRUCTURE_PROVIDER is {provider}.")
@@ -188,6 +189,12 @@ def creation_variables(declared: Variables, platform: str, name: str, namespace:
         if set(devices) != {ONLY_LISTED_CARD}:
             variables.setdefault("VSPHERE_IGNORE_PCI_DEVICES_ALLOW_LIST", "true")
     return variables
+
+
+def _as_meant(name: str, value: Any) -> Any:
+    """Text copied from a web page has no-break spaces, with which an SSH key is none. A secret stays as it is."""
+    is_plain_text = isinstance(value, str) and not is_secret(name, value)
+    return unicodedata.normalize("NFC", value).replace("\xa0", " ") if is_plain_text else value
 
 
 def _without_sizes(variables: Variables, platform: str) -> Variables:
