@@ -104,10 +104,9 @@ def _standalone_calls(item: Options, platform: str, where: str) -> Options:
     return {"namespace": one_name(namespace, f"{where}.namespace"), "cluster": {**item, "platform": platform}}
 
 
-def task_file(calls: Mapping[str, Any], rehearsing: bool) -> str:
-    if calls["platform"] != SUPERVISOR:
-        return "standalone.yml"
-    return "cluster_rehearsal.yml" if rehearsing else "cluster.yml"
+def task_files(clusters: Iterable[Mapping[str, Any]], rehearsing: bool) -> list[str]:
+    supervised = "cluster_rehearsal.yml" if rehearsing else "cluster.yml"
+    return [supervised if calls["platform"] == SUPERVISOR else "standalone.yml" for calls in clusters]
 
 
 def carried_over(fact: Mapping[str, Any], index: int) -> Mapping[str, Any]:
