@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ._domain.audit import BLOCKED, NOT_DECLARED, Gap, NotExamined, attempt, known
-from ._domain.audit_facts import ClusterFacts, Facts, Inside, VSphere, gpu_pools
+from ._domain.audit_facts import ClusterFacts, Facts, Inside, VSphere, pools_meant_for_gpus
 from ._domain.audit_request import NamedCluster, Request
 from ._domain.audit_supervisor import offers
 from ._domain.connection import Connection, parse_address
@@ -122,7 +122,7 @@ def _list_clusters(
 
 
 def _may_have_gpus(observed: Observed, vsphere: VSphere) -> bool:
-    return isinstance(vsphere.classes, Gap) or bool(gpu_pools(observed, vsphere.classes))
+    return isinstance(vsphere.classes, Gap) or bool(pools_meant_for_gpus(observed, vsphere.classes))
 
 
 def _look_inside(request: Request, door: login.Supervisor, cluster: ClusterFacts) -> ClusterFacts:

@@ -74,7 +74,7 @@ def attempt(read: Callable[[], T]) -> T | Gap:
 def problem_if(evidence: Iterable[str], severity: str | None = None) -> Problem | None:
     parts = [part.rstrip(".") for part in evidence]
     text = "; ".join(parts[:5]) + (f"; and {len(parts) - 5} more" if parts[5:] else "")
-    return Problem(f"{text[0].upper()}{text[1:]}.", severity) if parts else None
+    return Problem(text[0].upper() + text[1:] + "." * (not text.endswith("?")), severity) if parts else None
 
 
 def is_skipped(rule_id: str, patterns: Iterable[str]) -> bool:

@@ -17,6 +17,7 @@ from .kubeflow_installed import Installed
 from .namespace import Namespace
 from .supervisor import Supervisor
 from .tkg_status import Observed
+from .tkg_target import GPU_TAINT
 from .tkg_tkc import topology_of
 from .tkg_topology import Pool
 from .vm_class import VmClass
@@ -117,3 +118,13 @@ def has_gpu(vm_class: VmClass) -> bool:
 def gpu_pools(observed: Observed, classes: Mapping[str, VmClass]) -> list[tuple[Pool, VmClass]]:
     pools = ((pool, classes.get(pool.vm_class or "")) for pool in topology_of(observed.cluster).pools)
     return [(pool, vm_class) for pool, vm_class in pools if vm_class and has_gpu(vm_class)]
+
+
+def pools_meant_for_gpus(observed: Observed, classes: Mapping[str, VmClass]) -> list[Pool]:
+    """Also a pool with the GPU taint whose class has lost its GPU, or does not show it, as with a device group."""
+    equipped = [pool for pool, vm_class in gpu_pools(observed, classes)]
+    return [
+        pool
+        for pool in topology_of(observed.cluster).pools
+        if pool in equipped or any(taint.get("key") == GPU_TAINT["key"] for taint in pool.taints)
+    ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .audit import BLOCKED, ERROR, WARNING, Gap, Problem, Rule, known, problem_if
+from .audit import BLOCKED, ERROR, INFO, WARNING, Gap, Problem, Rule, known, problem_if
 from .audit_facts import Facts
 from .host import Host
 from .host_report import drift, host_row
@@ -55,13 +55,17 @@ def _connected(host: Host) -> Problem | None:
     return None if host.reachable else Problem(f"The host is {host.state.replace('_', ' ')}.")
 
 
+def _severity(host: Host) -> str | None:
+    """Beside GPUs in passthrough, another that serves no vGPU may be a spare."""
+    return INFO if any(gpu.configured.enabled for gpu in host.gpus) else None
+
+
 def _mode(host: Host) -> Problem | None:
     """A GPU on which VMs run with vSGA is in Shared on purpose."""
-    return problem_if(
-        f"GPU {gpu} has the graphics type Shared, so it serves no vGPU"
-        for gpu in host.gpus
-        if gpu.is_host_gpu and gpu.configured_graphics.type == "shared" and not gpu.graphics_vms
-    )
+    shared = (gpu for gpu in host.gpus if gpu.is_host_gpu and gpu.configured_graphics.type == "shared")
+    unused = listing(str(gpu) for gpu in shared if not gpu.graphics_vms)
+    evidence = f"The graphics type is Shared, which serves no vGPU, on {unused}."
+    return Problem(evidence, _severity(host)) if unused else None
 
 
 def _reboot(host: Host) -> Problem | None:
@@ -88,7 +92,7 @@ def _driver_loaded(host: Host) -> Problem | None:
     if host.driver_loaded:
         return None
     idle = listing(str(gpu) for gpu in host.gpus if gpu.is_host_gpu)
-    return Problem(f"No driver has claimed {idle}, which is not in passthrough either.")
+    return Problem(f"No driver has claimed {idle}, which is not in passthrough either.", _severity(host))
 
 
 def _same_driver(drivers: dict[str, str | Gap]) -> Problem | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from .audit import (
@@ -15,10 +16,11 @@ from .audit import (
     NotExamined,
     Problem,
     Rule,
+    attempt,
     known,
     problem_if,
 )
-from .audit_facts import ClusterFacts, Facts, Inside
+from .audit_facts import ClusterFacts, Facts, Inside, pools_meant_for_gpus
 from .documents import dig, holds, name_of
 from .gpu_node import GpuNode
 from .gpu_validation import LICENCE_ADVICE, NO_DRIVER_POD, Survey, driver_version, may_be_vgpu
@@ -34,7 +36,7 @@ class GpuCluster(NamedTuple):
     cluster: ClusterFacts
     inside: Inside
     survey: Survey
-    expected_nodes: int
+    expected_nodes: int | Gap
 
 
 def _gpu_clusters(facts: Facts) -> Iterator[tuple[str, GpuCluster | Gap]]:
@@ -42,7 +44,7 @@ def _gpu_clusters(facts: Facts) -> Iterator[tuple[str, GpuCluster | Gap]]:
     for name, opened in facts.open_clusters():
         try:
             cluster, inside = known(opened)
-            survey, expected = known(inside.survey), _expected_nodes(facts, cluster)
+            survey, expected = known(inside.survey), attempt(partial(_expected_nodes, facts, cluster))
             if expected or survey.nodes or survey.operator:
                 yield name, GpuCluster(facts, cluster, inside, survey, expected or 0)
             elif expected is None and cluster.wanted.kubeflow is None:
@@ -55,7 +57,7 @@ def _expected_nodes(facts: Facts, cluster: ClusterFacts) -> int | None:
     observed = known(cluster.observed)
     if cluster.wanted.expected_nodes is not None or observed is None:
         return cluster.wanted.expected_nodes
-    return sum(observed.size(pool) or 0 for pool, vm_class in cluster.gpu_pools(facts.vsphere))
+    return sum(observed.size(pool) or 0 for pool in pools_meant_for_gpus(observed, known(known(facts.vsphere).classes)))
 
 
 def _nodes(
@@ -87,12 +89,12 @@ def _nodes_ready(found: GpuCluster) -> Problem | None:
 
 
 def _node_count(found: GpuCluster) -> Problem | None:
-    seen = len(found.survey.nodes)
-    if seen >= found.expected_nodes:
+    seen, expected = len(found.survey.nodes), known(found.expected_nodes)
+    if seen >= expected:
         return None
     if found.survey.operator is None:
         raise NotExamined(BLOCKED, "Without the GPU Operator, nodes do not show their hardware.")
-    return Problem(f"It should have {counted(found.expected_nodes, 'GPU node')}, and {seen} show NVIDIA hardware.")
+    return Problem(f"It should have {counted(expected, 'GPU node')}, and {seen} show NVIDIA hardware.")
 
 
 def _node_system(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
@@ -151,6 +153,8 @@ def _operator_ready(found: GpuCluster) -> Problem | None:
     if survey.operator is None and survey.nodes and all(node.gpus for node in survey.nodes):
         raise NotExamined(NOT_DECLARED, "The nodes offer their GPUs without the GPU Operator.")
     if survey.operator is None:
+        if not survey.nodes:
+            known(found.expected_nodes)
         return Problem("The GPU Operator is not installed.", fix="Declare operator on the cluster, and run site.")
     return problem_if(operator_problems(survey.operator))
 

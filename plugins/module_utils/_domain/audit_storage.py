@@ -135,7 +135,7 @@ def _unmaps(vsan: VsanCluster) -> Problem | None:
 def _serves_files(vsan: VsanCluster) -> Problem | None:
     without_supervisor = vsan.file_volumes is None
     lacks = (replace(vsan, file_volumes=True) if without_supervisor else vsan).read_write_many_lacks
-    return Problem(f"ReadWriteMany volumes need {listing(lacks)}.") if lacks else None
+    return Problem(f"ReadWriteMany volumes need {' and '.join(lacks)}.") if lacks else None
 
 
 def _large_shares(facts: Facts) -> Iterator[tuple[str, tuple[Json, StoragePolicy] | Gap]]:

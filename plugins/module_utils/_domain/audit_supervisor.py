@@ -33,6 +33,8 @@ from .tkg_tkc import topology_of
 from .tkg_topology import Pool
 from .vm_class import VmClass
 
+CREATE = "Create it with the playbook create_cluster, or correct its name."
+
 
 class Offer(NamedTuple):
     """A VM class with devices, on the Supervisor whose cluster has the MOID `home`."""
@@ -181,11 +183,12 @@ def existing(item: NamespaceFacts) -> Namespace:
 def _namespace_running(item: NamespaceFacts) -> Problem | None:
     found = known(item.found)
     if found is None:
-        return Problem("It does not exist.")
+        return Problem("It does not exist.", fix=CREATE)
     if found.state == "running":
         return None
-    evidence = " ".join([f"Its state is {found.state}.", *found.problems])
-    return Problem(evidence, WARNING if found.state == "configuring" else None)
+    return problem_if(
+        [f"its state is {found.state}", *found.problems], WARNING if found.state == "configuring" else None
+    )
 
 
 def _bindings(facts: Facts) -> Iterator[tuple[str, tuple[NamespaceFacts, list[ClusterFacts]] | Gap]]:
@@ -241,7 +244,11 @@ def _slots_free(offer: Offer) -> Problem | None:
 
 def _own_clusters(facts: Facts) -> Iterator[tuple[str, ClusterFacts | Gap]]:
     yield from facts.unsearched.items()
-    yield from ((cluster.title, cluster) for cluster in facts.clusters if cluster.wanted.namespace)
+    for cluster in facts.clusters:
+        if cluster.wanted.namespace:
+            yield cluster.title, cluster
+        elif dig(cluster.wanted.connection, "supervisor"):
+            yield cluster.title, Gap(NOT_DECLARED, "Its Supervisor is named with a connection of its own.")
 
 
 def _demands(facts: Facts) -> Iterator[tuple[str, Demand | Gap]]:
@@ -277,7 +284,7 @@ def _pool_fits(demand: Demand) -> Problem | None:
 def _cluster_ready(cluster: ClusterFacts) -> Problem | None:
     observed = known(cluster.observed)
     if observed is None:
-        return Problem("It does not exist.", fix="Create it with the playbook create_cluster, or correct its name.")
+        return Problem("It does not exist.", fix=CREATE)
     reason = unreadiness(observed)
     return problem_if([reason] if reason else [])
 
@@ -335,7 +342,7 @@ RULES = (
         "namespace.running",
         ERROR,
         "The vSphere Namespace exists and is running",
-        "Declare it in gpu_namespace_namespaces, and mend what its messages name.",
+        "Mend what its messages name, under Workload Management in the vSphere Client.",
         gpu_namespaces,
         _namespace_running,
     ),

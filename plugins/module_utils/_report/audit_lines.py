@@ -32,7 +32,11 @@ def headline(audit: Row) -> str:
 def verdict(audit: Row) -> list[str]:
     first = first_broken_link(audit)
     if first is None:
-        return ["No broken link was found in what was examined.", headline(audit)]
+        examined = audit["findings"] or tally(audit)["passed"]
+        return [
+            "No link is broken in what was examined." if examined else "Nothing could be examined.",
+            headline(audit),
+        ]
     lines = [f"First broken link: {first['id']}, on {first['object']}. {first['evidence']}", f"Fix: {first['fix']}"]
     return [*map(printable, lines), headline(audit)]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,8 +10,6 @@ from ...module_utils._domain.audit import why_it_fails
 from ...module_utils._domain.audit_request import POLICY_SETTINGS, parse_fail_on
 from ...module_utils._domain.text import as_list, boolean
 from ...module_utils._report.audit_lines import verdict
-from .._site_file.paths import anchored
-from .._site_file.shapes import module_options
 from .clusters import KUBERNETES_CONNECTION, SUPERVISOR, platform_of
 from .common import Options, given, mapping, mappings, named_items, scope_of
 
@@ -32,7 +31,7 @@ def call(inputs: Mapping[str, Any], site: Mapping[str, Any]) -> Options:
         "namespaces": _namespaces(_present(site, "gpu_namespace_namespaces"), policies),
         "storage_policies": [_picked(item, ("name", *POLICY_SETTINGS)) for item in policies],
         "vsan_services": _services(mapping(site.get("vsan_storage_services"), "vsan_storage_services")),
-        "clusters": [anchored(item, module_options("gpu_audit")["clusters"]["options"]) for item in clusters],
+        "clusters": clusters,
     }
     return {**scope_of(inputs), **given(options)}
 
@@ -128,8 +127,8 @@ def _created_place(item: Options, where: str) -> Options:
     return {"supervisor": {**supervisor, "namespace": item.get("namespace"), "workload_cluster": item.get("name")}}
 
 
-def _absolute(path: object) -> object:
-    return anchored({"file": path}, {"file": {"type": "path"}})["file"]
+def _absolute(path: object) -> str:
+    return os.path.abspath(os.path.expanduser(str(path).strip()))
 
 
 def _validation(item: Options) -> Options:
