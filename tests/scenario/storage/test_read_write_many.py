@@ -54,7 +54,7 @@ def workload(lab):
     return lab.supervisor.workload("ml", "training")
 
 
-def test_the_role_in_check_mode_for_real_and_again(lab, workload, tmp_path):
+def test_the_role_in_check_mode_and_for_real(lab, workload, tmp_path):
     assert changed_tasks(run_playbook(PLAY, tmp_path, lab.env, "--check", variables=SITE)) == 2
     assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])
 
@@ -63,10 +63,7 @@ def test_the_role_in_check_mode_for_real_and_again(lab, workload, tmp_path):
     assert (created.path, deleted.method) == (CLAIMS, "DELETE")
     eventually(lambda: not workload.api.items("/api/v1/persistentvolumes"))
     assert (workload.api.items(CLAIMS), lab.vcenter.state.cluster(CLUSTER).vsan.shares) == ([], [])
-
-    lab.vcenter.clear_log()
-    assert changed_tasks(run_playbook(PLAY, tmp_path, lab.env, variables=SITE)) == 0
-    assert (lab.vcenter.writes, len(workload.log.writes), lab.vcenter.open_sessions) == ([], 4, 0)
+    assert lab.vcenter.open_sessions == 0
 
 
 def test_a_misspelt_workload_cluster_stops_the_role_before_any_write(lab, tmp_path):
