@@ -12,7 +12,7 @@ description:
   - Switches passthrough or SR-IOV on or off for GPUs, NICs and other PCI devices, and sets the labels that Dynamic
     DirectPath IO matches. Devices that are not named stay as they are.
   - Never reboots. RV(reboot_required) stays true, on every run, until the settings are active.
-  - Refuses a device that a running VM or the host's own networking uses, before anything is written to any host.
+  - Refuses a device that a running VM or the host's own networking or storage uses, before any host is written to.
   - Hosts without a matching device are skipped. A device that no host has is an error.
 version_added: 0.1.0
 author:
@@ -134,7 +134,7 @@ def make_plan(task: Task) -> Plan:
     hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
     for request in requests:
         require_match(task, vcenter, scope, hosts, partial(passthrough.require_match, request))
-    usage = read_usage(soap, [host for host in hosts if passthrough.plan_host(host, requests).changes])
+    usage = read_usage(soap, [passthrough.plan_host(host, requests) for host in hosts])
     plans = [passthrough.plan_host(host, requests, usage.get(host.moid)) for host in hosts]
     left_out += [skipped(plan.host, "no matching device") for plan in plans if not plan.devices]
     to_write = [plan for plan in plans if plan.changes]

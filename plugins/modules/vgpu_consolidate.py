@@ -42,6 +42,7 @@ notes:
     role on the vCenter.
   - Needs vMotion of vGPU VMs, which M(gpuops.vsphere.vgpu_migration) switches on. A guest pauses while its framebuffer
     is copied.
+  - A VM in a rule that keeps VMs together or apart never moves. Rules between VMs and hosts are left to vCenter.
   - Plans by vGPU slots alone. If vCenter refuses a move for memory, networks or a DRS rule, the task stops there.
   - Works on vSphere 7 and 8 too, with the estimate of M(gpuops.vsphere.dpp_capacity).
 seealso:
@@ -131,7 +132,8 @@ def make_plan(done: list[Move], task: Task) -> Plan:
     profile = possible_vgpu(name, [load.host for load in loads], str(scope))
     (subject,) = vgpu_subjects(soap, [profile])
     migration = read_migration(soap, [cluster.moid])[cluster.moid]
-    seats = read_seats(vcenter, subject, loads, migration.vm_automation)
+    held = consolidation.held_by_drs(migration)
+    seats = read_seats(vcenter, subject, loads, held)
     moves = consolidation.plan_moves(seats, None if limit is None else limit - len(done))
     require_privileges(soap, moves)
 
@@ -143,9 +145,7 @@ def make_plan(done: list[Move], task: Task) -> Plan:
         now = read_loads(soap, refs)
         where = {vm.moid: load.host.ref for load in now for vm in load.vms}
         require_nothing_left([str(move) for move in moves if where.get(move.vm.moid) == move.source])
-        return consolidation.result(
-            done, [consolidation.occupancy(load, profile, migration.vm_automation) for load in now]
-        )
+        return consolidation.result(done, [consolidation.occupancy(load, profile, held) for load in now])
 
     return Plan(
         result=consolidation.result(moves, seats),

@@ -51,17 +51,25 @@ class Seat:
         return self.load.host.ref
 
 
-def occupancy(load: HostLoad, profile: str, drs_overrides: Mapping[str, str]) -> Seat:
+def held_by_drs(migration: Migration) -> dict[str, str]:
+    """Why the cluster's settings keep a VM where it is, by MOID. vCenter lets a move by hand go against a rule."""
+    return {
+        **{vm: f"is in the DRS rule '{rule}'" for vm, rule in migration.vm_rules.items()},
+        **{vm: "has DRS switched off" for vm, level in migration.vm_automation.items() if level == "disabled"},
+    }
+
+
+def occupancy(load: HostLoad, profile: str, held: Mapping[str, str]) -> Seat:
     """A host that takes no VM."""
     key = profile_key(profile)
     vms = tuple(vm for vm in load.vms if key in map(profile_key, vm.vgpus))
-    reasons = (f"{vm.name} {reason}" for vm in vms if (reason := _why_fixed(vm, drs_overrides)))
+    reasons = (f"{vm.name} {reason}" for vm in vms if (reason := _why_fixed(vm, held)))
     return Seat(load, vms, 0, next(reasons, None) if load.available else _why_unavailable(load))
 
 
-def seat(load: HostLoad, profile: str, figures: Figures, drs_overrides: Mapping[str, str]) -> Seat:
+def seat(load: HostLoad, profile: str, figures: Figures, held: Mapping[str, str]) -> Seat:
     """vCenter's count can trail a move and can include a host in maintenance, so what runs there caps it."""
-    closed = occupancy(load, profile, drs_overrides)
+    closed = occupancy(load, profile, held)
     if not load.available:
         return closed
     free = min(figures.remaining_at_least or 0, vgpu_room(load, profile).high)
@@ -138,14 +146,14 @@ def warnings(moves: Sequence[Move], seats: Sequence[Seat], migration: Migration)
     return lines
 
 
-def _why_fixed(vm: Vm, drs_overrides: Mapping[str, str]) -> str | None:
+def _why_fixed(vm: Vm, held: Mapping[str, str]) -> str | None:
     if vm.supervisor_managed:
         return "belongs to the Supervisor"
     if vm.pci_addresses:
         return "has a passthrough device"
     if len(vm.vgpus) > 1:
         return "has several vGPUs"
-    return "has DRS switched off" if drs_overrides.get(vm.moid) == "disabled" else None
+    return held.get(vm.moid)
 
 
 def _why_unavailable(load: HostLoad) -> str:

@@ -43,6 +43,7 @@ class Usage:
 
     vms: Sequence[Vm]
     uplinks: Mapping[str, str]
+    storage: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ def _choose(host: Host, requests: Sequence[Request], usage: Usage | None) -> dic
 def _cost(host: Host, request: Request, usage: Usage | None, device: PciDevice) -> tuple[bool, bool, bool, bool, str]:
     change = DeviceChange(device, request.applied_to(device))
     return (
-        bool(usage and change.rebinds and (_vm_users(host, device, usage) or _uplinks(host, device, usage))),
+        bool(usage and change.rebinds and any(users(host, device, usage) for users in (_vm_users, _uplinks, _storage))),
         device.label not in (None, change.after.label),
         change.after.configured != device.configured,
         change.after.configured != device.active,
@@ -201,6 +202,15 @@ def _uplinks(host: Host, device: PciDevice, usage: Usage) -> list[str]:
     return [usage.uplinks[item.address] for item in _released_together(host, device) if item.address in usage.uplinks]
 
 
+def _storage(host: Host, device: PciDevice, usage: Usage) -> list[str]:
+    return [usage.storage[item.address] for item in _released_together(host, device) if item.address in usage.storage]
+
+
+def may_take_storage(plan: HostPlan) -> bool:
+    """Whether something other than GPUs and NICs is to be released. Only then are the host's disks worth reading."""
+    return any(item.kind == "other" for change in plan.changes for item in _released_together(plan.host, change.before))
+
+
 def _admit(host: Host, change: DeviceChange, usage: Usage) -> DeviceChange:
     if not change.rebinds:
         return change
@@ -209,6 +219,11 @@ def _admit(host: Host, change: DeviceChange, usage: Usage) -> DeviceChange:
             f"{change.before} on {host.name} is in use by the running VM {listing(vms)}. "
             "Power it off or move it first. Nothing was changed."
         )
+    if (adapters := _storage(host, change.before, usage)) and change.after.configured.enabled:
+        raise PreconditionFailed(
+            f"{change.before} on {host.name} carries disks that the host itself uses, as {listing(adapters)}. "
+            "Choose another device by address or with count. Nothing was changed."
+        )
     uplinks = _uplinks(host, change.before, usage)
     if uplinks and change.after.configured.enabled:
         raise PreconditionFailed(
@@ -216,7 +231,7 @@ def _admit(host: Host, change: DeviceChange, usage: Usage) -> DeviceChange:
             "Take it off its switch first, or choose another device by address or with count. Nothing was changed."
         )
     # An uplink may have virtual functions, but rebinding it now would drop its link.
-    return replace(change, at_next_boot=bool(uplinks))
+    return replace(change, at_next_boot=bool(uplinks or adapters))
 
 
 def require_applied(written: Sequence[HostPlan], planned_again: Sequence[HostPlan]) -> None:

@@ -23,6 +23,7 @@ class Migration:
     """One cluster. Automation levels are `fully_automated`, `partially_automated` and `manual`.
 
     `vm_automation` holds the overrides that are in force, by VM MOID; there the level can also be `disabled`.
+    `vm_rules` names, by VM MOID, an enabled rule that keeps the VM with or apart from others.
     """
 
     version: tuple[int, ...]
@@ -31,6 +32,7 @@ class Migration:
     default_automation: str | None
     vm_automation: Mapping[str, str] = field(default_factory=dict)
     drs_options: Mapping[str, str] = field(default_factory=dict)
+    vm_rules: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def opt_in_option(self) -> tuple[str, str]:

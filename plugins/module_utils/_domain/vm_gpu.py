@@ -56,6 +56,8 @@ class Machine:
     memory_reserved: bool = False
     mmio_gb: int | None = None
     change_version: str | None = None
+    # The host's addresses of its fixed DirectPath IO devices, which stay as they are.
+    fixed: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -89,10 +91,16 @@ def wanted_settings(machine: Machine, devices: Devices, hosts: Sequence[Host]) -
     same_devices = devices == current.devices
     if not devices or (same_devices and (machine.vm.running or machine.vm.suspended)):
         return replace(current, devices=devices)
-    mmio_gb, need = current.mmio_gb, mmio_need(devices, hosts)
+    mmio_gb, need = current.mmio_gb, mmio_need(_with_fixed(machine, devices, hosts), hosts)
     if machine.firmware == "efi" and (mmio_gb or 0) < (need.least_gb if same_devices else need.advised_gb):
         mmio_gb = need.advised_gb
     return Settings(devices, True, mmio_gb)
+
+
+def _with_fixed(machine: Machine, devices: Devices, hosts: Sequence[Host]) -> Devices:
+    own = [item for host in hosts if host.moid == machine.vm.host for item in host.devices]
+    fixed = [DirectPathDevice(item.id, None) for item in own if item.address in machine.fixed]
+    return devices_of(devices.vgpus, [*devices.directpath, *fixed])
 
 
 def added_devices(current: Devices, wanted: Devices) -> Devices:

@@ -20,13 +20,11 @@ from .vcenter import VCenter
 PRIVILEGES = ("Resource.HotMigrate", "Resource.ColdMigrate")
 
 
-def read_seats(
-    vcenter: VCenter, subject: Subject, loads: Sequence[HostLoad], drs_overrides: Mapping[str, str]
-) -> list[Seat]:
+def read_seats(vcenter: VCenter, subject: Subject, loads: Sequence[HostLoad], held: Mapping[str, str]) -> list[Seat]:
     targets = [Target(load.host.ref.cluster, load.host.ref) for load in loads]
     table = read_capacity(vcenter, [subject], targets, AUTO, loads)
     profile = subject.vgpu_profile or ""
-    return [seat(load, profile, table[target][0], drs_overrides) for load, target in zip(loads, targets)]
+    return [seat(load, profile, table[target][0], held) for load, target in zip(loads, targets)]
 
 
 def require_privileges(soap: Soap, moves: Sequence[Move]) -> None:

@@ -7,17 +7,21 @@ from typing import Any
 
 from .._domain.device import Passthrough
 from .._domain.host import Host
-from .._domain.passthrough import DeviceChange, Usage
+from .._domain.passthrough import DeviceChange, HostPlan, Usage, may_take_storage
 from .host import read_uplinks
+from .host_storage import read_storage_controllers
 from .sdk import vim
 from .soap import Soap
 from .vm import read_vms_by_host
 
 
-def read_usage(soap: Soap, hosts: Sequence[Host]) -> dict[str, Usage]:
+def read_usage(soap: Soap, plans: Sequence[HostPlan]) -> dict[str, Usage]:
+    """For the hosts whose plan, made without knowing this, changes something."""
+    hosts = [plan.host for plan in plans if plan.changes]
+    storage = read_storage_controllers(soap, [plan.host for plan in plans if may_take_storage(plan)])
     uplinks = read_uplinks(soap, hosts)
     vms = read_vms_by_host(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
-    return {host.moid: Usage(vms.get(host.moid, ()), uplinks.get(host.moid, {})) for host in hosts}
+    return {key: Usage(vms.get(key, ()), uplinks.get(key, {}), storage.get(key, {})) for key in uplinks}
 
 
 def update_passthrough(soap: Soap, host: Host, changes: Sequence[DeviceChange]) -> None:

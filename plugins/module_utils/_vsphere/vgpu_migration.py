@@ -67,4 +67,5 @@ def _migration(config: Any, hot_migration: bool, version: tuple[int, ...]) -> Mi
             if item.enabled is False or item.behavior
         },
         drs_options={str(item.key): "" if item.value is None else str(item.value) for item in drs.option},
+        vm_rules={moid(vm): str(rule.name) for rule in config.rule if rule.enabled for vm in getattr(rule, "vm", ())},
     )

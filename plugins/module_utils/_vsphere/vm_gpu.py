@@ -59,6 +59,11 @@ def read_machine(soap: Soap, ref: VmRef, timeout: int) -> Machine:
         or reservation >= values["config.hardware.memoryMB"],
         mmio_gb=_mmio_gb(values),
         change_version=optional_text(values.get("config.changeVersion")),
+        fixed=tuple(
+            str(item.backing.id).lower()
+            for item in values.get("config.hardware.device", ())
+            if isinstance(item.backing, vim.vm.device.VirtualPCIPassthrough.DeviceBackingInfo)
+        ),
     )
 
 

@@ -43,7 +43,7 @@ _HOST_FIELDS = (
     "assignment_policy remediation_fails live_passthrough live_graphics connection_state in_maintenance "
     "reboot_required reboot_supported returns_from_reboot maintenance_stalls reservations version"
 )
-_DEVICE_FIELDS = "passthrough_capable label uplink vgpu_mode mig after_reboot"
+_DEVICE_FIELDS = "passthrough_capable label uplink disk vgpu_mode mig after_reboot"
 _VM_FIELDS = (
     "template managed_by tools_running tools_polls shutdown_polls drs cpu_count memory_mb hardware_version firmware "
     "memory_locked memory_reservation_mb extra_config"
@@ -106,7 +106,7 @@ def _add_datacenter(state: State, entry: Any, defaults: Item) -> None:
 
 
 def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Item) -> None:
-    keys = "folder drs drs_options drs_overrides image supervisor vsan host_defaults hosts"
+    keys = "folder drs drs_options drs_overrides drs_rules image supervisor vsan host_defaults hosts"
     item = checked_item("cluster", entry, keys)
     parent = _folder(state, datacenter.folder("host"), item.get("folder", ""), "group-h")
     cluster = state.add(Cluster, "domain-c", item["name"], parent, drs=item.get("drs", "fullyAutomated") or None)
@@ -114,6 +114,7 @@ def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Ite
     if cluster.drs == "disabled":
         cluster.drs = None
     cluster.drs_overrides = item.get("drs_overrides", True)
+    cluster.drs_rules = list(item.get("drs_rules", ()))
     cluster.vsan = fleet_storage.vsan(cluster.moid, item.get("vsan"))
     if item.get("supervisor"):
         given = {} if item["supervisor"] is True else item["supervisor"]
@@ -151,7 +152,7 @@ def _add_host(state: State, datacenter: Datacenter, cluster: Cluster, name: str,
         PciDevice("0000:00:17.0", CARDS["SATA"], passthrough_capable=False),
         PciDevice("0000:01:00.0", CARDS["I350"], uplink="vswitch"),
         PciDevice("0000:03:00.0", CARDS["VGA"], passthrough_capable=False),
-        PciDevice("0000:18:00.0", CARDS["RAID"]),
+        PciDevice("0000:18:00.0", CARDS["RAID"], disk="vmfs"),
     ]
     keys = f"count address passthrough virtual_functions graphics active_graphics {_DEVICE_FIELDS}"
     cards = [checked_item("device", entry, keys, required="model") for entry in item.get("devices", [])]

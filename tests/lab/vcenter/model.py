@@ -72,6 +72,8 @@ class Cluster(Entity):
     supervisor: Supervisor | None = None
     peak_hosts_out: int = 0
     drs_overrides: bool = True
+    # Each has `name`, `vms`, and optionally `together` and `enabled`.
+    drs_rules: list[dict[str, Any]] = field(default_factory=list)
     # The level that DRS shows while it is off.
     dormant_drs: str = "fullyAutomated"
     vmotion_rate: int = 3
@@ -97,6 +99,8 @@ class PciDevice:
     physical_function: str | None = None
     # vswitch or dvs, when the host's own networking uses this NIC
     uplink: str | None = None
+    # What the disk behind a storage controller holds: vmfs, vsan or empty.
+    disk: str | None = None
     # shared or sharedDirect; None follows the host's default
     graphics_type: str | None = None
     active_graphics_type: str = "shared"

@@ -30,7 +30,15 @@ def configuration(kind: Any, cluster: Cluster) -> Any:
         for vm in _vms(cluster)
         if vm.drs
     ]
-    return kind(dasConfig=vim.cluster.DasConfigInfo(enabled=False), drsConfig=drs, drsVmConfig=overrides)
+    rules = [
+        (vim.cluster.AffinityRuleSpec if rule.get("together") else vim.cluster.AntiAffinityRuleSpec)(
+            name=rule["name"],
+            enabled=rule.get("enabled", True),
+            vm=[reference(vm) for vm in _vms(cluster) if vm.name in rule["vms"]],
+        )
+        for rule in cluster.drs_rules
+    ]
+    return kind(dasConfig=vim.cluster.DasConfigInfo(enabled=False), drsConfig=drs, drsVmConfig=overrides, rule=rules)
 
 
 def reconfigure(call: Call, spec: Any, modify: bool) -> Any:

@@ -13,7 +13,7 @@ from pyVmomi import VmomiSupport, vim, vmodl
 from ..fleet_storage import networks_of
 from ..model import Cluster, Datastore, Entity, Host, Session, Task, Vm
 from ..state import State, mounts, type_name
-from . import cluster_config, host_data, settings, vm_data
+from . import cluster_config, host_data, host_disks, settings, vm_data
 from .objects import SINGLETONS, Node, escape, has_profiles, helper, node_of, reference, wsdl_type
 
 Getters = dict[str, Callable[[State, Any], Any]]
@@ -257,6 +257,10 @@ _HOST: Getters = {
     "config.host": lambda state, it: reference(it),
     "config.product": lambda state, it: host_data.product(it),
     "config.pciPassthruInfo": lambda state, it: host_data.passthrough_info(it),
+    "config.storageDevice.hostBusAdapter": lambda state, it: host_disks.adapters(it),
+    "config.storageDevice.scsiLun": lambda state, it: host_disks.disks(it),
+    "config.storageDevice.scsiTopology": lambda state, it: host_disks.topology(it),
+    "config.fileSystemVolume.mountInfo": lambda state, it: host_disks.mounts(it),
     "config.network.pnic": lambda state, it: host_data.physical_nics(it),
     "config.network.vswitch": lambda state, it: host_data.standard_switches(it),
     "config.network.proxySwitch": lambda state, it: host_data.proxy_switches(it),
