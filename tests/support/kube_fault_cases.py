@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .fault_cases import FOLDER, Case
 
-# The rig adds `kubeconfig`, and `chart_repository` for an operator.
+# The rig adds `kubeconfig`, `chart_repository` for an operator, and Kubeflow's manifests for FOLDER.
 GPU_OPERATOR = {"mode": "passthrough", "timeout": 90, "take_over": True}
 PLAIN_CLUSTER_CASES = [
     Case(
@@ -27,6 +27,7 @@ PLAIN_CLUSTER_CASES = [
         title="remove",
     ),
     Case("network_operator", None, {"rdma": True, "timeout": 90, "take_over": True}),
+    Case("kubeflow", None, {"source": FOLDER, "components": "istio", "wait": False, "timeout": 90}),
     Case("gpu_validate", None, {"timeout": 90}, [("gpu_operator", GPU_OPERATOR)]),
     Case("volume_validate", None, {"access_mode": "ReadWriteOnce", "timeout": 90}),
 ]

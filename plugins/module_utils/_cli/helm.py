@@ -21,6 +21,7 @@ from .._domain.helm_release import CHART_VERSION, Chart, ChartSource, Release, s
 from .._domain.kubeconfig import Access
 from .._libraries import missing_library
 from .._waiting import Transient, retrying
+from .programs import LONGEST_WAIT_SECONDS, UNREACHABLE
 
 try:
     import yaml
@@ -31,13 +32,11 @@ else:
 
 READ_SECONDS = 300
 GRACE_SECONDS = 60
+IN_PART = "Part of it may have been carried out."
 CRD_PAUSES_SECONDS = (0.5, 2.0, 8.0)
 # Helm 4 dropped --all, and without these Helm 3 hides a release that is stuck.
 EVERY_STATUS = ("--deployed", "--failed", "--pending", "--uninstalling")
 UNAUTHORIZED = re.compile(r"asked for the client to provide credentials|Unauthorized")
-UNREACHABLE = re.compile(
-    r"connection refused|connection reset|no such host|i/o timeout|cluster unreachable|: EOF", re.I
-)
 
 
 class Login(Protocol):
@@ -159,10 +158,11 @@ class Helm:
         try:
             self._on_cluster(doing, [*arguments, "--timeout", f"{timeout}s"], timeout + GRACE_SECONDS)
         except Transient as error:
-            raise errors.OutcomeUnknown(error.message) from None
+            raise errors.OutcomeUnknown(f"{error.message} {IN_PART}") from None
         except errors.GpuopsError as error:
             # Helm keeps what it had applied before it failed.
             error.result["changed"] = True
+            error.message += f" {IN_PART}"
             raise
 
     def _on_cluster(self, doing: str, arguments: list[str], seconds: int) -> str:
@@ -191,7 +191,7 @@ class Helm:
                 # Helm prefers a folder of the chart's name in the working directory to the repository.
                 cwd=self._folder,
                 env=self._environment(),
-                timeout=seconds,
+                timeout=min(seconds, LONGEST_WAIT_SECONDS),
                 check=False,
             )
         except subprocess.TimeoutExpired:
@@ -230,10 +230,10 @@ class Helm:
             return errors.AuthenticationFailed(message)
         if "x509:" in detail:
             return errors.ConnectionFailed(message)
-        if UNREACHABLE.search(detail):
-            return Transient(message)
         if "is forbidden: User" in detail:
             return errors.PermissionDenied(f"{message} Use an account that administers the cluster.")
+        if re.search(UNREACHABLE, detail, re.I):
+            return Transient(message)
         if re.search(r"timed out waiting|context deadline exceeded", detail):
             return errors.TimedOut(message)
         return failure(message)

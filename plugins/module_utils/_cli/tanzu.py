@@ -20,6 +20,7 @@ from .._domain.standalone_change import Resize, State, read_state
 from .._domain.standalone_cluster import Identity, Standalone, is_class_based, require_platform
 from .._domain.standalone_config import DECISIVE, HIDDEN, Variables, secrets_in
 from .._waiting import Transient, retrying
+from .programs import LONGEST_WAIT_SECONDS, UNREACHABLE
 from .tanzu_files import cluster_among, flat_text, parse_documents
 
 COMMAND_SECONDS = 300
@@ -40,7 +41,7 @@ FAULTS: Sequence[tuple[str, type[errors.GpuopsError], str]] = (
     ),
     (r"is forbidden: User", errors.PermissionDenied, "Use an account that has this right."),
     (r"x509:", errors.ConnectionFailed, ""),
-    (r"connection refused|connection reset|no such host|i/o timeout|handshake timeout|: EOF", Transient, ""),
+    (UNREACHABLE, Transient, ""),
     (r"timed out waiting", errors.TimedOut, ""),
     (r"could not find a matching", errors.NotFound, "tanzu kubernetes-release get lists the versions."),
 )
@@ -152,7 +153,7 @@ class Tanzu:
         try:
             return self._run(doing, arguments, seconds=seconds)
         except Transient as error:
-            raise errors.OutcomeUnknown(error.message) from None
+            raise errors.OutcomeUnknown(f"{error.message} It may have been carried out.") from None
 
     def _run(
         self,
@@ -203,7 +204,7 @@ def _run_group(command: list[str], environment: Mapping[str, str], seconds: int)
         start_new_session=True,
     ) as process:
         try:
-            stdout, stderr = process.communicate(timeout=seconds)
+            stdout, stderr = process.communicate(timeout=min(seconds, LONGEST_WAIT_SECONDS))
         except BaseException:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -142,8 +142,8 @@ def _refuse_driver_restart(current: GpuStack, release: Release, chart: Chart, ch
     ]
     if chart.version != release.chart_version:
         causes.insert(0, f"the chart from {release.chart_version} to {chart.version}")
-    if release.status != "deployed":
-        # Helm reports the values of its last attempt, not those that run.
+    if release.status != "deployed" and (release.status, release.revision) != ("failed", 1):
+        # Helm reports the values of its last attempt, which are those that run only if it was also the first.
         causes.append(f"what the {'interrupted' if release.is_interrupted else 'failed'} Helm run left undone")
     if is_working and causes:
         raise PreconditionFailed(
