@@ -74,7 +74,7 @@ def decode(text: str | None, owner: str) -> Entry | None:
             )
         reboot = _reboot(content["reboot"]) if content.get("reboot") else None
         return Entry(str(content["run"]), str(content["purpose"]), _time(content["lease_until"]), reboot)
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise Unsupported(
             f"The attribute {ATTRIBUTE} of {owner} is not a journal entry: {text[:200]!r}. "
             "Check its state, then empty the attribute in the vSphere Client."

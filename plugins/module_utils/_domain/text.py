@@ -11,6 +11,9 @@ from typing import Any
 from .errors import InvalidInput
 
 DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+# Python refuses to convert a few thousand digits.
+ENDLESS_NUMBER = re.compile(r"(?<![0-9])[0-9]{200}")
+MOST_DIGITS = 15
 TRUE_WORDS = frozenset({"1", "on", "t", "true", "y", "yes"})
 FALSE_WORDS = frozenset({"0", "f", "false", "n", "no", "off"})
 
@@ -23,6 +26,8 @@ def quoted_text(value: object, option: str) -> str:
         raise InvalidInput(f"{option} must be text, not {'nothing' if value is None else type(value).__name__}.")
     if not value.strip():
         raise InvalidInput(f"{option} is empty. Give a value or leave the option out.")
+    if ENDLESS_NUMBER.search(value):
+        raise InvalidInput(f"{option} holds a number that is too long to be meant.")
     return value.strip()
 
 
@@ -73,9 +78,12 @@ def boolean(value: object, option: str) -> bool:
 
 
 def whole_number(value: object, option: str, minimum: int = 0, maximum: int | None = None) -> int:
-    if not re.fullmatch(r"-?[0-9]+", str(value).strip()):
+    text = str(value).strip()
+    if not re.fullmatch(r"-?[0-9]+", text):
         raise InvalidInput(f"{option} must be a whole number, not {value!r}.")
-    number = int(str(value))
+    if len(text) > MOST_DIGITS:
+        raise InvalidInput(f"{option} must be a whole number of at most {MOST_DIGITS} digits.")
+    number = int(text)
     if number < minimum or (maximum is not None and number > maximum):
         bounds = f"at least {minimum}" if maximum is None else f"between {minimum} and {maximum}"
         raise InvalidInput(f"{option} must be {bounds}, not {number}.")
