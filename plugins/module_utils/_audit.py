@@ -92,8 +92,10 @@ def _search(
 ) -> Iterator[tuple[login.Supervisor, ClusterFacts]]:
     """The audited clusters of one Supervisor. A namespace that cannot be listed goes into `unsearched`."""
     names = [item.name for item in vsphere.existing_namespaces() if item.cluster == supervisor.moid]
-    listed = attempt(lambda: _list_clusters(vcenter, connection, supervisor, names)) if names else None
-    for namespace in names if listed else ():
+    if not names:
+        return
+    listed = attempt(lambda: _list_clusters(vcenter, connection, supervisor, names))
+    for namespace in names:
         try:
             door, by_namespace = known(listed)
             observed = {name_of(item.cluster): item for item in known(by_namespace[namespace])}

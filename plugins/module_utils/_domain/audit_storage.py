@@ -37,7 +37,7 @@ def _policies_bound(subject: tuple[VSphere, NamespaceFacts]) -> Problem | None:
         return Problem("No storage policy is bound to it, so no node or volume can be created.")
     if not item.wanted.policies:
         return None
-    names = {tidy(key) for policy in known(vsphere.policies) if policy.id in bound for key in (policy.name, policy.id)}
+    names = {*bound, *(tidy(policy.name) for policy in known(vsphere.policies) if policy.id in bound)}
     return problem_if(f"the policy {name} is not bound" for name in item.wanted.policies if tidy(name) not in names)
 
 
