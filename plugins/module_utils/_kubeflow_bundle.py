@@ -16,6 +16,7 @@ from ._domain.kubeflow import (
     PUBLISHED_REFUSAL,
     Wanted,
     shown_source,
+    source_version,
     with_components,
     with_profile,
     with_storage_class,
@@ -91,9 +92,7 @@ def render(wanted: Wanted, before: Record, record: Record, has_cert_manager: boo
             objects = parse_objects(load_all(built, "What kustomize built"), name)
     objects = [as_stored(item) for item in objects if not any(is_part_of(item, component) for component in reused)]
     seen = recognised_version(find_images(item for item in objects if item["kind"] == "Deployment"))
-    if seen and wanted.version and seen != wanted.version and record.source:
-        warnings.append(f"version is {wanted.version}, but the images of {name} are those of {seen}.")
-    version = (wanted.version or seen or record.version) if record.source else record.version
+    version = source_version(wanted, before, record, seen) if record.source else record.version
     return Rendered(replace(record, version=version), objects, warnings)
 
 

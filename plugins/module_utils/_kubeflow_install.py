@@ -10,7 +10,7 @@ from ._domain.documents import Json, name_of
 from ._domain.errors import InvalidInput, NotFound, PreconditionFailed, TaskFailed
 from ._domain.gpu_node import gpu_nodes
 from ._domain.kubeflow import Wanted, declared_record, lacks_storage_class, setting_lines
-from ._domain.kubeflow_exposure import SERVICE_TYPES, check_expose, exposure_of, with_exposure
+from ._domain.kubeflow_exposure import SERVICE_TYPES, check_expose, exposure_of, leads_outside, with_exposure
 from ._domain.kubeflow_images import moved
 from ._domain.kubeflow_installed import Record
 from ._domain.kubeflow_notebooks import WHOLE_GPU, check_cuda, placement_warnings
@@ -78,19 +78,21 @@ def plan_install(
         *_cautions(before, record, tailored, difference),
     ]
     unmet = list(reached.unmet)
+    declared = set(map(key_of, difference.objects))
     doomed: list[Json] = []
     if kube and ground:
         is_growing = not set(record.components) <= set(before.components)
         warnings += _check_ground(ground, record, tailored, is_growing and params["check_resources"] == "fail")
         unmet += _check_storage(ground, record, difference, "notebooks" in {*record.components} - {*before.components})
         cluster.rehearse(kube, kinds, difference.writes)
-        declared = set(map(key_of, difference.objects))
         unwanted = [item for key, item in difference.ours.items() if key not in declared]
         doomed, spared = removable(kube, difference.ours, unwanted, deployments, delete_data=False)
         warnings += spared
 
     def apply(landed: list[Key]) -> None:
-        cluster.apply_all(reached.require(), kinds, difference.writes, landed, wanted.timeout)
+        for is_outside in (False, True):
+            part = [item for item in difference.writes if leads_outside(item) == is_outside]
+            cluster.apply_all(reached.require(), kinds, part, landed, wanted.timeout)
 
     steps = []
     if record != before:
@@ -125,7 +127,6 @@ def plan_install(
         return {"kubeflow": summary(is_applied=True)}
 
     gone = set(map(key_of, doomed))
-    declared = set(map(key_of, difference.objects))
     result = {
         "kubeflow": summary(is_applied=not steps),
         "images": tailored.images,

@@ -22,6 +22,7 @@ from .kubeflow_release import (
     EVERYTHING,
     EXTRAS,
     OLDEST_INSTALLABLE,
+    RELEASES,
     parse_components,
     parse_version,
     with_needs,
@@ -185,6 +186,15 @@ def declared_record(wanted: Wanted, before: Record) -> Record:
     )
 
 
+def source_version(wanted: Wanted, before: Record, record: Record, seen: str | None) -> str | None:
+    """`seen` is what the source's images show. A release outside the table may share those with one inside."""
+    expected = wanted.version or (before.version if before.components else None)
+    if seen and expected in RELEASES and seen != expected:
+        said = f"version is {expected}" if wanted.version else f"{expected} is installed"
+        raise InvalidInput(f"{said}, but the source holds {seen}. Give version: {seen} if that is what you want.")
+    return wanted.version or (record.version if record.version not in RELEASES else None) or seen or record.version
+
+
 def shown_source(source: str) -> str:
     return shown(source) if is_url(source) else source
 
@@ -215,7 +225,9 @@ def with_components(record: Record, wanted: Wanted, before: Record, offered: Col
             f"A rendered file is applied whole, and this one also has {listing(more, 20)}. "
             "Name those components too, or render the file without them."
         )
-    return replace(record, chosen=chosen, components=list(components))
+    # A removal that takes the login takes the way in along.
+    expose = record.expose if wanted.present or "oauth2_proxy" in components else {}
+    return replace(record, chosen=chosen, components=list(components), expose=expose)
 
 
 def setting_lines(before: Record, after: Record) -> list[str]:

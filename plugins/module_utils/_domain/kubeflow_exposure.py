@@ -15,10 +15,12 @@ from .text import one_name
 NAMESPACE = "istio-system"
 GATEWAY = "kubeflow-gateway"
 SERVICE = "kubeflow-https"
-TLS_SECRET = "kubeflow-tls"
+# The Secret of a declared certificate is ours, and that of an issued one is cert-manager's.
+TLS_SECRET, ISSUED_SECRET = "kubeflow-tls", "kubeflow-tls-issued"
 SELF_SIGNED_ISSUER = "kubeflow-self-signing-issuer"
 INGRESS_PODS = {"app": "istio-ingressgateway", "istio": "ingressgateway"}
 SERVICE_TYPES = {"node_port": "NodePort", "load_balancer": "LoadBalancer"}
+EXPOSURE_TYPES = {service_type: name for name, service_type in SERVICE_TYPES.items()}
 HOSTNAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 WHY_TLS = (
     "Its web apps set secure cookies, which browsers send only over HTTPS or to localhost, and passwords would "
@@ -86,27 +88,28 @@ def with_exposure(objects: Sequence[Json], expose: Json, tls_data: Json | None) 
         raise InvalidInput(f"expose: the source has no Gateway {GATEWAY} to serve HTTPS on.")
     port = {"name": "https", "port": 443, "protocol": "TCP", "targetPort": 8443}
     spec = {"type": SERVICE_TYPES[expose["type"]], "selector": INGRESS_PODS, "ports": [port]}
+    secret = ISSUED_SECRET if expose.get("issuer") else TLS_SECRET
     if expose.get("issuer"):
         names = {"ipAddresses" if _is_address(expose["hostname"]) else "dnsNames": [expose["hostname"]]}
-        request = {**names, "secretName": TLS_SECRET, "issuerRef": {"kind": "ClusterIssuer", "name": expose["issuer"]}}
+        request = {**names, "secretName": secret, "issuerRef": {"kind": "ClusterIssuer", "name": expose["issuer"]}}
         # Some clients refuse a self-signed certificate whose subject is empty.
         request["subject"] = {"organizations": ["Kubeflow"]}
-        proof = _object("cert-manager.io/v1", "Certificate", TLS_SECRET, spec=request)
+        proof = _object("cert-manager.io/v1", "Certificate", secret, spec=request)
     else:
-        proof = _object("v1", "Secret", TLS_SECRET, type="kubernetes.io/tls", data=tls_data)
-    return [*map(_with_https, objects), proof, _object("v1", "Service", SERVICE, spec=spec)]
+        proof = _object("v1", "Secret", secret, type="kubernetes.io/tls", data=tls_data)
+    return [*(_with_https(item, secret) for item in objects), proof, _object("v1", "Service", SERVICE, spec=spec)]
 
 
 def _object(api_version: str, kind: str, name: str, **body: Any) -> Json:
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": NAMESPACE}, **body}
 
 
-def _with_https(item: Json) -> Json:
+def _with_https(item: Json, secret: str) -> Json:
     if item["kind"] == "Gateway" and name_of(item) == GATEWAY:
         https = {
             "hosts": ["*"],
             "port": {"name": "https", "number": 443, "protocol": "HTTPS"},
-            "tls": {"mode": "SIMPLE", "credentialName": TLS_SECRET},
+            "tls": {"mode": "SIMPLE", "credentialName": secret},
         }
         others = [server for server in item["spec"]["servers"] if dig(server, "port", "number") != 443]
         return merged(item, {"spec": {"servers": [*others, https]}})
@@ -124,7 +127,7 @@ def exposure_of(objects: Sequence[Json], hostname: str | None = None) -> Exposur
         for variable in container.get("env") or ()
     )
     ingress = [item for item in objects if dig(item, "spec", "selector", "istio") == INGRESS_PODS["istio"]]
-    outside = [item for item in ingress if item["kind"] == "Service" and item["spec"].get("type") in _KINDS]
+    outside = [item for item in ingress if leads_outside(item)]
     if not outside:
         return Exposure(secure_cookies=cookies)
     ports = {port.get("port") for item in outside for port in item["spec"].get("ports") or ()}
@@ -134,10 +137,12 @@ def exposure_of(objects: Sequence[Json], hostname: str | None = None) -> Exposur
     servers = [s for item in gateways for s in item["spec"].get("servers") or () if dig(s, "port", "number") in ports]
     secure = [dig(server, "port", "protocol") == "HTTPS" for server in servers]
     tls = any(secure) and all(safe or dig(server, "tls", "httpsRedirect") for safe, server in zip(secure, servers))
-    return Exposure(_KINDS[outside[0]["spec"]["type"]], tls, cookies, _url(outside[0], hostname, tls))
+    return Exposure(EXPOSURE_TYPES[outside[0]["spec"]["type"]], tls, cookies, _url(outside[0], hostname, tls))
 
 
-_KINDS = {service_type: name for name, service_type in SERVICE_TYPES.items()}
+def leads_outside(item: Json) -> bool:
+    """Such a Service comes last and goes first, so that it never exists without the policies that demand a login."""
+    return item["kind"] == "Service" and dig(item, "spec", "type") in EXPOSURE_TYPES
 
 
 def _url(service: Json, hostname: str | None, tls: bool) -> str | None:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from .documents import Json, dig, is_terminating, name_of
 from .errors import PreconditionFailed
+from .kubeflow_exposure import leads_outside
 from .kubeflow_objects import CLAIM, CRD, WEBHOOK_KINDS, group_of, is_ours, key_of
 from .kubeflow_release import NAMESPACES
 from .kubeflow_secrets import opens_data
@@ -102,6 +103,8 @@ def removal_stages(doomed: Sequence[Json]) -> list[list[Json]]:
     """Each is gone before the next begins, so that controllers still run while their finalizers are needed."""
 
     def stage(item: Json) -> int:
+        if leads_outside(item):
+            return -1
         if item["kind"] == PROFILE:
             return 0
         if item["kind"] in WEBHOOK_KINDS:

@@ -111,7 +111,7 @@ def version_caveat(version: str | None, kubernetes: str) -> str | None:
     minor = version_numbers(kubernetes)[:2]
     running = ".".join(map(str, minor))
     fitting = [name for name, release in RELEASES.items() if _targets(release, minor)]
-    advice = f" Releases that target {running}: {', '.join(fitting)}." if fitting else ""
+    advice = f" Releases that target {running}: {', '.join(fitting[:2])}." if fitting else ""
     if version not in RELEASES:
         subject = f"Kubeflow {version}" if version else "This Kubeflow release"
         return f"{subject} is not in the version table, so it may not suit Kubernetes {running}.{advice}"

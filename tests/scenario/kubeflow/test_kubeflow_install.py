@@ -184,6 +184,7 @@ def test_k8_only_https_leaves_the_cluster(plain_cluster, options, tree):
 
     result = succeeds("kubeflow", **options, expose={**tls, "private_key": key, "hostname": "kubeflow.example.com"})
 
+    assert plain_cluster.log.writes[-1].path == HTTPS
     [port] = plain_cluster.api.get(HTTPS)["spec"]["ports"]
     assert (port["port"], result["kubeflow"]["url"]) == (443, f"https://kubeflow.example.com:{port['nodePort']}/")
     services = plain_cluster.api.items("/api/v1/services")
@@ -202,7 +203,9 @@ def test_k8_only_https_leaves_the_cluster(plain_cluster, options, tree):
     assert certificate["spec"]["dnsNames"] == ["kubeflow.example.com"]
     assert "tls.key" not in secrets(plain_cluster)
 
+    plain_cluster.log.clear()
     succeeds("kubeflow", **options, expose={"type": "none"})
+    assert next(request.path for request in plain_cluster.log.writes if request.method == "DELETE") == HTTPS
     assert plain_cluster.api.get(HTTPS) is None
     istio = tree / "common/istio/istio-install/overlays/oauth2-proxy/objects.yaml"
     istio.write_text(istio.read_text().replace('"ports": [', '"type": "LoadBalancer", "ports": ['))
