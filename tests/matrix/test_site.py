@@ -31,7 +31,8 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     assert sum(vm.running and vm.vgpus == ["nvidia_l4-12c"] for vm in lab.vcenter.state.vms) == 2
     assert "2 of 2 GPU nodes passed" in output
     assert ("the installed pyvmomi is too old: upgrade it to 9.0" in output) == oldest
-    assert len(lab.vcenter.calls("DirectPathProfileManagerCreate")) == (0 if oldest else 2)
+    # vCenter has made the example's vGPU profile by itself, which leaves the NIC's.
+    assert len(lab.vcenter.calls("DirectPathProfileManagerCreate")) == (0 if oldest else 1)
     assert re.search(rf"GPU Cluster [^\"]*{'nvidia_l4-12c' if oldest else 'L4 12C'} 2 14 16", output)
 
     lab.vcenter.clear_log()

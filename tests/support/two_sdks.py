@@ -10,7 +10,59 @@ import os
 import sys
 from types import SimpleNamespace
 
+import pytest
+
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere import sdk
+
+# These expect DirectPath Profiles, or vCenter's own figures. A name stands for all its cases, unless it gives one.
+NEED_THE_NEW_SDK = {
+    "test_dpp.py": (
+        "test_a_description_is_kept_set_and_cleared",
+        "test_a_lost_write_is_read_again",
+        "test_a_profile_in_use_anywhere_is_not_deleted",
+        "test_a_stopped_vm_holds_a_profile_only_if_vcenter_says_so",
+        "test_absent_never_deletes_a_profile_of_another_name",
+        "test_adopts_what_vcenter_made",
+        "test_another_device_is_refused",
+        "test_bad_input",
+        "test_creates_and_deletes_each_kind",
+        "test_renames_by_device_or_id",
+        "test_reservations_and_passthrough_vms_hold_a_profile",
+        "test_the_documented_privilege_is_needed_and_enough",
+    ),
+    "test_dpp_capacity.py": (
+        "test_a_reader_is_enough_and_a_dropped_query_is_retried",
+        "test_a_vgpu_profile_needs_no_directpath_profile",
+        "test_an_unreachable_host_is_marked[9.0-True]",
+        "test_devices_are_selected_with_or_without_a_profile[9.0-False]",
+        "test_devices_are_selected_with_or_without_a_profile[9.0-True]",
+        "test_misses_fail_with_near_names",
+        "test_one_l4_with_one_desktop",
+        "test_requests_do_not_grow_with_hosts_or_profiles[9.0]",
+        "test_reservations_are_never_counted_as_headroom",
+        "test_rows_have_the_same_keys_and_figures_from_either_source",
+        "test_v8_an_unknown_capacity_is_null_and_spoils_no_other_row",
+    ),
+    "test_dpp_info.py": (
+        "test_a_miss_warns_with_near_names",
+        "test_a_string_is_one_name_and_every_kind_is_shown",
+        "test_k13_an_old_vcenter_is_named",
+        "test_lists_all_in_natural_order_without_a_write",
+        "test_names_and_ids_add_to_each_other",
+        "test_scope_keeps_the_profiles_that_apply",
+    ),
+    "test_gpu_capacity_report.py": ("test_todays_json_keeps_every_key_and_type_of_the_frozen_sample",),
+    "test_gpu_vm_pool.py": (
+        "test_an_unknown_gpu_model_goes_by_vcenters_figures",
+        "test_headroom_by_the_name_of_a_directpath_profile",
+        "test_v8_unknown_capacity_is_not_taken_for_zero",
+        "test_vcenter_9_is_believed_over_the_estimate",
+    ),
+    "test_privileges.py": (
+        "test_read_modules_need_only_the_read_only_role[dpp_info]",
+        "test_the_listed_privileges_suffice_and_each_is_needed[dpp always]",
+    ),
+}
 
 
 def pytest_load_initial_conftests():
@@ -19,3 +71,9 @@ def pytest_load_initial_conftests():
     sys.path.remove(os.environ["GPUOPS_OLDEST_SDK"])
     for name in [name for name in sys.modules if name.partition(".")[0] == "pyVmomi"]:
         del sys.modules[name]
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {item.name, item.originalname} & set(NEED_THE_NEW_SDK.get(item.path.name, ())):
+            item.add_marker(pytest.mark.skip(reason="needs pyvmomi 9"))
