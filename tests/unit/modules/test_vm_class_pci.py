@@ -134,7 +134,7 @@ def test_check_hosts_skip_reads_no_host(start_vcenter):
     ("options", "code", "words"),
     [
         ({"vgpus": ["nvidia_l4-13c"]}, "not_found", "nvidia_l4-12c"),
-        ({"directpath_devices": ["15b3:101e"]}, "not_found", "15b3:101d"),
+        ({"directpath_devices": ["15b3:101f"]}, "not_found", "15b3:101d"),
         ({"vgpus": [VGPU], "directpath_devices": [NIC]}, "precondition", "together"),
         ({"vgpus": [VGPU], "directpath_devices": [L4]}, "precondition", "cannot also serve vGPU"),
         ({"vgpus": [VGPU] * 3}, "precondition", "together"),
