@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: common/read_site.yml
   vars:
     answers:
-      survey_cluster: vsan_storage_cluster
+      survey_cluster: kubeflow_cluster
 
 - name: Install Kubeflow and its storage
   ansible.builtin.import_playbook: gpuops.vsphere.kubeflow

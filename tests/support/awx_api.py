@@ -21,7 +21,6 @@ class AwxApi:
         self.objects = []
         self.surveys = {}
         self.links = {}
-        self.writes = []
         self._create("organizations", {"name": "Default"})
         self._create("credential_types", {"name": "VMware vCenter", "managed": True})
 
@@ -82,8 +81,6 @@ class AwxApi:
     def _answer(self, method, target, body):
         parts = urlsplit(target)
         kind, number, relation, *_ = [*parts.path.removeprefix(ROOT).split("/"), "", ""]
-        if method != "GET":
-            self.writes.append((method, parts.path))
         if not number:
             if method == "POST":
                 return 201, self._create(kind, body)

@@ -23,6 +23,7 @@ SECRETS = {
 }
 # Stands for the execution environment, and keeps the checks' own isolation.
 INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYTHONWARNINGS", "PYTHONPYCACHEPREFIX")
+SPEED_UPS = ("PYTHONPATH", "ANSIBLE_CONFIG", "GPUOPS_PAYLOAD_CACHE")
 PROXY_SETTINGS = ("http_proxy", "https_proxy", "no_proxy")
 
 
@@ -41,8 +42,10 @@ class Job:
 
 
 def image_environment(home, collections):
-    kept = {name: value for name, value in os.environ.items() if name in INHERITED or name.lower() in PROXY_SETTINGS}
-    return {**kept, "HOME": str(home), "ANSIBLE_COLLECTIONS_PATH": str(collections), "ANSIBLE_NOCOLOR": "1"}
+    names = (*INHERITED, *SPEED_UPS)
+    kept = {name: value for name, value in os.environ.items() if name in names or name.lower() in PROXY_SETTINGS}
+    only_these = {"ANSIBLE_COLLECTIONS_PATH": str(collections), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
+    return {**kept, **only_these, "HOME": str(home), "ANSIBLE_NOCOLOR": "1"}
 
 
 def vcenter_credential(vcenter):

@@ -1,5 +1,5 @@
 ---
-# Run this once from your own machine, and again after a change. It handles no secret: fill in the two credentials in AWX.
+# Run this from your own machine, and again after a change. It handles no secret: fill in the two credentials in AWX.
 #
 #   export CONTROLLER_HOST=awx.example.com CONTROLLER_OAUTH_TOKEN=...
 #   ansible-playbook setup/configure_awx.yml -e awx_project_url=https://git.example.com/gpu.git \

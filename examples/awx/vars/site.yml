@@ -26,7 +26,7 @@ tkg_gpu_cluster_clusters:
     storage_class: vsan-r1
     control_plane: {replicas: 3, vm_class: best-effort-medium}
     node_pools:
-      - {name: system, vm_class: best-effort-medium, replicas: 2}
+      - {name: system, vm_class: best-effort-medium, replicas: 3}
       - {name: gpu, vm_class: l4-12c, gpu: true, initial_replicas: 1}
     operator:
       mode: vgpu
@@ -53,5 +53,7 @@ gpu_shift_shifts:
 
 kubeflow_clusters:
   - supervisor: {namespace: ml, workload_cluster: training}
+    source: "{{ kubeflow_mirror | default('') }}"  # by default, the release from GitHub
     components: [notebooks]
+    storage_class: vsan-r1
     user: {email: ml@example.com, password: "{{ vault_kubeflow_password }}"}

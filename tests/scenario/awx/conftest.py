@@ -63,19 +63,11 @@ def installed(repository, tmp_path_factory, run_in_image):
 
 
 @pytest.fixture(scope="session")
-def configure_awx(peer_collections, run_in_image):
-    def configure(api):
-        settings = ("-e", "awx_project_url=https://git.example.com/gpu.git awx_image=registry.example.com/gpuops-ee")
-        playbook = ("ansible-playbook", "setup/configure_awx.yml", *settings)
-        return run_in_image(*playbook, cwd=PROJECT, collections=peer_collections, env=api.env)
-
-    return configure
-
-
-@pytest.fixture(scope="session")
-def awx(configure_awx):
+def awx(peer_collections, run_in_image):
+    settings = ("-e", "awx_project_url=https://git.example.com/gpu.git awx_image=registry.example.com/gpuops-ee")
     with AwxApi() as api:
-        configure_awx(api)
+        playbook = ("ansible-playbook", "setup/configure_awx.yml", *settings)
+        run_in_image(*playbook, cwd=PROJECT, collections=peer_collections, env=api.env)
         yield api
 
 

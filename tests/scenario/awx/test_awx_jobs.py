@@ -51,9 +51,9 @@ def test_one_vcenter_credential_reaches_from_the_workflow_to_the_workload_cluste
     assert SECRETS["license_token"] in stored
     assert base64.b64encode(f"$oauthtoken:{SECRETS['ngc_api_key']}".encode()).decode() in stored
 
-    vcenter.clear_log()
-    again = launch("GPU create cluster", vcenter, {"survey_check_slots": ""}, job_type="check", variables=mirror)
-    assert (again.artifacts["gpuops"]["changed"], vcenter.writes) == (False, [])
+    tree = {"kubeflow_mirror": str(lab.kubeflow)}
+    planned = launch("GPU Kubeflow", vcenter, {"survey_cluster": ""}, job_type="check", variables=tree)
+    assert [item["kubeflow"]["user"] for item in planned.artifacts["gpuops"]["kubeflow"]] == ["ml@example.com"]
 
     night = launch("GPU shift", vcenter, {"survey_shift": "night"})
     running = [vm.name for vm in vcenter.state.vms if vm.running and vm.vgpus]

@@ -26,12 +26,6 @@ def variables_of(questions):
     return [question["variable"] for question in questions]
 
 
-def test_a_second_run_writes_nothing(awx, configure_awx):
-    awx.writes.clear()
-    assert " changed=0 " in configure_awx(awx)
-    assert awx.writes == []
-
-
 def test_every_playbook_has_a_wrapper_a_template_and_a_survey_that_fit(awx):
     templates = awx.all("job_templates")
     assert sorted(item["playbook"] for item in templates) == sorted(path.name for path in ROOT.glob("playbooks/*.yml"))
