@@ -7,8 +7,8 @@ __gpuops_results:
   report: "{{ gpu_report_result | default({}) }}"
 __gpuops_summary: "{{ __gpuops_results | gpuops.vsphere.role_logic('site.summary', ansible_check_mode) }}"
 
-__gpuops_first_pass: >-
-  {{ __gpuops_stages | gpuops.vsphere.role_logic('stages.first_pass', __gpuops_checked.variables, ansible_check_mode) }}
+__gpuops_declared: >-
+  {{ __gpuops_stages | gpuops.vsphere.role_logic('stages.declared_stages', __gpuops_checked.variables) }}
 __gpuops_rehearsed:
   hosts:
     included: "{{ __gpuops_hosts_checked | default({}) }}"

@@ -32,17 +32,18 @@ def roles(names: Sequence[str]) -> list[str]:
     return [STAGES[name].role for name in names]
 
 
-def first_pass(names: Sequence[str], variables: Mapping[str, bool], check_mode: bool) -> Options:
+def declared_stages(names: Sequence[str], variables: Mapping[str, bool]) -> dict[str, bool]:
     """`names` are the playbook's stages, and `variables` is what site_check found."""
     declared = {name: any(variables.get(f"{it.role}_{key}") for key in it.declared_by) for name, it in STAGES.items()}
     # A site that has a vCenter gets its report without asking.
     declared["report"] = any(declared[name] for name in ("hosts", "classes", "namespaces")) or any(
         name.startswith("gpu_report_") for name in variables
     )
-    return {
-        name: {"declared": name in names and declared[name], "tasks": CONVERGE if check_mode else stage.rehearsal}
-        for name, stage in STAGES.items()
-    }
+    return {name: name in names and declared[name] for name in STAGES}
+
+
+def first_tasks(name: str, check_mode: bool) -> str:
+    return CONVERGE if check_mode else STAGES[name].rehearsal
 
 
 def second_pass(rehearsed: Mapping[str, Any], check_mode: bool) -> list[Options]:
