@@ -19,6 +19,7 @@ SERVICE = "kubeflow-https"
 TLS_SECRET, ISSUED_SECRET = "kubeflow-tls", "kubeflow-tls-issued"
 SELF_SIGNED_ISSUER = "kubeflow-self-signing-issuer"
 INGRESS_PODS = {"app": "istio-ingressgateway", "istio": "ingressgateway"}
+HTTPS_POD_PORT = 8443
 SERVICE_TYPES = {"node_port": "NodePort", "load_balancer": "LoadBalancer"}
 EXPOSURE_TYPES = {service_type: name for name, service_type in SERVICE_TYPES.items()}
 HOSTNAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -45,7 +46,9 @@ class Exposure:
 def parse_expose(given: Mapping[str, Any] | None) -> Json:
     """What was declared, without the certificate and its key. Declaring those takes the place of an issuer."""
     known = {key: value for key, value in (given or {}).items() if value is not None}
-    declared = {key: one_name(known[key], f"expose.{key}") for key in ("type", "hostname", "issuer") if key in known}
+    declared: Json = {
+        key: one_name(known[key], f"expose.{key}") for key in ("type", "hostname", "issuer") if key in known
+    }
     if ("certificate" in known) != ("private_key" in known):
         raise InvalidInput("expose.certificate and expose.private_key belong together. Give both.")
     if "certificate" in known and "issuer" in known:
@@ -86,7 +89,7 @@ def with_exposure(objects: Sequence[Json], expose: Json, tls_data: Json | None) 
         return list(objects)
     if not any(item["kind"] == "Gateway" and name_of(item) == GATEWAY for item in objects):
         raise InvalidInput(f"expose: the source has no Gateway {GATEWAY} to serve HTTPS on.")
-    port = {"name": "https", "port": 443, "protocol": "TCP", "targetPort": 8443}
+    port = {"name": "https", "port": 443, "protocol": "TCP", "targetPort": HTTPS_POD_PORT}
     spec = {"type": SERVICE_TYPES[expose["type"]], "selector": INGRESS_PODS, "ports": [port]}
     secret = ISSUED_SECRET if expose.get("issuer") else TLS_SECRET
     if expose.get("issuer"):
@@ -97,7 +100,35 @@ def with_exposure(objects: Sequence[Json], expose: Json, tls_data: Json | None) 
         proof = _object("cert-manager.io/v1", "Certificate", secret, spec=request)
     else:
         proof = _object("v1", "Secret", secret, type="kubernetes.io/tls", data=tls_data)
-    return [*(_with_https(item, secret) for item in objects), proof, _object("v1", "Service", SERVICE, spec=spec)]
+    added = [proof, *_way_through_policies(objects), _object("v1", "Service", SERVICE, spec=spec)]
+    return [*(_with_https(item, secret) for item in objects), *added]
+
+
+def _way_through_policies(objects: Sequence[Json]) -> list[Json]:
+    """Newer releases fence the gateway in. Where none does, a policy of ours would be the fence."""
+    policies = [it for it in objects if it["kind"] == "NetworkPolicy" and it["metadata"].get("namespace") == NAMESPACE]
+    if not any(_fences_gateway(policy["spec"]) for policy in policies):
+        return []
+    spec = {
+        "podSelector": {"matchLabels": INGRESS_PODS},
+        "policyTypes": ["Ingress"],
+        "ingress": [{"ports": [{"protocol": "TCP", "port": HTTPS_POD_PORT}]}],
+    }
+    return [_object("networking.k8s.io/v1", "NetworkPolicy", SERVICE, spec=spec)]
+
+
+def _fences_gateway(policy: Json) -> bool:
+    def matches(term: Json) -> bool:
+        value = INGRESS_PODS.get(term["key"])
+        is_met = value in term["values"] if term.get("values") else value is not None
+        return is_met == (term["operator"] in ("In", "Exists"))
+
+    selector = policy.get("podSelector") or {}
+    return (
+        "Ingress" in (policy.get("policyTypes") or ("Ingress",))
+        and (selector.get("matchLabels") or {}).items() <= INGRESS_PODS.items()
+        and all(map(matches, selector.get("matchExpressions") or ()))
+    )
 
 
 def _object(api_version: str, kind: str, name: str, **body: Any) -> Json:
@@ -146,7 +177,7 @@ def leads_outside(item: Json) -> bool:
 
 
 def _url(service: Json, hostname: str | None, tls: bool) -> str | None:
-    balancer = next(iter(dig(service, "status", "loadBalancer", "ingress") or ()), {})
+    balancer: Json = next(iter(dig(service, "status", "loadBalancer", "ingress") or ()), {})
     host = hostname or balancer.get("hostname") or balancer.get("ip")
     port: Json = next((item for item in service["spec"]["ports"] if item.get("port") == (443 if tls else 80)), {})
     on_nodes = service["spec"]["type"] == "NodePort"

@@ -146,7 +146,8 @@ def _in_passes(objects: Sequence[Json], act: Callable[[Json], None], what: str, 
     waiting, deadline = list(objects), time.monotonic() + timeout
 
     def one_pass() -> list[str]:
-        left, reasons = [], []
+        left: list[Json] = []
+        reasons: list[str] = []
         for item in waiting:
             if reasons and time.monotonic() > deadline:
                 left.append(item)

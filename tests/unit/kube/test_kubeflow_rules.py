@@ -15,7 +15,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow im
     declared_record,
     source_version,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow_exposure import exposure_of
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow_exposure import exposure_of, with_exposure
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow_installed import (
     Record,
     parse_record,
@@ -215,6 +215,22 @@ def test_an_open_plain_port_is_safe_only_if_it_redirects(redirect, tls):
     ]
     exposure = exposure_of([service, thing("Gateway", spec={"selector": selector, "servers": servers})], "2001:db8::1")
     assert (exposure.is_unsafe, exposure.url) == (not tls, f"{'https' if tls else 'http'}://[2001:db8::1]/")
+
+
+@pytest.mark.parametrize(
+    ("selector", "opened"),
+    [
+        ({}, True),
+        ({"matchExpressions": [{"key": "app", "operator": "In", "values": ["istio-ingressgateway"]}]}, True),
+        ({"matchLabels": {"app": "istiod"}}, False),
+    ],
+)
+def test_https_is_let_through_only_where_a_policy_fences_the_gateway(selector, opened):
+    policy = {**thing("NetworkPolicy", spec={"podSelector": selector}), "metadata": {"namespace": "istio-system"}}
+    objects = [thing("Gateway", "kubeflow-gateway", spec={"servers": []}), policy]
+    added = with_exposure(objects, {"type": "load_balancer"}, {})[len(objects) :]
+    rules = [item["spec"]["ingress"] for item in added if item["kind"] == "NetworkPolicy"]
+    assert rules == ([[{"ports": [{"protocol": "TCP", "port": 8443}]}]] if opened else [])
 
 
 def test_an_old_pod_does_not_make_a_new_template_ready():
