@@ -130,31 +130,34 @@ def _devices(hardware: Sequence[Any], passthrough: Sequence[Any]) -> list[PciDev
 
 
 def _device(hardware: Any, passthrough: Any) -> PciDevice:
-    device = PciDevice(
+    kind = device_kind(hardware.vendorId, hardware.classId)
+    return PciDevice(
         address=str(hardware.id),
         id=pci_id(hardware.vendorId, hardware.deviceId),
         name=str(hardware.deviceName),
-        kind=device_kind(hardware.vendorId, hardware.classId),
+        kind=kind,
         other_names=(f"{hardware.vendorName} {hardware.deviceName}",),
         driver_version=optional_text(getattr(getattr(hardware, "directPathInfo", None), "driverVersion", None)),
+        **({} if passthrough is None else _passthrough_fields(passthrough, kind)),
     )
-    if passthrough is not None:
-        sriov = isinstance(passthrough, vim.host.SriovInfo) and passthrough.sriovCapable
-        requested = passthrough.numVirtualFunctionRequested if sriov and passthrough.sriovEnabled else 0
-        present = passthrough.numVirtualFunction if sriov and passthrough.sriovActive else 0
-        if device.kind == "gpu" and not requested:
-            # NVIDIA's driver makes a GPU's virtual functions by itself; they are no pending change.
-            present = 0
-        device = replace(
-            device,
-            passthrough_capable=bool(passthrough.passthruCapable),
-            max_virtual_functions=int(passthrough.maxVirtualFunctionSupported) if sriov else 0,
-            configured=Passthrough(bool(passthrough.passthruEnabled), int(requested)),
-            active=Passthrough(bool(passthrough.passthruActive), int(present)),
-            label=optional_text(passthrough.hardwareLabel),
-            released_with=optional_text(passthrough.dependentDevice),
-        )
-    return device
+
+
+def _passthrough_fields(info: Any, kind: str) -> dict[str, Any]:
+    # Only a SriovInfo has this.
+    sriov = getattr(info, "sriovCapable", False)
+    requested = info.numVirtualFunctionRequested if sriov and info.sriovEnabled else 0
+    present = info.numVirtualFunction if sriov and info.sriovActive else 0
+    if kind == "gpu" and not requested:
+        # NVIDIA's driver makes a GPU's virtual functions by itself; they are no pending change.
+        present = 0
+    return {
+        "passthrough_capable": bool(info.passthruCapable),
+        "max_virtual_functions": int(info.maxVirtualFunctionSupported) if sriov else 0,
+        "configured": Passthrough(bool(info.passthruEnabled), int(requested)),
+        "active": Passthrough(bool(info.passthruActive), int(present)),
+        "label": optional_text(info.hardwareLabel),
+        "released_with": optional_text(info.dependentDevice),
+    }
 
 
 def _with_graphics(device: PciDevice, graphics: Any, config: GraphicsConfig | None) -> PciDevice:
