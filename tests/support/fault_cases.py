@@ -49,6 +49,7 @@ PROFILE = {"name": "L4 4Q", "vgpu_profile": VGPU}
 VCENTER_CASES = [
     Case("dpp", BARE, PROFILE, title="create"),
     Case("dpp", BARE, {"name": "L4 4Q", "state": "absent"}, [("dpp", PROFILE)], title="delete"),
+    Case("gpu_audit", ONE_VM, {"dest": FOLDER, "formats": "json"}),
     Case("gpu_capacity_report", ONE_VM, {"dest": FOLDER, "formats": "json"}),
     *(
         Case(

@@ -109,8 +109,8 @@ def _problems(rig, error_code, undisturbed, before, after):
     if not result.get("failed"):
         if state != after:
             yield f"success, but {difference(state, after)}"
-        # A second plan may find nothing left but the journal entry.
-        lines = sorted(line for line in result["changes"] if "clear the journal" not in line)
+        # A second plan may have to tidy up after the first.
+        lines = sorted(line for line in result["changes"] if "interrupted" not in line)
         if (result["changed"], lines) != (undisturbed["changed"], sorted(undisturbed["changes"])):
             yield f"success, but it reports {result['changed']}, {result['changes']}"
         return

@@ -16,7 +16,12 @@ from .modules import run_module, succeeds
 
 JOURNAL_MODULES = ("gpu_driver", "host_maintenance", "host_reboot", "vm_gpu")
 LOGINS, LOGOUTS = ("Login", "POST /api/session"), ("Logout", "DELETE /api/session")
-OPEN_TO_ALL = ("GET /sdk/vimServiceVersions.xml", "RetrieveServiceContent", *LOGOUTS)
+OPEN_TO_ALL = (
+    "GET /sdk/vimServiceVersions.xml",
+    "GET /sdk/vsanServiceVersions.xml",
+    "RetrieveServiceContent",
+    *LOGOUTS,
+)
 # A read that meets one of these is simply sent again, so one run tries it at every read: see `fail_each_read_once`.
 PASSING = (faults.RESET, faults.BUSY, faults.EXPIRED, faults.LOST)
 # The journal is bookkeeping, and the rest differs between two undisturbed runs or counts the attempts.
@@ -137,7 +142,8 @@ def recover(vcenter, rule):
 
 
 def _is_plain_read(request):
-    return not request.write and request.call not in (*LOGINS, *LOGOUTS)
+    # A read of storage policies is several requests that are retried as one, so they get a trial each.
+    return not request.write and request.call not in (*LOGINS, *LOGOUTS) and not request.call.startswith("Pbm")
 
 
 def _faults_of(request):

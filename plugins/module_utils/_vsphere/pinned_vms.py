@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from .._domain.errors import ConnectionFailed, GpuopsError, TaskFailed
+from .._domain.errors import ConnectionFailed, GpuopsError, PermissionDenied, TaskFailed
 from .._domain.host import HostState
 from .._domain.journal import ATTRIBUTE, Entry
 from .._domain.maintenance import Run
@@ -54,10 +54,12 @@ def start_vms(
         except ConnectionFailed:
             raise
         except GpuopsError as error:
-            problems.append(error.message)
+            problems.append(error)
     if problems:
-        raise TaskFailed(
-            f"The host is back in service, but not every VM that we stopped runs again. {' '.join(problems)} "
+        kind = PermissionDenied if all(isinstance(error, PermissionDenied) for error in problems) else TaskFailed
+        reasons = " ".join(error.message for error in problems)
+        raise kind(
+            f"The host is back in service, but not every VM that we stopped runs again. {reasons} "
             f"The next run tries again. To leave a VM off, empty its attribute {ATTRIBUTE}.",
             {"changed": True},
         )
