@@ -14,7 +14,7 @@ from ansible_collections.gpuops.vsphere.tests.support.fleets import fleet, host,
 SUPERVISED = fleet(
     host(
         "esx01",
-        devices=["L4", "L4"],
+        devices=["L4"] * 4,
         vms=[{"name": "compute-1", "vgpus": ["nvidia_l4-12c"], "power_state": "poweredOff"}],
     ),
     host("esx02", devices=["L4"], graphics="shared", live=False),
