@@ -7,7 +7,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: gpu_hosts
 short_description: The ESXi hosts of a vCenter that have NVIDIA GPUs
-version_added: 0.1.0
+version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 description:

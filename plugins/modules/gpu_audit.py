@@ -13,7 +13,7 @@ description:
     licence, storage and Kubeflow, and names the first broken link.
   - What cannot be examined is listed with the reason. It never counts as passed, and the rest goes on.
   - Changes nothing in vCenter or in a cluster. It runs C(nvidia-smi -q) in the driver pod of each vGPU node.
-version_added: 0.1.0
+version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:

@@ -14,7 +14,7 @@ description:
   - Warns about a variable whose name is a near miss of one of the collection's.
   - Every role and playbook of the collection begins with it. Alone, it checks a site file in a pipeline.
   - A variable whose template cannot be rendered, such as one with a secret that was not given, is checked as written.
-version_added: 0.1.0
+version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 options:

@@ -12,7 +12,7 @@ description:
   - Creates a claim, waits until it is bound to a volume, and deletes it, which deletes the volume.
   - If it stays pending, the failure has the provisioner's own warnings.
   - No pod mounts the volume, so this does not prove that the nodes can reach the file servers.
-version_added: 0.1.0
+version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:

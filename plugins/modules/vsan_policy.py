@@ -15,7 +15,7 @@ description:
     RAID 5 needs 4 hosts, or 3 on vSAN ESA. RAID 6 needs 6.
   - A policy belongs to the whole vCenter. O(cluster) only says whose hosts to count. Without it, one vSAN cluster with
     enough hosts will do.
-version_added: 0.1.0
+version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:

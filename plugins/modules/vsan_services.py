@@ -14,7 +14,7 @@ description:
   - An option that is left out leaves its setting alone, and no other vSAN setting is ever sent.
   - O(cluster) is required, and vSAN has to be on there. vSAN's own preflight check runs before any change to the file
     service, in check mode too.
-version_added: 0.1.0
+version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
