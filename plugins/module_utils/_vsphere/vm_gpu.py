@@ -16,7 +16,7 @@ from .._domain.text import TRUE_WORDS, version_numbers
 from .._domain.vm_gpu import PURPOSE, Machine, Settings, Slot, added_devices, describe, surplus_slots
 from .._domain.vm_selection import VmRef
 from .journal import Lease
-from .power import NeverAsked, power_on, shut_down, unfinished_task
+from .power import NeverAsked, power_on, shut_down, unfinished_task, was_asked
 from .sdk import optional_text, vim
 from .soap import Properties, Soap
 from .tasks import finish_task, start_task
@@ -153,8 +153,9 @@ class Restart:
         try:
             shut_down(self._soap, self._before.vm, self._timeout, each_poll=self._lease.keep)
         except (NeverAsked, PermissionDenied):
+            # A guest that was asked may still go down, and then the entry has the next run start it.
             with suppress(GpuopsError):
-                self._lease.clear()
+                (self._lease.give_up if was_asked(self._soap, self._before.vm) else self._lease.clear)()
             raise
         except TimedOut as error:
             # The guest may yet go down, so the entry stays for the next run.
