@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # Copyright (c) The gpuops.vsphere maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
@@ -102,7 +103,7 @@ from ..module_utils._kube_options import kubernetes_spec, open_cluster
 from ..module_utils._runner import Task, run
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     names = selector(task.params["names"], "names")
     reached = open_cluster(task)
     nodes = select_nodes(read_gpu_nodes(reached.kube), names) if reached.kube else []
@@ -110,7 +111,7 @@ def plan(task: Task) -> Plan:
 
 
 def main() -> None:
-    run(kubernetes_spec(names={"type": "raw"}), plan, "nodes")
+    run(kubernetes_spec(names={"type": "raw"}), make_plan, "nodes")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # Copyright (c) The gpuops.vsphere maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
@@ -296,7 +297,7 @@ from ..module_utils._runner import Task, run
 NOTHING: Json = {"operator": None, "first_install": False, "images": []}
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     wanted = wanted_operator(task.params)
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     reached = open_cluster(task)
@@ -398,7 +399,7 @@ def main() -> None:
         mig={"type": "dict", "options": mig},
         time_slicing={"type": "dict", "options": time_slicing},
     )
-    run(spec, plan)
+    run(spec, make_plan)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # Copyright (c) The gpuops.vsphere maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
@@ -197,7 +198,7 @@ from ..module_utils._kube_options import kubernetes_spec, open_cluster
 from ..module_utils._runner import Task, run
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     try:
         return validation_plan(task, expectation(task.params))
     except GpuopsError as error:
@@ -263,7 +264,7 @@ def main() -> None:
         timeout={"type": "int", "default": 1800},
         probe_timeout={"type": "int", "default": 600},
     )
-    run(spec, plan)
+    run(spec, make_plan)
 
 
 if __name__ == "__main__":

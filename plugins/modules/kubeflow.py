@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # Copyright (c) The gpuops.vsphere maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
@@ -273,7 +274,7 @@ from ..module_utils._kubeflow_removal import NOTHING, plan_removal
 from ..module_utils._runner import Task, run
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     wanted = wanted_kubeflow(task.params)
     reached = open_cluster(task)
     kube = reached.kube
@@ -329,7 +330,7 @@ def main() -> None:
         wait={"type": "bool", "default": True},
         timeout={"type": "int", "default": 1800},
     )
-    run(spec, plan)
+    run(spec, make_plan)
 
 
 if __name__ == "__main__":

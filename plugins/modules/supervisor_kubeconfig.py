@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # Copyright (c) The gpuops.vsphere maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
@@ -101,7 +102,7 @@ def view(access: Access | None) -> Json:
     return {"context": access.name, "server": access.server, "user": access.user_name, "expires": expiry_text(access)}
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     dest = os.path.abspath(quoted_text(task.params["dest"], "dest"))
     saved = saved_login(dest)
     reached = open_login(task, task.params)
@@ -122,7 +123,7 @@ def plan(task: Task) -> Plan:
 
 
 def main() -> None:
-    run(supervisor_spec(dest={"type": "path", "required": True}), plan)
+    run(supervisor_spec(dest={"type": "path", "required": True}), make_plan)
 
 
 if __name__ == "__main__":

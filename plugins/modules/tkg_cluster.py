@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # Copyright (c) The gpuops.vsphere maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
@@ -326,7 +327,7 @@ POOL = {
 NO_CLUSTER: Json = {"cluster": None, "node_changes": []}
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     wanted = wanted_cluster(task.params)
     seconds = whole_number(task.params["timeout"], "timeout", 1)
     timeout = seconds if task.params["wait"] else None
@@ -406,7 +407,7 @@ def main() -> None:
         wait={"type": "bool", "default": True},
         timeout={"type": "int", "default": 1800},
     )
-    run(spec, plan)
+    run(spec, make_plan)
 
 
 if __name__ == "__main__":

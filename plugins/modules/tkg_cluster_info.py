@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # Copyright (c) The gpuops.vsphere maintainers
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
@@ -148,7 +149,7 @@ from ..module_utils._kube_options import kubernetes_spec, open_supervisor
 from ..module_utils._runner import Task, run
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     namespace, names = vsphere_namespace(task.params), selector(task.params["names"], "names")
     seen = optional_number(task.params["ready_nodes_seen"], "ready_nodes_seen")
     timeout = whole_number(task.params["timeout"], "timeout", 1)
@@ -172,7 +173,7 @@ def main() -> None:
         ready_nodes_seen={"type": "int"},
         timeout={"type": "int", "default": 1800},
     )
-    run(spec, plan, "clusters")
+    run(spec, make_plan, "clusters")
 
 
 if __name__ == "__main__":

@@ -278,7 +278,7 @@ WORKERS = {
 }
 
 
-def plan(task: Task) -> Plan:
+def make_plan(task: Task) -> Plan:
     params = task.params
     hide_secrets(params["config"] or {})
     timeout = whole_number(params["timeout"], "timeout", 1)
@@ -335,7 +335,7 @@ def main() -> None:
         "wait": {"type": "bool", "default": True},
         "timeout": {"type": "int", "default": 1800},
     }
-    run(spec, plan, required_together=[("aws_access_key_id", "aws_secret_access_key")])
+    run(spec, make_plan, required_together=[("aws_access_key_id", "aws_secret_access_key")])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The direction of imports, and the lists that have to follow the modules and roles."""
+"""The direction of imports, the shape of modules and roles, and the lists that have to follow the modules and roles."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from ansible_collections.gpuops.vsphere.plugins.action import vcenter_info as ac
 
 ROOT = Path(__file__).parents[2]
 MODULES = {path.stem: path.read_text() for path in ROOT.glob("plugins/modules/[!_]*.py")}
+ACTION_ONLY = {"site_check"}
+# These pass a value on or print it. zip pairs variables with their names, and grep is the appliance's shell.
+PLAIN_FILTERS = {"gpuops.vsphere.role_logic", "default", "length", "join", "trim", "truncate", "zip", "grep"}
 SDKS = {"pyVmomi", "pyVim", "kubernetes"}
 ADAPTERS = {"_vsphere", "_kube", "_cli"}
 FORBIDDEN = {
@@ -49,6 +52,34 @@ def test_imports_point_one_way(layer):
     files = list((ROOT / layer).rglob("*.py"))
     assert files
     assert {path.name: found for path in files if (found := imported_names(path) & FORBIDDEN[layer])} == {}
+
+
+@pytest.mark.parametrize("name", sorted(MODULES))
+def test_every_module_has_the_same_skeleton(name):
+    source = MODULES[name]
+    assert source.startswith(MODULES["vcenter_info"].partition("DOCUMENTATION")[0])
+    body = ast.parse(source).body
+    documentation, code = body[1:4], body[4:]
+    assert [node.targets[0].id for node in documentation] == ["DOCUMENTATION", "EXAMPLES", "RETURN"]
+    if name in ACTION_ONLY:
+        assert code == []
+        return
+    functions = [node.name for node in code if isinstance(node, ast.FunctionDef)]
+    assert "make_plan" in functions
+    assert functions[-1] == "main"
+    assert not any(isinstance(node, (ast.ClassDef, ast.While)) for top in code for node in ast.walk(top))
+    assert source.endswith('if __name__ == "__main__":\n    main()\n')
+
+
+def test_roles_and_playbooks_leave_computing_to_role_logic():
+    files = [*ROOT.glob("roles/*/[tvd]*/*.yml"), *ROOT.glob("playbooks/**/*.yml")]
+    found = {
+        (str(path.relative_to(ROOT)), word)
+        for path in files
+        for word in re.findall(r"\{%|(?<=\| )[a-z_][\w.]*", path.read_text())
+    }
+    assert {item for item in found if item[1] not in PLAIN_FILTERS} == set()
+    assert ("roles/esxi_gpu/vars/main.yml", "gpuops.vsphere.role_logic") in found
 
 
 def modules_with(fragment):
