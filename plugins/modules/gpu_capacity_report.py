@@ -102,6 +102,7 @@ from datetime import datetime, timezone
 from ..module_utils._domain.dpp import parse_selection
 from ..module_utils._domain.inventory import parse_scope
 from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.timestamps import format_time
 from ..module_utils._options import vcenter_spec
 from ..module_utils._report.files import open_report, parse_files, plan_files
 from ..module_utils._report.terminal import capacity_table
@@ -115,7 +116,7 @@ def make_plan(task: Task) -> Plan:
     scope, selection, files = parse_scope(params), parse_selection(params), parse_files(params)
     warnings: list[str] = []
     if params["src"] is None:
-        now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+        now = format_time(datetime.now(timezone.utc))
         vcenter = open_vcenter(task)
         report, warnings = read_report(vcenter, scope, selection, params["per_host"], params["driver_packages"], now)
     else:

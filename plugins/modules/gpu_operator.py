@@ -265,6 +265,7 @@ from dataclasses import replace
 from ..module_utils._cli.helm import Helm, helm_session
 from ..module_utils._domain import gpu_sharing as sharing
 from ..module_utils._domain.documents import Json
+from ..module_utils._domain.gpu_node import reported_host_drivers
 from ..module_utils._domain.gpu_operator import WantedOperator, wanted_operator
 from ..module_utils._domain.guest_driver import hosts_behind
 from ..module_utils._domain.operator_change import (
@@ -274,7 +275,6 @@ from ..module_utils._domain.operator_change import (
     operator_images,
     operator_summary,
     plan_operator,
-    reported_host_drivers,
     unmanaged_message,
 )
 from ..module_utils._domain.plan import Plan, Step, Unmet

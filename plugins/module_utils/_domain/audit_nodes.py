@@ -22,13 +22,11 @@ from .audit import (
 )
 from .audit_facts import ClusterFacts, Facts, Inside, pools_meant_for_gpus
 from .documents import dig, holds, name_of
-from .gpu_node import GpuNode
+from .gpu_node import GpuNode, reported_host_drivers
 from .gpu_validation import LICENCE_ADVICE, NO_DRIVER_POD, Survey, driver_version, may_be_vgpu
 from .guest_driver import LICENSED, NOT_NEEDED, UNLICENSED, branch_of, cuda_caveat, cuda_problem, hosts_behind
 from .operator_health import operator_problems
 from .text import counted, folded
-
-HOST_DRIVER_LABEL = "nvidia.com/vgpu.host-driver-version"
 
 
 class GpuCluster(NamedTuple):
@@ -124,11 +122,7 @@ def _host_drivers(found: GpuCluster) -> dict[str, str]:
         told = {
             host.name: vsphere.drivers[host.moid] for host in hosts if profiles & set(map(folded, host.vgpu_profiles))
         }
-    labelled = {
-        f"the host of {node.name}": node.labels[HOST_DRIVER_LABEL]
-        for node in found.survey.nodes
-        if HOST_DRIVER_LABEL in node.labels
-    }
+    labelled = reported_host_drivers(found.survey.nodes)
     if labelled and (not told or any(isinstance(version, Gap) for version in told.values())):
         return labelled
     if not told:

@@ -16,6 +16,10 @@ def dig(document: Any, *path: str) -> Any:
     return document
 
 
+def without_none(mapping: Mapping[str, Any]) -> Json:
+    return {key: value for key, value in mapping.items() if value is not None}
+
+
 def name_of(document: Json) -> str:
     return str(document["metadata"]["name"])
 

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from .documents import Json
+from .documents import Json, without_none
 from .errors import InvalidInput
 from .text import name_list, quoted_text
 
 
 def parse_proxy(given: Mapping[str, Any] | None) -> dict[str, str]:
     """By environment variable. An empty text removes one."""
-    known = {key: value for key, value in (given or {}).items() if value is not None}
+    known = without_none(given or {})
     variables = {f"{key}_proxy": _address(known[key], f"proxy.{key}") for key in ("http", "https") if key in known}
     if "no_proxy" in known:
         names = name_list(known["no_proxy"] or [], "proxy.no_proxy") or ()

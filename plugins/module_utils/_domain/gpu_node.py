@@ -13,6 +13,7 @@ from .text import folded, natural_key, near_names
 
 GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-[-\w.+]+?)(\.shared)?")
 HARDWARE_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(030[02]_)?10de\.present")
+HOST_DRIVER_LABEL = "nvidia.com/vgpu.host-driver-version"
 FINISHED_PHASES = ("Succeeded", "Failed")
 
 
@@ -136,3 +137,8 @@ def _gpu_counts(resources: Mapping[str, str] | None) -> Counter[str]:
         if GPU_RESOURCE.fullmatch(name)
     }
     return +Counter(counts)
+
+
+def reported_host_drivers(nodes: Sequence[GpuNode]) -> dict[str, str]:
+    known = [node for node in nodes if HOST_DRIVER_LABEL in node.labels]
+    return {f"the host of {node.name}": node.labels[HOST_DRIVER_LABEL] for node in known}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Any
 
 from .documents import Json, dig
@@ -14,6 +14,7 @@ from .guest_driver import branch_of
 from .operator_health import evidence_parts, pod_trouble
 from .operator_images import mirrored
 from .text import name_list, quoted_text, whole_number
+from .timestamps import parse_time
 
 PASSED, FAILED, NOT_TESTED = "passed", "failed", "not_tested"
 BUSY = "every GPU is in use"
@@ -120,7 +121,7 @@ def has_ended(pod: Json | None) -> bool:
 
 def is_abandoned(pod: Json, now: datetime) -> bool:
     """A probe that is well past its deadline was left by a run that was killed."""
-    created = datetime.strptime(pod["metadata"]["creationTimestamp"], "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=timezone.utc)
+    created = parse_time(pod["metadata"]["creationTimestamp"])
     return now - created > timedelta(seconds=pod["spec"].get("activeDeadlineSeconds", 0), minutes=5)
 
 

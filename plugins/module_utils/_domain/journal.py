@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Any
 
 from .errors import Unsupported
+from .timestamps import format_time, parse_time
 
 ATTRIBUTE = "gpuops.journal"
 VERSION = 1
 LEASE = timedelta(minutes=10)
-TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,6 @@ class Entry:
     purpose: str
     lease_until: datetime
     reboot: Reboot | None = None
-
-
-def format_time(time: datetime) -> str:
-    return time.astimezone(timezone.utc).strftime(TIME_FORMAT)
 
 
 def encode(entry: Entry) -> str:
@@ -73,7 +69,7 @@ def decode(text: str | None, owner: str) -> Entry | None:
                 f"gpuops.vsphere knows version {VERSION}. Upgrade the collection."
             )
         reboot = _reboot(content["reboot"]) if content.get("reboot") else None
-        return Entry(str(content["run"]), str(content["purpose"]), _time(content["lease_until"]), reboot)
+        return Entry(str(content["run"]), str(content["purpose"]), parse_time(content["lease_until"]), reboot)
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise Unsupported(
             f"The attribute {ATTRIBUTE} of {owner} is not a journal entry: {text[:200]!r}. "
@@ -83,13 +79,9 @@ def decode(text: str | None, owner: str) -> Entry | None:
 
 def _reboot(content: Mapping[str, Any]) -> Reboot:
     return Reboot(
-        _time(content["requested_at"]),
-        _time(content["boot_time"]),
+        parse_time(content["requested_at"]),
+        parse_time(content["boot_time"]),
         {str(key): int(count) for key, count in dict(content["devices"]).items()},
         {str(key): int(count) for key, count in dict(content["modes"]).items()},
         bool(content["driver_loaded"]),
     )
-
-
-def _time(text: str) -> datetime:
-    return datetime.strptime(text, TIME_FORMAT).replace(tzinfo=timezone.utc)

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta, timezone
 from .documents import Json, dig, named
 from .errors import InvalidInput
 from .text import near_names
+from .timestamps import format_time
 
 TRUST_KEYS = ("certificate-authority", "certificate-authority-data", "insecure-skip-tls-verify")
 SHORTEST_USEFUL_LIFE = timedelta(minutes=10)
@@ -102,4 +103,4 @@ def can_stand_in(saved: Access, fresh: Access, now: datetime) -> bool:
 
 def expiry_text(access: Access | None) -> str | None:
     expiry = token_expiry(access.token) if access else None
-    return expiry.strftime("%Y-%m-%dT%H:%M:%SZ") if expiry else None
+    return format_time(expiry) if expiry else None

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .documents import Json, dig, merged, name_of
+from .documents import Json, dig, merged, name_of, without_none
 from .errors import InvalidInput
 from .text import one_name
 
@@ -45,7 +45,7 @@ class Exposure:
 
 def parse_expose(given: Mapping[str, Any] | None) -> Json:
     """What was declared, without the certificate and its key. Declaring those takes the place of an issuer."""
-    known = {key: value for key, value in (given or {}).items() if value is not None}
+    known = without_none(given or {})
     declared: Json = {
         key: one_name(known[key], f"expose.{key}") for key in ("type", "hostname", "issuer") if key in known
     }

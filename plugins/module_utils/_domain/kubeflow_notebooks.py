@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .documents import Json, dig, merged, name_of
+from .documents import Json, dig, merged, name_of, without_none
 from .errors import InvalidInput, PreconditionFailed
 from .gpu_node import GPU_RESOURCE, GpuNode
 from .guest_driver import cuda_caveat, cuda_problem, parse_cuda_version
@@ -43,7 +43,7 @@ class NotebookForm:
 
 def parse_notebooks(given: Mapping[str, Any] | None) -> Json:
     """Only what was declared, in one spelling."""
-    declared = {key: value for key, value in (given or {}).items() if value is not None}
+    declared = without_none(given or {})
     if "cpu" in declared:
         declared["cpu"] = f"{_amount(declared['cpu'], 'cpu', 0.001, '2 or 500m'):g}"
     for key in ("memory", "workspace_size"):

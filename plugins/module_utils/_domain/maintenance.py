@@ -9,8 +9,9 @@ from typing import Any
 
 from .errors import PreconditionFailed
 from .host import HostState
-from .journal import Entry, decode, format_time
+from .journal import Entry, decode
 from .text import counted, listing
+from .timestamps import format_time
 
 
 @dataclass(frozen=True)

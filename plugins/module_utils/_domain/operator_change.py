@@ -30,7 +30,6 @@ DRIVER_VALUES = (
     ("operator", "initContainer"),
 )
 UPGRADE_POLICY = ("driver", "upgradePolicy")
-HOST_DRIVER_LABEL = "nvidia.com/vgpu.host-driver-version"
 USUAL_OS = "ubuntu22.04"
 
 
@@ -102,11 +101,6 @@ def guest_to_check(current: GpuStack, values: Json) -> str | None:
         return None
     is_proven = current.state and current.state.runs_a_driver and current.state.driver_version == version
     return None if is_proven else str(version)
-
-
-def reported_host_drivers(nodes: Sequence[GpuNode]) -> dict[str, str]:
-    known = [node for node in nodes if HOST_DRIVER_LABEL in node.labels]
-    return {f"the host of {node.name}": node.labels[HOST_DRIVER_LABEL] for node in known}
 
 
 def operator_summary(current: GpuStack, chart: Chart, values: Json, is_applied: bool) -> Json:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from .documents import Json, Path, dig, leaves, merged, nested
+from .documents import Json, Path, dig, leaves, merged, nested, without_none
 from .errors import InvalidInput
 from .helm_release import Chart, Release
 from .text import quoted_text
@@ -38,7 +38,7 @@ def parse_registry(value: object) -> str | None:
 
 
 def parse_driver(given: Mapping[str, Any] | None) -> dict[str, str]:
-    known = {key: value for key, value in (given or {}).items() if value is not None}
+    known = without_none(given or {})
     return {key: quoted_text(value, f"driver.{key}").strip("/") for key, value in known.items()}
 
 

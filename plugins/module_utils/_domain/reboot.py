@@ -9,9 +9,10 @@ from typing import Any
 
 from .errors import PreconditionFailed
 from .host import Host
-from .journal import Reboot, format_time
+from .journal import Reboot
 from .maintenance import HostStatus
 from .plan import Unmet
+from .timestamps import format_time
 
 # Clock corrections move a host's boot time by seconds; no server boots twice within this.
 BOOT_TIME_DRIFT = timedelta(seconds=30)

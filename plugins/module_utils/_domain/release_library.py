@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .documents import without_none
 from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed
 from .supervisor import Supervisor
 from .text import listing, near_names, one_name, optional_name, quoted_text, tidy
@@ -155,7 +156,7 @@ def edited_library(current: Library, request: Request, datastore: Datastore | No
 
 
 def _given(subscription: Subscription) -> dict[str, Any]:
-    return {key: value for key, value in vars(subscription).items() if value is not None}
+    return without_none(vars(subscription))
 
 
 def needs_probe(current: Library | None, wanted: Library) -> bool:

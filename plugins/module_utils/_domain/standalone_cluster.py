@@ -24,10 +24,10 @@ from .standalone_config import (
 )
 from .text import boolean, dns_label, listing, optional_name, optional_number, quoted_text, whole_number
 from .tkg_cluster import CONTROL_PLANE_SIZES, parse_version
+from .tkg_topology import OS_ANNOTATION
 
 PLATFORMS = ("aws", "azure", "vsphere")
 PLAN_POOLS = {"dev": ("md-0",), "prod": ("md-0", "md-1", "md-2")}
-OS_ANNOTATION = "run.tanzu.vmware.com/resolve-os-image"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .documents import Json, dig, label, named
+from .documents import Json, dig, label, named, without_none
 from .tkg_catalog import ClusterClass
 from .tkg_cluster import Autoscale, Volume
 
@@ -88,9 +88,9 @@ def read_topology(cluster: Json) -> Topology:
 
 def new_manifest(name: str, namespace: str, api_version: str, cluster_class: ClusterClass, target: Topology) -> Json:
     if api_version == "v1beta1":
-        reference: Json = _without_none({"class": cluster_class.name, "classNamespace": cluster_class.namespace})
+        reference: Json = without_none({"class": cluster_class.name, "classNamespace": cluster_class.namespace})
     else:
-        reference = {"classRef": _without_none({"name": cluster_class.name, "namespace": cluster_class.namespace})}
+        reference = {"classRef": without_none({"name": cluster_class.name, "namespace": cluster_class.namespace})}
     variables = {"vmClass": target.control_plane_class, "storageClass": target.storage_class}
     default_storage = {"defaultStorageClass": target.storage_class}
     old_variables = cluster_class.has_old_variables
@@ -109,7 +109,7 @@ def new_manifest(name: str, namespace: str, api_version: str, cluster_class: Clu
         "apiVersion": f"{API_GROUP}/{api_version}",
         "kind": "Cluster",
         "metadata": {"name": name, "namespace": namespace},
-        "spec": {"clusterNetwork": network_of(target), "topology": _without_none(topology)},
+        "spec": {"clusterNetwork": network_of(target), "topology": without_none(topology)},
     }
 
 
@@ -215,11 +215,11 @@ def _write_size(entry: Json, pool: Pool, api_version: str) -> None:
         annotations = {**others, **dict(zip(keys, map(str, pool.autoscale or ())))}
         # v1beta2 refuses empty metadata.
         if metadata or annotations:
-            entry["metadata"] = _without_none({**metadata, "annotations": annotations or None})
+            entry["metadata"] = without_none({**metadata, "annotations": annotations or None})
     if (pool.max_surge, pool.max_unavailable) != (current.max_surge, current.max_unavailable):
         owner = entry if api_version == "v1beta1" else entry.setdefault("rollout", {})
         strategy = owner.setdefault("strategy", {})
-        limits = _without_none({"maxSurge": pool.max_surge, "maxUnavailable": pool.max_unavailable})
+        limits = without_none({"maxSurge": pool.max_surge, "maxUnavailable": pool.max_unavailable})
         strategy.update(type="RollingUpdate", rollingUpdate={**strategy.get("rollingUpdate", {}), **limits})
 
 
@@ -255,7 +255,7 @@ def _write_pool(entry: Json, pool: Pool, shared: Json, old_variables: bool) -> N
 
 def volume_entry(volume: Volume, nested_capacity: bool) -> Json:
     capacity = {"storage": volume.capacity} if nested_capacity else volume.capacity
-    return _without_none(
+    return without_none(
         {
             "name": volume.name,
             "mountPath": volume.mount_path,
@@ -275,7 +275,3 @@ def _assign(variables: list[Json], name: str, value: Any) -> None:
         variables.append({"name": name, "value": value})
     else:
         variable["value"] = value
-
-
-def _without_none(document: Json) -> Json:
-    return {key: value for key, value in document.items() if value is not None}

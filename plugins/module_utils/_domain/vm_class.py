@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .documents import without_none
 from .errors import InvalidInput, PreconditionFailed
 from .gpu_devices import DeviceRequest, Devices, describe_difference, parse_device_request, wanted_devices
 from .host import Host
@@ -56,7 +57,7 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     request = Request(
         dns_label(params.get("name"), "name"),
         params.get("state") != "absent",
-        {name: value for name, value in settings.items() if value is not None},
+        without_none(settings),
         parse_device_request(params),
     )
     if request.settings.get("memory_mb", 0) % 4:

@@ -13,10 +13,11 @@ from .forecast import after_start, after_stop
 from .gpu_devices import Devices, describe_difference, devices_of
 from .gpu_load import HostLoad
 from .host import Host
-from .journal import Entry, format_time
+from .journal import Entry
 from .maintenance import Run
 from .mmio import mmio_need
 from .text import listing, one_name
+from .timestamps import format_time
 from .vm import Vm
 from .vm_selection import VmRef
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Any
 
 from .documents import Json, dig, name_of
@@ -14,6 +14,7 @@ from .gpu_probe import PROBE_LABEL
 from .kubeflow_room import default_storage_class
 from .plan import Unmet
 from .text import dns_label, near_names, optional_name, whole_number
+from .timestamps import parse_time
 
 DEADLINE = "gpuops.vsphere/probe-seconds"
 SHARING_HINT = "On vSphere it needs vSAN's file service with a domain, and file volumes on the Supervisor."
@@ -106,8 +107,7 @@ def failure(probe: VolumeProbe, storage_class: str, warnings: Sequence[str]) -> 
 def is_abandoned(claim: Json, now: datetime) -> bool:
     """A claim that is well past its deadline was left by a run that was killed."""
     seconds = str(dig(claim, "metadata", "annotations", DEADLINE))
-    created = datetime.strptime(claim["metadata"]["creationTimestamp"], "%Y-%m-%dT%H:%M:%SZ")
-    age = now - created.replace(tzinfo=timezone.utc)
+    age = now - parse_time(claim["metadata"]["creationTimestamp"])
     return seconds.isdigit() and age > timedelta(seconds=int(seconds), minutes=5)
 
 

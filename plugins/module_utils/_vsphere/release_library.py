@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from .._domain.documents import without_none
 from .._domain.errors import AuthenticationFailed, PreconditionFailed, TaskFailed
 from .._domain.inventory import unescape
 from .._domain.release_library import Datastore, Library, Subscription
@@ -115,7 +116,7 @@ def set_source(soap: Soap, rest: Rest, supervisor: Supervisor, key: str) -> None
     spec: dict[str, Any] = {SINGLE_SOURCE: key}
     if keeps_other_sources(soap):
         entries = {
-            entry["content_library"]: {name: value for name, value in entry.items() if value is not None}
+            entry["content_library"]: without_none(entry)
             for entry in read_details(rest, supervisor).get("content_libraries") or ()
         }
         ours = entries.setdefault(key, {"content_library": key})
@@ -167,4 +168,4 @@ def _subscription_info(subscription: Subscription, password: str | None) -> dict
         "user_name": subscription.username,
         "password": password,
     }
-    return {key: value for key, value in info.items() if value is not None}
+    return without_none(info)
