@@ -119,3 +119,43 @@ notes:
   - Every result has C(changes), a list of readable lines. A failure also has C(error_code).
   - Set shared options once in C(module_defaults), with the group C(group/gpuops.vsphere.kubernetes).
 """
+
+    OPERATOR = r"""
+options:
+  chart_repository:
+    description: The address of a Helm repository that needs no login. By default NVIDIA's.
+    type: str
+  proxy:
+    description:
+      - The proxy through which the driver's container downloads the kernel's packages. An empty text removes a key.
+      - Images are pulled through the nodes' own proxy setting.
+    type: dict
+    suboptions:
+      http:
+        description: The proxy for HTTP, such as V(http://proxy.example.com:3128), with no login.
+        type: str
+      https:
+        description: The proxy for HTTPS.
+        type: str
+      no_proxy:
+        description: The names and networks to reach directly, as a list or with commas.
+        type: raw
+  registry_username:
+    description: The user of O(registry), or else of the driver's registry. For NGC it is V($oauthtoken).
+    type: str
+  values:
+    description:
+      - Raw chart values, merged into those of the release. V(null) returns a key to the chart's default.
+      - They show in diffs and logs, so keep secrets out.
+    type: dict
+  take_over:
+    description: Recover or remove a release that another Helm run left pending, without waiting 30 minutes.
+    type: bool
+    default: false
+  timeout:
+    description: How many seconds to wait, and to allow each Helm hook. A driver can take 20 minutes to build.
+    type: int
+    default: 1800
+requirements:
+  - helm 3 or 4, on the E(PATH)
+"""

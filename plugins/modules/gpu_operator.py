@@ -20,6 +20,7 @@ description:
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.kubernetes
+  - gpuops.vsphere.kubernetes.operator
   - gpuops.vsphere.attributes
 options:
   state:
@@ -43,9 +44,6 @@ options:
     description:
       - A chart name in O(chart_repository), an C(oci://) reference, an archive's URL, or a local archive or folder.
       - By default V(gpu-operator). A relative folder must start with C(./).
-    type: str
-  chart_repository:
-    description: The address of a Helm repository that needs no login. By default NVIDIA's.
     type: str
   chart_version:
     description:
@@ -107,47 +105,20 @@ options:
       rename:
         description: Offer the shares under a name that ends in C(.shared).
         type: bool
-  proxy:
-    description:
-      - The proxy through which the driver's container downloads the kernel's packages. An empty text removes a key.
-      - Images are pulled through the nodes' own proxy setting.
-    type: dict
-    suboptions:
-      http:
-        description: The proxy for HTTP, such as V(http://proxy.example.com:3128), with no login.
-        type: str
-      https:
-        description: The proxy for HTTPS.
-        type: str
-      no_proxy:
-        description: The names and networks to reach directly, as a list or with commas.
-        type: raw
   registry:
     description:
       - A private registry for every image, as a host and perhaps a path. Each image keeps its path below that, so
         C(nvcr.io/nvidia/gpu-operator) becomes C(REGISTRY/nvidia/gpu-operator). RV(images) lists what to copy there.
       - A O(driver.repository) outside C(nvcr.io) is used as it is.
     type: str
-  registry_username:
-    description: The user of O(registry), or else of the driver's registry. For NGC it is V($oauthtoken).
-    type: str
   registry_password:
     description: That user's password or NGC API key. Stored in the Secret C(gpu-operator-registry).
     type: str
-  values:
-    description:
-      - Raw chart values, merged into those of the release. V(null) returns a key to the chart's default.
-      - They show in diffs and logs, so keep secrets out.
-    type: dict
   allow_driver_restart:
     description:
       - Allow a change that restarts running drivers and so stops GPU pods, such as a new chart, driver or licence.
       - Allow a new MIG layout on a node that is in use or already divided.
       - With O(state=absent), allow the removal while pods use GPUs.
-    type: bool
-    default: false
-  take_over:
-    description: Recover or remove a release that another Helm run left pending, without waiting 30 minutes.
     type: bool
     default: false
   wait:
@@ -156,12 +127,6 @@ options:
       - They are also ready in a cluster without GPUs. M(gpuops.vsphere.gpu_validate) proves that there are some.
     type: bool
     default: true
-  timeout:
-    description: How many seconds to wait, and to allow each Helm hook. A driver can take 20 minutes to build.
-    type: int
-    default: 1800
-requirements:
-  - helm 3 or 4, on the E(PATH)
 seealso:
   - module: gpuops.vsphere.gpu_validate
 """

@@ -19,6 +19,7 @@ description:
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.kubernetes
+  - gpuops.vsphere.kubernetes.operator
   - gpuops.vsphere.attributes
 options:
   state:
@@ -68,65 +69,29 @@ options:
       - A chart name in O(chart_repository), an C(oci://) reference, an archive's URL, or a local archive or folder.
       - By default V(network-operator). A relative folder must start with C(./).
     type: str
-  chart_repository:
-    description: The address of a Helm repository that needs no login. By default NVIDIA's.
-    type: str
   chart_version:
     description:
       - An exact version, such as V(26.4.1). By default the installed one, or the newest for a first install.
     type: raw
-  proxy:
-    description:
-      - The proxy through which the driver's container downloads the kernel's packages. An empty text removes a key.
-      - Images are pulled through the nodes' own proxy setting.
-    type: dict
-    suboptions:
-      http:
-        description: The proxy for HTTP, such as V(http://proxy.example.com:3128), with no login.
-        type: str
-      https:
-        description: The proxy for HTTPS.
-        type: str
-      no_proxy:
-        description: The names and networks to reach directly, as a list or with commas.
-        type: raw
   registry:
     description:
       - A private registry for every image, as a host and perhaps a path. Each image keeps its path below that, so
         C(nvcr.io/nvidia/mellanox) becomes C(REGISTRY/nvidia/mellanox). RV(images) lists what to copy there.
       - A O(driver.repository) outside C(nvcr.io) is used as it is.
     type: str
-  registry_username:
-    description: The user of O(registry), or else of the driver's registry. For NGC it is V($oauthtoken).
-    type: str
   registry_password:
     description: That user's password or NGC API key. Stored in the Secret C(network-operator-registry).
     type: str
-  values:
-    description:
-      - Raw chart values, merged into those of the release. V(null) returns a key to the chart's default.
-      - They show in diffs and logs, so keep secrets out.
-    type: dict
   allow_driver_restart:
     description:
       - Allow a change that reloads the card's driver on nodes that offer RDMA.
       - Allow withdrawing a resource, or the removal, while pods use RDMA.
     type: bool
     default: false
-  take_over:
-    description: Recover or remove a release that another Helm run left pending, without waiting 30 minutes.
-    type: bool
-    default: false
   wait:
     description: Wait until the pods and the policy are ready and the nodes offer RDMA, even if nothing changed.
     type: bool
     default: true
-  timeout:
-    description: How many seconds to wait, and to allow each Helm hook. A driver can take 20 minutes to build.
-    type: int
-    default: 1800
-requirements:
-  - helm 3 or 4, on the E(PATH)
 seealso:
   - module: gpuops.vsphere.gpu_operator
 """
