@@ -1,0 +1,207 @@
+"""Every module and role, once passing and once failing, on the fleet that `fleet` gives.
+
+A secret stands here as a template, as in a play that keeps it in a vault. tests/scenario/secrets has the variables.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..lab.kube.schema import read_yaml
+from ..lab.lab import READY_FLEET
+from .fault_cases import FEED, VGPU
+from .kube_fault_cases import TRAINING
+from .markers import core, marker
+from .standalone import AWS, AZURE, VSPHERE
+
+# Each is a password of the lab's administrator, and says where a task finds it.
+PASSWORDS = ("environment", "task", "module_defaults", "variable", "supervisor", "item", "inventory")
+CLOUD = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token", "azure_client_secret", "vsphere_password")
+MARKED = (*PASSWORDS, *CLOUD, "wrong", "license_token", "registry_password", "subscription_password", "kubeflow")
+# These must fit a header, a URL or an XML file.
+PLAIN = ("wrong_key", "signature", "vpxd")
+SIGNED_VIB = f"https://depot.example.com/driver.vib?signature={core('signature')}"
+
+
+@dataclass(frozen=True)
+class Case:
+    """`breaks` is laid over `options`, and `cause` is in the message that results. Without it, the case only passes."""
+
+    name: str
+    options: dict = field(default_factory=dict)
+    breaks: dict | None = None
+    cause: str = ""
+    keywords: dict = field(default_factory=dict)
+
+
+def secret(name):
+    return "{{ secrets." + name + " }}"
+
+
+def fleet():
+    ready = read_yaml(READY_FLEET)
+    desktop = {"name": "desktop", "vgpus": [VGPU], "power_state": "poweredOff"}
+    vdi = {"name": "vdi01", "graphics": "sharedDirect", "devices": ["L4", "ConnectX-6 Dx"], "vms": [desktop]}
+    return {
+        **ready,
+        "clusters": [*ready["clusters"], {"name": "VDI", "hosts": [{**vdi, "reboot_required": True}]}],
+        "datastores": ["vsan"],
+        "feeds": [{"url": FEED, "items": ["ubuntu"], "username": "feed", "password": marker("subscription_password")}],
+    }
+
+
+GPU, VDI, HOST = {"cluster": "GPU Cluster"}, {"cluster": "VDI"}, {"esxi_hostname": "vdi01"}
+OWN, WRONG, REFUSED = {"password": secret("item")}, {"password": secret("wrong")}, "password"
+SUPERVISOR = {"supervisor": {**GPU, "password": secret("supervisor")}}
+WRONG_SUPERVISOR = {"supervisor": {**GPU, **WRONG}}
+API = {"host": "{{ lab.api }}", "api_key": secret("api_key"), "ca_cert": "{{ lab.ca }}"}
+WRONG_KEY, UNAUTHORIZED = {"api_key": secret("wrong_key")}, "HTTP 401"
+REGISTRY = {"registry": "example.com", "registry_username": "robot", "registry_password": secret("registry_password")}
+CHART = {"chart_repository": "{{ lab.charts }}", "timeout": 240}
+OPERATOR = {
+    **API,
+    **CHART,
+    **REGISTRY,
+    "mode": "vgpu",
+    "license_token": secret("license_token"),
+    "driver": {"repository": "example.com/nvidia", "image": "vgpu-guest-driver", "version": "580.65.06"},
+}
+KUBEFLOW = {**API, "source": "{{ lab.kubeflow }}", "components": "dashboard", "wait": False, "timeout": 240}
+USER = {"email": "ml@example.com", "password": secret("kubeflow")}
+HASHED_USER = {"email": "ml@example.com", "password_hash": secret("password_hash")}
+TLS = {"type": "node_port", "certificate": "{{ lab.certificate }}", "private_key": secret("private_key")}
+LIBRARY = {
+    **GPU,
+    "name": "Releases",
+    "datastore": "vsan",
+    "subscription_url": FEED,
+    "subscription_username": "feed",
+    "subscription_password": secret("subscription_password"),
+}
+DRIVER = {"vib_urls": "{{ secrets.signed_vib }}", "version": "550.54.10"}
+CLASS = {"cpu_count": 2, "memory_mb": 4096, "vgpus": VGPU}
+MOB = {"enabled": True, "path": "{{ lab.vpxd }}", "restart_command": "true", "status_command": "echo up"}
+CHECK = {"check_mode": True}
+# As by default, Ansible writes the options into a file. The other tasks save that time.
+THROUGH_FILES = {"vars": {"ansible_pipelining": False}}
+
+
+def _standalone(options):
+    return {**options, **{name: secret(name) for name in CLOUD if name in options}, "wait": False}
+
+
+ON_AWS = {**_standalone(AWS), "aws_session_token": secret("aws_session_token")}
+
+
+def _on_vcenter(name, keywords=None, /, **options):
+    """It fails at the login, or with a session open if it names a cluster."""
+    breaks, cause = ({"cluster": "Absent"}, "Absent") if "cluster" in options else (WRONG, REFUSED)
+    return Case(name, options, breaks, cause, keywords or {})
+
+
+MODULES = [
+    # First, because its cluster borrows the plain one, and empties it.
+    Case("tkg_standalone_cluster", ON_AWS, {"name": "other", "version": "0.1"}, "0.1"),
+    Case("tkg_standalone_cluster", {**_standalone(AZURE), "name": "a", "state": "absent"}, keywords=CHECK),
+    Case("tkg_standalone_cluster", {**_standalone(VSPHERE), "name": "b", "state": "absent"}, keywords=CHECK),
+    _on_vcenter("vcenter_info", THROUGH_FILES, password=secret("task")),
+    _on_vcenter("gpu_info", {"vars": {"gpuops_vcenter_password": secret("variable")}}),
+    _on_vcenter(
+        "dpp_info", {"module_defaults": {"group/gpuops.vsphere.vcenter": {"password": secret("module_defaults")}}}
+    ),
+    _on_vcenter("dpp", {"async": 600, "poll": 1}, name="L4 4Q", vgpu_profile=VGPU, password=secret("task")),
+    _on_vcenter("dpp_capacity"),
+    _on_vcenter("gpu_capacity_report", dest="reports", formats=["html", "json", "csv", "prometheus"]),
+    _on_vcenter("gpu_driver", CHECK, **VDI, **DRIVER),
+    _on_vcenter("gpu_graphics", **VDI, assignment_policy="consolidation"),
+    _on_vcenter("gpu_passthrough", **VDI, devices="15b3:101d"),
+    _on_vcenter("vm_gpu", name="desktop", vgpus="nvidia_l4-12c"),
+    _on_vcenter("gpu_vm_pool", **VDI, vms="desktop", state="stopped"),
+    _on_vcenter("vgpu_migration", **VDI, enabled=True),
+    _on_vcenter("vgpu_consolidate", **GPU, vgpu_profile=VGPU),
+    _on_vcenter("host_evacuation_info", **HOST),
+    _on_vcenter("host_rollout_info", **VDI),
+    _on_vcenter("host_maintenance", **HOST),
+    _on_vcenter("host_reboot", **HOST),
+    Case("host_maintenance", {**HOST, "state": "absent"}),
+    _on_vcenter("vm_class_pci", name="of-module", **CLASS),
+    _on_vcenter("vm_class_info"),
+    _on_vcenter("supervisor_info"),
+    _on_vcenter("supervisor_namespace", name="ml", vm_classes="of-module"),
+    Case("supervisor_library", LIBRARY, {"datastore": "absent", "name": "Other"}, "absent"),
+    _on_vcenter("supervisor_kubeconfig", **GPU, namespace="ml", dest="asked-for.kubeconfig"),
+    _on_vcenter("vsan_policy", name="gold"),
+    _on_vcenter("vsan_services", **GPU, unmap=True),
+    Case("tkg_cluster", {**TRAINING, **SUPERVISOR}, {"version": "0.1"}, "0.1"),
+    Case("tkg_cluster_info", {**SUPERVISOR, "namespace": "ml"}, WRONG_SUPERVISOR, REFUSED),
+    Case("gpu_operator", OPERATOR, {"chart_version": "0.0.1"}, "0.0.1", THROUGH_FILES),
+    Case("network_operator", {**API, **CHART, **REGISTRY, "wait": False}, WRONG_KEY, "credentials"),
+    Case("gpu_node_info", API, WRONG_KEY, UNAUTHORIZED),
+    Case("gpu_validate", {**API, "timeout": 240}, WRONG_KEY, UNAUTHORIZED),
+    Case("volume_validate", {**API, "access_mode": "ReadWriteOnce", "timeout": 240}, WRONG_KEY, UNAUTHORIZED),
+    Case("kubeflow", {**KUBEFLOW, "user": USER, "expose": TLS}, {"user": {**USER, **HASHED_USER}}, "password_hash"),
+    Case("gpu_audit", {"clusters": [API], "discover": False, "dest": "reports"}, {"fail_on": "often"}, "often"),
+    Case("vcenter_mob_config", MOB, {"enabled": False, "allow_restart": True, "restart_command": "false"}, "false"),
+    Case(
+        "site_check",
+        {"roles": "gpu_vm_class"},
+        {"roles": "gpu_operator"},
+        "registry_pasword",
+        {"vars": {"gpu_operator_clusters": [{"registry_pasword": secret("registry_password")}]}},
+    ),
+]
+
+
+def _listed(role, variable, item, breaks, cause, **others):
+    return Case(role, {variable: [item], **others}, {variable: [{**item, **breaks}]}, cause)
+
+
+def _night(connection):
+    pool = {"namespace": "ml", "workload_cluster": "training", "name": "gpu", "replicas": 1, "wait": False}
+    return {"gpu_shift_shifts": {"night": {"node_pools": [{**pool, **connection}]}}}
+
+
+ROLES = [
+    Case(
+        "esxi_gpu",
+        {
+            "esxi_gpu_cluster": "VDI",
+            "esxi_gpu_graphics": {"assignment_policy": "performance", **OWN},
+            "esxi_gpu_vgpu_migration": {"enabled": True, "pwd": secret("item")},
+        },
+        {"esxi_gpu_graphics": None, "esxi_gpu_driver": {**DRIVER, **WRONG}},
+        REFUSED,
+    ),
+    _listed("gpu_vm_class", "gpu_vm_class_classes", {"name": "of-role", **CLASS, **OWN}, WRONG, REFUSED),
+    Case(
+        "gpu_namespace",
+        {"gpu_namespace_library": LIBRARY, "gpu_namespace_namespaces": [{"name": "ml", "description": "ML", **OWN}]},
+        {"gpu_namespace_library": None, "gpu_namespace_namespaces": [{"name": "ml", **WRONG}]},
+        REFUSED,
+    ),
+    _listed("tkg_gpu_cluster", "tkg_gpu_cluster_clusters", {**TRAINING, **SUPERVISOR}, WRONG_SUPERVISOR, REFUSED),
+    Case("tkg_gpu_cluster", {"tkg_gpu_cluster_clusters": [ON_AWS]}),
+    Case("gpu_shift", {"gpu_shift_name": "night", **_night(SUPERVISOR)}, _night(WRONG_SUPERVISOR), REFUSED),
+    # The next two fail in Ansible's own check of a role's arguments, and in a filter.
+    Case(
+        "gpu_operator",
+        {"gpu_operator_clusters": [{**OPERATOR, "validation": False}]},
+        {"gpu_operator_clusters": OPERATOR},
+        "Validation of arguments failed",
+    ),
+    _listed("kubeflow", "kubeflow_clusters", {**KUBEFLOW, "user": HASHED_USER}, {"supervisor": [WRONG]}, "mapping"),
+    _listed("vsan_storage", "vsan_storage_policies", {"name": "silver", **OWN}, WRONG, REFUSED),
+    Case("gpu_report", {"gpu_report_dest": "reports"}, {"gpuops_vcenter_password": secret("wrong")}, REFUSED),
+    Case(
+        "gpu_audit",
+        {"gpu_audit_clusters": [API], "gpu_audit_discover": False, "gpu_audit_fail_on": "never"},
+        {"gpu_audit_clusters": [{**API, **WRONG_KEY}], "gpu_audit_fail_on_unexamined": True},
+        "examined",
+    ),
+    Case(
+        "vcenter_mob",
+        {f"vcenter_mob_{name}": value for name, value in MOB.items()},
+        {"vcenter_mob_path": "/absent/vpxd.cfg"},
+        "/absent/vpxd.cfg",
+    ),
+]
