@@ -16,7 +16,7 @@ from .._domain.errors import ConnectionFailed, GpuopsError, Unsupported
 from .._domain.limits import require_few_hosts, require_few_vms
 from .._domain.text import version_numbers
 from .._waiting import POOL_SIZE, retrying
-from .faults import fault_error
+from .faults import describe, fault_error
 from .http import NETWORK_ERRORS, Https, network_error, send
 from .pages import fetch_page
 from .rest import login_refused
@@ -156,7 +156,9 @@ class Soap:
                 faults = (missing.fault for missing in item.missingSet)
                 if not item.propSet and any(isinstance(fault, vmodl.fault.ManagedObjectNotFound) for fault in faults):
                     continue
-                found.append((item.obj, {entry.name: entry.val for entry in item.propSet}))
+                values = {entry.name: entry.val for entry in item.propSet}
+                _require_whole(item, values)
+                found.append((item.obj, values))
             page = page.token and fetch_page(collector, "ContinueRetrievePropertiesEx", page.token)
         return found
 
@@ -215,6 +217,17 @@ def soap_session(connection: Connection) -> Iterator[Soap]:
         yield soap
     finally:
         soap.log_out()
+
+
+def _require_whole(item: Any, values: Properties) -> None:
+    """An unreadable list of devices or VMs must not pass for an empty one. A host out of reach is skipped anyway."""
+    if values.get("runtime.connectionState", "connected") != "connected":
+        return
+    for missing in item.missingSet:
+        fault = missing.fault
+        if isinstance(fault, (vmodl.fault.SystemError, vmodl.fault.SecurityError)):
+            fault.msg = f"vCenter cannot read {missing.path} of {values.get('name', moid(item.obj))}: {describe(fault)}"
+            raise fault
 
 
 def _shared_version(connection: Connection) -> str:
