@@ -157,11 +157,14 @@ def _wanted_servers(request: DomainRequest, current: Sequence[FileServer]) -> tu
     addresses = [server.address for server in listed]
     marked = (server.address for server in (*listed, *current) if server.primary and server.address in addresses)
     primary = next(marked, addresses[0])
-    model = (current or listed)[0]
-    mask, gateway = request.subnet_mask or model.subnet_mask, request.gateway or model.gateway
-    for address in addresses:
-        _require_routed(address, mask, gateway)
-    return in_order([FileServer(item.address, item.fqdn, item.address == primary, mask, gateway) for item in listed])
+    existing = {server.address: server for server in current}
+    servers = []
+    for item in listed:
+        model = existing.get(item.address, (current or listed)[0])
+        mask, gateway = request.subnet_mask or model.subnet_mask, request.gateway or model.gateway
+        _require_routed(item.address, mask, gateway)
+        servers.append(FileServer(item.address, item.fqdn, item.address == primary, mask, gateway))
+    return in_order(servers)
 
 
 def _require_routed(address: str, mask: str, gateway: str) -> None:

@@ -147,6 +147,9 @@ def _update_spec(soap: Soap, before: StoragePolicy, after: StoragePolicy) -> Any
     if before.description != after.description:
         spec.description = after.description
     changed = {key: value for key, value in _rules(after).items() if value != _rules(before)[key]}
+    if before.raid == 0 and after.raid:
+        # A policy that tolerates no failure may hold either method.
+        changed[METHOD] = _rules(after)[METHOD]
     if changed:
         doing = f"read the storage policy '{before.name}'"
         profile = next(iter(_read(soap, lambda manager: manager.RetrieveContent([_key(before)]), doing)), None)

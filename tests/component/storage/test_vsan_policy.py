@@ -138,3 +138,11 @@ def test_an_expired_login_is_renewed_and_a_missing_privilege_named(start_vcenter
     assert (names(vcenter), vcenter.logins) == (["new"], 2)
     reader = vcenter.add_user("reader", ["StorageProfile.View"])
     assert "StorageProfile.Update" in fails(MODULE, "permission", **reader, name="other")["msg"]
+
+
+def test_a_method_left_in_a_policy_without_redundancy_does_not_decide_its_raid(start_vcenter):
+    vcenter = start_vcenter(vsan_fleet(storage_policies=[{"name": "scratch", "failures_to_tolerate": 0}]))
+    policy = vcenter.state.storage_policy("scratch")
+    policy.vsan_rules["replicaPreference"] = ERASURE_CODING
+    result = converges(vcenter, MODULE, name="scratch", failures_to_tolerate=1)
+    assert (result["policy"]["raid"], policy.vsan_rules["replicaPreference"]) == (1, MIRRORING)

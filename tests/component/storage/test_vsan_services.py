@@ -169,3 +169,12 @@ def test_an_expired_login_is_renewed(start_vcenter):
     succeeds(MODULE, **SCOPE, unmap=True)
     assert [request.fault for request in vcenter.writes] == ["NotAuthenticated", None]
     assert vsan_of(vcenter).unmap
+
+
+def test_a_file_server_keeps_its_own_gateway_unless_one_is_named(start_vcenter):
+    vcenter = start_vcenter(serving())
+    vsan_of(vcenter).domain.servers[2].gateway = "192.0.2.254"
+    listed = {"name": "files", "servers": DOMAIN["servers"]}
+    assert not succeeds(MODULE, **SCOPE, file_service_domain=listed)["changed"]
+    succeeds(MODULE, **SCOPE, file_service_domain={**listed, "gateway": "192.0.2.1"})
+    assert [server.gateway for server in vsan_of(vcenter).domain.servers] == ["192.0.2.1"] * 3
