@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ._domain.audit import BLOCKED, NOT_DECLARED, Gap, NotExamined, attempt, known
-from ._domain.audit_facts import ClusterFacts, Facts, Inside, VSphere, pools_meant_for_gpus
+from ._domain.audit_facts import UNSEEN_HOME, ClusterFacts, Facts, Inside, VSphere, pools_meant_for_gpus
 from ._domain.audit_request import NamedCluster, Request
 from ._domain.audit_supervisor import offers
 from ._domain.connection import Connection, parse_address
@@ -68,6 +68,12 @@ def _from_vcenter(task: Task, request: Request, now: str) -> tuple[Facts, docume
     else:
         unsearched.update(
             (f"namespace {item.wanted.name}", item.found) for item in vsphere.namespaces if isinstance(item.found, Gap)
+        )
+        homes = {supervisor.moid for supervisor in known(vsphere.supervisors)}
+        unsearched.update(
+            (f"namespace {item.name}", UNSEEN_HOME)
+            for item in vsphere.existing_namespaces()
+            if item.cluster not in homes
         )
     seen = [
         pair

@@ -70,6 +70,12 @@ options:
       - One that is left out is expected where a cluster has Kubeflow.
     type: dict
     suboptions:
+      cluster:
+        description: The vSAN cluster. By default O(cluster), or else that of each audited Supervisor.
+        type: raw
+      datacenter:
+        description: Its datacenter. By default O(datacenter).
+        type: raw
       unmap:
         description: TRIM/UNMAP.
         type: bool
@@ -330,13 +336,19 @@ def main() -> None:
     named = {"name": {"type": "raw", "required": True}}
     namespace = {**named, "vm_classes": {"type": "raw"}, "storage_policies": {"type": "raw"}}
     policy = {**named, "failures_to_tolerate": {"type": "int"}, "raid": {"type": "raw"}, "stripes": {"type": "int"}}
+    vsan = {
+        "cluster": {"type": "raw"},
+        "datacenter": {"type": "raw"},
+        "unmap": {"type": "bool"},
+        "file_service": {"type": "bool"},
+    }
     spec = vcenter_spec(
         discover={"type": "bool"},
         directpath_profiles={"type": "raw"},
         vm_classes={"type": "raw"},
         namespaces={"type": "list", "elements": "dict", "options": namespace},
         storage_policies={"type": "list", "elements": "dict", "options": policy},
-        vsan_services={"type": "dict", "options": {"unmap": {"type": "bool"}, "file_service": {"type": "bool"}}},
+        vsan_services={"type": "dict", "options": vsan},
         clusters={"type": "list", "elements": "dict", "options": cluster_spec()},
         check_license={"type": "bool", "default": True},
         skip={"type": "raw"},

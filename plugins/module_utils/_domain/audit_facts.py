@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .audit import Gap, known
+from .audit import NOT_REVEALED, Gap, known
 from .audit_request import NamedCluster, NamedNamespace, Request
 from .capacity import Figures
 from .documents import Json
@@ -25,6 +25,7 @@ from .vsan import VsanCluster
 from .vsan_policy import StoragePolicy
 
 NVIDIA_PREFIX = "10de:"
+UNSEEN_HOME = Gap(NOT_REVEALED, "The namespace is on several zones, or on a cluster that this account cannot see.")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,10 @@ class NamespaceFacts:
 
 @dataclass(frozen=True)
 class VSphere:
-    """`drivers` has the version on each host that runs one, by MOID. `vsan` and `room` go by a cluster's MOID."""
+    """`drivers` has the version on each host that runs one, by MOID. `vsan` and `room` go by a cluster's MOID.
+
+    `vsan_declared` are the clusters in which the declared vSAN services are expected.
+    """
 
     loads: Sequence[HostLoad]
     drivers: Mapping[str, str | Gap]
@@ -48,6 +52,7 @@ class VSphere:
     policies: Sequence[StoragePolicy] | Gap
     vsan: Mapping[str, tuple[str, VsanCluster | Gap]]
     room: Mapping[str, Mapping[str | DirectPathDevice, Figures] | Gap] = field(default_factory=dict)
+    vsan_declared: Sequence[str] | Gap = ()
 
     def loads_of(self, cluster_moid: str | None) -> list[HostLoad]:
         return [load for load in self.loads if load.host.ref.cluster and load.host.ref.cluster.moid == cluster_moid]

@@ -53,7 +53,7 @@ class NamedCluster:
 
 @dataclass(frozen=True)
 class Request:
-    """`policies` has the declared settings of each storage policy, and `services` those of vSAN."""
+    """`policies` has the declared settings of each storage policy, and `services` those of vSAN in `vsan_scope`."""
 
     scope: Scope
     discover: bool
@@ -63,6 +63,7 @@ class Request:
     clusters: tuple[NamedCluster, ...]
     policies: Mapping[str, Mapping[str, int]]
     services: Mapping[str, bool]
+    vsan_scope: Scope
     checks_license: bool
     skip: tuple[str, ...]
     fail_on: str | None
@@ -73,6 +74,7 @@ def parse_request(params: Mapping[str, Any], rule_ids: Sequence[str]) -> Request
     namespaces = {item.name: item for item in _namespaces(params["namespaces"] or ())}
     for name in filter(None, (cluster.namespace for cluster in clusters)):
         namespaces.setdefault(name, NamedNamespace(name))
+    vsan = _given(params["vsan_services"] or {})
     return Request(
         scope=parse_scope(params),
         discover=not (clusters or namespaces) if params["discover"] is None else params["discover"],
@@ -81,7 +83,8 @@ def parse_request(params: Mapping[str, Any], rule_ids: Sequence[str]) -> Request
         namespaces=tuple(namespaces.values()),
         clusters=clusters,
         policies=dict(map(_policy, params["storage_policies"] or ())),
-        services=_given(params["vsan_services"] or {}),
+        services={key: vsan[key] for key in ("unmap", "file_service") if key in vsan},
+        vsan_scope=parse_scope({**params, **vsan}),
         checks_license=params["check_license"],
         skip=_skip(params["skip"], rule_ids),
         fail_on=parse_fail_on(params["fail_on"], "fail_on"),

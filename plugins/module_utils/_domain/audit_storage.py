@@ -8,8 +8,21 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from .audit import ERROR, INFO, NOT_DECLARED, WARNING, Gap, NotExamined, Problem, Rule, attempt, known, problem_if
-from .audit_facts import ClusterFacts, Facts, Inside, NamespaceFacts, VSphere
+from .audit import (
+    ERROR,
+    INFO,
+    NOT_DECLARED,
+    NOT_REVEALED,
+    WARNING,
+    Gap,
+    NotExamined,
+    Problem,
+    Rule,
+    attempt,
+    known,
+    problem_if,
+)
+from .audit_facts import UNSEEN_HOME, ClusterFacts, Facts, Inside, NamespaceFacts, VSphere
 from .audit_supervisor import existing, gpu_namespaces
 from .documents import Json, dig, name_of
 from .kubeflow_room import default_storage_class, quantity
@@ -53,13 +66,13 @@ def _as_declared(subject: tuple[Facts, str]) -> Problem | None:
     policies = {tidy(policy.name): policy for policy in known(known(facts.vsphere).policies)}
     if tidy(name) not in policies:
         return Problem(f"It does not exist.{near_names(name, policies)}")
-    found = policies[tidy(name)]
+    found, declared = policies[tidy(name)], facts.request.policies[name]
     return problem_if(
         (
             f"its {setting} is {getattr(found, setting)}, and {value} is declared"
-            for setting, value in facts.request.policies[name].items()
+            for setting, value in declared.items()
             # A policy that tolerates no failure has no RAID level.
-            if getattr(found, setting) != value and (setting, found.failures_to_tolerate) != ("raid", 0)
+            if getattr(found, setting) != value and (setting, declared.get("failures_to_tolerate")) != ("raid", 0)
         ),
         WARNING,
     )
@@ -71,7 +84,9 @@ def _policies_in_use(facts: Facts) -> Iterator[tuple[str, PolicyInUse | Gap]]:
     for name, item in gpu_namespaces(facts):
         if isinstance(item.found, Gap):
             yield name, item.found
-        elif item.found and item.found.policies and item.found.cluster in vsphere.vsan:
+        elif item.found and item.found.policies and item.found.cluster not in vsphere.vsan:
+            yield name, UNSEEN_HOME
+        elif item.found and item.found.policies:
             bound.setdefault(item.found.cluster, set()).update(item.found.policies)
     for home, ids in bound.items():
         cluster, state = vsphere.vsan[home]
@@ -89,6 +104,8 @@ def _enough_hosts(used: PolicyInUse) -> Problem | None:
     needed = hosts_needed(policy.failures_to_tolerate or 0, policy.raid or 0, vsan.esa)
     if vsan.hosts >= needed:
         return None
+    if (vsan.hosts, policy.raid, policy.failures_to_tolerate) == (2, 1, 1):
+        raise NotExamined(NOT_REVEALED, "Two hosts are enough with a witness, which the audit does not read.")
     return Problem(f"{policy.protection} needs {needed} hosts, and the cluster has {vsan.hosts}.")
 
 
@@ -110,9 +127,10 @@ def _vsans(facts: Facts, service: str) -> Iterator[tuple[str, VsanCluster | Gap]
     """Where the service is declared, or else Kubeflow runs. One that is declared off is the user's choice."""
     declared, vsphere = facts.request.services.get(service), known(facts.vsphere)
     known(vsphere.supervisors)
+    expected = known(vsphere.vsan_declared) if declared else ()
     for moid, (name, state) in () if declared is False else vsphere.vsan.items():
         try:
-            if declared or (known(state).enabled and _hosts_kubeflow(facts, moid)):
+            if moid in expected or (known(state).enabled and _hosts_kubeflow(facts, moid)):
                 yield f"vSAN of {name}", state
         except NotExamined as missing:
             yield f"vSAN of {name}", missing.gap

@@ -20,7 +20,7 @@ from .audit import (
     known,
     problem_if,
 )
-from .audit_facts import ClusterFacts, Facts, NamespaceFacts, VSphere
+from .audit_facts import UNSEEN_HOME, ClusterFacts, Facts, NamespaceFacts, VSphere
 from .documents import dig
 from .dpp import DirectPathDevice
 from .errors import GpuopsError
@@ -84,9 +84,9 @@ def _vgpu_offers(facts: Facts) -> Iterator[tuple[str, Offer | Gap]]:
 
 
 def _missing_profiles(offer: Offer) -> list[str]:
-    hosts = offer.vsphere.hosts_of(offer.home)
+    hosts = known(offer.vsphere.hosts_of(offer.home) or UNSEEN_HOME)
     offered = {name for host in hosts for name in host.vgpu_profiles if any(gpu.serves_vgpu for gpu in host.gpus)}
-    if hosts and not any(host.reachable for host in hosts):
+    if not any(host.reachable for host in hosts):
         raise NotExamined(BLOCKED, "vCenter can reach none of the Supervisor's hosts.")
     return [
         f"no host serves the vGPU profile {name}.{near_names(name, offered) if offered else ''}"

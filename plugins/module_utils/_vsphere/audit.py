@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from .._domain import capacity
-from .._domain.audit import NOT_REVEALED, Gap, attempt
+from .._domain.audit import NOT_DECLARED, NOT_REVEALED, Gap, attempt
 from .._domain.audit_facts import NamespaceFacts, VSphere
 from .._domain.audit_request import NamedNamespace, Request
 from .._domain.capacity import Figures, Subject, Target
@@ -48,7 +48,8 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
     homes = [] if isinstance(supervisors, Gap) else [item.moid for item in supervisors]
     loads = read_loads(vcenter.soap, list(dict.fromkeys([*inventory.hosts(request.scope), *inventory.hosts_of(homes)])))
     needs_none = supervisors == [] and not request.vm_classes
-    storing = {*homes, *(item.moid for item in in_scope if request.scope.cluster and request.services)}
+    declared = attempt(lambda: _declared_vsans(vcenter, request, homes))
+    storing = {*homes, *(() if isinstance(declared, Gap) else declared)}
     return VSphere(
         loads=loads,
         drivers=_read_drivers(vcenter.soap, [load.host for load in loads if load.host.driver_loaded]),
@@ -62,6 +63,7 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
             for cluster in inventory.clusters(Scope())
             if cluster.moid in storing
         },
+        vsan_declared=declared,
     )
 
 
@@ -71,7 +73,11 @@ def with_room(vcenter: VCenter, vsphere: VSphere, needed: Iterable[tuple[str, De
     for home, devices in needed:
         wanted.setdefault(home, {}).update(dict.fromkeys([*devices.vgpus, *devices.directpath]))
     clusters = {cluster.moid: cluster for cluster in vcenter.inventory.clusters(Scope())}
-    room = {home: attempt(partial(_read_room, vcenter, vsphere, clusters[home], list(wanted[home]))) for home in wanted}
+    room = {
+        home: attempt(partial(_read_room, vcenter, vsphere, clusters[home], list(of_home)))
+        for home, of_home in wanted.items()
+        if home in clusters
+    }
     return replace(vsphere, room=room)
 
 
@@ -107,6 +113,13 @@ def _read_places(
 
     concerned = {*in_scope, *(homes.get(name) for name in wanted)}
     return [item for item in everywhere if item.moid in concerned], side_by_side(read, sorted(wanted, key=natural_key))
+
+
+def _declared_vsans(vcenter: VCenter, request: Request, homes: list[str]) -> list[str] | Gap:
+    """The cluster that is named, or else those of the audited Supervisors."""
+    if request.services and request.vsan_scope.cluster:
+        return [cluster.moid for cluster in vcenter.inventory.clusters(request.vsan_scope)]
+    return homes or Gap(NOT_DECLARED, "No cluster is named for the vSAN services, and no Supervisor is audited.")
 
 
 def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:

@@ -94,7 +94,7 @@ def _services(declared: Options) -> Options:
     """ReadWriteMany needs both the file service and file volumes, so it is not wanted if either is declared off."""
     parts = _picked(declared, ("file_service", "file_volumes"))
     files = [boolean(value, f"vsan_storage_services.{key}") for key, value in parts.items()]
-    return given({"unmap": declared.get("unmap"), "file_service": all(files) if files else None})
+    return given({**scope_of(declared), "unmap": declared.get("unmap"), "file_service": all(files) if files else None})
 
 
 def _declared_clusters(site: Mapping[str, Any]) -> Iterator[Options]:

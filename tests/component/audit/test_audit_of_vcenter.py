@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.lab.vcenter.rest import namespaces
 from ansible_collections.gpuops.vsphere.tests.support.audit import (
     DECLARED,
     VCENTER_STATES,
@@ -18,8 +19,10 @@ from ansible_collections.gpuops.vsphere.tests.support.audit import (
 )
 from ansible_collections.gpuops.vsphere.tests.support.fleets import VERSIONS, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
+from ansible_collections.gpuops.vsphere.tests.support.vsan import vsan_fleet
 
 MODULE = "gpu_audit"
+NO_ENDPOINT = {"endpoint": ""}
 
 
 @pytest.mark.parametrize("state", VCENTER_STATES, ids=lambda state: state.__name__)
@@ -206,3 +209,53 @@ def test_the_number_of_requests_does_not_grow_with_the_hosts(start_vcenter):
         return len(vcenter.requests) - count - 2
 
     assert requests(1) == requests(60) <= 30
+
+
+@pytest.mark.parametrize("home", ["", "domain-c999"])
+def test_a_namespace_on_hosts_out_of_sight_is_not_examined(start_vcenter, monkeypatch, home):
+    """Its Supervisor spans zones, or the account may not see the cluster."""
+    start_vcenter(healthy_fleet())
+    summary = namespaces._summary
+    monkeypatch.setattr(namespaces, "_summary", lambda *arguments: {**summary(*arguments), "cluster": home})
+    result = succeeds(MODULE, clusters=[{"supervisor": {"namespace": "ml", "workload_cluster": "training"}}])
+    assert result["findings"] == []
+    for rule in ("profile.offered", "class.devices", "slots.spare", "cluster.ready", "storage.hosts"):
+        assert {cause for name, cause in gaps(result, rule)} == {"not_revealed"}, rule
+
+
+@pytest.mark.parametrize(
+    ("declared", "evidence"),
+    [
+        ({"raid": 5}, ["Its raid is 0, and 5 is declared."]),
+        ({"raid": 1}, ["Its raid is 0, and 1 is declared."]),
+        ({"raid": 1, "failures_to_tolerate": 0}, []),
+        ({"raid": 0}, []),
+    ],
+)
+def test_a_policy_without_redundancy_is_not_the_declared_raid(start_vcenter, declared, evidence):
+    start_vcenter(healthy_fleet())
+    result = succeeds(MODULE, storage_policies=[{"name": "scratch", **declared}])
+    assert [item["evidence"] for item in result["findings"]] == evidence
+
+
+@pytest.mark.parametrize(("count", "raid", "status"), [(2, 1, "not_examined"), (1, 1, "failed"), (2, 5, "failed")])
+def test_two_hosts_may_have_a_witness(start_vcenter, count, raid, status):
+    spaces = [{"name": "ml", "storage_policies": ["gold"]}]
+    policies = [{"name": "gold", "raid": raid}]
+    start_vcenter(vsan_fleet(count, supervisor=NO_ENDPOINT, storage_policies=policies, namespaces=spaces))
+    assert "storage.hosts" in having(succeeds(MODULE, namespaces=[{"name": "ml"}]), status)
+
+
+def test_vsan_services_are_expected_in_the_cluster_that_they_name(start_vcenter):
+    site = vsan_fleet(vsan=False, supervisor=NO_ENDPOINT)
+    site["clusters"].append({"name": "Storage", "vsan": True})
+    start_vcenter(site)
+    result = succeeds(MODULE, vsan_services={"cluster": "Storage", "unmap": True})
+    assert found(result) == [("storage.unmap", "vSAN of Storage")]
+    result = succeeds(MODULE, vsan_services={"cluster": "Gone", "unmap": True})
+    assert (found(result), gaps(result, "storage.unmap")) == ([], [("everything", "not_found")])
+
+
+def test_vsan_services_without_any_cluster_are_not_examined(start_vcenter):
+    start_vcenter(vsan_fleet(supervisor=False))
+    assert gaps(succeeds(MODULE, vsan_services={"unmap": True}), "storage.unmap") == [("everything", "not_declared")]

@@ -65,6 +65,7 @@ def test_one_cluster_under_several_variables_is_audited_once(start_vcenter, tmp_
     ("declared", "expected"),
     [
         ({"unmap": True}, {"unmap": True}),
+        ({"unmap": True, "cluster": "Storage"}, {"unmap": True, "cluster": "Storage"}),
         ({"file_service": "yes", "file_service_network": "VM Network"}, {"file_service": True}),
         ({"file_service": True, "file_volumes": "false"}, {"file_service": False}),
     ],
