@@ -42,6 +42,8 @@ from .text import as_list, listing, quoted_text, whole_number
 
 POLICY_NAME = "nic-cluster-policy"
 PLUGIN, DRIVER = "rdmaSharedDevicePlugin", "ofedDriver"
+# The fields of the policy that decide where the driver's pods run.
+PLACEMENT = ("nodeAffinity", "tolerations")
 REPOSITORY = "nvcr.io/nvidia/mellanox"
 IMAGES = {PLUGIN: "k8s-rdma-shared-dev-plugin", DRIVER: "doca-driver"}
 DEFAULT_RESOURCE = {"resourceName": "rdma_shared_device_a", "rdmaHcaMax": 63, "selectors": {"vendors": ["15b3"]}}
@@ -137,6 +139,7 @@ def plan_policy(current: NetworkStack, wanted: WantedNetwork, chart: Chart, valu
     spec = _target_spec(current, wanted, chart, values)
     changed, before, after = difference(current.spec, spec)
     reloads = [".".join(path) for path in changed if path[0] == DRIVER and path[1:2] != ("upgradePolicy",)]
+    reloads += [".".join(path) for path in changed if path[0] in PLACEMENT and DRIVER in current.spec]
     _refuse_disruption(current, wanted, reloads)
     withdraws = PLUGIN in current.spec and dig(spec, PLUGIN, "config") != dig(current.spec, PLUGIN, "config")
     if withdraws and not wanted.release.allow_driver_restart:

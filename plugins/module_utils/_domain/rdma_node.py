@@ -31,13 +31,13 @@ class RdmaNode:
         return not self.allocatable.isdisjoint(resources)
 
 
-def rdma_nodes(nodes: Iterable[Json], pods: Iterable[Json]) -> list[RdmaNode]:
-    """`pods` are those that have not finished."""
+def rdma_nodes(nodes: Iterable[Json], pods: Iterable[Json], declared: Sequence[str]) -> list[RdmaNode]:
+    """`pods` are those that have not finished. `declared` are the policy's resources, which may have any prefix."""
     in_use = {
         dig(pod, "spec", "nodeName")
         for pod in pods
         for container in (*(dig(pod, "spec", "containers") or ()), *(dig(pod, "spec", "initContainers") or ()))
-        if _rdma(dig(container, "resources", "limits"))
+        if _rdma(dig(container, "resources", "limits"), declared)
     }
     found = []
     for node in nodes:
@@ -47,7 +47,7 @@ def rdma_nodes(nodes: Iterable[Json], pods: Iterable[Json]) -> list[RdmaNode]:
                 name=name_of(node),
                 has_nic=labels.get(NIC_LABEL) == "true",
                 is_examined=any(key.startswith(FEATURE) for key in labels) or not _takes_discovery(node),
-                allocatable=_rdma(dig(node, "status", "allocatable")),
+                allocatable=_rdma(dig(node, "status", "allocatable"), declared),
                 in_use=name_of(node) in in_use,
                 os_tag=os_tag_of(dig(node, "status", "nodeInfo", "osImage")),
             )
@@ -89,8 +89,9 @@ def network_pending(
     return f"{lacking}: a card, but no {listing(resources)}. Check rdma_devices, and that the node has a NIC driver"
 
 
-def _rdma(resources: Json | None) -> frozenset[str]:
-    return frozenset(name for name, count in (resources or {}).items() if name.startswith("rdma/") and count != "0")
+def _rdma(resources: Json | None, declared: Sequence[str]) -> frozenset[str]:
+    names = (name for name, count in (resources or {}).items() if count != "0")
+    return frozenset(name for name in names if name.startswith("rdma/") or name in declared)
 
 
 def _takes_discovery(node: Json) -> bool:

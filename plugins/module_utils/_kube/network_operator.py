@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from .._domain.documents import Json, merge_patch
-from .._domain.errors import NotFound, TimedOut
+from contextlib import suppress
+
+from .._domain.documents import Json, dig, merge_patch
+from .._domain.errors import InvalidInput, NotFound, TimedOut
 from .._domain.installation import NETWORK_OPERATOR, Installation
-from .._domain.network_operator import POLICY_NAME, NetworkStack
+from .._domain.network_operator import POLICY_NAME, NetworkStack, rdma_resources
 from .._domain.rdma_node import RdmaNode, network_pending, rdma_nodes, sick_network_pods
 from .._waiting import wait_until
 from .client import Kube
@@ -22,10 +24,14 @@ def read_policy(kube: Kube) -> Json | None:
 
 def read_stack(kube: Kube, installation: Installation) -> NetworkStack:
     pods = kube.items("/api/v1/pods", fields="status.phase!=Succeeded,status.phase!=Failed")
+    policy, declared = read_policy(kube), []
+    # A policy whose configuration is broken can still be mended or removed.
+    with suppress(InvalidInput):
+        declared = rdma_resources(dig(policy, "spec") or {})
     return NetworkStack(
         installation=installation,
-        policy=read_policy(kube),
-        nodes=rdma_nodes(kube.items("/api/v1/nodes"), pods),
+        policy=policy,
+        nodes=rdma_nodes(kube.items("/api/v1/nodes"), pods, declared),
         has_feature_rules=bool(kube.versions("nfd.k8s-sigs.io")),
         has_gpu_operator=bool(kube.items("/apis/nvidia.com/v1/clusterpolicies")),
     )
@@ -65,7 +71,7 @@ def wait_for_network(
     def look() -> str | None:
         nonlocal policy, pods, nodes
         policy, pods = read_policy(kube), kube.items(f"/api/v1/namespaces/{namespace}/pods")
-        nodes = rdma_nodes(kube.items("/api/v1/nodes"), ())
+        nodes = rdma_nodes(kube.items("/api/v1/nodes"), (), resources)
         return network_pending(policy, pods, nodes, resources, expected_nodes)
 
     try:

@@ -37,6 +37,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.network_ope
     plan_policy,
     wanted_network,
 )
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.rdma_node import RdmaNode, rdma_nodes
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, gpu_stack
 
 DEFAULTS = {
@@ -218,3 +219,21 @@ def test_the_network_operator_shares_a_login_only_with_a_registry():
     login = {"registry_username": "robot", "registry_password": "word"}
     assert network(**login, allow_driver_restart=True).keys() == {"rdma", "supervisor", "expected_nodes"}
     assert network(**login, registry="b.io").items() >= {**login, "registry": "b.io", "expected_nodes": 0}.items()
+
+
+@pytest.mark.parametrize("change", [{"nodeAffinity": {"x": 1}}, {"tolerations": [{"operator": "Exists"}]}])
+def test_moving_the_nic_drivers_pods_needs_leave(change):
+    driver = {"repository": "a.io/x", "image": "doca-driver", "version": "1"}
+    nodes = [RdmaNode("worker", True, allocatable=frozenset({"rdma/a"}))]
+    current = NetworkStack(Installation(NETWORK_OPERATOR, "network"), {"spec": {"ofedDriver": driver}}, nodes)
+    with pytest.raises(PreconditionFailed, match="reloads the NIC driver of worker"):
+        plan_policy(current, wanted_network({"policy": change}), CHART, {})
+    assert plan_policy(current, wanted_network({"policy": change, "allow_driver_restart": True}), CHART, {}).line
+
+
+def test_an_rdma_resource_with_a_prefix_of_its_own_is_seen():
+    counts = {"example.com/hca": "1", "example.com/other": "1"}
+    node = {"metadata": {"name": "worker"}, "status": {"allocatable": counts}}
+    pod = {"spec": {"nodeName": "worker", "containers": [{"resources": {"limits": counts}}]}}
+    (found,) = rdma_nodes([node], [pod], ["example.com/hca"])
+    assert (found.allocatable, found.in_use) == ({"example.com/hca"}, True)
