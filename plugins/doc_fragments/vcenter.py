@@ -99,6 +99,7 @@ options:
     type: str
     choices: [fail, skip]
     default: fail
+    version_added: 0.2.0
 """
 
     JOURNAL = r"""

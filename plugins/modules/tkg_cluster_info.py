@@ -115,6 +115,7 @@ clusters:
         gpus_per_node:
           description: The vGPUs and whole NVIDIA GPUs of its VM class, or V(null) if that is not known.
           type: int
+          version_added: 0.2.0
 query_result:
   description: The answer to O(query), or V(null) without one.
   returned: success

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Audit the GPU stack from the ESXi host to the Kubeflow notebook
+    version_added: 0.2.0
     description:
       - Prints what is wrong, the first broken link first, and writes it to a page and to JSON. It changes nothing else.
       - What the variables of the other roles declare is expected to exist. Where they declare nothing, it is discovered.

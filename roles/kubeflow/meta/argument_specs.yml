@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Install chosen components of Kubeflow on Kubernetes clusters
+    version_added: 0.2.0
     description:
       - Installs, changes or removes Kubeflow on clusters that exist, one cluster after the other.
       - It waits until Kubeflow is ready.

@@ -2,6 +2,7 @@
 argument_specs:
   main:
     short_description: Declare vSAN's storage policies and services, and prove ReadWriteMany volumes
+    version_added: 0.2.0
     description:
       - Creates or edits each storage policy, and binds it to the vSphere Namespaces that it names.
       - Then sets TRIM/UNMAP, the file service and the Supervisor's file volumes.
