@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import os
 import random
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ OVERCOME = {**dict.fromkeys(FAULTS), DENIED: "permission", OUTAGE: "connection"}
 # As many requests in a row as a module tries one read.
 OUTAGE_REQUESTS = 3
 IN_DOUBT = "may have been carried out"
+# What a second plan may have to do about the first.
+TIDYING = re.compile("clear the journal|recover from an interrupted Helm run")
 SETTING = os.environ.get("GPUOPS_FAULTS", "0")
 
 
@@ -109,8 +112,7 @@ def _problems(rig, error_code, undisturbed, before, after):
     if not result.get("failed"):
         if state != after:
             yield f"success, but {difference(state, after)}"
-        # A second plan may have to tidy up after the first.
-        lines = sorted(line for line in result["changes"] if "interrupted" not in line)
+        lines = sorted(line for line in result["changes"] if not TIDYING.search(line))
         if (result["changed"], lines) != (undisturbed["changed"], sorted(undisturbed["changes"])):
             yield f"success, but it reports {result['changed']}, {result['changes']}"
         return
