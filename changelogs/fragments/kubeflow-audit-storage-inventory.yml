@@ -1,0 +1,50 @@
+---
+release_summary: >-
+  Adds Kubeflow with its vSAN storage, an audit from the host to the notebook, an inventory plugin and an AWX project.
+  Site files are checked for misspelt keys, and large fleets are read faster.
+major_changes:
+  - Install, change and remove chosen components of Kubeflow with the module, role and playbook ``kubeflow``. They use
+    ``kustomize`` 5 and the Python library ``bcrypt``.
+  - Declare vSAN storage policies, TRIM/UNMAP and ReadWriteMany volumes with the role ``vsan_storage``, or the modules
+    ``vsan_policy``, ``vsan_services`` and ``volume_validate``.
+  - Find the first broken link between the hosts and the notebooks with the playbook ``audit``, or the role and module
+    ``gpu_audit``. They only read.
+  - List the ESXi hosts with their GPU facts and groups with the inventory plugin ``gpu_hosts``.
+minor_changes:
+  - Add example inventories, and an AWX project with job templates, surveys, schedules and an approval workflow.
+  - Add ``schemas/site.json``, a JSON Schema of the site file for editors.
+  - Every role and playbook begins with ``site_check``. It refuses a misspelt key at any depth before anything is
+    contacted, and warns about a variable that is nearly one of the collection's.
+  - Each role has a tag, so ``--tags`` and ``--skip-tags`` select the stages of ``site`` and ``create_cluster``.
+  - In the items of a site file, a blank value means the default, and a choice other than ``state`` may be in any letter
+    case.
+  - Hosts that report the same devices are parsed once, and waits poll at least every 2 seconds.
+  - Fleets and files beyond the limits in ``docs/connections.md`` are refused before they fill the memory.
+  - A folder of CAs in ``ca_path``, a proxy and IPv6 addresses work alike for SOAP, REST and the Supervisor login.
+  - gpu_graphics, gpu_passthrough - add ``on_no_match``, to skip hosts of which none has the device.
+  - gpu_shift role - check the free slots before a node pool scales out. ``gpu_shift_check_slots`` turns the failure
+    into a warning, or skips the check.
+  - site and create_cluster playbooks - do not run a stage again whose rehearsal found no work. Logins, validation and
+    the report still run.
+  - tkg_cluster_info - return ``gpus_per_node`` for each node pool.
+security_fixes:
+  - Requests that follow a Supervisor login take the login's proxy, or none, whatever ``https_proxy`` says.
+bugfixes:
+  - A task that loses sight of a write that vCenter accepted reports ``changed``.
+  - A number of thousands of digits, a control character before a number, or deeply nested JSON in the journal no longer
+    ends in a traceback.
+  - Helm and ``tanzu`` take a 503 for a passing fault.
+  - esxi_gpu role - with ``serial``, skip a batch in which no host has a declared device, instead of failing.
+  - esxi_gpu role, host_maintenance - hold ``max_unavailable`` when two jobs work on one cluster at once.
+  - gpu_operator - retry a first install that failed without ``allow_driver_restart``.
+  - gpu_passthrough - refuse a storage controller that carries disks which the host itself uses.
+  - gpu_vm_pool - do not report a VM as started or stopped when another job did it.
+  - host_maintenance - a failed task lists the VMs that it stopped, and says ``permission`` if it may not start them
+    again.
+  - supervisor_namespace - resend a binding that another job overwrote at the same moment.
+  - tkg_gpu_cluster role - expect as many GPUs on a Supervisor's node as its VM class has, instead of one.
+  - tkg_standalone_cluster - read a no-break space or a decomposed accent in ``config_file`` as the text that was meant.
+  - vgpu_consolidate - do not move a VM that is in a DRS rule which keeps VMs together or apart.
+  - vm_class_pci - accept a virtual function that SR-IOV has yet to create. Check mode lists it in ``unmet``.
+  - vm_gpu - count the GPUs that a VM has at a fixed address in its MMIO size.
+  - vm_gpu - keep a VM's journal entry once its guest was asked to stop, so that the next run starts it again.
