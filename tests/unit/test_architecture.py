@@ -31,7 +31,8 @@ FORBIDDEN = {
         *ADAPTERS,
     },
     **{f"plugins/module_utils/{name}": {"basic", "_runner", "_session"} for name in ADAPTERS},
-    "plugins/modules": {"basic", *SDKS},
+    "plugins/module_utils": {"plugin_utils"},
+    "plugins/modules": {"basic", "plugin_utils", *SDKS},
     "plugins": {"tests"},
     "tests/lab": {"plugins"},
 }
@@ -80,6 +81,12 @@ def test_roles_and_playbooks_leave_computing_to_role_logic():
     }
     assert {item for item in found if item[1] not in PLAIN_FILTERS} == set()
     assert ("roles/esxi_gpu/vars/main.yml", "gpuops.vsphere.role_logic") in found
+
+
+def test_the_domain_imports_nothing_else_of_the_collection():
+    files = list(ROOT.glob("plugins/module_utils/_domain/*.py"))
+    assert files
+    assert [path.name for path in files if re.search(r"^ *from \.\.", path.read_text(), re.M)] == []
 
 
 def modules_with(fragment):
