@@ -290,6 +290,7 @@ from ..module_utils._domain.audit_request import DIRECT, parse_request
 from ..module_utils._domain.audit_rules import RULE_IDS, RULES
 from ..module_utils._domain.errors import PreconditionFailed
 from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.timestamps import format_time
 from ..module_utils._kube_options import kubernetes_spec, supervisor_spec
 from ..module_utils._options import vcenter_spec
 from ..module_utils._report import audit_lines, document
@@ -299,7 +300,7 @@ from ..module_utils._runner import Task, run
 
 def make_plan(task: Task) -> Plan:
     request, files = parse_request(task.params, RULE_IDS), parse_files(task.params, ("html", "json"))
-    facts, report = gather(task, request, datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    facts, report = gather(task, request, format_time(datetime.now(timezone.utc)))
     audit = examine(RULES, facts, request.skip)
     summary = {"first_broken_link": first_broken_link(audit), "counts": tally(audit), "lines": audit_lines.lines(audit)}
     plan = plan_files(document.with_audit(report, audit), files, {**audit, **summary}, [])

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import vsan_policy
 from .audit import SEVERITIES
+from .documents import without_none
 from .errors import InvalidInput
 from .guest_driver import parse_cuda_version
 from .inventory import Scope, parse_scope
@@ -74,7 +75,7 @@ def parse_request(params: Mapping[str, Any], rule_ids: Sequence[str]) -> Request
     namespaces = {item.name: item for item in _namespaces(params["namespaces"] or ())}
     for name in filter(None, (cluster.namespace for cluster in clusters)):
         namespaces.setdefault(name, NamedNamespace(name))
-    vsan = _given(params["vsan_services"] or {})
+    vsan = without_none(params["vsan_services"] or {})
     return Request(
         scope=parse_scope(params),
         discover=not (clusters or namespaces) if params["discover"] is None else params["discover"],
@@ -98,10 +99,6 @@ def parse_fail_on(value: object, option: str) -> str | None:
     return None if word == NEVER else word
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value is not None}
-
-
 def _names(value: object, option: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name_list(value, option) or ()))
 
@@ -118,7 +115,7 @@ def _skip(value: object, rule_ids: Sequence[str]) -> tuple[str, ...]:
 
 def _policy(item: Mapping[str, Any]) -> tuple[str, dict[str, int]]:
     wanted = vsan_policy.parse_request(item)
-    return wanted.name, _given({setting: getattr(wanted, setting) for setting in POLICY_SETTINGS})
+    return wanted.name, without_none({setting: getattr(wanted, setting) for setting in POLICY_SETTINGS})
 
 
 def _namespaces(items: Iterable[Mapping[str, Any]]) -> Iterable[NamedNamespace]:
@@ -143,7 +140,7 @@ def _clusters(params: Mapping[str, Any]) -> Iterable[NamedCluster]:
             "cuda_version": parse_cuda_version(item["cuda_version"]),
             "kubeflow": None if kubeflow is None else _kubeflow(kubeflow),
         }
-        joined.setdefault(key, place).update(_given(expectations))
+        joined.setdefault(key, place).update(without_none(expectations))
     return (NamedCluster(**fields) for fields in joined.values())
 
 
@@ -153,7 +150,7 @@ def _kubeflow(item: Mapping[str, Any]) -> NamedKubeflow:
 
 def _place(item: Mapping[str, Any], params: Mapping[str, Any], where: str) -> tuple[object, dict[str, Any]]:
     """What tells the cluster from any other, and the fields that say how to reach it."""
-    direct, supervisor = _given({key: item[key] for key in DIRECT}), item["supervisor"]
+    direct, supervisor = without_none({key: item[key] for key in DIRECT}), item["supervisor"]
     name = optional_name(item["name"], f"{where}.name")
     if supervisor is None:
         shown = name or item["context"] or item["kubeconfig"] or item["host"] or "of the environment"
@@ -166,7 +163,7 @@ def _place(item: Mapping[str, Any], params: Mapping[str, Any], where: str) -> tu
     namespace = dns_label(supervisor["namespace"], f"{where}.supervisor.namespace")
     workload = dns_label(supervisor["workload_cluster"], f"{where}.supervisor.workload_cluster")
     own = {key: params.get(key) for key in supervisor if key not in ("datacenter", "cluster")}
-    settings = {**supervisor, **own, **_given(supervisor)}
+    settings = {**supervisor, **own, **without_none(supervisor)}
     if all(settings[key] == own[key] for key in ("hostname", "port", "username", "password", "address")):
         return (namespace, workload), {"name": workload, "namespace": namespace}
     connection = {**dict.fromkeys(DIRECT), "supervisor": settings}

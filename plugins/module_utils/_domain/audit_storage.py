@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -27,6 +26,7 @@ from .audit_supervisor import existing, gpu_namespaces
 from .documents import Json, dig, name_of
 from .kubeflow_room import default_storage_class, quantity
 from .text import listing, near_names, tidy
+from .tkg_catalog import is_class_of_policy
 from .vsan import VsanCluster
 from .vsan_policy import StoragePolicy, hosts_needed
 
@@ -169,13 +169,8 @@ def _large_shares(facts: Facts) -> Iterator[tuple[str, tuple[Json, StoragePolicy
 
 
 def _policy_of(claim: Json, vsphere: VSphere) -> StoragePolicy | None:
-    wanted = _letters(dig(claim, "spec", "storageClassName") or "").removesuffix("latebinding")
-    return next((policy for policy in known(vsphere.policies) if _letters(policy.name) == wanted), None)
-
-
-def _letters(name: str) -> str:
-    """A storage class is named after its policy, in lower case and with hyphens for what a name cannot hold."""
-    return re.sub(r"[^a-z0-9]", "", name.lower())
+    wanted = dig(claim, "spec", "storageClassName") or ""
+    return next((policy for policy in known(vsphere.policies) if is_class_of_policy(wanted, policy.name)), None)
 
 
 def _gib(claim: Json) -> float:

@@ -154,3 +154,12 @@ def missing_classes(
         *missing("vm_class", "VM class", "vm_classes", vm_classes, catalog.vm_class_gpus),
         *missing("storage_class", "storage class", "storage_policies", storage_classes, catalog.storage_classes),
     ]
+
+
+def is_class_of_policy(storage_class: str, policy: str) -> bool:
+    """A storage class is named after its policy, in lower case and with hyphens for what a name cannot hold."""
+    return _letters(storage_class).removesuffix("latebinding") == _letters(policy)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._domain.errors import InvalidInput
+from ...module_utils._domain.host_groups import CONTROLLER_NAMES
 from ...module_utils._domain.text import (
     boolean,
     counted,
@@ -19,7 +20,6 @@ from ...module_utils._domain.text import (
 )
 from .common import Options, fingerprint, given, mapping, module_results, outcome, scope_of
 
-CONTROLLER_NAMES = ("localhost", "127.0.0.1", "::1")
 STAGES = ("graphics", "passthrough", "driver")
 OVERRIDABLE = ("graphics", "passthrough")
 KEYS_OF_THE_ROLE = ("datacenter", "cluster", "cluster_name", "esxi_hostname", "allow_reboot")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._domain.device import VIRTUAL_FUNCTIONS, is_virtual_function_of
 from ...module_utils._domain.text import counted, listing, near_names
+from ...module_utils._domain.tkg_catalog import is_class_of_policy
 from .common import Options
 from .gpu_slots import has_gpu
 
@@ -58,20 +58,15 @@ def _unexplained_for_clusters(clusters: Mapping[str, Any], namespaces: Sequence[
                     for name in used
                     if name not in bound
                 ]
-            policies = [_letters(policy["name"]) for policy in namespace["storage_policies"]]
+            policies = [policy["name"] for policy in namespace["storage_policies"]]
             coming |= {
                 ("storage_class", item["name"])
                 for item in clusters["unmet"]
-                if _letters(item["name"]).removesuffix("latebinding") in policies
+                if any(is_class_of_policy(item["name"], policy) for policy in policies)
             }
     return messages + [
         item["message"] for item in clusters.get("unmet", ()) if (item["kind"], item["name"]) not in coming
     ]
-
-
-def _letters(name: str) -> str:
-    """A storage class is named after its policy, in lower case and with hyphens for what a name cannot hold."""
-    return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 def hosts_left(hosts: Mapping[str, Any]) -> list[str]:
