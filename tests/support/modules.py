@@ -31,6 +31,8 @@ def run_module(module, /, check=False, **options):
         stack.enter_context(contextlib.suppress(SystemExit))
         main()
     result = json.loads(output.getvalue())
+    # ansible-core 2.22 tells the controller what to mask, and the controller takes this out of the result.
+    result.pop("_ansible_new_secrets", None)
     assert not result.get("deprecations"), result["deprecations"]
     result["warnings"] = [_warning_text(warning) for warning in result.get("warnings", [])]
     return result
