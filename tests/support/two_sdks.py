@@ -62,6 +62,7 @@ NEED_THE_NEW_SDK = {
         "test_read_modules_need_only_the_read_only_role[dpp_info]",
         "test_the_listed_privileges_suffice_and_each_is_needed[dpp always]",
     ),
+    "test_vgpu_consolidate.py": ("test_unavailable_and_reserved_room_is_not_used", "test_unknown_capacity_is_no_room"),
 }
 
 
