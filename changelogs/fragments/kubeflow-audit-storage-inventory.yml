@@ -28,8 +28,11 @@ minor_changes:
     the report still run.
   - tkg_cluster_info - return ``gpus_per_node`` for each node pool.
 security_fixes:
+  - Keep secrets out of a task's ``invocation`` and the system log, also those that Ansible escaped, that stand under a
+    misspelt option, or that are part of a URL.
   - Requests that follow a Supervisor login take the login's proxy, or none, whatever ``https_proxy`` says.
 bugfixes:
+  - A property that vCenter could not read fails the task. It passed for an unset one, so a host seemed to have no GPU.
   - A task that loses sight of a write that vCenter accepted reports ``changed``.
   - A number of thousands of digits, a control character before a number, or deeply nested JSON in the journal no longer
     ends in a traceback.
@@ -41,6 +44,8 @@ bugfixes:
   - gpu_vm_pool - do not report a VM as started or stopped when another job did it.
   - host_maintenance - a failed task lists the VMs that it stopped, and says ``permission`` if it may not start them
     again.
+  - network_operator - ask for ``allow_driver_restart`` when the policy's affinity or tolerations replace the driver's
+    pods, and see RDMA resources that have a prefix of their own.
   - supervisor_namespace - resend a binding that another job overwrote at the same moment.
   - tkg_gpu_cluster role - expect as many GPUs on a Supervisor's node as its VM class has, instead of one.
   - tkg_standalone_cluster - read a no-break space or a decomposed accent in ``config_file`` as the text that was meant.
