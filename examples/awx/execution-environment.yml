@@ -1,5 +1,5 @@
 ---
-# ansible-builder build --tag registry.example.com/gpuops-ee:0.1.0
+# ansible-builder build --tag registry.example.com/gpuops-ee:1
 version: 3
 
 images:

@@ -3,7 +3,7 @@
 #
 #   export CONTROLLER_HOST=awx.example.com CONTROLLER_OAUTH_TOKEN=...
 #   ansible-playbook setup/configure_awx.yml -e awx_project_url=https://git.example.com/gpu.git \
-#       -e awx_image=registry.example.com/gpuops-ee:0.1.0
+#       -e awx_image=registry.example.com/gpuops-ee:1
 - name: Set up AWX for the GPU jobs
   hosts: localhost
   connection: local
