@@ -13,7 +13,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ._domain.errors import GpuopsError, NotFound, OutcomeUnknown, Overtaken
 from ._domain.plan import QUIET_VARIABLE, Plan, Step
-from ._domain.secrecy import echoes, without_secrets
+from ._domain.secrecy import without_echoes, without_secrets
 from ._query import compile_query
 from ._waiting import side_by_side
 
@@ -53,7 +53,7 @@ class _Module(AnsibleModule):  # type: ignore[misc]
     def fail_json(self, msg: str, **result: Any) -> None:
         # Among options that Ansible refused, any may be a secret under a misspelt name.
         self.params = without_secrets(self.params) if "error_code" in result else {}
-        self.no_log_values.update(echoes(self.no_log_values))
+        msg = without_echoes(msg, self.no_log_values)
         # Ansible's own option checks fail through here too, and must look like ours.
         super().fail_json(msg=msg, **{"changed": False, "changes": [], "error_code": "invalid_input", **result})
 

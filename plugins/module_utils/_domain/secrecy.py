@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
+MASK = "********"
 SECRET_KEY = re.compile(
     r"pass|pwd|.*(password|password_hash|secret|token|credentials|(api|private|access)_key(_id)?|key_data)", re.I
 )
@@ -28,11 +29,11 @@ def with_secrets_replaced(value: Any, replace: Callable[[str], str], key: object
 
 
 def without_secrets(options: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(with_secrets_replaced(options, lambda secret: "********"))
+    return dict(with_secrets_replaced(options, lambda secret: MASK))
 
 
-def echoes(secrets: Iterable[str]) -> set[str]:
-    """The forms in which a server or a program may repeat them in an error."""
+def without_echoes(message: str, secrets: Iterable[str]) -> str:
+    """Masks the forms in which a server or a program may repeat them in an error."""
     forms = set()
     for secret in secrets:
         for text in (secret, secret.strip()):
@@ -40,4 +41,6 @@ def echoes(secrets: Iterable[str]) -> set[str]:
             quoted = (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
             forms |= {" ".join(text.split()), quote(raw, safe=""), base64.b64encode(raw).decode()}
             forms |= {form[1:-1] for form in quoted}
-    return forms - {""}
+    for form in sorted(forms - {""}, key=len, reverse=True):
+        message = message.replace(form, MASK)
+    return message

@@ -131,8 +131,11 @@ def test_a_secret_in_the_wrong_place(module, options, cause):
 def test_the_other_options_are_still_shown():
     options = {"username": "me@example.com", "depots": ["https://depot.invalid/a.zip"], "esxi_hostname": "2001:db8::1"}
     result, log = told("gpu_driver", {**options, "password": SECRET})
-    assert options.items() <= result["invocation"]["module_args"].items()
-    assert "https://depot.invalid/a.zip" in log
+    for shown in ("me@example.com", "https://depot.invalid/a.zip", "2001:db8::1"):
+        assert shown in log
+    # Newer cores give it only on request.
+    if "invocation" in result:
+        assert options.items() <= result["invocation"]["module_args"].items()
 
 
 @pytest.mark.parametrize(
