@@ -15,6 +15,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._domain.errors import InvalidInput
 from ..module_utils._domain.text import near_names
 from ..plugin_utils._roles.common import fingerprint
+from ..plugin_utils._sealing import run_digest
 from ..plugin_utils._site_file import shapes
 from ..plugin_utils._site_file.spelling import misspelt_keys, near_misses
 
@@ -47,7 +48,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if errors:
             return {**result, "failed": True, "msg": " ".join(errors), "error_code": InvalidInput.code}
         # The task's id keeps what a host registered in an earlier run of the role from matching.
-        return {**result, "variables": given, "fingerprint": fingerprint([self._task._uuid, declaration])}
+        return {**result, "variables": given, "fingerprint": run_digest(fingerprint([self._task._uuid, declaration]))}
 
     def _rendered(self, variables: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
         """A template that fails, such as a secret that was not given, is for the stage that needs it to report."""

@@ -22,6 +22,7 @@ from ansible.plugins.action.normal import ActionModule as RunModule
 from ..module_utils._domain.plan import QUIET_VARIABLE
 from ..module_utils._domain.text import as_list
 from ..plugin_utils._inventory_logins import login_options
+from ..plugin_utils._sealing import unsealed
 from ..plugin_utils._site_file.handover import handed_over
 from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, module_options
 
@@ -59,7 +60,7 @@ class ActionModule(RunModule):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         variables = task_vars or {}
         module, args = self._task.action.rpartition(".")[2], self._task.args
-        of_role = self._variable(variables, ROLE_OPTIONS)
+        of_role = unsealed(self._variable(variables, ROLE_OPTIONS))
         for option, value in handed_over(of_role, module_options(module)).items() if of_role else ():
             for alias in ALIASES.get(option, ()):
                 args.pop(alias, None)

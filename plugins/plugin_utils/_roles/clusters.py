@@ -11,6 +11,7 @@ from ansible import constants
 from ...module_utils._domain.errors import InvalidInput
 from ...module_utils._domain.standalone_cluster import PLATFORMS
 from ...module_utils._domain.text import FALSE_WORDS, TRUE_WORDS, boolean, listing, near_names, one_name
+from .._sealing import sealed
 from .common import Options, fingerprint, given, mapping, mappings, named_items, outcome, scope_of
 from .gpu_stack import network_options
 
@@ -23,7 +24,7 @@ IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluste
 
 def scoped_items(inputs: Mapping[str, Any], variable: str) -> list[Options]:
     """Each item as module options. An item's own datacenter or cluster beats the role's."""
-    return [{**scope_of(inputs), **item} for item in named_items(inputs["items"], variable)]
+    return [{**scope_of(inputs), **sealed(item)} for item in named_items(inputs["items"], variable)]
 
 
 def namespace_calls(inputs: Mapping[str, Any]) -> Options:

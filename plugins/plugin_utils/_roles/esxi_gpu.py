@@ -18,6 +18,7 @@ from ...module_utils._domain.text import (
     selector,
     whole_number,
 )
+from .._sealing import sealed
 from .common import Options, fingerprint, given, mapping, module_results, outcome, scope_of
 
 STAGES = ("graphics", "passthrough", "driver")
@@ -56,7 +57,7 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
         "hosts": list(hosts) if hosts else None,
         "settings": _settings({stage: inputs[stage] for stage in STAGES}, "esxi_gpu_"),
         "overrides": overrides,
-        "vgpu_migration": mapping(inputs["vgpu_migration"], "esxi_gpu_vgpu_migration"),
+        "vgpu_migration": sealed(mapping(inputs["vgpu_migration"], "esxi_gpu_vgpu_migration")),
         "allow_reboot": boolean(inputs["allow_reboot"], "esxi_gpu_allow_reboot"),
         "on_unreachable": inputs["on_unreachable"],
         # With `serial`, the hosts that have a device may all be in other batches.
@@ -87,7 +88,7 @@ def _settings(values: Mapping[str, Any], prefix: str) -> dict[str, Options]:
         if stage == "passthrough":
             settings[stage] = {"devices": value} if value not in (None, []) else {}
             continue
-        settings[stage] = mapping(value, prefix + stage)
+        settings[stage] = sealed(mapping(value, prefix + stage))
         for key in set(settings[stage]) & set(KEYS_OF_THE_ROLE):
             raise InvalidInput(f"{prefix}{stage} cannot have the key {key}. The role's own variables set that.")
     return settings
