@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,4 +34,7 @@ async def install(prefix: Path, cache: Path, specs: Sequence[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])))
+    status = asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
+    sys.stderr.flush()
+    # rattler's threads can still call into Python while it shuts down, which aborts a finished install.
+    os._exit(status)
