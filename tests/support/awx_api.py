@@ -80,7 +80,7 @@ class AwxApi:
 
     def _answer(self, method, target, body):
         parts = urlsplit(target)
-        kind, number, relation, *_ = [*parts.path.removeprefix(ROOT).split("/"), "", ""]
+        kind, number, relation = [*parts.path.removeprefix(ROOT).split("/"), "", ""][:3]
         if not number:
             if method == "POST":
                 return 201, self._create(kind, body)

@@ -26,11 +26,10 @@ def cached(compile_source: Callable[[str, bytes], CodeType], folder: str) -> Cal
 
     def compile_once(path: str, source: bytes) -> CodeType:
         entry = os.path.join(folder, f"{source_hash(source).hex()}-{sys.flags.optimize}")
-        try:
+        if os.path.exists(entry):
             with open(entry, "rb") as file:
                 return _renamed(marshal.loads(file.read()), path)
-        except FileNotFoundError:
-            code = compile_source(path, source)
+        code = compile_source(path, source)
         os.makedirs(folder, exist_ok=True)
         with open(f"{entry}.{os.getpid()}", "wb") as draft:
             marshal.dump(code, draft)

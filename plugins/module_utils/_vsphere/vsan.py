@@ -182,7 +182,7 @@ def _network(soap: Soap, network: Entity) -> Any:
 def _named(soap: Soap, networks: list[Any], doing: str) -> list[Entity]:
     named = []
     for kind in dict.fromkeys(map(type, networks)):
-        found = soap.properties(kind, [moid(item) for item in networks if type(item) is kind], ["name"], doing)
+        found = soap.properties(kind, [moid(item) for item in networks if item.__class__ is kind], ["name"], doing)
         named += [
             Entity(support.GetWsdlName(kind), key, unescape(values["name"]), None) for key, values in found.items()
         ]

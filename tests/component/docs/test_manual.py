@@ -18,7 +18,7 @@ def anchors(page):
 def links(page):
     for target in re.findall(r"(?<!\\)\[[^]\n]*\]\(([^)\s]+)\)", prose(page)):
         if "://" not in target:
-            path, _, anchor = target.partition("#")
+            path, anchor = target.partition("#")[::2]
             yield (page.parent / path).resolve() if path else page, anchor
 
 

@@ -155,7 +155,9 @@ def test_helm_goes_the_way_of_the_supervisor_login(supervisor, training, monkeyp
     pools = [{"name": "system", "vm_class": "best-effort-small", "replicas": 1}]
     succeeds("tkg_cluster", **{**training, "node_pools": pools})
     given, run = [], subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda *args, **kw: given.append(kw["env"]) or run(*args, **kw))
+    monkeypatch.setattr(
+        subprocess, "run", lambda *args, check, **kw: given.append(kw["env"]) or run(*args, check=check, **kw)
+    )
     inside = {"cluster": "GPU Cluster", "namespace": "ml", "workload_cluster": "training"}
     with proxy() as ambient, proxy() as relay:
         point_environment_at(ambient, monkeypatch)

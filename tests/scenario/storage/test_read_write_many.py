@@ -115,8 +115,8 @@ def test_the_claim_of_a_killed_run_goes_once_it_is_overdue_and_no_other_does(wor
 
     class Later(datetime):
         @classmethod
-        def now(cls, zone=timezone.utc):
-            return datetime.now(zone) + timedelta(hours=1)
+        def now(cls, tz=timezone.utc):
+            return datetime.now(tz) + timedelta(hours=1)
 
     monkeypatch.setattr(volume_probe, "datetime", Later)
     succeeds(MODULE, **probe)

@@ -123,7 +123,7 @@ def _rule_sets(constraints: Any) -> tuple[dict[str, dict[str, dict[str, Any]]], 
 def _check_vsan(rules: dict[str, Any]) -> None:
     """Whether any datastore could meet the rules is not PBM's concern."""
     for key, allowed in _RANGES.items():
-        if key in rules and (type(rules[key]) is not int or rules[key] not in allowed):
+        if key in rules and (isinstance(rules[key], (bool, float)) or rules[key] not in allowed):
             raise invalid_argument(key)
     method, failures = rules.get("replicaPreference", MIRRORING), rules.get("hostFailuresToTolerate", 1)
     if method != MIRRORING and (method != ERASURE_CODING or failures not in (1, 2)):
