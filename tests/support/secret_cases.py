@@ -90,7 +90,9 @@ def _standalone(options):
     return {**options, **{name: secret(name) for name in CLOUD if name in options}, "wait": False}
 
 
-ON_AWS = {**_standalone(AWS), "aws_session_token": secret("aws_session_token")}
+# The borrowed cluster keeps its own nodes, so their system is not declared.
+ON_AWS = {name: value for name, value in _standalone(AWS).items() if not name.startswith("os_")}
+ON_AWS["aws_session_token"] = secret("aws_session_token")
 
 
 def _on_vcenter(name, keywords=None, /, **options):
@@ -194,9 +196,9 @@ ROLES = [
     Case("gpu_report", {"gpu_report_dest": "reports"}, {"gpuops_vcenter_password": secret("wrong")}, REFUSED),
     Case(
         "gpu_audit",
-        {"gpu_audit_clusters": [API], "gpu_audit_discover": False, "gpu_audit_fail_on": "never"},
-        {"gpu_audit_clusters": [{**API, **WRONG_KEY}], "gpu_audit_fail_on_unexamined": True},
-        "examined",
+        {"gpu_operator_clusters": [OPERATOR], "gpu_audit_discover": False, "gpu_audit_fail_on": "never"},
+        {"gpu_operator_clusters": [{**OPERATOR, **WRONG_KEY}], "gpu_audit_fail_on_unexamined": True},
+        UNAUTHORIZED,
     ),
     Case(
         "vcenter_mob",
