@@ -30,6 +30,7 @@ minor_changes:
 security_fixes:
   - Keep secrets out of a task's ``invocation`` and the system log, also those that Ansible escaped, that stand under a
     misspelt option, or that are part of a URL.
+  - Keep passwords and signed URLs out of the loop items that ``esxi_gpu``, ``gpu_vm_class`` and ``gpu_namespace`` print.
   - Requests that follow a Supervisor login take the login's proxy, or none, whatever ``https_proxy`` says.
 bugfixes:
   - A property that vCenter could not read fails the task. It passed for an unset one, so a host seemed to have no GPU.

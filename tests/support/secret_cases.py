@@ -95,10 +95,10 @@ ON_AWS = {name: value for name, value in _standalone(AWS).items() if not name.st
 ON_AWS["aws_session_token"] = secret("aws_session_token")
 
 
-def _on_vcenter(name, keywords=None, /, **options):
+def _on_vcenter(module, keywords=None, /, **options):
     """It fails at the login, or with a session open if it names a cluster."""
     breaks, cause = ({"cluster": "Absent"}, "Absent") if "cluster" in options else (WRONG, REFUSED)
-    return Case(name, options, breaks, cause, keywords or {})
+    return Case(module, options, breaks, cause, keywords or {})
 
 
 MODULES = [

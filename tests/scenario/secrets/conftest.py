@@ -152,7 +152,7 @@ def site(shared_plain_cluster, tmp_path_factory):
 
     tanzu = ManagementCluster("aws", lent=[shared_plain_cluster])
     tanzu.on_created = lambda workload: workload.kube.reset()
-    with Lab(secret_cases.fleet()) as lab, tanzu, mock.patch.object(Tokens, "issue", noted):
+    with tanzu, Lab(secret_cases.fleet()) as lab, mock.patch.object(Tokens, "issue", noted):
         # No machine is made, which would start another API server.
         lab.supervisor.faults.paused = True
         site = Site(lab, shared_plain_cluster, tanzu, tmp_path_factory.mktemp("secrets"))
