@@ -48,6 +48,7 @@ def test_check_mode_runs_to_the_end_before_anything_exists(supervisor, training,
         "replicas": 2,
         "ready_replicas": None,
         "gpu": True,
+        "gpus_per_node": None,
     }
     installed = succeeds("gpu_operator", check=True, supervisor=inside, **operator)
     assert (kinds(installed), len(installed["changes"])) == (["namespace", "cluster"], 4)

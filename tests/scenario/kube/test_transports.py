@@ -137,7 +137,7 @@ def test_a_proxy_that_is_down(way):
 def test_an_ipv6_address(way):
     with forwarder("::1", way.port) as second_address:
         way.works(f"[::1]:{second_address.port}")
-        way.works(f"https://[0:0::1]:{second_address.port}/ui")
+        way.works(f"https://[::1]:{second_address.port}/ui")
         if way.name != "supervisor":
             way.works("::1", port=second_address.port)
 
