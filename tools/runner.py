@@ -23,7 +23,8 @@ def worker_count() -> int:
     jobs = os.environ.get("JOBS", "").strip()
     if not jobs:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, MOST_LABS_AT_ONCE)
+        # A suite often waits for a lab, so one more than there are cores keeps them busy.
+        return min((cores or 1) + 1, MOST_LABS_AT_ONCE)
     if not jobs.isdecimal() or int(jobs) < 1:
         raise ToolError(f"JOBS must be a whole number of 1 or more, not {jobs!r}.")
     return int(jobs)

@@ -43,13 +43,11 @@ def user_env(tmp_path_factory):
     return env
 
 
-@pytest.fixture(scope="module", params=["tarball", "git"])
-def installed(request, user_env, tmp_path_factory):
-    """A folder whose `collections` holds the collection. The sources it came from are gone."""
-    folder = tmp_path_factory.mktemp(request.param)
+def install(way, folder, user_env):
+    """Afterwards the folder's `collections` holds the collection. The sources it came from are gone."""
     sources = folder / "sources"
     copy_sources(sources)
-    if request.param == "tarball":
+    if way == "tarball":
         run("ansible-galaxy", "collection", "build", "--output-path", folder, cwd=sources, env=user_env)
         (origin,) = folder.glob("gpuops-vsphere-*.tar.gz")
     else:
@@ -61,6 +59,24 @@ def installed(request, user_env, tmp_path_factory):
     run("ansible-galaxy", "collection", "install", origin, cwd=folder, env=env)
     shutil.rmtree(sources)
     return folder, env
+
+
+@pytest.fixture(scope="module")
+def installed(user_env, tmp_path_factory):
+    return install("tarball", tmp_path_factory.mktemp("tarball"), user_env)
+
+
+def test_an_install_from_git_is_the_same_as_one_from_the_tarball(installed, user_env, tmp_path):
+    def files(folder):
+        collection = folder / "collections" / COLLECTION
+        # The two lists of files are written by the installer, in the order in which it met them.
+        own = [path for path in collection.rglob("*") if path.name not in ("FILES.json", "MANIFEST.json")]
+        return {
+            path.relative_to(collection): path.read_bytes() for path in own if path.is_file() and path.suffix != ".pyc"
+        }
+
+    install("git", tmp_path, user_env)
+    assert files(tmp_path) == files(installed[0]) != {}
 
 
 def test_the_install_holds_the_product_and_no_development_files(installed):
