@@ -258,7 +258,8 @@ def refusal(status: int, body: bytes | str | None, request: str, is_write: bool)
     if status == 429 or (status >= 500 and not is_write):
         return Transient(message)
     if status >= 500:
-        return errors.TaskFailed(message) if "webhook" in detail else errors.OutcomeUnknown(message)
+        in_doubt = errors.OutcomeUnknown(f"{message} The write may have been carried out.")
+        return errors.TaskFailed(message) if "webhook" in detail else in_doubt
     kinds = {
         400: errors.InvalidInput,
         403: errors.PreconditionFailed,

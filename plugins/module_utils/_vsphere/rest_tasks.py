@@ -36,7 +36,7 @@ def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience
     def read() -> Any:
         info = rest.find(f"/cis/tasks/{segment(task)}", f"follow the task to {doing}", privilege)
         if info is None:
-            raise OutcomeUnknown(f"vCenter no longer knows the task to {doing}; it may have restarted.")
+            raise OutcomeUnknown(f"vCenter no longer knows the task to {doing}, which may have been carried out.")
         return info
 
     def unfinished(info: Mapping[str, Any]) -> str | None:

@@ -51,7 +51,7 @@ def _wait(soap: Soap, task: str, doing: str, timeout: float, each_poll: Callable
             each_poll()
         info = _read_info(soap, task, doing)
         if info is None:
-            raise OutcomeUnknown(f"vCenter no longer knows the task to {doing}; it may have restarted.")
+            raise OutcomeUnknown(f"vCenter no longer knows the task to {doing}, which may have been carried out.")
         return info
 
     def unfinished(info: Any) -> str | None:
