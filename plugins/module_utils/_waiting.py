@@ -37,13 +37,15 @@ class Interval:
 
 
 def wait_until(read: Callable[[], T], pending: Callable[[T], str | None], what: str, timeout: float) -> T:
-    """Polls `read` until `pending` has nothing more to say about its value. An outage counts as "not yet"."""
+    """Polls `read` until `pending` has nothing more to say about its value. An outage is "not yet" if time is left."""
     deadline = time.monotonic() + timeout
     pause = FIRST_POLL_SECONDS
     while True:
         try:
             value = read()
         except Transient as error:
+            if timeout <= 0:
+                raise
             last_seen = error.message
         else:
             reason = pending(value)

@@ -25,7 +25,9 @@ OPEN_TO_ALL = (
 # A read that meets one of these is simply sent again, so one run tries it at every read: see `fail_each_read_once`.
 PASSING = (faults.RESET, faults.BUSY, faults.EXPIRED, faults.LOST)
 # The journal is bookkeeping, and the rest differs between two undisturbed runs or counts the attempts.
-NO_STATE = re.compile(r"events|custom_values|change_version|client_token|.*_time|.*polls(_left)?|stale_devices")
+NO_STATE = re.compile(
+    r"events|compliance|custom_values|change_version|client_token|.*_time|.*polls(_left)?|stale_devices"
+)
 RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 

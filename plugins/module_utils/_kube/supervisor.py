@@ -39,6 +39,11 @@ class Supervisor:
 def log_in(supervisor: Supervisor, namespace: str | None = None) -> Access:
     connection = supervisor.connection
     status, reply = _post_login(supervisor, {})
+    if status == 403:
+        raise PermissionDenied(
+            f"The Supervisor {supervisor.address} does not let {connection.username} log in. Grant the account a role "
+            "in a vSphere Namespace, with the option access of supervisor_namespace."
+        )
     if not reply.get("session_id"):
         raise ConnectionFailed(
             f"{supervisor.address} gave no token for a login (HTTP {status}). Is this the address of a Supervisor?"

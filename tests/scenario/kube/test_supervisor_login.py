@@ -126,3 +126,8 @@ def test_a_namespace_that_the_user_may_not_read(supervisor):
         "supervisor_namespace"
         in fails("tkg_cluster_info", "permission", check=True, supervisor={"namespace": "ml"})["msg"]
     )
+
+
+def test_an_account_that_may_not_log_in(supervisor):
+    supervisor.fail_requests("POST", "/wcp/login", status=403)
+    assert "option access" in fails("tkg_cluster_info", "permission", supervisor={"namespace": "ml"})["msg"]
