@@ -37,6 +37,7 @@ bugfixes:
   - A task that loses sight of a write that vCenter accepted reports ``changed``.
   - A number of thousands of digits, a control character before a number, or deeply nested JSON in the journal no longer
     ends in a traceback.
+  - A Supervisor that refuses an account its login gives ``permission``, not ``connection``.
   - Helm and ``tanzu`` take a 503 for a passing fault.
   - esxi_gpu role - with ``serial``, skip a batch in which no host has a declared device, instead of failing.
   - esxi_gpu role, host_maintenance - hold ``max_unavailable`` when two jobs work on one cluster at once.
@@ -49,6 +50,7 @@ bugfixes:
     pods, and see RDMA resources that have a prefix of their own.
   - supervisor_namespace - resend a binding that another job overwrote at the same moment.
   - tkg_gpu_cluster role - expect as many GPUs on a Supervisor's node as its VM class has, instead of one.
+  - tkg_standalone_cluster - report a new cluster as a change even if the look at it afterwards fails once.
   - tkg_standalone_cluster - read a no-break space or a decomposed accent in ``config_file`` as the text that was meant.
   - vgpu_consolidate - do not move a VM that is in a DRS rule which keeps VMs together or apart.
   - vm_class_pci - accept a virtual function that SR-IOV has yet to create. Check mode lists it in ``unmet``.

@@ -15,6 +15,7 @@ from ._domain.errors import (
     ConnectionFailed,
     GpuopsError,
     OutcomeUnknown,
+    Overtaken,
     PreconditionFailed,
     TaskFailed,
 )
@@ -49,7 +50,7 @@ def plan_present(
     writes_kubeconfig = dest is not None and not holds_login(dest, identity.name, access)
     if live is None:
         target, line = plan_creation(wanted)
-        steps = [_step(line, partial(_create, tanzu, tanzu.rehearse(wanted), timeout))]
+        steps = [Step([line], partial(_create, tanzu, tanzu.rehearse(wanted), timeout, line))]
         awaited = target if wanted.enforces_workers else replace(target, pools=())
     else:
         target, resizes = plan_resizes(live, wanted)
@@ -75,7 +76,7 @@ def plan_present(
     before, after = diff_view(live), diff_view(target)
     if dest is not None and writes_kubeconfig:
         line = f"{identity.title}: write the admin kubeconfig to {dest}"
-        steps.append(_step(line, partial(_export, tanzu, identity, dest, timeout)))
+        steps.append(Step([line], partial(_export, tanzu, identity, dest, timeout)))
         after = {**after, "kubeconfig": dest}
     if wait and not steps:
         # Raises for a cluster that has failed, in check mode as the wait of a real run would.
@@ -150,41 +151,31 @@ def _inspect(
         return state, access
 
 
-def _step(line: str, apply: Callable[[Callable[[], None]], None]) -> Step:
-    """`apply` says when its change has landed, which may be before it fails."""
-    done: list[str] = []
-    return Step([line], lambda: apply(lambda: done.append(line)), done)
-
-
-def _create(tanzu: Tanzu, arguments: list[str], timeout: int, landed: Callable[[], None]) -> None:
+def _create(tanzu: Tanzu, arguments: list[str], timeout: int, line: str) -> None:
     """The CLI's exit status proves nothing either way: only the list of clusters does."""
     failure, said = None, ""
     try:
         said = tanzu.create(arguments, timeout)
     except GpuopsError as error:
         if "already exists" in error.message and "cluster with name" in error.message:
-            raise OutcomeUnknown(error.message) from None
+            raise Overtaken(error.message) from None
         failure = error
     try:
         state = tanzu.state()
     except GpuopsError as error:
-        raise OutcomeUnknown(
-            f"{failure.message if failure else 'tanzu reported success.'} Then {error.message}"
-        ) from None
-    if state:
-        landed()
+        first = failure.message if failure else "tanzu reported success."
+        raise OutcomeUnknown(f"{first} Then {error.message} The creation may have been carried out.") from None
     if failure:
         left = f" The cluster exists, and another run waits for it. Last seen: {progress(state)}." if state else ""
-        raise type(failure)(failure.message + left)
+        raise type(failure)(failure.message + left, {"changes": [line] if state else []})
     if state is None:
         raise TaskFailed(f"tanzu reported success, but created no cluster. It printed: {said or 'nothing'}.")
 
 
-def _export(tanzu: Tanzu, identity: Identity, dest: str, timeout: int, landed: Callable[[], None]) -> None:
+def _export(tanzu: Tanzu, identity: Identity, dest: str, timeout: int) -> None:
     what = f"the control plane of {identity.title}"
     wait_until(tanzu.state, lambda state: None if state and state.control_plane.ready else _seen(state), what, timeout)
     write_kubeconfig(dest, tanzu.admin_access())
-    landed()
 
 
 def _seen(state: State | None) -> str:

@@ -74,6 +74,20 @@ def test_a_fault_at_any_call_of_tanzu(run, plain_cluster, tmp_path, monkeypatch,
         faults.sweep(rig, 4)
 
 
+def test_a_new_cluster_is_a_change_even_if_the_look_after_it_fails(plain_cluster, tmp_path, monkeypatch, clock):
+    program = Unreliable(tmp_path / "bin", "tanzu")
+    monkeypatch.setenv("PATH", str(program.folder), prepend=os.pathsep)
+    with closing(TanzuRig(*TANZU_RUNS["create"], plain_cluster, program)) as rig:
+        rig.reset()
+        changes = rig.run()["changes"]
+        points = list(rig.sent())
+        after_it = next(later for point, later in zip(points, points[1:]) if point.write)
+        rig.reset()
+        rig.inject(after_it, faults.DENIED)
+        result = rig.run()
+        assert (result["changed"], result["changes"], list(rig.state())) == (True, changes, ["gpu"])
+
+
 class ApplianceRig:
     """`loaded` is the file as vpxd last read it."""
 
