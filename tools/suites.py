@@ -6,6 +6,7 @@ import functools
 import json
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -159,6 +160,9 @@ def _molecule(name: str, job: Job) -> Result:
     for file in ("molecule.yml", "converge.yml", "verify.yml"):
         if not (ROOT / SCENARIOS / name / file).exists():
             return refused(f"{SCENARIOS / name / file} is missing")
+    # Molecule would remember that an earlier lab was prepared, and leave this one as it is.
+    for state in environment.home().glob(f".ansible/tmp/molecule.*.{name}"):
+        shutil.rmtree(state)
     with staged() as copy:
         status = job.run(_under_lab(copy / SCENARIOS / name, ["molecule", "test", "--scenario-name", name]), copy)
     # A play that matches no host, or skips every task, succeeds.
