@@ -103,12 +103,10 @@ class Soap:
         """The objects that the ObjectSpec `start` leads to."""
         return self.read(lambda: self._retrieve([start], paths), doing)
 
-    def open_stub(self, path: str, version: str, request_context: Mapping[str, str] | None = None) -> Any:
+    def open_stub(self, path: str, version: str) -> Any:
         """A pyVmomi stub for one of vCenter's SOAP endpoints, which connects as REST does. `log_out` closes it."""
         address = self._connection.address
-        stub = soap_adapter.SoapStubAdapter(
-            address.host, address.port, path=path, version=version, requestContext=request_context, poolSize=POOL_SIZE
-        )
+        stub = soap_adapter.SoapStubAdapter(address.host, address.port, path=path, version=version, poolSize=POOL_SIZE)
         stub.scheme = lambda *args, **options: Https(self._connection, address)
         self._stubs.append(stub)
         return stub
