@@ -8,19 +8,25 @@ from __future__ import annotations
 
 import base64
 import http.client
+import selectors
 import socket
 import ssl
+import time
+from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 from .._domain.connection import Address, Connection
 from .._domain.errors import ConnectionFailed, GpuopsError, InvalidInput, OutcomeUnknown
 from .._files import read_ca
-from .._waiting import Transient
+from .._waiting import POOL_SIZE, Transient
 
 SOCKET_TIMEOUT_SECONDS = 120
 CONNECT_TIMEOUT_SECONDS = 20
+# Longer than a poll, and far shorter than a firewall remembers a connection.
+LONGEST_IDLE_SECONDS = 5
 NETWORK_ERRORS = (OSError, http.client.HTTPException)
 BUSY_STATUSES = frozenset({502, 503, 504})
 # OpenSSL's codes for a host name and for an IP address.
@@ -110,6 +116,34 @@ def network_error(error: BaseException, address: Address, is_write: bool) -> Gpu
     return Transient(f"Cannot reach {address}: {reason}. Check the host name, the port and any proxy.")
 
 
+class KeptOpen:
+    """Connections to one server that a read may use again, which spares it the TCP and TLS handshakes."""
+
+    def __init__(self) -> None:
+        self._idle: deque[tuple[float, Https]] = deque()
+
+    def take(self) -> Https | None:
+        with suppress(IndexError):
+            while True:
+                since, client = self._idle.pop()
+                # An idle connection has something to read only once the server has closed it.
+                if time.monotonic() - since < LONGEST_IDLE_SECONDS and not _is_readable(client.sock):
+                    return client
+                client.close()
+        return None
+
+    def put(self, client: Https) -> None:
+        if len(self._idle) < POOL_SIZE:
+            self._idle.append((time.monotonic(), client))
+        else:
+            client.close()
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop()[1].close()
+
+
 def send(
     connection: Connection,
     method: str,
@@ -119,20 +153,35 @@ def send(
     body: bytes | None = None,
     is_write: bool = False,
     address: Address | None = None,
+    kept: KeptOpen | None = None,
 ) -> Reply:
     """One request to the vCenter, or to `address`."""
     target = address or connection.address
-    client = Https(connection, target)
+    # A write connects anew: on a connection that has silently died, it would be in doubt though it never left.
+    client = (kept and not is_write and kept.take()) or Https(connection, target)
     try:
         client.request(method, path, body, dict(headers or {}))
         response = client.getresponse()
         if response.status in BUSY_STATUSES:
             raise http.client.HTTPException(f"{response.status} {response.reason}")
-        return Reply(response.status, response.read())
+        reply = Reply(response.status, response.read())
     except NETWORK_ERRORS as error:
-        raise network_error(error, target, is_write) from None
-    finally:
         client.close()
+        if kept:
+            # The others are likely to be as dead as this one.
+            kept.close()
+        raise network_error(error, target, is_write) from None
+    if kept and client.sock:
+        kept.put(client)
+    else:
+        client.close()
+    return reply
+
+
+def _is_readable(sock: socket.socket) -> bool:
+    with selectors.DefaultSelector() as selector:
+        selector.register(sock, selectors.EVENT_READ)
+        return bool(selector.select(0))
 
 
 def _reason(error: BaseException) -> str:

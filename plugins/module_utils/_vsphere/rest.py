@@ -11,7 +11,7 @@ from urllib.parse import quote
 from .._domain import errors
 from .._domain.connection import Connection
 from .._waiting import retrying
-from .http import Reply, basic_authorization, send
+from .http import KeptOpen, Reply, basic_authorization, send
 
 SESSION = "/api/session"
 SESSION_HEADER = "vmware-api-session-id"
@@ -45,6 +45,7 @@ class Rest:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._token: str | None = None
+        self._kept = KeptOpen()
         # As `Soap.accepted`.
         self.accepted: set[str] = set()
 
@@ -71,7 +72,8 @@ class Rest:
         if self._token:
             headers = {SESSION_HEADER: self._token}
             with suppress(errors.GpuopsError):
-                retrying(lambda: send(self._connection, "DELETE", SESSION, headers=headers))
+                retrying(lambda: send(self._connection, "DELETE", SESSION, headers=headers, kept=self._kept))
+        self._kept.close()
 
     def _send(self, method: str, path: str, body: Any = None, is_write: bool = False) -> Reply:
         def attempt() -> Reply:
@@ -83,6 +85,7 @@ class Rest:
                 headers={SESSION_HEADER: self._token, "Content-Type": "application/json"},
                 body=None if body is None else json.dumps(body).encode(),
                 is_write=is_write,
+                kept=self._kept,
             )
 
         reply = attempt()
@@ -92,7 +95,8 @@ class Rest:
         return reply
 
     def _log_in(self) -> str:
-        reply = send(self._connection, "POST", SESSION, headers=basic_authorization(self._connection))
+        headers = basic_authorization(self._connection)
+        reply = send(self._connection, "POST", SESSION, headers=headers, kept=self._kept)
         if reply.status == 401:
             raise login_refused(self._connection)
         if reply.status == 404:
