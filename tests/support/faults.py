@@ -10,6 +10,7 @@ A rig stands for one module run on one kind of lab:
     recover()             ends the fault, and gives what the run left behind that it should not have
 
 By default a fixed sample runs. GPUOPS_FAULTS=all runs every trial, and GPUOPS_FAULTS=<n> takes the n-th other sample.
+GPUOPS_FAULTS=<k>/<n> runs the k-th of n parts of all trials, so that processes can share a long sweep.
 """
 
 from __future__ import annotations
@@ -70,6 +71,9 @@ def sample(every, size):
     """Half of it goes to writes, where most can go wrong."""
     if SETTING == "all":
         return every
+    if "/" in SETTING:
+        number, count = map(int, SETTING.split("/"))
+        return every[number - 1 :: count]
     chosen = []
     for of_writes in (True, False):
         part = [trial for trial in every if trial[0].write == of_writes]
@@ -98,10 +102,12 @@ def sweep(rig, size, at_every_read=()):
         rig.reset()
         arm()
         try:
-            problems += [f"{title}: {problem}" for problem in _problems(rig, error_code, undisturbed, before, after)]
+            found = [f"{title}: {problem}" for problem in _problems(rig, error_code, undisturbed, before, after)]
         except Exception as error:
             raise AssertionError(f"{title}: a traceback") from error
-    print(f"{len(points)} requests, {len(chosen)} of {len(every)} trials", *problems, sep="\n")
+        print(*(f"WRONG {problem}" for problem in found) if found else [f"ok {title}"], sep="\n", flush=True)
+        problems += found
+    print(f"{len(points)} requests, {len(chosen)} of {len(every)} trials")
     assert not problems, "\n".join(["", *problems])
 
 
