@@ -11,6 +11,8 @@ import os
 import sys
 from pathlib import Path
 
+from .offline import EXEMPTION_VARIABLES, PROXY_VARIABLES
+
 CONNECTION = {
     "hostname": "VMWARE_HOST",
     "port": "VMWARE_PORT",
@@ -30,6 +32,15 @@ def _as_text(value: str) -> str:
     return f"{{{{ '{base64.b64encode(value.encode()).decode()}' | b64decode }}}}"
 
 
+def _keep_guard() -> None:
+    """An alias env/set/NAME/VALUE is the one way to give a target a variable. This runs in a copy of the checkout."""
+    names = (*PROXY_VARIABLES, *EXEMPTION_VARIABLES)
+    aliases = "".join(f"\nenv/set/{name}/{os.environ[name]}" for name in names if name in os.environ)
+    for target in Path("tests/integration/targets").iterdir():
+        with (target / "aliases").open("a", encoding="utf-8") as file:
+            file.write(aliases)
+
+
 if __name__ == "__main__":
     connection = {option: os.environ[name] for option, name in CONNECTION.items() if name in os.environ}
     config = {
@@ -40,4 +51,6 @@ if __name__ == "__main__":
         "ansible_async_dir": os.environ["ANSIBLE_ASYNC_DIR"],
     }
     Path("tests/integration/integration_config.yml").write_text(json.dumps(config, indent=2), encoding="utf-8")
+    if config["lab_env"]:
+        _keep_guard()
     os.execvp(sys.argv[1], sys.argv[1:])

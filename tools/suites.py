@@ -141,6 +141,10 @@ def _is_helper(target: Path) -> bool:
 
 
 def integration(job: Job) -> Result:
+    return offline(_integration, job)
+
+
+def _integration(job: Job) -> Result:
     with staged() as copy:
         targets = {path.name for path in copy.glob("tests/integration/targets/*/") if not _is_helper(path)}
         if not targets:

@@ -7,6 +7,11 @@
     use_proxy: false
   register: setup_lab_reply
 
+- name: The guard against leaving the lab has come through ansible-test
+  ansible.builtin.assert:
+    quiet: true
+    that: lookup('ansible.builtin.env', 'https_proxy') is match('http://127.0.0.1:')
+
 - name: Keep this reading and the one before
   ansible.builtin.set_fact:
     setup_lab_before: "{{ setup_lab_now | default({}) }}"
