@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 from ._domain.audit import BLOCKED, NOT_DECLARED, Gap, NotExamined, attempt, known
 from ._domain.audit_facts import UNSEEN_HOME, ClusterFacts, Facts, Inside, VSphere, pools_meant_for_gpus
@@ -19,7 +19,7 @@ from ._domain.supervisor import Supervisor
 from ._domain.tkg_status import Observed
 from ._kube import supervisor as login
 from ._kube.audit import read_inside
-from ._kube.client import kube_session, require_library
+from ._kube.client import Kube, kube_session, require_library
 from ._kube.tkg_api import discover
 from ._kube.tkg_cluster import observe_all
 from ._kube_options import open_cluster
@@ -30,6 +30,9 @@ from ._vsphere.audit import read_capacity_report, read_vsphere, with_room
 from ._vsphere.supervisor import read_endpoint
 from ._vsphere.vcenter import VCenter, vcenter_session
 from ._waiting import side_by_side
+
+# A user name and a password.
+Account = tuple[str, str]
 
 NO_VCENTER = Gap(NOT_DECLARED, "No vCenter is given.")
 NO_KUBECONFIG = Gap(NOT_DECLARED, "A standalone cluster is reached through its kubeconfig_dest, and it has none.")
@@ -53,7 +56,7 @@ def gather(task: Task, request: Request, now: str) -> tuple[Facts, document.Repo
     clusters = [
         *facts.clusters,
         *(_out_of_sight(facts, item) for item in lost),
-        *side_by_side(partial(_read_named, task, facts), elsewhere),
+        *_read_named(task, facts, elsewhere),
     ]
     return replace(facts, clusters=clusters), report
 
@@ -150,15 +153,39 @@ def _out_of_sight(facts: Facts, wanted: NamedCluster) -> ClusterFacts:
     return ClusterFacts(wanted, Gap(BLOCKED, "The cluster does not exist."))
 
 
-def _read_named(task: Task, facts: Facts, wanted: NamedCluster) -> ClusterFacts:
-    def read() -> Inside | Gap:
-        if wanted.connection is None:
-            return NO_KUBECONFIG
-        refused = isinstance(facts.vsphere, Gap) and facts.vsphere.cause == AuthenticationFailed.code
-        if refused and dig(wanted.connection, "supervisor", "password") == task.params["password"]:
-            known(facts.vsphere)
-        with ExitStack() as cleanup:
-            own = replace(task, params=wanted.connection, check_mode=False, cleanup=cleanup)
-            return read_inside(open_cluster(own).require(), facts.request)
+def _read_named(task: Task, facts: Facts, clusters: Sequence[NamedCluster]) -> list[ClusterFacts]:
+    """Clusters that share an account log in one after the other, since each wrong password counts towards a lockout."""
+    refused: dict[Account | int, Gap] = {}
+    if isinstance(facts.vsphere, Gap) and facts.vsphere.cause == AuthenticationFailed.code:
+        refused[_account(task.params)] = facts.vsphere
+    queues: dict[Account | int, list[int]] = {}
+    for number, wanted in enumerate(clusters):
+        supervisor = dig(wanted.connection, "supervisor")
+        queues.setdefault(_account(supervisor) if supervisor else number, []).append(number)
+    opened: dict[int, Kube | Gap] = {}
 
-    return ClusterFacts(wanted, attempt(read))
+    def log_in(account: Account | int) -> None:
+        refusal = refused.get(account)
+        for number in queues[account]:
+            opened[number] = kube = refusal or _open(task, clusters[number])
+            if isinstance(kube, Gap) and kube.cause == AuthenticationFailed.code:
+                refusal = kube
+
+    def read(number: int) -> ClusterFacts:
+        return ClusterFacts(clusters[number], attempt(lambda: read_inside(known(opened[number]), facts.request)))
+
+    side_by_side(log_in, queues)
+    return side_by_side(read, range(len(clusters)))
+
+
+def _account(settings: Mapping[str, Any]) -> Account:
+    """No address is part of it, since several vCenters and Supervisors may share one single sign-on."""
+    username = settings["username"] or os.environ.get("VMWARE_USER", "")
+    return username.strip().casefold(), settings["password"]
+
+
+def _open(task: Task, wanted: NamedCluster) -> Kube | Gap:
+    if wanted.connection is None:
+        return NO_KUBECONFIG
+    own = replace(task, params=wanted.connection, check_mode=False)
+    return attempt(lambda: open_cluster(own).require())

@@ -200,6 +200,20 @@ def test_clusters_that_cannot_be_opened_are_not_examined(start_vcenter, tmp_path
     assert refused["counts"]["passed"] == 0
 
 
+def test_a_wrong_password_that_clusters_share_is_tried_once(start_vcenter):
+    vcenter = start_vcenter(healthy_fleet())
+    user = vcenter.connection["username"]
+    logins = [{"password": "wrong"}, {"password": "wrong", "username": user.upper()}, {"password": "also wrong"}] * 2
+    clusters = [
+        {"supervisor": {"namespace": "ml", "workload_cluster": f"c{number}", **login}}
+        for number, login in enumerate(logins)
+    ]
+    result = succeeds(MODULE, clusters=clusters)
+    assert vcenter.failed_logins == 2
+    assert {(f"cluster ml/c{number}", "authentication") for number in range(6)} <= set(gaps(result, "node.ready"))
+    assert "host.mode" in having(result, "passed")
+
+
 def test_the_number_of_requests_does_not_grow_with_the_hosts(start_vcenter):
     def requests(count):
         vcenter = start_vcenter(fleet_with(lambda it: it["clusters"][0]["hosts"].append(hosts(count, start=5))))
