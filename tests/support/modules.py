@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import io
 import json
+import signal
 import sys
 from unittest import mock
 
@@ -28,8 +29,12 @@ def run_module(module, /, check=False, **options):
         if internal := sys.modules.get("ansible.module_utils._internal"):
             stack.enter_context(mock.patch.object(internal, "is_controller", False, create=True))
         stack.enter_context(contextlib.redirect_stdout(output))
-        stack.enter_context(contextlib.suppress(SystemExit))
-        main()
+        try:
+            main()
+        except SystemExit as ended:
+            # The module took the signal to log out, but it was meant for the test run.
+            if ended.code == 128 + signal.SIGTERM:
+                signal.raise_signal(signal.SIGTERM)
     result = json.loads(output.getvalue())
     # ansible-core 2.22 tells the controller what to mask, and the controller takes this out of the result.
     result.pop("_ansible_new_secrets", None)
