@@ -48,8 +48,8 @@ class Datastore(Entity):
 class Supervisor:
     id: str
     name: str
-    # host or host:port of the Kubernetes API
-    endpoint: str = "supervisor.example.com"
+    # host or host:port of the Kubernetes API. Without one, the vCenter gives its own.
+    endpoint: str | None = None
     tls_certificate: str | None = None
     config_status: str = "RUNNING"
     kubernetes_status: str = "READY"

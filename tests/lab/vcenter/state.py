@@ -78,6 +78,7 @@ class State:
 
     release: tuple[int, int, int] = RELEASES["9.0"]
     switches: Switches = field(default_factory=Switches)
+    address: str = ""
     clock: Clock = field(default_factory=Clock)
     root: Folder = field(default_factory=lambda: Folder("group-d1", "Datacenters"))
     entities: dict[str, Entity] = field(default_factory=dict)

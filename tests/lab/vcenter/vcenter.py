@@ -39,6 +39,7 @@ class VCenter:
     def start(self) -> VCenter:
         self._server = Server(self.port, self._respond)
         self.port = self._server.port
+        self.state.address = f"{LOOPBACK}:{self.port}"
         return self
 
     def stop(self) -> None:

@@ -143,6 +143,12 @@ def test_access_one_subject_at_a_time(start):
     assert lab.refusal("GET", path) == (404, "NOT_FOUND")
 
 
+def test_without_kubernetes_the_supervisor_is_at_the_labs_own_address(start):
+    lab = start()
+    info = lab.get(f"/vcenter/namespace-management/clusters/{lab.state.cluster('GPU Cluster').moid}")
+    assert info["api_server_cluster_endpoint"] == f"127.0.0.1:{lab.vc.port}"
+
+
 def test_vcenter_7_lacks_the_newer_routes_and_fields(start):
     lab = start(version="7.0.3")
     lab.state.cluster("GPU Cluster").supervisor.endpoint = "127.0.0.1:6443"

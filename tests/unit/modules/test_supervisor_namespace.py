@@ -131,12 +131,13 @@ def test_deleting_one_in_use_needs_force(start_vcenter):
 
 
 def test_supervisor_info(start_vcenter):
-    cluster = start_vcenter(site()).state.cluster(CLUSTER)
+    vcenter = start_vcenter(site())
+    cluster = vcenter.state.cluster(CLUSTER)
     assert succeeds("supervisor_info")["supervisors"] == [
         {
             "name": CLUSTER,
             "moid": cluster.moid,
-            "endpoint": cluster.supervisor.endpoint,
+            "endpoint": vcenter.state.address,
             "state": "running",
             "kubernetes_state": "ready",
             "namespaces": ["ml"],

@@ -48,6 +48,11 @@ def _clusters(call: Call) -> list[Json]:
     ]
 
 
+def _endpoint(call: Call, supervisor: Supervisor) -> str:
+    """A made-up name would be looked up, and a made-up port may be someone else's."""
+    return call.state.address if supervisor.endpoint is None else supervisor.endpoint
+
+
 def _cluster(call: Call, moid: str) -> Json:
     supervisor = supervisor_by_cluster(call.state, moid)[1]
     advance(supervisor)
@@ -60,7 +65,7 @@ def _cluster(call: Call, moid: str) -> Json:
         "stat_info": _STATS,
         "messages": [{"severity": "ERROR", "details": message(text)} for text in supervisor.messages],
         "kubernetes_status_messages": [],
-        "api_server_cluster_endpoint": supervisor.endpoint,
+        "api_server_cluster_endpoint": _endpoint(call, supervisor),
         # The management network is not where kubectl goes.
         "api_server_management_endpoint": "",
         "api_servers": [],
@@ -173,7 +178,7 @@ def _update_file_volumes(call: Call, supervisor_id: str) -> None:
 def _summary(call: Call, supervisor_id: str) -> Json:
     supervisor = supervisor_by_id(call.state, supervisor_id)[1]
     advance(supervisor)
-    endpoint = {"APIEndpoint": supervisor.endpoint} if call.state.release >= (9, 1, 0) else {}
+    endpoint = {"APIEndpoint": _endpoint(call, supervisor)} if call.state.release >= (9, 1, 0) else {}
     return {"name": supervisor.name, "stats": _STATS, **_status(supervisor), **endpoint}
 
 
