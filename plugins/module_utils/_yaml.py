@@ -20,10 +20,14 @@ else:
 MOST_CHARACTERS_PER_BYTE = 20
 
 
-@cache
-def _loader() -> Any:
+def _require_library() -> None:
     if not HAS_YAML:
         raise missing_library("PyYAML")
+
+
+@cache
+def _loader() -> Any:
+    _require_library()
     loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
     # To Kubernetes, a date and a lone = are text.
     for tag in ("timestamp", "value", "binary"):
@@ -61,5 +65,18 @@ def load_mapping(content: bytes | str, what: str) -> Json:
     return documents[0]
 
 
+def load_as_typed(content: str) -> Json:
+    """The first mapping of what `load_all` has accepted, with every value as text: an unquoted 22.10 stays 22.10."""
+    documents = yaml.load_all(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    return next(document for document in documents if document and isinstance(document, dict))
+
+
 def dump(document: Json) -> str:
+    _require_library()
     return str(yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=4096))
+
+
+def dump_quoted(document: Json) -> str:
+    """Every value in quotes, whatever another parser would take for a number."""
+    _require_library()
+    return str(yaml.safe_dump(document, default_style='"', width=1 << 20))

@@ -19,16 +19,9 @@ from .._domain import errors
 from .._domain.documents import Json
 from .._domain.helm_release import CHART_VERSION, Chart, ChartSource, Release, same_version
 from .._domain.kubeconfig import Access
-from .._libraries import missing_library
 from .._waiting import Transient, retrying
-from .programs import LONGEST_WAIT_SECONDS, UNREACHABLE
-
-try:
-    import yaml
-except ImportError:
-    HAS_YAML = False
-else:
-    HAS_YAML = True
+from .._yaml import load_all, load_mapping
+from .programs import LONGEST_WAIT_SECONDS, UNREACHABLE, process_errors
 
 READ_SECONDS = 300
 GRACE_SECONDS = 60
@@ -55,8 +48,6 @@ class Helm:
             raise errors.MissingLibrary(
                 "The program helm is not on the PATH. Install Helm 3 or 4 where this task runs."
             )
-        if not HAS_YAML:
-            raise missing_library("PyYAML")
         self._program, self._folder, self._secrets = program, folder, secrets
         self._login = login
 
@@ -73,14 +64,14 @@ class Helm:
     def fetch(self, source: ChartSource, expected_name: str, fallback_version: str | None) -> Chart:
         path = self._local_path(source) if source.is_local else self._pull(source, source.version or fallback_version)
         doing = f"read the chart {source.chart}"
-        about = yaml.safe_load(self._run(doing, ["show", "chart", path], errors.InvalidInput))
-        values = yaml.safe_load(self._run(doing, ["show", "values", path], errors.InvalidInput)) or {}
+        about = load_mapping(self._run(doing, ["show", "chart", path], errors.InvalidInput), "The chart's Chart.yaml")
+        defaults = load_all(self._run(doing, ["show", "values", path], errors.InvalidInput), "The chart's values.yaml")
         version = str(about["version"])
         if about["name"] != expected_name:
             raise errors.InvalidInput(f"chart: {source.chart} is the chart '{about['name']}', not '{expected_name}'.")
         if source.version and not same_version(source.version, version):
             raise errors.InvalidInput(f"chart_version is {source.version}, but {source.chart} is version {version}.")
-        return Chart(expected_name, version, values, path, str(about.get("appVersion", "")))
+        return Chart(expected_name, version, next(iter(defaults), {}), path, str(about.get("appVersion", "")))
 
     def render(self, name: str, namespace: str, chart: Chart, values: Json) -> str:
         """The manifest. Lets the chart refuse the values before anything is written."""
@@ -181,7 +172,7 @@ class Helm:
     def _run(
         self, doing: str, arguments: list[str], failure: type[errors.GpuopsError], seconds: int = READ_SECONDS
     ) -> str:
-        try:
+        with process_errors(self._program, f"Helm did not {doing} within {seconds} s."):
             done = subprocess.run(
                 [self._program, *arguments],
                 stdin=subprocess.DEVNULL,
@@ -194,10 +185,6 @@ class Helm:
                 timeout=min(seconds, LONGEST_WAIT_SECONDS),
                 check=False,
             )
-        except subprocess.TimeoutExpired:
-            raise errors.TimedOut(f"Helm did not {doing} within {seconds} s.") from None
-        except OSError as error:
-            raise errors.MissingLibrary(f"Cannot run {self._program}: {error.strerror}.") from None
         if done.returncode:
             raise self._error(doing, done.stderr, failure)
         return done.stdout

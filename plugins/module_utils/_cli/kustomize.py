@@ -15,6 +15,7 @@ from .._domain.kubeflow_release import component_of
 from .._domain.limits import KUBEFLOW_BUNDLE_BYTES, require_size
 from .._files import read_bounded
 from .._yaml import load_mapping
+from .programs import process_errors
 
 EXAMPLE, KUSTOMIZATION = "example", "kustomization.yaml"
 BUILD_SECONDS = 900
@@ -48,7 +49,7 @@ def build(tree: Path, example: Json, components: Collection[str], folder: Path) 
         shutil.copyfile(path, copy)
     entries = [entry for entry in example["resources"] if component_of(entry) in components]
     (own / KUSTOMIZATION).write_text(json.dumps({**example, "resources": entries}, ensure_ascii=False), "utf-8")
-    try:
+    with process_errors(program, f"kustomize did not finish within {BUILD_SECONDS} s."):
         done = subprocess.run(
             [program, "build", str(own)],
             stdin=subprocess.DEVNULL,
@@ -58,10 +59,6 @@ def build(tree: Path, example: Json, components: Collection[str], folder: Path) 
             timeout=BUILD_SECONDS,
             check=False,
         )
-    except subprocess.TimeoutExpired:
-        raise errors.TimedOut(f"kustomize did not finish within {BUILD_SECONDS} s.") from None
-    except OSError as error:
-        raise errors.MissingLibrary(f"Cannot run {program}: {error.strerror}.") from None
     if done.returncode:
         raise _failure(done.stderr.decode(errors="replace").replace(str(folder), str(tree)))
     require_size(len(done.stdout), KUBEFLOW_BUNDLE_BYTES, "What kustomize built")

@@ -20,8 +20,9 @@ from .._domain.standalone_change import Resize, State, read_state
 from .._domain.standalone_cluster import Identity, Standalone, is_class_based, require_platform
 from .._domain.standalone_config import DECISIVE, HIDDEN, Variables, secrets_in
 from .._waiting import Transient, retrying
-from .programs import LONGEST_WAIT_SECONDS, UNREACHABLE
-from .tanzu_files import cluster_among, flat_text, parse_documents
+from .._yaml import dump_quoted, load_all
+from .programs import LONGEST_WAIT_SECONDS, UNREACHABLE, process_errors
+from .tanzu_files import cluster_among
 
 COMMAND_SECONDS = 300
 # The CLI takes no shorter timeout than this.
@@ -92,7 +93,7 @@ class Tanzu:
             arguments = ["kubeconfig", "get", *self._cluster, "--admin", "--export-file", str(path)]
             retrying(lambda: self._run(f"export the kubeconfig of {self._identity.title}", arguments))
             text = path.read_text(encoding="utf-8") if path.exists() else ""
-            return select_context(parse_documents(text, f"The kubeconfig {source}"), None, source)
+            return select_context(load_all(text, f"The kubeconfig {source}"), None, source)
 
     def rehearse(self, wanted: Standalone) -> list[str]:
         """Lets the CLI judge the configuration in a dry run. Gives the arguments of the `create` that really creates.
@@ -101,11 +102,11 @@ class Tanzu:
         reports success. It creates from the Cluster that the dry run prints. TKG 1 takes only the flat file.
         """
         release = ["--tkr", wanted.release_prefix] if wanted.release_prefix else []
-        path = self._private_file("given.yaml", wanted.file.text or flat_text(wanted.variables))
+        path = self._private_file("given.yaml", wanted.file.text or dump_quoted(wanted.variables))
         given = ["create", self._identity.name, "--file", path, *release]
         doing = f"accept the configuration of {self._identity.title}"
         output = retrying(lambda: self._run(doing, [*given, "--dry-run"], errors.InvalidInput)).stdout
-        cluster = cluster_among(parse_documents(output, "The output of tanzu's dry run"))
+        cluster = cluster_among(load_all(output, "The output of tanzu's dry run"))
         if cluster is None:
             raise errors.TaskFailed(f"The dry run of tanzu printed no Cluster for {self._identity.title}.")
         require_platform(cluster, self._identity)
@@ -162,12 +163,8 @@ class Tanzu:
         failure: type[errors.GpuopsError] = errors.TaskFailed,
         seconds: int = COMMAND_SECONDS,
     ) -> subprocess.CompletedProcess[str]:
-        try:
+        with process_errors(self._program, f"tanzu did not {doing} within {seconds} s."):
             done = _run_group([self._program, "cluster", *arguments], self._environment, seconds)
-        except subprocess.TimeoutExpired:
-            raise errors.TimedOut(f"tanzu did not {doing} within {seconds} s.") from None
-        except OSError as error:
-            raise errors.MissingLibrary(f"Cannot run {self._program}: {error.strerror}.") from None
         if not done.returncode:
             return done
         # Only standard error: a dry run prints credentials on standard output.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Any
@@ -13,53 +14,33 @@ from .._domain.kubeconfig import Access, select_context
 from .._domain.standalone_cluster import ConfigFile
 from .._domain.standalone_config import Variables
 from .._files import read_bounded
-from .._libraries import missing_library
-
-try:
-    import yaml
-except ImportError:
-    HAS_YAML = False
-else:
-    HAS_YAML = True
+from .._yaml import load_all, load_as_typed
 
 
 def read_config_file(path: str | None) -> ConfigFile:
-    if not HAS_YAML:
-        raise missing_library("PyYAML")
     if path is None:
         return ConfigFile()
     source = f"config_file '{path}'"
     text = _read(path, source)
-    documents = parse_documents(text, source)
+    try:
+        documents = list(filter(None, load_all(text, source)))
+    except InvalidInput as error:
+        raise InvalidInput(error.message + _false_space(text)) from None
     if cluster := cluster_among(documents):
         return ConfigFile(_secret_data(documents), cluster, text)
     if len(documents) != 1 or not isinstance(documents[0], dict) or "kind" in documents[0]:
         raise InvalidInput(f"{source} holds neither variables such as CLUSTER_PLAN: dev, nor a Cluster.")
-    # Read once more without types, so that an unquoted 22.10 stays 22.10.
-    exact = next(filter(None, yaml.load_all(text, Loader=yaml.BaseLoader)))
+    typed = load_as_typed(text)
     variables = {
-        str(name).upper(): value if isinstance(value, (list, dict)) else exact.get(name, str(value))
+        str(name).upper(): _as_variable(value, typed.get(name, str(value)))
         for name, value in documents[0].items()
         if value is not None and value != ""
     }
     return ConfigFile(variables)
 
 
-def parse_documents(text: str, source: str) -> list[Any]:
-    try:
-        return [document for document in yaml.safe_load_all(text) if document]
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise InvalidInput(f"{source} is not valid YAML{f', at line {mark.line + 1}' if mark else ''}.") from None
-
-
 def cluster_among(documents: list[Any]) -> Json | None:
     return next((document for document in documents if dig(document, "kind") == "Cluster"), None)
-
-
-def flat_text(variables: Variables) -> str:
-    """Every value in quotes, whatever the CLI's YAML parser would take for a number."""
-    return str(yaml.safe_dump(variables, default_style='"', width=1 << 20))
 
 
 def holds_login(dest: str, cluster: str, access: Access | None) -> bool:
@@ -79,9 +60,25 @@ def holds_login(dest: str, cluster: str, access: Access | None) -> bool:
     return is_current and stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
+def _as_variable(value: Any, typed: Any) -> Any:
+    if isinstance(value, (list, dict)):
+        return value
+    # The CLI gets it in quotes, where True would no longer be the same as true.
+    return typed.lower() if isinstance(value, bool) and typed.lower() in ("true", "false") else typed
+
+
+def _false_space(text: str) -> str:
+    """An editor does not show these, and the parser may stumble only on a later line."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if found := re.match(r"(?: *|[- ]*[\w./-]+:)([\t\xa0])", line):
+            kind = "tab" if found[1] == "\t" else "no-break space"
+            return f" Line {number} has a {kind} where a space belongs."
+    return ""
+
+
 def _only_login(dest: str) -> Access | None:
     try:
-        documents = parse_documents(_read(dest, dest), dest)
+        documents = load_all(_read(dest, dest), dest)
         sections = [dig(document, name) for document in documents for name in ("clusters", "users", "contexts")]
         if len(sections) == 3 and all(isinstance(items, list) and len(items) == 1 for items in sections):
             return select_context(documents, None, dest) if all(dig(items[0], "name") for items in sections) else None

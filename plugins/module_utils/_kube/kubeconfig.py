@@ -13,14 +13,7 @@ from .._domain.documents import Json, dig
 from .._domain.errors import InvalidInput, PreconditionFailed, TaskFailed
 from .._domain.kubeconfig import Access, select_context
 from .._files import read_bounded
-from .._libraries import missing_library
-
-try:
-    import yaml
-except ImportError:
-    HAS_YAML = False
-else:
-    HAS_YAML = True
+from .._yaml import dump, load_all
 
 FILE_KEYS = {"cluster": ("certificate-authority",), "user": ("client-certificate", "client-key", "tokenFile")}
 
@@ -57,36 +50,26 @@ def saved_login(dest: str) -> SavedLogin | None:
 
 def write_kubeconfig(dest: str, access: Access) -> None:
     """Mode 0600 from the first byte, and never half written."""
-    _require_yaml()
     path = os.path.realpath(dest)
     try:
         with tempfile.TemporaryDirectory(dir=os.path.dirname(path), prefix=".gpuops-") as folder:
             descriptor, draft = tempfile.mkstemp(dir=folder)
             with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-                yaml.safe_dump(access.kubeconfig(), file)
+                file.write(dump(access.kubeconfig()))
             os.replace(draft, path)
     except OSError as error:
         raise TaskFailed(f"Cannot write the kubeconfig '{dest}': {error.strerror}.") from None
 
 
-def _require_yaml() -> None:
-    if not HAS_YAML:
-        raise missing_library("PyYAML")
-
-
 def _read(path: Path) -> Json:
-    _require_yaml()
     try:
-        document = yaml.safe_load(read_bounded(path))
+        documents = load_all(read_bounded(path), f"The kubeconfig '{path}'")
     except OSError as error:
         raise InvalidInput(f"Cannot read the kubeconfig '{path}': {error.strerror}.") from None
-    except yaml.YAMLError:
-        # The parser's message quotes the file, which holds credentials.
-        raise InvalidInput(f"The kubeconfig '{path}' is not valid YAML.") from None
-    if not _is_kubeconfig(document):
+    if len(documents) != 1 or not _is_kubeconfig(documents[0]):
         raise InvalidInput(f"'{path}' is not a kubeconfig: it needs lists of clusters, users and contexts.")
-    _anchor_paths(document, path.absolute().parent)
-    return dict(document)
+    _anchor_paths(documents[0], path.absolute().parent)
+    return dict(documents[0])
 
 
 def _is_kubeconfig(document: object) -> bool:

@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.kubeconfig import load_access
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 CLUSTER = {"name": "training", "namespace": "ml"}
@@ -129,6 +130,9 @@ def test_other_modules(refusal, module, options, words):
     ("content", "words"),
     [
         ("users: [{user: {token: MARKER", "not valid YAML"),
+        ("users: [{user: {token: !!int MARKER}}]", "not valid YAML"),
+        ("users: &all [MARKER, *all]", "aliases"),
+        ("", "is not a kubeconfig"),
         ("MARKER", "is not a kubeconfig"),
         ("clusters: [MARKER]", "is not a kubeconfig"),
         ("contexts: [{name: prod, context: {}}]", "has no current context"),
@@ -141,6 +145,17 @@ def test_a_broken_kubeconfig_is_explained_and_not_quoted(refusal, tmp_path, cont
     message = refusal("gpu_node_info")
     assert words in message
     assert "MARKER" not in message
+
+
+@pytest.mark.parametrize("date", ["2026-01-31T08:00:00Z", "2026-13-45"])
+def test_a_date_in_a_kubeconfig_stays_text_so_that_helm_can_get_a_copy(tmp_path, date):
+    (tmp_path / "config").write_text(
+        "current-context: a\n"
+        "contexts: [{name: a, context: {cluster: a, user: a}}]\n"
+        "clusters: [{name: a, cluster: {server: 'https://cluster.invalid'}}]\n"
+        f"users:\n- name: a\n  user:\n    auth-provider:\n      config:\n        expiry: {date}\n"
+    )
+    assert load_access([str(tmp_path / "config")], None).user == {"auth-provider": {"config": {"expiry": date}}}
 
 
 def test_a_kubeconfig_that_is_not_written_yet_is_unmet_only_in_check_mode(tmp_path):

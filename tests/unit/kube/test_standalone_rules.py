@@ -5,7 +5,7 @@ import os
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._cli.tanzu_files import flat_text, read_config_file
+from ansible_collections.gpuops.vsphere.plugins.module_utils._cli.tanzu_files import read_config_file
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.instance_types import gpu_count, instance_type
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_change import plan_creation
@@ -13,6 +13,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_
     ConfigFile,
     wanted_standalone,
 )
+from ansible_collections.gpuops.vsphere.plugins.module_utils._yaml import dump_quoted
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS, AZURE, VSPHERE, with_workers
 
@@ -130,10 +131,11 @@ def test_passthrough_defaults_keep_the_users_keys(devices, listed, mmio, lifted)
 def test_a_file_keeps_every_value_as_typed(tmp_path, encoding):
     path = tmp_path / "cluster.yaml"
     path.write_text(
-        "---\r\nOS_VERSION: 22.10\r\nAWS_VPC_ID:\r\nID: 0123\r\nMHC: no\r\nAVI_LABELS: {a: b}\r\n", encoding
+        "---\r\nOS_VERSION: 22.10\r\nAWS_VPC_ID:\r\nID: 0123\r\nMHC: no\r\nAVI_LABELS: {a: b}\r\nTAG: 2026-13-45\r\n",
+        encoding,
     )
-    written = yaml.safe_load(flat_text(read_config_file(str(path)).variables))
-    assert written == {"OS_VERSION": "22.10", "ID": "0123", "MHC": "no", "AVI_LABELS": {"a": "b"}}
+    written = yaml.safe_load(dump_quoted(read_config_file(str(path)).variables))
+    assert written == {"OS_VERSION": "22.10", "ID": "0123", "MHC": "no", "AVI_LABELS": {"a": "b"}, "TAG": "2026-13-45"}
 
 
 @pytest.mark.parametrize("text", ["VSPHERE_PASSWORD: 'MARKER\nA: b: c", "- MARKER", "", "kind: MARKER"])
