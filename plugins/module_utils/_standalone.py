@@ -78,7 +78,7 @@ def plan_present(
         line = f"{identity.title}: write the admin kubeconfig to {dest}"
         steps.append(Step([line], partial(_export, tanzu, identity, dest, timeout)))
         after = {**after, "kubeconfig": dest}
-    if wait and not steps:
+    if wait and not changes_cluster:
         # Raises for a cluster that has failed, in check mode as the wait of a real run would.
         unreadiness(live, awaited, identity)
     cluster = summary(target, wanted)

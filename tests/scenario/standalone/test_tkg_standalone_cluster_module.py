@@ -176,7 +176,7 @@ def test_a_create_that_creates_nothing_fails(aws):
     assert ("created no cluster" in result["msg"], result["changed"]) == (True, False)
 
 
-def test_a_failed_create_reports_what_it_left_and_a_rerun_waits(aws):
+def test_a_failed_create_reports_what_it_left_and_a_rerun_waits(aws, tmp_path):
     aws.faults.workers_never_join = True
     aws.fail_next("create", "unable to wait for cluster nodes to be available", carried_out=True)
     result = fails(MODULE, "task_failed", **AWS)
@@ -185,6 +185,9 @@ def test_a_failed_create_reports_what_it_left_and_a_rerun_waits(aws):
     assert not succeeds(MODULE, **AWS, wait=False)["cluster"]["ready"]
     only(aws).status = "failed"
     assert "status failed" in fails(MODULE, "task_failed", **AWS)["msg"]
+    for check in (True, False):
+        result = fails(MODULE, "task_failed", check=check, **AWS, kubeconfig_dest=tmp_path / "admin")
+        assert (result["changed"], (tmp_path / "admin").exists()) == (False, False)
     only(aws).status, aws.faults.workers_never_join = None, False
     result = succeeds(MODULE, **AWS)
     assert (result["changed"], result["cluster"]["ready"], len(aws.writes)) == (False, True, 1)
