@@ -119,7 +119,7 @@ def render(report: Report) -> str:
 def parse(content: bytes, path: str) -> Report:
     try:
         report = json.loads(content)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidInput(f"'{path}' is not JSON: {error}.") from None
     if not isinstance(report, dict) or report.get("format") != FORMAT:
         raise InvalidInput(f"'{path}' is not a report of this collection: its format is not '{FORMAT}'.")

@@ -179,6 +179,12 @@ def test_drift_in_the_driver_shows_on_request(start_vcenter, tmp_path):
     assert drift["values"] == [{"value": "550.54.10", "hosts": ["a"]}, {"value": "580.65.05", "hosts": ["b"]}]
 
 
+def test_a_source_that_nests_without_end_is_refused(tmp_path):
+    source = tmp_path / "deep.json"
+    source.write_text("[" * 200_000)
+    assert "is not JSON" in fails(MODULE, "invalid_input", src=source, dest=tmp_path / "out")["msg"]
+
+
 @pytest.mark.parametrize(
     ("table", "key", "value"), [("gpus", "vms", None), ("gpus", "vms", [{}]), ("hosts", "host", 7)]
 )
