@@ -9,11 +9,10 @@ from .._domain.errors import PermissionDenied
 from .._domain.gpu_node import gpu_nodes
 from .._domain.gpu_validation import Expectation, Survey
 from .client import Kube
+from .gpu_node import unfinished_pods
 from .gpu_operator import read_operator
 from .gpu_validation import read_licenses
 from .kubeflow import read_kubeflow
-
-UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 def read_inside(kube: Kube, request: Request) -> Inside | Gap:
@@ -25,7 +24,7 @@ def read_inside(kube: Kube, request: Request) -> Inside | Gap:
 
     def read_survey() -> Survey:
         # Only a rule for Kubeflow asks which GPUs are in use.
-        pods = kube.items("/api/v1/pods", fields=UNFINISHED) if kubeflow and not isinstance(kubeflow, Gap) else []
+        pods = unfinished_pods(kube) if kubeflow and not isinstance(kubeflow, Gap) else []
         return Survey(read_operator(kube), gpu_nodes(known(nodes), pods))
 
     survey = attempt(read_survey)

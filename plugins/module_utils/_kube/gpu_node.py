@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from .._domain.documents import Json
 from .._domain.gpu_node import GpuNode, gpu_nodes
 from .client import Kube
 
 
+def unfinished_pods(kube: Kube) -> list[Json]:
+    return kube.items("/api/v1/pods", fields="status.phase!=Succeeded,status.phase!=Failed")
+
+
 def read_gpu_nodes(kube: Kube, with_usage: bool = True) -> list[GpuNode]:
     """Usage costs a list of every pod, which a poll can do without."""
-    unfinished = "status.phase!=Succeeded,status.phase!=Failed"
-    pods = kube.items("/api/v1/pods", fields=unfinished) if with_usage else []
+    pods = unfinished_pods(kube) if with_usage else []
     return gpu_nodes(kube.items("/api/v1/nodes"), pods)

@@ -27,6 +27,7 @@ from .._domain.kubeflow_secrets import PASSWORD_KEY, PUBLISHED_PASSWORD, publish
 from .._passwords import is_hash_of
 from .._yaml import load_mapping
 from .client import Kube
+from .gpu_node import unfinished_pods
 
 RECORD_PATH = f"/api/v1/namespaces/{RECORD_NAMESPACE}/configmaps/{RECORD_NAME}"
 SECRET_NAMESPACES = ("auth", "oauth2-proxy", "kubeflow")
@@ -50,7 +51,7 @@ def read_ground(kube: Kube) -> Ground:
     return Ground(
         kubernetes=str(dig(kube.find("/version"), "gitVersion")),
         nodes=kube.items("/api/v1/nodes"),
-        pods=kube.items("/api/v1/pods", fields="status.phase!=Succeeded,status.phase!=Failed"),
+        pods=unfinished_pods(kube),
         storage_classes=kube.items("/apis/storage.k8s.io/v1/storageclasses"),
     )
 

@@ -11,6 +11,7 @@ from .._domain.network_operator import POLICY_NAME, NetworkStack, rdma_resources
 from .._domain.rdma_node import RdmaNode, network_pending, rdma_nodes, sick_network_pods
 from .._waiting import wait_until
 from .client import Kube
+from .gpu_node import unfinished_pods
 from .pod_evidence import evidence_sentence
 
 API_VERSION = "mellanox.com/v1alpha1"
@@ -23,7 +24,7 @@ def read_policy(kube: Kube) -> Json | None:
 
 
 def read_stack(kube: Kube, installation: Installation) -> NetworkStack:
-    pods = kube.items("/api/v1/pods", fields="status.phase!=Succeeded,status.phase!=Failed")
+    pods = unfinished_pods(kube)
     policy, declared = read_policy(kube), []
     # A policy whose configuration is broken can still be mended or removed.
     with suppress(InvalidInput):
