@@ -104,8 +104,8 @@ from ..module_utils._domain.inventory import parse_scope
 from ..module_utils._domain.plan import Plan
 from ..module_utils._domain.timestamps import format_time
 from ..module_utils._options import vcenter_spec
+from ..module_utils._report.capacity_lines import capacity_table
 from ..module_utils._report.files import open_report, parse_files, plan_files
-from ..module_utils._report.terminal import capacity_table
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
 from ..module_utils._vsphere.report import read_report

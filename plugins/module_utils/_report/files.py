@@ -18,7 +18,7 @@ from .._domain.limits import REPORT_FILE_BYTES
 from .._domain.plan import Plan, Step
 from .._domain.text import listing, name_list, one_name
 from .._files import read_bounded
-from . import document, page, prometheus, spreadsheet, terminal
+from . import capacity_lines, document, page, prometheus, spreadsheet
 from .document import Report
 
 FORMATS: dict[str, tuple[str, Callable[[Report], str]]] = {
@@ -26,7 +26,7 @@ FORMATS: dict[str, tuple[str, Callable[[Report], str]]] = {
     "json": ("json", document.render),
     "csv": ("csv", spreadsheet.render),
     "prometheus": ("prom", prometheus.render),
-    "table": ("txt", terminal.render),
+    "table": ("txt", capacity_lines.render),
 }
 # A name cannot pass for a stamp: both formats escape its quotes.
 STAMP = re.compile(rb'(?:^  "as_of": |<time datetime=)"([0-9T:Z-]+)"', re.MULTILINE)

@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, Unsupported
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.estimate import ZERO_REASONS
 from ansible_collections.gpuops.vsphere.plugins.module_utils._report import (
+    capacity_lines,
     document,
     page,
     prometheus,
@@ -157,11 +158,11 @@ def test_names_stay_text_in_every_format(prefix):
     shown = Elements(page.render(report))
     assert shown.tags == Elements(page.render(plain)).tags
     assert view.printable(host) in shown.text
-    assert all(line.isprintable() for line in terminal.capacity_table(report))
+    assert all(line.isprintable() for line in capacity_lines.capacity_table(report))
 
 
 def test_the_table_shows_figures_reasons_and_the_host_failure():
-    lines = words(terminal.capacity_table(sample()))
+    lines = words(capacity_lines.capacity_table(sample()))
     assert lines[0] == "CLUSTER HOST PROFILE CONSUMED REMAINING MAX IF A HOST FAILS NOTE"
     assert {
         "Compute L4 12C 5 9 16 5",
@@ -176,7 +177,7 @@ def test_the_table_shows_figures_reasons_and_the_host_failure():
 
 
 def test_the_table_drops_hosts_and_then_idle_profiles_and_says_so():
-    clusters, busy = (words(terminal.capacity_table(sample(), limit)) for limit in (10, 5))
+    clusters, busy = (words(capacity_lines.capacity_table(sample(), limit)) for limit in (10, 5))
     assert {"Compute L4 12C 5 9 16 5", "Compute RDMA NIC 0 1 1 0"} <= set(clusters)
     assert not any(line.startswith("Compute esx") for line in clusters)
     assert "(hosts)" in clusters[-1]
@@ -188,15 +189,15 @@ def test_the_table_drops_hosts_and_then_idle_profiles_and_says_so():
 def test_the_table_ends_however_many_standalone_hosts_there_are():
     row = {**sample()["capacity"][-1], "problem": None, "consumed": 1, "remaining": 1, "max": 2}
     report = {**sample(), "capacity": [{**row, "host_moid": f"host-{number}"} for number in range(1000, 1640)]}
-    assert terminal.capacity_table(report)[-1].startswith("Not shown: 520 rows (all after the first 120).")
-    assert terminal.render(report).count("edge.example.com") == 640
+    assert capacity_lines.capacity_table(report)[-1].startswith("Not shown: 520 rows (all after the first 120).")
+    assert capacity_lines.render(report).count("edge.example.com") == 640
 
 
 def test_reservations_and_mixed_sources_show_only_where_they_occur():
     report = sample()
     row = next(row for row in report["capacity"] if (row["cluster"], row["profile"]) == ("Compute", "L4 12C"))
     row.update(unused_reservation=2, source="estimate")
-    assert "Compute L4 12C 5 9 16 2 5 estimate" in words(terminal.capacity_table(report))
+    assert "Compute L4 12C 5 9 16 2 5 estimate" in words(capacity_lines.capacity_table(report))
     assert "2 reserved, estimate" in page.render(report)
 
 
@@ -227,5 +228,5 @@ def test_the_page_never_adds_up_the_unknown_to_zero():
 def test_an_empty_scope_renders():
     empty = {**sample(), **{name: [] for name in document.KEYS}}
     assert "No host in this scope has a GPU." in page.render(empty)
-    assert terminal.capacity_table(empty) == ["No profile has any capacity in this scope."]
+    assert capacity_lines.capacity_table(empty) == ["No profile has any capacity in this scope."]
     assert (csv_rows(empty), samples(empty)) == ([], [])
