@@ -93,6 +93,7 @@ from functools import partial
 from pathlib import Path
 
 from ..module_utils._cli import vpxd
+from ..module_utils._cli.vpxd_service import Service, why_down
 from ..module_utils._domain.errors import PreconditionFailed
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import quoted_text, whole_number
@@ -103,7 +104,7 @@ from ..module_utils._runner import Task, run
 def make_plan(task: Task) -> Plan:
     params = task.params
     path = Path(os.path.realpath(quoted_text(params["path"], "path")))
-    service = vpxd.Service(
+    service = Service(
         quoted_text(params["restart_command"], "restart_command"),
         quoted_text(params["status_command"], "status_command"),
         whole_number(params["timeout"], "timeout", 1),
@@ -126,7 +127,7 @@ def make_plan(task: Task) -> Plan:
     if steps:
         vpxd.require_writable(path)
     # After a run that died in the restart, vpxd may well be down.
-    if restarts and not unread and (problem := vpxd.why_down(service)):
+    if restarts and not unread and (problem := why_down(service)):
         raise PreconditionFailed(
             f"vpxd is not up, so nothing was changed: {problem}. Start it, or check status_command."
         )

@@ -1,4 +1,4 @@
-"""On the vCenter appliance: replaces vpxd.cfg, remembers an edit that vpxd has not read yet, and restarts vpxd."""
+"""On the vCenter appliance: replaces vpxd.cfg, and can undo the edit until vpxd has come up with it."""
 
 from __future__ import annotations
 
@@ -6,28 +6,16 @@ import hashlib
 import json
 import os
 import shutil
-import signal
-import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .._domain.errors import GpuopsError, NotFound, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
+from .._domain.errors import GpuopsError, NotFound, PermissionDenied, PreconditionFailed, TaskFailed
 from .._files import read_bounded
-from .._waiting import wait_until
-
-STATUS_TIMEOUT_SECONDS = 60
-SHOWN_OUTPUT = 500
-
-
-@dataclass(frozen=True)
-class Service:
-    restart_command: str
-    status_command: str
-    timeout: int
+from .vpxd_service import Service, restart, vpxd_processes
 
 
 @dataclass(frozen=True)
@@ -54,7 +42,7 @@ def read_unread(path: Path) -> Unread | None:
         unread = Unread(**json.loads(_note_path(path).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
         return None
-    running = _vpxd_processes()
+    running = vpxd_processes()
     restarted_since = running and not set(running) & set(unread.processes)
     return None if restarted_since else unread
 
@@ -71,7 +59,7 @@ def write_config(path: Path, old: bytes, new: bytes) -> str:
             backup = f"{path}.{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%fZ}.backup"
             _write_like(path, Path(backup), old)
         # The note comes first: a run that dies here costs a restart, never a setting that is silently not in force.
-        note = Unread(backup, _digest(new), _vpxd_processes())
+        note = Unread(backup, _digest(new), vpxd_processes())
         _write_like(path, _note_path(path), json.dumps(asdict(note)).encode())
         _write_like(path, path, new)
     if read_config(path) != new:
@@ -79,14 +67,10 @@ def write_config(path: Path, old: bytes, new: bytes) -> str:
     return backup
 
 
-def why_down(service: Service) -> str | None:
-    return _run(service.status_command, min(service.timeout, STATUS_TIMEOUT_SECONDS))
-
-
 def restart_or_restore(path: Path, service: Service) -> None:
     unread = read_unread(path)
     try:
-        _restart(service)
+        restart(service)
     except GpuopsError as error:
         outcome, restored = _restore(path, unread, service)
         raise TaskFailed(
@@ -107,7 +91,7 @@ def _restore(path: Path, unread: Unread | None, service: Service) -> tuple[str, 
         return error.message, False
     _forget(path)
     try:
-        _restart(service)
+        restart(service)
     except GpuopsError as error:
         return (
             f"The backup {unread.backup} was restored, and vpxd is still down. {error.message} "
@@ -115,32 +99,6 @@ def _restore(path: Path, unread: Unread | None, service: Service) -> tuple[str, 
             True,
         )
     return f"The backup {unread.backup} was restored, and vpxd runs again with it.", True
-
-
-def _restart(service: Service) -> None:
-    if problem := _run(service.restart_command, service.timeout):
-        raise TaskFailed(f"The restart failed: {problem}.")
-    try:
-        wait_until(lambda: why_down(service), lambda problem: problem, "it", service.timeout)
-    except TimedOut as error:
-        raise TaskFailed(error.message) from None
-
-
-def _run(command: str, timeout: int) -> str | None:
-    """What went wrong, if anything. The output goes to a file, since a daemon would keep a pipe open."""
-    with tempfile.TemporaryFile() as output:
-        with subprocess.Popen(
-            ["/bin/sh", "-c", command], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
-        ) as process:
-            try:
-                status = process.wait(timeout)
-            except subprocess.TimeoutExpired:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                return f"`{command}` did not end within {timeout} s"
-        output.seek(0)
-        said = " ".join(output.read().decode(errors="replace").split())[-SHOWN_OUTPUT:].rstrip(".")
-    return f"`{command}` ended with status {status}" + (f": {said}" if said else "") if status else None
 
 
 def _write_like(model: Path, target: Path, content: bytes) -> None:
@@ -157,17 +115,6 @@ def _write_like(model: Path, target: Path, content: bytes) -> None:
         os.replace(temporary, target)
     finally:
         Path(temporary).unlink(missing_ok=True)
-
-
-def _vpxd_processes() -> list[str]:
-    """Each as its id and start time, which together do not repeat."""
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            pid, is_vpxd, rest = stat.read_bytes().partition(b" (vpxd) ")
-            if is_vpxd:
-                found.append(f"{pid.decode()}@{rest.split()[19].decode()}")
-    return sorted(found)
 
 
 def _note_path(path: Path) -> Path:
