@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import jinja2.sandbox
 import yaml
 
-from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT, run_to_end
 
 PROJECT = ROOT / "examples/awx"
 # What the user types into the credential "GPU secrets".
@@ -87,16 +86,7 @@ class Launcher:
         (pod / "inventory").mkdir()
         script = inventory_script(pod / "inventory", inventory or {})
         command = ["ansible-runner", "run", pod, "--project-dir", PROJECT, "-p", template["playbook"], "--ident", "job"]
-        done = subprocess.run(
-            [*command, "--inventory", script],
-            env={**image_environment(pod, self.collections), **env},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=1200,
-            check=False,
-        )
+        done = run_to_end([*command, "--inventory", script], {**image_environment(pod, self.collections), **env})
         assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
         events = [path.read_text() for path in pod.glob("artifacts/job/job_events/*.json")]
         (stats,) = [event for event in map(json.loads, events) if event["event"] == "playbook_on_stats"]

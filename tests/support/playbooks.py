@@ -30,12 +30,12 @@ def playbook_environment(env):
     return {**inherited, "ANSIBLE_NOCOLOR": "1", **env}
 
 
-def run_playbook(playbook, folder, env, *flags, variables=None, inventory=None, succeeds=True, status=None):
-    """The output, with every run of white space as one space, since Ansible wraps its lines."""
-    done = subprocess.run(
-        playbook_command(playbook, folder, flags, variables, inventory),
+def run_to_end(command, env, folder=None):
+    """`stdout` holds standard error too."""
+    return subprocess.run(
+        command,
         cwd=folder,
-        env=playbook_environment(env),
+        env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -43,6 +43,12 @@ def run_playbook(playbook, folder, env, *flags, variables=None, inventory=None, 
         timeout=1200,
         check=False,
     )
+
+
+def run_playbook(playbook, folder, env, *flags, variables=None, inventory=None, succeeds=True, status=None):
+    """The output, with every run of white space as one space, since Ansible wraps its lines."""
+    command = playbook_command(playbook, folder, flags, variables, inventory)
+    done = run_to_end(command, playbook_environment(env), folder)
     as_expected = (done.returncode == 0) == succeeds if status is None else done.returncode == status
     assert as_expected, done.stdout[-6000:]
     return " ".join(done.stdout.split())

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
+from ansible_collections.gpuops.vsphere.tests.support.documents import paths
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 NAMED = {"supervisor": {"cluster": "GPU Cluster"}, "namespace": "ml", "name": "training", "timeout": 120}
@@ -24,14 +25,6 @@ def start(make_lab, ready_fleet, monkeypatch):
         return lab.supervisor
 
     return supervisor_of
-
-
-def paths(document, above=()):
-    if isinstance(document, list):
-        return {path for item in document for path in paths(item, above)}
-    if isinstance(document, dict):
-        return {above} | {path for key, value in document.items() for path in paths(value, (*above, key))}
-    return {above}
 
 
 def change(supervisor, /, **options):

@@ -8,17 +8,9 @@ import pytest
 import yaml
 
 from ansible_collections.gpuops.vsphere.tests.lab.kube.charts import ChartRepository
+from ansible_collections.gpuops.vsphere.tests.support.documents import paths
 from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import NIC_POLICY, POLICY, helm_json
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
-
-
-def paths(document, above=()):
-    """Every key of a document, with list positions left out."""
-    if isinstance(document, list):
-        return {path for item in document for path in paths(item, above)}
-    if isinstance(document, dict):
-        return {above} | {path for key, value in document.items() for path in paths(value, (*above, key))}
-    return {above}
 
 
 @pytest.mark.parametrize("api_version", ["v1beta2", "v1beta1"])
