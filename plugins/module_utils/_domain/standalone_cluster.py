@@ -95,10 +95,9 @@ def identity_of(params: Mapping[str, Any], file: ConfigFile) -> Identity:
     given = [params.get("namespace"), config_variables(params.get("config")).get("NAMESPACE")]
     if file.cluster:
         given.append(dig(file.cluster, "metadata", "namespace") or "default")
-        if dig(file.cluster, "metadata", "name") != name:
-            raise InvalidInput(
-                f"name is {name}, but config_file holds the Cluster {dig(file.cluster, 'metadata', 'name')}."
-            )
+        if (own := dig(file.cluster, "metadata", "name")) != name:
+            held = f"the Cluster {own}" if own else "a Cluster with no name"
+            raise InvalidInput(f"name is {name}, but config_file holds {held}.")
     names = sorted({dns_label(item, "namespace") for item in given if item is not None})
     if len(names) > 1:
         raise InvalidInput(f"The options and the configuration name different namespaces: {listing(names)}.")
