@@ -91,9 +91,9 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._domain import vgpu_migration as migration
-from ..module_utils._domain.errors import NotFound, TaskFailed
+from ..module_utils._domain.errors import NotFound
 from ..module_utils._domain.inventory import Entity, parse_scope
-from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.plan import Plan, Step, require_nothing_left
 from ..module_utils._domain.text import whole_number
 from ..module_utils._options import vcenter_spec
 from ..module_utils._runner import Task, run
@@ -140,9 +140,7 @@ def make_plan(task: Task) -> Plan:
 
     def confirm() -> dict[str, Any]:
         again = plan_settings(vcenter.soap, cluster, request, timeout)
-        if again.changes:
-            still_to_do = "; ".join(again.changes)
-            raise TaskFailed(f"vCenter accepted the change, but does not show it. Still to do: {still_to_do}.")
+        require_nothing_left(again.changes)
         return dict(again.result)
 
     return replace(plan_settings(vcenter.soap, cluster, request, timeout), confirm=confirm)

@@ -13,6 +13,7 @@ from .device import NVIDIA, parse_device, pci_numbers
 from .errors import InvalidInput
 from .gpu_models import MODEL_BY_DEVICE
 from .instance_types import instance_type
+from .mmio import UNKNOWN_CARD_GB
 from .text import as_list, quoted_text, whole_number
 
 # Values are text, except for the few that a file may give as a list or a mapping.
@@ -59,7 +60,6 @@ DECISIVE = frozenset(
     }
 )
 ONLY_LISTED_CARD = "10de:1eb8"
-UNKNOWN_CARD_GB = 256
 
 
 def is_secret(name: object, value: object) -> bool:
