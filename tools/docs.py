@@ -12,4 +12,4 @@ GENERATORS = ("reference", "schema")
 
 def generate(args: Sequence[str]) -> int:
     commands = ([environment.python(), "-m", f"{PACKAGE}.tools.{name}", *args] for name in GENERATORS)
-    return max(process.run(command, ROOT, environment.isolated()) for command in commands)
+    return int(any(process.run(command, ROOT, environment.isolated()) for command in commands))
