@@ -95,10 +95,17 @@ def _is_gpu(backing: Json | None) -> bool:
     return bool(dig(backing, "vgpu")) or NVIDIA_VENDOR_ID in vendors
 
 
-def storage_classes_in(quotas: Iterable[Json]) -> frozenset[str]:
-    """A storage policy that is assigned to a namespace shows there as a quota on its storage class."""
-    keys = (key for quota in quotas for key in dig(quota, "spec", "hard") or ())
-    return frozenset(key.removesuffix(STORAGE_QUOTA_SUFFIX) for key in keys if key.endswith(STORAGE_QUOTA_SUFFIX))
+def storage_classes_in(quotas: Sequence[Json] | None, policy_quotas: Sequence[Json] | None) -> frozenset[str] | None:
+    """An assigned policy shows in a ResourceQuota or, on newer Supervisors, only as a StoragePolicyQuota.
+
+    A list is None if this user may not read it, and so is the answer if what was read does not settle it.
+    """
+    keys = (key for quota in quotas or () for key in dig(quota, "spec", "hard") or ())
+    limited = frozenset(key.removesuffix(STORAGE_QUOTA_SUFFIX) for key in keys if key.endswith(STORAGE_QUOTA_SUFFIX))
+    totals = [dig(quota, "status", "total") for quota in policy_quotas or ()]
+    found = limited | {entry["storageClassName"] for total in totals for entry in total or ()}
+    is_whole = policy_quotas is not None and all(totals) and (quotas is not None or totals)
+    return found if limited or is_whole else None
 
 
 def choose_cluster_class(wanted: WantedCluster, catalog: Catalog) -> ClusterClass:

@@ -17,6 +17,7 @@ from .client import Kube
 from .tkg_api import Api, kinds
 
 VM_GROUP = "vmoperator.vmware.com"
+STORAGE_GROUP = "cns.vmware.com"
 RELEASE_KINDS = (("kubernetes.vmware.com", "kubernetesreleases"), (TKC_GROUP, "tanzukubernetesreleases"))
 
 
@@ -57,13 +58,9 @@ def read_vm_classes(kube: Kube, namespace: str) -> dict[str, int | None] | None:
 
 def _storage_classes(kube: Kube, namespace: str) -> frozenset[str] | None:
     quotas = kube.readable_items(f"/api/v1/namespaces/{namespace}/resourcequotas")
-    assigned = storage_classes_in(quotas or ())
-    version = None if assigned else next(iter(kube.versions("cns.vmware.com")), None)
-    if version is None:
-        return None if quotas is None else assigned
-    # Newer Supervisors may record an assignment only in a kind of their own.
-    path = f"/apis/cns.vmware.com/{version}/namespaces/{namespace}/storagepolicyquotas"
-    return frozenset() if quotas is not None and kube.readable_items(path) == [] else None
+    version = next(iter(kube.versions(STORAGE_GROUP)), None)
+    path = f"/apis/{STORAGE_GROUP}/{version}/namespaces/{namespace}/storagepolicyquotas"
+    return storage_classes_in(quotas, kube.readable_items(path) if version else [])
 
 
 def _releases(kube: Kube) -> list[Release] | None:

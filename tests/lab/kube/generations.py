@@ -53,6 +53,11 @@ class Generation:
         return self.tkc_version == "v1alpha2"
 
     @property
+    def policy_quota_api(self) -> str | None:
+        """Where it is served, a namespace has no ResourceQuota for its storage policies."""
+        return "cns.vmware.com/v1alpha2" if self.cluster_version == "v1beta2" else None
+
+    @property
     def vm_operator_api(self) -> str:
         return f"vmoperator.vmware.com/{'v1alpha1' if self.is_vsphere_7 else 'v1alpha3'}"
 

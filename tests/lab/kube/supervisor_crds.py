@@ -28,6 +28,9 @@ def supervisor_crds(generation: Generation, upstream: Path | None) -> list[Json]
     else:
         definitions.append(crd(cluster_api, "ClusterClass", "clusterclasses", OBJECT))
         definitions.append(crd(tanzu_api, "OSImage", "osimages", OBJECT, namespaced=False))
+    if generation.policy_quota_api:
+        quota = {"storagePolicyId!": str, "limit": INT_OR_STRING}
+        definitions.append(crd(generation.policy_quota_api, "StoragePolicyQuota", "storagepolicyquotas", quota))
     if generation.tkc_version:
         definitions.append(crd(tanzu_api, tkc.KIND, tkc.PLURAL, _tkc_spec(generation)))
     else:

@@ -15,7 +15,7 @@ from .cleanup import remove_namespace
 from .cluster_classes import PUBLIC_NAMESPACE, ClassSet, cluster_class
 from .front import Identity
 from .generations import Generation
-from .objects import Json, collection_path, manifest, path_of
+from .objects import Json, collection_path, fingerprint, manifest, path_of
 from .waiting import eventually
 
 RBAC = "rbac.authorization.k8s.io"
@@ -76,6 +76,7 @@ class Tenancy:
             {**tkcs, "verbs": read},
             {"apiGroups": ["cluster.x-k8s.io", "vmoperator.vmware.com"], "resources": ["*"], "verbs": read},
             {"apiGroups": [""], "resources": ["namespaces", "resourcequotas", "configmaps", "events"], "verbs": read},
+            {"apiGroups": ["cns.vmware.com"], "resources": ["storagepolicyquotas"], "verbs": read},
         ]
         secrets = {"apiGroups": [""], "resources": ["secrets"]}
         catalogue = {"apiGroups": ["run.tanzu.vmware.com", "kubernetes.vmware.com", "storage.k8s.io"]}
@@ -161,15 +162,29 @@ class Tenancy:
         objects += [_binding(role, name, subjects) for role, subjects in tenant.subjects.items()]
         for vm_class, spec in tenant.vm_classes.items():
             objects.append(self._bound_class(vm_class, name, spec))
-        hard = {}
-        for storage, limit in tenant.storage_classes.items():
+        for storage in tenant.storage_classes:
             objects.append(manifest("storage.k8s.io/v1", "StorageClass", storage, provisioner="csi.vsphere.vmware.com"))
-            hard[f"{storage}.storageclass.storage.k8s.io/requests.storage"] = limit
-        if hard:
-            status = {"hard": hard, "used": dict.fromkeys(hard, "0")}
-            quota = manifest("v1", "ResourceQuota", f"{name}-storagequota", name, spec={"hard": hard}, status=status)
-            objects.append(quota)
-        return objects
+        return objects + self._storage_quotas(name, tenant.storage_classes)
+
+    def _storage_quotas(self, namespace: str, limits: dict[str, str]) -> list[Json]:
+        if api_version := self._generation.policy_quota_api:
+            return [
+                manifest(
+                    api_version,
+                    "StoragePolicyQuota",
+                    f"{storage}-storagepolicyquota",
+                    namespace,
+                    spec={"storagePolicyId": fingerprint(storage, 32), "limit": limit},
+                    status={"total": [{"storageClassName": storage}]},
+                )
+                for storage, limit in limits.items()
+            ]
+        hard = {f"{storage}.storageclass.storage.k8s.io/requests.storage": limit for storage, limit in limits.items()}
+        status = {"hard": hard, "used": dict.fromkeys(hard, "0")}
+        quota = manifest(
+            "v1", "ResourceQuota", f"{namespace}-storagequota", namespace, spec={"hard": hard}, status=status
+        )
+        return [quota] if hard else []
 
     def _bound_class(self, name: str, namespace: str, spec: Json) -> Json:
         api_version = self._generation.vm_operator_api

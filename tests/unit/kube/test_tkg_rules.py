@@ -15,6 +15,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_catalog
     ClusterClass,
     choose_cluster_class,
     gpu_count,
+    storage_classes_in,
 )
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_change import plan_cluster, request_body
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_cluster import version_matches, wanted_cluster
@@ -229,3 +230,25 @@ def test_readiness_waits_for_current_conditions_and_removed_pools(cluster):
     reason = unreadiness(Observed(cluster, [{"metadata": {"labels": {POOL_LABEL: "old"}}}]))
     for words in ("pool gpu is being set up", "pool old is being removed", "Available dates from before"):
         assert words in reason
+
+
+GOLD_LIMIT = {"spec": {"hard": {"gold.storageclass.storage.k8s.io/requests.storage": "1Ti", "limits.cpu": "8"}}}
+SILVER_POLICY = {"status": {"total": [{"storageClassName": "silver"}, {"storageClassName": "silver-latebinding"}]}}
+
+
+@pytest.mark.parametrize(
+    ("quotas", "policy_quotas", "expected"),
+    [
+        ([GOLD_LIMIT], [], {"gold"}),
+        ([GOLD_LIMIT], None, {"gold"}),
+        ([GOLD_LIMIT], [SILVER_POLICY], {"gold", "silver", "silver-latebinding"}),
+        ([], [SILVER_POLICY], {"silver", "silver-latebinding"}),
+        (None, [SILVER_POLICY], {"silver", "silver-latebinding"}),
+        ([], [], set()),
+        ([], [SILVER_POLICY, {"spec": {"storagePolicyId": "just-assigned"}}], None),
+        ([], None, None),
+        (None, [], None),
+    ],
+)
+def test_storage_classes_come_from_either_kind_of_quota(quotas, policy_quotas, expected):
+    assert storage_classes_in(quotas, policy_quotas) == expected
