@@ -53,7 +53,8 @@ def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience
     if info["status"] != "SUCCEEDED":
         rest.accepted.discard(doing)
         error = fault_error(info.get("error") or {"error_type": info["status"]}, doing, privilege)
-        error.message = " ".join([error.message, *error_notes(info.get("result"))])
+        # A refused commit has its reasons in the error's data, and a failed apply in the result.
+        error.message = " ".join([error.message, *error_notes(info)])
         raise error
     return info.get("result")
 

@@ -198,6 +198,12 @@ def test_a_draft_that_vlcm_rejects_is_discarded(start_vcenter, switches):
     assert (image_of(vcenter).drafts, image_of(vcenter).commit) == ({}, 1)
 
 
+def test_a_rejected_commit_gives_the_reasons_of_vlcm(start_vcenter):
+    start_vcenter(fleet("image"))
+    result = fails(MODULE, "invalid_input", **{**IMAGE, "components": {"NVD-VGPU-800": NEW}})
+    assert "NVD-AIE-800 and NVD-VGPU-800 conflict" in result["msg"]
+
+
 def test_a_version_that_no_depot_has_is_named_with_its_neighbours(start_vcenter):
     vcenter = start_vcenter(fleet("image"))
     options = {**IMAGE, "components": {"NVD-AIE-800": NEW.replace("10", "11", 1)}}
