@@ -17,6 +17,8 @@ from .vm import TOOLS_PATH, tools_running
 
 POWER_PATH = "runtime.powerState"
 HARD_STOP_SECONDS = 120
+# A start that DRS places, as the vSphere Client's are, has a name of its own.
+OTHER_TASK_NAMES = {"powerOn": ("Drm.ExecuteVmPowerOnLRO",)}
 
 EachPoll = Callable[[], None]
 
@@ -199,8 +201,9 @@ def _finish(soap: Soap, task: str, doing: str, timeout: float, each_poll: EachPo
 def unfinished_task(soap: Soap, name: str, values: Properties, operation: str) -> str | None:
     """One among the `recentTask` of `values`, begun by a request whose reply was lost or by a job that died."""
     tasks = soap.properties(vim.Task, map(moid, values.get("recentTask", ())), ["info"], f"read {name}'s tasks")
+    names = (f"VirtualMachine.{operation}", *OTHER_TASK_NAMES.get(operation, ()))
     for key, task in tasks.items():
-        if task["info"].state in UNFINISHED and task["info"].descriptionId == f"VirtualMachine.{operation}":
+        if task["info"].state in UNFINISHED and task["info"].descriptionId in names:
             return key
     return None
 

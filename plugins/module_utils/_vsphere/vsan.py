@@ -21,6 +21,9 @@ from .vcenter import VCenter
 PATH = "/vsanHealth"
 # With an older version, pyVmomi silently leaves the file service out of what it sends and reads.
 OLDEST_VERSION = "vsan.version.version12"
+# vSAN's checks, repairs and statistics change no setting, and some take hours.
+BACKGROUND_TASKS = tuple(f"com.vmware.vsan.{family}." for family in ("health", "perfsvc", "prechecker"))
+DOWNLOAD_TASK = "com.vmware.vsan.health.tasks.downloadfromurl"
 
 
 def read_vsan(vcenter: VCenter, cluster: Entity) -> VsanCluster:
@@ -110,11 +113,15 @@ def await_vsan_tasks(soap: Soap, cluster: Entity, timeout: int) -> None:
     def running() -> str | None:
         found = soap.properties(vim.Task, tasks, ["info.state", "info.descriptionId"], doing)
         for key, values in found.items():
-            if values.get("info.state") in UNFINISHED and "vsan" in values.get("info.descriptionId", "").lower():
+            if values.get("info.state") in UNFINISHED and _may_change_vsan(values.get("info.descriptionId", "")):
                 return f"{key} ({values['info.descriptionId']}) is {values['info.state']}"
         return None
 
     wait_until(running, lambda reason: reason, f"an earlier vSAN task on cluster '{cluster.name}'", timeout)
+
+
+def _may_change_vsan(task_name: str) -> bool:
+    return task_name == DOWNLOAD_TASK or ("vsan" in task_name.lower() and not task_name.startswith(BACKGROUND_TASKS))
 
 
 def download_appliance(soap: Soap, url: str, timeout: int) -> None:

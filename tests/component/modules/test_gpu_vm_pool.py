@@ -6,6 +6,7 @@ import pytest
 from pyVmomi import vim
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_models import MODEL_BY_DEVICE
+from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Task
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 
 POOL = "gpu_vm_pool"
@@ -392,3 +393,13 @@ def test_a_full_host_does_not_spill_the_pool_onto_hosts_out_of_scope(start_vcent
 def test_a_name_that_is_gone_never_stands_for_the_vm_with_that_moid(demo):
     fails("gpu_vm_pool", "not_found", vms=demo.state.vm("desktop-1").moid, state="stopped")
     assert demo.writes == []
+
+
+def test_a_start_that_drs_has_under_way_is_followed_and_not_sent_again(start_vcenter):
+    vcenter = start_vcenter(fleet(host(members(1))))
+    state, vm = vcenter.state, vcenter.state.vm("gpu-1")
+    task = state.tasks["task-1000"] = Task("task-1000", "PowerOnVM_Task", vm, "colleague", state.clock.now())
+    task.description, task.polls_left = "Drm.ExecuteVmPowerOnLRO", 8
+    task.work = lambda: state.power_on(vm, [vm.host]) or True
+    result = succeeds(POOL, vms="gpu-*")
+    assert (running(vcenter), result["vms_started"], vcenter.writes) == ({"gpu-1"}, [], [])

@@ -5,6 +5,7 @@ import copy
 import pytest
 from pyVmomi import vim
 
+from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Task
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, VERSIONS
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, succeeds
 from ansible_collections.gpuops.vsphere.tests.support.vsan import DOMAIN, EVERYTHING, FILE_SERVICE, SCOPE, vsan_fleet
@@ -178,3 +179,26 @@ def test_a_file_server_keeps_its_own_gateway_unless_one_is_named(start_vcenter):
     assert not succeeds(MODULE, **SCOPE, file_service_domain=listed)["changed"]
     succeeds(MODULE, **SCOPE, file_service_domain={**listed, "gateway": "192.0.2.1"})
     assert [server.gateway for server in vsan_of(vcenter).domain.servers] == ["192.0.2.1"] * 3
+
+
+@pytest.mark.parametrize(
+    ("description", "holds_up"),
+    [
+        ("health.tasks.rebalancecluster", False),
+        ("health.tasks.performonlinehealthcheck", False),
+        ("perfsvc.tasks.runqueryfordiagnosis", False),
+        ("health.tasks.downloadfromurl", True),
+        ("clustermgmt.tasks.reconfigurecluster", True),
+    ],
+)
+def test_only_a_task_that_may_change_vsan_is_waited_for(start_vcenter, description, holds_up):
+    vcenter = start_vcenter(vsan_fleet())
+    state = vcenter.state
+    task = Task("task-1000", "VsanClusterReconfig", state.cluster(CLUSTER), "colleague", state.clock.now())
+    task.description, task.exclusive, task.work = f"com.vmware.vsan.{description}", False, lambda: False
+    state.tasks[task.moid] = task
+    if holds_up:
+        assert description in fails(MODULE, "timeout", **SCOPE, unmap=True, timeout=1)["msg"]
+    else:
+        succeeds(MODULE, **SCOPE, unmap=True, timeout=1)
+    assert vsan_of(vcenter).unmap is not holds_up

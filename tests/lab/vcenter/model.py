@@ -377,6 +377,8 @@ class User:
     # None is an administrator. Everyone holds System.Anonymous, System.View and System.Read.
     privileges: set[str] | None = None
     groups: list[str] = field(default_factory=list)
+    # Content libraries inherit from the global root, so a role on the vCenter alone shows none.
+    has_global_permission: bool = True
 
     def may(self, privilege: str | None) -> bool:
         if not privilege or privilege.startswith("System.") or self.privileges is None:
@@ -417,6 +419,10 @@ class Task:
     complete_time: datetime | None = None
     deadline: datetime | None = None
     polls_left: int = 0
+    # Its descriptionId, where that does not follow from the method.
+    description: str | None = None
+    # Whether its entity refuses other tasks meanwhile.
+    exclusive: bool = True
     # Tries to finish the work; returns False while it cannot.
     work: Any = field(default=None, repr=False)
     result: Any = None

@@ -138,6 +138,7 @@ def test_starting_many_only_starts_tasks(start):
     result = lab.finish(datacenter.PowerOnMultiVM_Task(vms, override)).result
     assert ([it.vm.name for it in result.notAttempted], lab.state.vm("v").running) == (["busy-a"], False)
     assert (lab.finish(result.attempted[0].task).state, lab.state.vm("v").host.name) == ("success", "b")
+    assert result.attempted[0].task.info.descriptionId == "Drm.ExecuteVmPowerOnLRO"
 
 
 @pytest.mark.parametrize("lag", [0, 2])

@@ -93,6 +93,8 @@ def power_on_many(call: Call, references: list[Any], options: list[Any]) -> Any:
                 continue
             try:
                 task = power_on(replace(call, method="PowerOnVM_Task", this=node_of(vm)), None, level)
+                if level:
+                    call.state.tasks[task._moId].description = "Drm.ExecuteVmPowerOnLRO"
                 result.attempted.append(vim.cluster.AttemptedVmInfo(vm=reference(vm), task=task))
             except vmodl.MethodFault as fault:
                 result.notAttempted.append(vim.cluster.NotAttemptedVmInfo(vm=reference(vm), fault=fault))

@@ -147,6 +147,13 @@ def _custom_values(state: State, entity: Entity) -> list[Any]:
     return [vim.CustomFieldsManager.StringValue(key=key, value=value) for key, value in entity.custom_values.items()]
 
 
+# From a vCenter's own list of task descriptions, which is older than the file service's domains.
+_VSAN_TASKS = {
+    "VsanClusterReconfig": "com.vmware.vsan.clustermgmt.tasks.reconfigurecluster",
+    "VsanDownloadFileServiceOvf": "com.vmware.vsan.health.tasks.downloadfromurl",
+}
+
+
 def _task_info(state: State, task: Task) -> Any:
     is_vsan = task.method.startswith("Vsan")
     method = (
@@ -156,12 +163,12 @@ def _task_info(state: State, task: Task) -> Any:
     manager = method.info.typeName.removeprefix("vim.")
     own = f"{type_name(task.entity)}.{method.info.name[0].lower()}{method.info.name[1:]}"
     if is_vsan:
-        own = f"com.vmware.vsan.{method.info.name}"
+        own = _VSAN_TASKS.get(task.method, f"com.vmware.vsan.{method.info.name}")
     return vim.TaskInfo(
         key=task.moid,
         task=vim.Task(task.moid),
         name=None if is_vsan else method,
-        descriptionId=f"{manager}.{method.info.name}" if manager.startswith("host.") else own,
+        descriptionId=task.description or (f"{manager}.{method.info.name}" if manager.startswith("host.") else own),
         entity=reference(task.entity),
         entityName=escape(task.entity.name),
         state=task.state,

@@ -28,7 +28,7 @@ def start_task(call: Call, work: Callable[[], Any], timeout: int = 0, cancelable
 
 def require_idle(call: Call, entity: Entity) -> None:
     for task in call.state.tasks.values():
-        if task.entity is entity and task.state == "running":
+        if task.entity is entity and task.exclusive and task.state == "running":
             raise vim.fault.TaskInProgress(task=vim.Task(task.moid), msg="Another task is already in progress.")
 
 
