@@ -150,7 +150,8 @@ def make_plan(task: Task) -> Plan:
     supervisor = only_supervisor(require_supervisors(vcenter, scope))
     datastores = adapter.read_datastores(soap, supervisor)
     datastore = rules.find_datastore(request.datastore, datastores, supervisor) if request.datastore else None
-    names = read_library_names(rest)
+    names, sources = read_library_names(rest), adapter.read_sources(rest, supervisor)
+    adapter.require_visible(rest, supervisor, (key for key in sources if key not in names))
     current = find_library(rest, names, request)
     if current:
         wanted = rules.edited_library(current, request, datastore)
@@ -161,7 +162,12 @@ def make_plan(task: Task) -> Plan:
 
     def stored() -> Library:
         library = find_library(rest, {str(current.id): request.name} if current else read_library_names(rest), request)
-        if library is None or library.subscription != wanted.subscription:
+        if library is None:
+            raise TaskFailed(
+                f"vCenter accepted library '{wanted.name}', but does not list it. {rules.GLOBAL_PERMISSION} "
+                "Check that before the next run, which would create it again."
+            )
+        if library.subscription != wanted.subscription:
             raise TaskFailed(f"vCenter accepted the change to library '{wanted.name}', but does not show it.")
         return library
 
@@ -182,7 +188,6 @@ def make_plan(task: Task) -> Plan:
             Step([], partial(adapter.await_sync, rest, current, timeout)),
         ]
 
-    sources = adapter.read_sources(rest, supervisor)
     source = rules.SourceChange(
         [names.get(key, key) for key in sources], wanted.name, adapter.keeps_other_sources(soap)
     )

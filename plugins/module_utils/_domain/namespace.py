@@ -8,6 +8,7 @@ from typing import Any
 
 from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed, TaskFailed
 from .plan import Unmet
+from .release_library import near_libraries
 from .text import (
     as_list,
     dns_label,
@@ -151,7 +152,11 @@ def unmet_bindings(request: Request, catalogue: Catalogue) -> list[Unmet]:
         for name in dict.fromkeys(request.vm_classes or ())
         if name not in catalogue.vm_classes
     ] + [
-        Unmet("library", name, f"There is no content library '{name}'.{near_names(name, catalogue.libraries.values())}")
+        Unmet(
+            "library",
+            name,
+            f"There is no content library '{name}'.{near_libraries(name, catalogue.libraries.values())}",
+        )
         for name in dict.fromkeys(request.libraries or ())
         if _id_of(name, catalogue.libraries, "content library") is None
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +12,8 @@ from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed
 from .supervisor import Supervisor
 from .text import listing, near_names, one_name, optional_name, quoted_text, tidy
 from .url import download_url, shown
+
+GLOBAL_PERMISSION = "An account sees content libraries only with a global permission, such as Read-only."
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ def ids_named(wanted: str, names: Mapping[str, str]) -> list[str]:
     return [key for key, name in names.items() if key == wanted or tidy(name) == tidy(wanted)]
 
 
+def near_libraries(wanted: str, names: Collection[str]) -> str:
+    return near_names(wanted, names) if names else f" None is visible. {GLOBAL_PERMISSION}"
+
+
 def choose(candidates: Sequence[Library], request: Request) -> Library | None:
     """Names need not be unique, so the subscription tells namesakes apart."""
     url = request.subscription.url
@@ -129,7 +135,7 @@ def find_datastore(wanted: str, datastores: Sequence[Datastore], supervisor: Sup
 def new_library(request: Request, datastore: Datastore | None, names: Sequence[str]) -> Library:
     if request.subscription.url is None or datastore is None:
         raise NotFound(
-            f"There is no content library '{request.name}'.{near_names(request.name, names)} "
+            f"There is no content library '{request.name}'.{near_libraries(request.name, names)} "
             "To create it, give subscription_url and datastore."
         )
     if not datastore.accessible:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from .._domain.documents import without_none
-from .._domain.errors import AuthenticationFailed, PreconditionFailed, TaskFailed
+from .._domain.errors import AuthenticationFailed, PermissionDenied, PreconditionFailed, TaskFailed
 from .._domain.inventory import unescape
-from .._domain.release_library import Datastore, Library, Subscription
+from .._domain.release_library import GLOBAL_PERMISSION, Datastore, Library, Subscription
 from .._domain.supervisor import Supervisor
 from .._domain.url import shown
 from .._waiting import wait_until
@@ -106,6 +106,17 @@ def await_first_sync(rest: Rest, library: Library, timeout: int) -> None:
 
 def read_sources(rest: Rest, supervisor: Supervisor) -> list[str]:
     return _sources(read_details(rest, supervisor))
+
+
+def require_visible(rest: Rest, supervisor: Supervisor, unlisted: Iterable[str]) -> None:
+    """Of sources that are not listed, a deleted one does no harm. A hidden one may be the library that is asked for."""
+    try:
+        for key in unlisted:
+            rest.find(f"{LIBRARIES}/{segment(key)}", "read the content library")
+    except PermissionDenied:
+        raise PermissionDenied(
+            f"The Supervisor of '{supervisor.name}' has a library that this user cannot see. {GLOBAL_PERMISSION}"
+        ) from None
 
 
 def keeps_other_sources(soap: Soap) -> bool:

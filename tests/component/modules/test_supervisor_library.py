@@ -173,3 +173,31 @@ def test_a_lost_reply_makes_no_second_library(start_vcenter):
     result = succeeds(MODULE, **DECLARED)
     assert (rule.hits, len(vcenter.state.libraries)) == (1, 1)
     assert "create" in result["changes"][0]
+
+
+def administrator_of_the_vcenter_alone(vcenter):
+    login = vcenter.add_user("operator", None)
+    vcenter.state.users[-1].has_global_permission = False
+    return login
+
+
+def test_a_source_that_the_user_cannot_see_is_not_made_again(start_vcenter):
+    vcenter = start_vcenter(fleet([subscribed()], source=DECLARED["name"]))
+    login = administrator_of_the_vcenter_alone(vcenter)
+    assert "global permission" in refuses(vcenter, MODULE, "permission", **DECLARED, **login)
+
+
+def test_without_a_global_permission_each_miss_names_it(start_vcenter):
+    login = administrator_of_the_vcenter_alone(start_vcenter(fleet([subscribed("Old")])))
+    for result in (
+        fails(MODULE, "not_found", cluster="GPU", name="Old", **login),
+        fails("supervisor_namespace", "not_found", name="ml", content_libraries="Old", **login),
+        fails(MODULE, "task_failed", **DECLARED, **login),
+    ):
+        assert "global permission" in result["msg"]
+
+
+def test_a_source_that_was_deleted_is_replaced(start_vcenter):
+    vcenter = start_vcenter(fleet([subscribed("Old")], source="Old"), "8.0.3")
+    vcenter.state.libraries.clear()
+    assert succeeds(MODULE, **DECLARED)["library"]["id"] == source_of(vcenter)

@@ -25,7 +25,8 @@ def _policies(call: Call) -> list[Json]:
 
 
 def _ids(kind: str | None, call: Call) -> list[str]:
-    return [library.id for library in call.state.libraries if kind in (None, library.type)]
+    visible = call.state.libraries if call.session.user.has_global_permission else []
+    return [library.id for library in visible if kind in (None, library.type)]
 
 
 def find_library(state: State, library_id: str, kind: str | None = None) -> Library:
@@ -53,6 +54,8 @@ def advance(state: State, library: Library) -> None:
 
 def _library(kind: str | None, call: Call, library_id: str) -> Json:
     library = find_library(call.state, library_id, kind)
+    if not call.session.user.has_global_permission:
+        raise ApiError("UNAUTHORIZED", "Permission to perform this operation was denied.")
     advance(call.state, library)
     return {
         **{key: getattr(library, key) for key in ("id", "name", "type", "description")},
