@@ -5,8 +5,7 @@ from __future__ import annotations
 from .._domain.errors import NotFound, TaskFailed
 from .._domain.inventory import Entity
 from .._waiting import wait_until
-from .rest import Rest, segment
-from .rest_tasks import message_text
+from .rest import Rest, message_text, segment
 from .soap import Soap
 from .supervisor import CLUSTERS
 

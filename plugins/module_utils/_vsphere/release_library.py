@@ -14,8 +14,7 @@ from .._domain.supervisor import Supervisor
 from .._domain.url import shown
 from .._waiting import wait_until
 from .library import LIBRARIES
-from .rest import Rest, segment
-from .rest_tasks import message_text
+from .rest import Rest, message_text, segment
 from .sdk import moid, vim
 from .soap import Soap
 from .supervisor import CLUSTERS, read_details

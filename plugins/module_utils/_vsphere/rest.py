@@ -134,8 +134,27 @@ def fault_error(fault: Mapping[str, Any], doing: str, privilege: str) -> errors.
     error_type = fault.get("error_type") or "ERROR"
     if error_type == "UNAUTHORIZED":
         return errors.PermissionDenied(f"Cannot {doing}: the user lacks the privilege {privilege}.")
-    detail = " ".join(message.get("default_message", "") for message in fault.get("messages") or ())
+    detail = " ".join([*map(message_text, fault.get("messages") or ()), *error_notes(fault.get("data"))])
     kind = ERRORS_BY_TYPE.get(error_type, errors.TaskFailed)
     error = kind(f"Cannot {doing}: vCenter answered {error_type}. {detail}".strip())
     error.error_type = error_type
     return error
+
+
+def message_text(message: Mapping[str, Any] | None) -> str:
+    return str((message or {}).get("default_message") or "").strip()
+
+
+def error_notes(document: Any) -> list[str]:
+    """The texts of all error notifications, at whatever depth vLCM put them."""
+    if not isinstance(document, Mapping):
+        return []
+    own = [
+        message_text(note.get(part))
+        for note in document.get("errors") or ()
+        for part in ("message", "resolution")
+        if isinstance(note, Mapping)
+    ]
+    return list(
+        dict.fromkeys(filter(None, [*own, *(text for part in document.values() for text in error_notes(part))]))
+    )

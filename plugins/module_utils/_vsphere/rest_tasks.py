@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from .._domain.errors import GpuopsError, OutcomeUnknown, TimedOut
 from .._waiting import Transient, wait_until
-from .rest import Rest, fault_error, segment
+from .rest import Rest, error_notes, fault_error, message_text, segment
 
 T = TypeVar("T")
 
@@ -53,8 +53,8 @@ def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience
     if info["status"] != "SUCCEEDED":
         rest.accepted.discard(doing)
         error = fault_error(info.get("error") or {"error_type": info["status"]}, doing, privilege)
-        # A refused commit has its reasons in the error's data, and a failed apply in the result.
-        error.message = " ".join([error.message, *error_notes(info)])
+        # A failed apply has its reasons in the result.
+        error.message = " ".join([error.message, *error_notes(info.get("result"))])
         raise error
     return info.get("result")
 
@@ -71,22 +71,3 @@ def when_not_busy(attempt: Callable[[], Any], doing: str, patience: Patience) ->
             raise
 
     return patience.wait(read, lambda result: None, f"vCenter to be free to {doing}")
-
-
-def message_text(message: Mapping[str, Any] | None) -> str:
-    return str((message or {}).get("default_message") or "").strip()
-
-
-def error_notes(document: Any) -> list[str]:
-    """The texts of all error notifications, at whatever depth vLCM put them."""
-    if not isinstance(document, Mapping):
-        return []
-    own = [
-        message_text(note.get(part))
-        for note in document.get("errors") or ()
-        for part in ("message", "resolution")
-        if isinstance(note, Mapping)
-    ]
-    return list(
-        dict.fromkeys(filter(None, [*own, *(text for part in document.values() for text in error_notes(part))]))
-    )

@@ -21,8 +21,8 @@ from .._domain.inventory import Entity, HostRef
 from .._domain.text import listing
 from .._domain.url import shown
 from .._waiting import Transient
-from .rest import Rest, segment
-from .rest_tasks import Patience, error_notes, finish_rest_task, when_not_busy
+from .rest import Rest, error_notes, segment
+from .rest_tasks import Patience, finish_rest_task, when_not_busy
 from .sdk import vim
 from .soap import Soap
 
