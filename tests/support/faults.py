@@ -30,7 +30,7 @@ OVERCOME = {**dict.fromkeys(FAULTS), DENIED: "permission", OUTAGE: "connection"}
 OUTAGE_REQUESTS = 3
 IN_DOUBT = "may have been carried out"
 # What a second plan may have to do about the first.
-TIDYING = re.compile("clear the journal|recover from an interrupted Helm run")
+TIDYING = re.compile("clear the journal|recover from an interrupted Helm run|retry after a failed Helm run")
 SETTING = os.environ.get("GPUOPS_FAULTS", "0")
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ..lab.kube.kubeflow_tree import write_tree
 from ..lab.kube.machine import Node
+from ..lab.kube.objects import path_of
 from . import faults, vcenter_rig
 from .fault_cases import FOLDER
 from .modules import run_module, succeeds
@@ -68,7 +69,7 @@ class PlainClusterRig:
         self.start = None
 
     def reset(self):
-        self.point = self.fired = None
+        self.point = self.fault = self.fired = None
         if self.start is None or self.state() != self.start:
             self.cluster.reset([Node("gpu-1", gpu="passthrough", nics=("15b3:101d",))])
             for module, options in self.case.first:
@@ -77,7 +78,8 @@ class PlainClusterRig:
         self.cluster.log.clear()
 
     def run(self):
-        return run_module(self.case.module, **self._options(self.case.module, self.case.options))
+        self.result = run_module(self.case.module, **self._options(self.case.module, self.case.options))
+        return self.result
 
     def sent(self):
         def faults_of(request):
@@ -89,10 +91,17 @@ class PlainClusterRig:
         return faults.numbered((_call(item), item.is_write, str(item.query), faults_of(item)) for item in requests)
 
     def inject(self, point, fault):
-        self.point, self.fired = point, _inject(self.cluster, point, fault)
+        self.point, self.fault, self.fired = point, fault, _inject(self.cluster, point, fault)
 
     def recover(self):
-        return _recover(self.cluster, self.point, self.fired)
+        problems = _recover(self.cluster, self.point, self.fired)
+        # Only a refusal excuses a probe's pod or claim that stays, and the task has to say so.
+        is_excused = self.fault in (faults.DENIED, faults.EXPIRED) and "may be left" in str(self.result["warnings"])
+        for kind in ("pods", "persistentvolumeclaims"):
+            for item in filter(_stays, self.cluster.api.items(f"/api/v1/{kind}", "gpuops.vsphere/probe")):
+                problems += [] if is_excused else [f"{path_of(item)} is left"]
+                self.cluster.api.delete(path_of(item))
+        return problems
 
     def state(self):
         def listed(path, labels=None):

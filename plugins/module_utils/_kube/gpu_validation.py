@@ -6,10 +6,9 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timezone
 
 from .._domain.documents import Json, dig, name_of
-from .._domain.errors import GpuopsError, OutcomeUnknown, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
+from .._domain.errors import GpuopsError, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
 from .._domain.gpu_node import GpuNode
 from .._domain.gpu_probe import PROBE_LABEL, Probe, ProbeRun, has_ended, is_abandoned, probe_manifest
 from .._domain.gpu_validation import NO_DRIVER_POD, Expectation, Survey, may_be_vgpu, pending, unprobed_rows
@@ -22,9 +21,9 @@ from .gpu_node import read_gpu_nodes
 from .gpu_operator import read_operator
 from .pod_evidence import evidence_sentence, read_evidence, read_log
 from .pod_exec import run_in_pod
+from .probe_objects import create_once, remove_run
 
 DRIVER_CONTAINER = "nvidia-driver-ctr"
-REMOVAL_SECONDS = 60
 
 
 def has_namespace(kube: Kube, name: str) -> bool:
@@ -112,7 +111,7 @@ def run_probes(
 
     try:
         for node in nodes:
-            _start(kube, path, probe_manifest(names[node.name], run, node, probe, pull_secrets))
+            create_once(kube, path, probe_manifest(names[node.name], run, node, probe, pull_secrets))
         try:
             pods = wait_until(read, running, "the probe pods", probe.seconds)
         except TimedOut:
@@ -120,17 +119,9 @@ def run_probes(
         return {node: _evidence(kube, pod) for node, pod in pods.items()}
     finally:
         try:
-            _remove(kube, path, run)
+            remove_run(kube, path, run, is_abandoned)
         except GpuopsError as error:
             warn(f"Probe pods with the label {selector} may be left in namespace {namespace}: {error.message}")
-
-
-def _start(kube: Kube, path: str, manifest: Json) -> None:
-    try:
-        kube.create(path, manifest)
-    except OutcomeUnknown:
-        if kube.find(f"{path}/{name_of(manifest)}") is None:
-            kube.create(path, manifest)
 
 
 def _evidence(kube: Kube, pod: Json | None) -> ProbeRun:
@@ -139,17 +130,3 @@ def _evidence(kube: Kube, pod: Json | None) -> ProbeRun:
     if dig(pod, "status", "phase") == "Succeeded":
         return ProbeRun(pod, read_log(kube, pod))
     return ProbeRun(pod, *read_evidence(kube, pod))
-
-
-def _remove(kube: Kube, path: str, run: str) -> None:
-    now = datetime.now(timezone.utc)
-    for pod in kube.items(path, labels=PROBE_LABEL):
-        if pod["metadata"]["labels"][PROBE_LABEL] == run or is_abandoned(pod, now):
-            with suppress(OutcomeUnknown):
-                kube.delete(f"{path}/{name_of(pod)}")
-    wait_until(
-        lambda: kube.items(path, labels=f"{PROBE_LABEL}={run}"),
-        lambda pods: listing(map(name_of, pods)) or None,
-        "the probe pods to go",
-        REMOVAL_SECONDS,
-    )

@@ -19,13 +19,18 @@ def read_log(kube: Kube, pod: Json, container: str | None = None) -> str:
 
 def read_evidence(kube: Kube, pod: Json) -> tuple[str, list[str]]:
     """Its log and last warnings. The pod has failed whatever these add, and one that never started has no log."""
-    log, events = "", []
+    log = ""
     with suppress(GpuopsError):
         log = read_log(kube, pod, troubled_container(pod))
+    return log, last_warnings(kube, pod["metadata"]["namespace"], name_of(pod))
+
+
+def last_warnings(kube: Kube, namespace: str, name: str) -> list[str]:
+    """The events about one object, as far as this user may read them."""
+    events = []
     with suppress(GpuopsError):
-        about_pod = f"involvedObject.name={name_of(pod)},type=Warning"
-        events = kube.items(f"/api/v1/namespaces/{pod['metadata']['namespace']}/events", fields=about_pod)
-    return log, list(dict.fromkeys(map(explanation, events)))[-3:]
+        events = kube.items(f"/api/v1/namespaces/{namespace}/events", fields=f"involvedObject.name={name},type=Warning")
+    return list(dict.fromkeys(map(explanation, events)))[-3:]
 
 
 def evidence_sentence(kube: Kube, pod: Json | None) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kube import volume_probe
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube import probe_objects
 from ansible_collections.gpuops.vsphere.tests.lab.kube.objects import manifest, name_of
 from ansible_collections.gpuops.vsphere.tests.lab.kube.volumes import DRIVER
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
@@ -118,8 +118,14 @@ def test_the_claim_of_a_killed_run_goes_once_it_is_overdue_and_no_other_does(wor
         def now(cls, tz=timezone.utc):
             return datetime.now(tz) + timedelta(hours=1)
 
-    monkeypatch.setattr(volume_probe, "datetime", Later)
+    monkeypatch.setattr(probe_objects, "datetime", Later)
     succeeds(MODULE, **probe)
     eventually(lambda: list(map(name_of, workload.api.items(CLAIMS))) == ["notebook"])
     workload.api.delete(f"{CLAIMS}/notebook")
     eventually(lambda: not workload.api.items(CLAIMS))
+
+
+def test_a_removal_that_did_not_land_is_sent_again(workload):
+    workload.fail_requests("DELETE", "persistentvolumeclaims", status=503)
+    result = succeeds(MODULE, kubeconfig=workload.kubeconfig, storage_class="vsan-r1", access_mode="ReadWriteOnce")
+    assert (result["warnings"], workload.api.items(CLAIMS)) == ([], [])
