@@ -23,12 +23,7 @@ requirements:
 """
 
     READ = r"""
-options:
-  query:
-    description:
-      - A JMESPath expression over the main result key. The answer is in RV(ignore:query_result).
-      - Needs the Python library jmespath.
-    type: str
+options: {}
 attributes:
   check_mode:
     description: Runs in check mode as it does otherwise.

@@ -23,6 +23,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 options:
   names:
     description:

@@ -17,6 +17,7 @@ author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.kubernetes
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 options:
   names:
     description: One node name or a list of them. By default all. A name that is not a GPU node fails.

@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 seealso:
   - module: gpuops.vsphere.host_maintenance
   - module: gpuops.vsphere.vgpu_migration

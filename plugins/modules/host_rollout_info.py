@@ -23,6 +23,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.vcenter.journal
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 options:
   pending:
     description: The hosts in scope that need a reboot, by name or MOID.

@@ -16,6 +16,7 @@ author:
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 seealso:
   - module: gpuops.vsphere.supervisor_namespace
 """

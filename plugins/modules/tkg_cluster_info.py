@@ -16,6 +16,7 @@ author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.kubernetes
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 options:
   namespace:
     description: The vSphere Namespace. Required unless O(supervisor.namespace) is given.

@@ -18,6 +18,7 @@ author:
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 """
 
 EXAMPLES = r"""

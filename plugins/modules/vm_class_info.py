@@ -17,6 +17,7 @@ author:
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
 options:
   names:
     description: One class or a list. Left out, all are listed.
