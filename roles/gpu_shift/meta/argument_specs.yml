@@ -24,3 +24,4 @@ argument_specs:
         description: What to do when the hosts lack the vGPU slots or DirectPath devices for the nodes that a shift
           adds. One of fail, warn and skip. A figure that is not known only warns.
         type: raw
+        version_added: 0.2.0
