@@ -5,11 +5,7 @@
   connection: local
   gather_facts: false
   vars:
-    __gpuops_declared:
-      policies: "{{ vsan_storage_policies | default(none) }}"
-      services: "{{ vsan_storage_services | default(none) }}"
-      validation: "{{ vsan_storage_validation | default(none) }}"
-      clusters: "{{ kubeflow_clusters | default(none) }}"
+    __gpuops_site_rehearses: true
     __gpuops_results:
       storage: "{{ vsan_storage_result | default({}) }}"
       kubeflow: "{{ kubeflow_result | default({}) }}"
@@ -18,17 +14,30 @@
     - name: Check the variables
       gpuops.vsphere.site_check:
         roles: [vsan_storage, kubeflow]
+      register: __gpuops_checked
       tags: [always]
+
+    - name: Check everything before changing vSAN
+      ansible.builtin.import_tasks: tasks/kubeflow_rehearsal.yml
+      check_mode: true
+      diff: false
+      vars:
+        __gpuops_rehearsing: true
+      when:
+        - not ansible_check_mode
+        - __gpuops_checked.variables | gpuops.vsphere.role_logic('kubeflow.declares_storage')
 
     - name: Prepare vSAN
       ansible.builtin.include_role:
         name: gpuops.vsphere.vsan_storage
-      when: __gpuops_declared | gpuops.vsphere.role_logic('kubeflow.declares_storage')
+      when: __gpuops_checked.variables | gpuops.vsphere.role_logic('kubeflow.declares_storage')
       tags: [storage]
 
+    # Ansible validates an imported role's variables whatever the tags, and would ask for Kubeflow's password.
     - name: Declare Kubeflow
-      ansible.builtin.import_role:
+      ansible.builtin.include_role:
         name: gpuops.vsphere.kubeflow
+      tags: [kubeflow]
 
     - name: Sum up
       ansible.builtin.import_tasks: tasks/summary.yml

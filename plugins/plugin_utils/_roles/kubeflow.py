@@ -43,19 +43,24 @@ def result(registered: Mapping[str, Any], declared: Sequence[Mapping[str, Any]])
     return {**outcome([registered]), "changes": changes, "clusters": clusters}
 
 
-def declares_storage(variables: Mapping[str, Any]) -> bool:
-    """Refuses a run with nothing to do, which most likely lacks its site file."""
-    has_storage = any(variables[key] for key in ("policies", "services", "validation"))
-    if not has_storage and not variables["clusters"]:
+def declares_storage(variables: Mapping[str, bool]) -> bool:
+    """`variables` is what site_check found. Refuses a run with nothing to do, which most likely lacks its site file."""
+    has_storage = any(variables.get(f"vsan_storage_{key}") for key in ("policies", "services", "validation"))
+    if not has_storage and not variables.get("kubeflow_clusters"):
         raise InvalidInput("Nothing is declared. Give a site file with kubeflow_clusters, as -e @kubeflow.yml.")
     return has_storage
+
+
+def obstacles(stages: Mapping[str, Any]) -> list[str]:
+    """What a dry run of both stages misses, and the storage stage would not bring."""
+    both = outcome([stages.get("storage"), stages.get("kubeflow")])
+    return list(dict.fromkeys(vsan_storage.obstacles(both)))
 
 
 def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
     storage, kubeflow = stages.get("storage") or {}, stages.get("kubeflow") or {}
     whole = site.summary({"storage": storage, "kubeflow": kubeflow}, check_mode)
-    both = {key: [*storage.get(key, ()), *kubeflow.get(key, ())] for key in ("changes", "unmet")}
-    missing = [f"A real run would stop: {message}" for message in dict.fromkeys(vsan_storage.obstacles(both))]
+    missing = [f"A real run would stop: {message}" for message in obstacles(stages)]
     lines = [line for cluster in kubeflow.get("clusters", ()) for line in _cluster_lines(cluster, check_mode)]
     return {
         **whole,

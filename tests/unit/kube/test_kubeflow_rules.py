@@ -250,7 +250,7 @@ def test_the_role_refuses_one_cluster_twice_and_a_file_with_nothing():
     with pytest.raises(InvalidInput, match="declares 'a' twice"):
         role.calls({"cluster": "GPU", "items": items})
     with pytest.raises(InvalidInput, match="Nothing is declared"):
-        role.declares_storage(dict.fromkeys(("policies", "services", "validation", "clusters")))
+        role.declares_storage({"vsan_storage_cluster": True, "kubeflow_clusters": False})
 
 
 def test_a_plan_lists_the_images_to_copy_and_what_would_stop_it():
