@@ -14,13 +14,19 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._domain.errors import InvalidInput
 from ..module_utils._domain.text import near_names
+from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._roles.common import fingerprint
 from ..plugin_utils._sealing import run_digest
 from ..plugin_utils._site_file import shapes
 from ..plugin_utils._site_file.spelling import misspelt_keys, near_misses
 
-# With a role's own variables, these tell whether two hosts of a play declare the same.
-PLACE = ("gpuops_vcenter_hostname", "gpuops_vcenter_port")
+ADDRESS = {"hostname": "VMWARE_HOST", "port": "VMWARE_PORT"}
+# With the vCenter and a role's own variables, these tell whether two hosts of a play declare the same.
+PLACE_DEFAULTS = {
+    "vcenter": ("datacenter", "datacenter_name", "cluster", "cluster_name"),
+    "kubernetes": ("kubeconfig", "context", "host", "supervisor"),
+}
+PLACE_ENVIRONMENT = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "K8S_AUTH_HOST")
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -34,7 +40,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         roles = known if args["roles"] is None else args["roles"]
         errors = [f"There is no role '{role}'.{near_names(role, known)}" for role in roles if role not in known]
         given: dict[str, bool] = {}
-        declaration = self._rendered(variables, PLACE)
+        declaration = self._place(variables)
         for role in (role for role in roles if role in known):
             declared = {name: shape for name, shape in shapes.role_variables(role).items() if name in variables}
             values = self._rendered(variables, tuple(declared))
@@ -48,7 +54,31 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if errors:
             return {**result, "failed": True, "msg": " ".join(errors), "error_code": InvalidInput.code}
         # The task's id keeps what a host registered in an earlier run of the role from matching.
-        return {**result, "variables": given, "fingerprint": run_digest(fingerprint([self._task._uuid, declaration]))}
+        compared = {"fingerprint": declaration, "vcenter": declaration["address"]}
+        digests = {key: run_digest(fingerprint([self._task._uuid, value])) for key, value in compared.items()}
+        return {**result, "variables": given, **digests}
+
+    def _place(self, variables: Mapping[str, Any]) -> dict[str, Any]:
+        """Where this host's tasks would connect. What all hosts share, as the controller's environment, is left out."""
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        named = self._rendered(variables, tuple(f"gpuops_vcenter_{option}" for option in ADDRESS))
+        defaults = self._defaults("vcenter", tuple(ADDRESS))
+        address = [
+            str(defaults.get(option) or named.get(f"gpuops_vcenter_{option}") or environment.get(fallback))
+            for option, fallback in ADDRESS.items()
+        ]
+        return {
+            "address": address,
+            "defaults": [self._defaults(group, options) for group, options in PLACE_DEFAULTS.items()],
+            "environment": [environment.get(name) for name in PLACE_ENVIRONMENT],
+        }
+
+    def _defaults(self, group: str, options: tuple[str, ...]) -> dict[str, Any]:
+        try:
+            return group_defaults(self._task, group, options, self._templar.template)
+        except AnsibleError:
+            return {}
 
     def _rendered(self, variables: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
         """A template that fails, such as a secret that was not given, is for the stage that needs it to report."""

@@ -22,6 +22,7 @@ from ansible.plugins.action.normal import ActionModule as RunModule
 from ..module_utils._domain.plan import QUIET_VARIABLE
 from ..module_utils._domain.text import as_list
 from ..plugin_utils._inventory_logins import login_options
+from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._sealing import unsealed
 from ..plugin_utils._site_file.handover import handed_over
 from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, module_options
@@ -32,6 +33,7 @@ ALIASES = {
     "cluster": ("cluster_name",),
     "datacenter": ("datacenter_name",),
 }
+PROXY_OPTIONS = ("proxy_host", "proxy_port")
 KUBERNETES_MODULES = frozenset(
     {
         "gpu_node_info",
@@ -68,10 +70,8 @@ class ActionModule(RunModule):  # type: ignore[misc]
         if module not in KUBERNETES_MODULES:
             args.update(self._absent_connection_options(args, variables))
         elif isinstance(args.get("supervisor"), Mapping):
-            args["supervisor"] = {
-                **args["supervisor"],
-                **self._absent_connection_options(args["supervisor"], variables),
-            }
+            login = {**args["supervisor"], **self._defaults_of_vcenter_modules(args["supervisor"])}
+            args["supervisor"] = {**login, **self._absent_connection_options(login, variables)}
         if module in JOURNAL_MODULES and not args.get("run_id"):
             args["run_id"] = _run_id()
         if module == "host_rollout_info":
@@ -92,12 +92,14 @@ class ActionModule(RunModule):  # type: ignore[misc]
     def _variable(self, variables: Mapping[str, Any], name: str, default: Any = None) -> Any:
         return self._templar.template(variables[name]) if name in variables else default
 
+    def _defaults_of_vcenter_modules(self, supervisor: Mapping[str, Any]) -> dict[str, Any]:
+        """Without them, a role would make its namespace in one vCenter and its cluster in that of VMWARE_HOST."""
+        absent = _absent(supervisor, (*CONNECTION_OPTIONS, *PROXY_OPTIONS))
+        names = [name for option in absent for name in (option, *ALIASES.get(option, ()))]
+        return group_defaults(self._task, "vcenter", names, self._templar.template)
+
     def _absent_connection_options(self, given: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        absent = [
-            option
-            for option in CONNECTION_OPTIONS
-            if all(given.get(name) is None for name in (option, *ALIASES.get(option, ())))
-        ]
+        absent = _absent(given, CONNECTION_OPTIONS)
         values = {option: self._variable(variables, f"gpuops_vcenter_{option}") for option in absent}
         found = {option: value for option, value in values.items() if value is not None}
         own = {name: value for name, value in given.items() if value is not None}
@@ -119,6 +121,10 @@ class ActionModule(RunModule):  # type: ignore[misc]
         chosen = constants.config.get_config_value("INTERPRETER_PYTHON", variables=target)
         if self._connection.transport == "local" and str(chosen).startswith("auto"):
             target["ansible_python_interpreter"] = variables["ansible_playbook_python"]
+
+
+def _absent(given: Mapping[str, Any], options: tuple[str, ...]) -> list[str]:
+    return [option for option in options if all(given.get(name) is None for name in (option, *ALIASES.get(option, ())))]
 
 
 def _run_id() -> str:

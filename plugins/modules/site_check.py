@@ -17,22 +17,13 @@ description:
 version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.attributes.read
 options:
   roles:
     description: The roles whose variables are checked, by their short names. By default all.
     type: list
     elements: str
-attributes:
-  check_mode:
-    description: Runs in check mode as it does otherwise.
-    support: full
-  diff_mode:
-    description: Shows what changes in diff mode.
-    support: N/A
-    details: This module only reads.
-  idempotent:
-    description: A second run with the same options changes nothing and sends no write.
-    support: full
 """
 
 EXAMPLES = r"""
@@ -52,6 +43,10 @@ variables:
   sample: {esxi_gpu_graphics: true, gpu_report_dest: false}
 fingerprint:
   description: The same for those hosts of a play that declare the same, within one task.
+  returned: success
+  type: str
+vcenter:
+  description: The same for those hosts of a play whose tasks go to the same vCenter, within one task.
   returned: success
   type: str
 """

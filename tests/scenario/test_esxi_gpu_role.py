@@ -77,6 +77,14 @@ def test_one_hosts_failure_stops_the_rest_and_says_how_to_go_on(tmp_path, keywor
         assert "esx02" not in {event.name for event in vcenter.events}
 
 
+def test_what_a_host_declared_in_an_earlier_play_does_not_count(tmp_path):
+    earlier = play({"esxi_gpu_graphics": {}, "esxi_gpu_passthrough": []}, hosts="esx01")
+    with VCenter(fleet(hosts(2))) as vcenter:
+        plays = [*earlier, *play({"when": "inventory_hostname == 'esx02'"})]
+        run_playbook(plays, tmp_path, vcenter.env, inventory=inventory(FOUR[:2]))
+        assert written_hosts(vcenter) == ["esx02"]
+
+
 def test_the_free_strategy_is_refused(tmp_path):
     with VCenter(fleet(hosts(2, **BARE))) as vcenter:
         output = run_playbook(

@@ -21,6 +21,8 @@ def test_task_then_module_defaults_then_variables_then_environment(tmp_path):
         task = {
             "gpuops.vsphere.vm_class_pci": {"name": "task", "cpu_count": 2, "memory_mb": 4096, **of_task.connection}
         }
+        # It gets no further than vCenter, which is asked for the Supervisor's address.
+        lookup = {"gpuops.vsphere.tkg_cluster_info": {"namespace": "ml", "supervisor": {"cluster": "Absent"}}}
         defaults = {"group/gpuops.vsphere.vcenter": {**of_defaults.connection, "cluster_name": "GPU Cluster"}}
         common = {"hosts": "localhost", "gather_facts": False}
         plays = [
@@ -28,7 +30,7 @@ def test_task_then_module_defaults_then_variables_then_environment(tmp_path):
                 **common,
                 "vars": variables,
                 "module_defaults": defaults,
-                "tasks": [{**task, "async": 120, "poll": 1}, declare("defaults")],
+                "tasks": [{**task, "async": 120, "poll": 1}, declare("defaults"), {**lookup, "failed_when": False}],
             },
             {**common, "vars": variables, "tasks": [declare("variables")]},
             {**common, "tasks": [declare("environment")]},
@@ -39,16 +41,22 @@ def test_task_then_module_defaults_then_variables_then_environment(tmp_path):
         )
         found = [list(vcenter.state.vm_classes) for vcenter in (of_task, of_defaults, of_variables, of_env)]
         assert found == [["task"], ["defaults"], ["variables"], ["environment"]]
+        assert (of_defaults.logins > 1, of_variables.logins, of_env.logins) == (True, 1, 1)
 
 
-def test_over_an_inventory_a_role_acts_once_for_each_distinct_declaration(tmp_path):
-    members = {
-        f"node{number}": {"size": "small" if number < 3 else "large", "ansible_ssh_executable": "false"}
-        for number in range(5)
-    }
-    plays = [
-        {"hosts": "all", "gather_facts": False, "tasks": [declare("{{ size }}", when="inventory_hostname != 'node0'")]}
-    ]
-    with VCenter(SITE) as vcenter:
-        run_playbook(plays, tmp_path, vcenter.env, inventory={"all": {"hosts": members}})
-        assert (sorted(vcenter.state.vm_classes), vcenter.logins) == (["large", "small"], 2)
+def test_over_an_inventory_a_role_acts_once_for_each_distinct_declaration_and_vcenter(tmp_path):
+    with VCenter(SITE) as east, VCenter(SITE) as west:
+        places = [("small", east)] * 3 + [("large", east)] * 2 + [("small", west)]
+        members = {
+            f"node{number}": {"size": size, "login": vcenter.connection, "ansible_ssh_executable": "false"}
+            for number, (size, vcenter) in enumerate(places)
+        }
+        play = {
+            "hosts": "all",
+            "gather_facts": False,
+            "module_defaults": {"group/gpuops.vsphere.vcenter": "{{ login }}"},
+            "tasks": [declare("{{ size }}", when="inventory_hostname != 'node0'")],
+        }
+        run_playbook([play], tmp_path, {}, inventory={"all": {"hosts": members}})
+        found = [(sorted(vcenter.state.vm_classes), vcenter.logins) for vcenter in (east, west)]
+        assert found == [(["large", "small"], 2), (["small"], 1)]

@@ -22,7 +22,7 @@ def config(tmp_path):
     return path
 
 
-def play(config, *flags, hosts="localhost", status=0, **variables):
+def play(config, *flags, hosts="localhost", status=0, roles=({},), **variables):
     folder = config.parent
     defaults = {
         "vcenter_mob_path": str(config),
@@ -30,7 +30,10 @@ def play(config, *flags, hosts="localhost", status=0, **variables):
         "vcenter_mob_status_command": "echo up",
         "ansible_python_interpreter": sys.executable,
     }
-    plays = [{"hosts": hosts, "gather_facts": False, "roles": ["gpuops.vsphere.vcenter_mob"]}]
+    plays = [
+        {"hosts": hosts, "gather_facts": False, "roles": [{"role": "gpuops.vsphere.vcenter_mob", **item}]}
+        for item in roles
+    ]
     return run_playbook(plays, folder, {}, *flags, variables={**defaults, **variables}, status=status)
 
 
@@ -43,8 +46,10 @@ def test_check_mode_shows_the_setting_and_not_the_file(config):
     assert config.read_text() == ORIGINAL
 
 
-def test_false_as_text_is_false(config):
-    play(config, vcenter_mob_enabled="false", vcenter_mob_allow_restart="false")
+def test_false_as_text_is_false_also_after_a_play_in_which_another_host_acted(config):
+    roles = [{}, {"vcenter_mob_enabled": "false", "when": "inventory_hostname == 'two'"}]
+    more = {"ansible_connection": "local", "vcenter_mob_host": "localhost", "vcenter_mob_allow_restart": "false"}
+    play(config, "--inventory=one,two", hosts="all", roles=roles, **more)
     assert config.read_text() == edited("false")
     assert not (config.parent / "restarts").exists()
 

@@ -52,7 +52,7 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
         for name, value in mapping(inputs["overrides"], "esxi_gpu_overrides").items()
     }
     return {
-        "vcenter": fingerprint(inputs["vcenter"]),
+        "vcenter": inputs["vcenter"],
         "scope": scope_of(inputs),
         "hosts": list(hosts) if hosts else None,
         "settings": _settings({stage: inputs[stage] for stage in STAGES}, "esxi_gpu_"),
@@ -98,6 +98,7 @@ def jobs(host: str, play_hosts: Iterable[str], hostvars: Mapping[str, Any], fact
     """The first host of each vCenter does the work of all, so that one process keeps the budget. The others get none.
 
     Hosts share a job if they differ only in their settings. `members` holds each declaration's hosts and settings.
+    `vcenter` is from site_check, so a declaration that is left from an earlier run of the role has another.
     """
     own = hostvars[host].get(fact)
     declared = {name: item for name in play_hosts if own and (item := hostvars[name].get(fact))}

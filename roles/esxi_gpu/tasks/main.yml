@@ -6,6 +6,7 @@
     - name: Check the variables
       gpuops.vsphere.site_check:
         roles: esxi_gpu
+      register: __esxi_gpu_checked
 
     - name: Read the declaration
       ansible.builtin.set_fact:
@@ -20,8 +21,3 @@
           connection: local
           become: false
       when: __esxi_gpu_jobs | length > 0
-
-    - name: Forget the declaration, in case the role runs again on other hosts
-      ansible.builtin.set_fact:
-        __esxi_gpu_declaration: {}
-      when: ansible_play_batch | length > 1

@@ -1,6 +1,6 @@
 ---
 __esxi_gpu_inputs:
-  vcenter: ["{{ gpuops_vcenter_hostname | default(none) }}", "{{ gpuops_vcenter_port | default(none) }}"]
+  vcenter: "{{ __esxi_gpu_checked.vcenter | default(none) }}"
   play_hosts: "{{ ansible_play_hosts_all }}"
   batch: "{{ ansible_play_batch }}"
   datacenter: "{{ esxi_gpu_datacenter }}"

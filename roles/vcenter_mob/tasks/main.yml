@@ -15,3 +15,7 @@
       when: >-
         inventory_hostname
         | gpuops.vsphere.role_logic('common.is_first_with', ansible_play_batch, hostvars, '__vcenter_mob_host')
+  always:
+    - name: Forget the appliance, in case the role runs again on other hosts
+      ansible.builtin.set_fact:
+        __vcenter_mob_host: null
