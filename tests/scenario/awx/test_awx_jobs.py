@@ -18,7 +18,7 @@ SUPERVISED = fleet(
         vms=[{"name": "compute-1", "vgpus": ["nvidia_l4-12c"], "power_state": "poweredOff"}],
     ),
     host("esx02", devices=["L4"], graphics="shared", live=False),
-    cluster={"supervisor": True},
+    cluster={"supervisor": True, "vsan": True},
     vm_classes=[{"name": "best-effort-medium", "cpu_count": 2, "memory_mb": 8192}],
     storage_policies=["vsan-r1"],
 )
@@ -51,8 +51,10 @@ def test_one_vcenter_credential_reaches_from_the_workflow_to_the_workload_cluste
     assert SECRETS["license_token"] in stored
     assert base64.b64encode(f"$oauthtoken:{SECRETS['ngc_api_key']}".encode()).decode() in stored
 
-    tree = {"kubeflow_mirror": str(lab.kubeflow)}
-    planned = launch("GPU Kubeflow", vcenter, {"survey_cluster": ""}, job_type="check", variables=tree)
+    # The answer beats the site's cluster for vSAN as for Kubeflow.
+    more = {"gpuops_vsphere_cluster": "Elsewhere", "vsan_storage_services": {"unmap": True}}
+    tree = {"kubeflow_mirror": str(lab.kubeflow), **more}
+    planned = launch("GPU Kubeflow", vcenter, {"survey_cluster": "GPU Cluster"}, job_type="check", variables=tree)
     assert [item["kubeflow"]["user"] for item in planned.artifacts["gpuops"]["kubeflow"]] == ["ml@example.com"]
 
     night = launch("GPU shift", vcenter, {"survey_shift": "night"})

@@ -35,10 +35,11 @@ def test_every_playbook_has_a_wrapper_a_template_and_a_survey_that_fit(awx):
         for name in read(path)["argument_specs"]["main"]["options"]
     }
     for template in templates:
-        reading, job = read(PROJECT / template["playbook"])
+        *readings, job = read(PROJECT / template["playbook"])
         assert job["ansible.builtin.import_playbook"] == f"gpuops.vsphere.{template['playbook'].removesuffix('.yml')}"
-        assert variables_of(awx.questions(template)) == list(reading["vars"]["answers"])
-        assert set(reading["vars"]["answers"].values()) <= public
+        answers = [reading["vars"]["answers"] for reading in readings]
+        assert {tuple(item) for item in answers} == {tuple(variables_of(awx.questions(template)))}
+        assert {name for item in answers for name in item.values()} <= public
         assert {item["name"] for item in awx.linked(template, "credentials")} == {"GPU vCenter", "GPU secrets"}
         assert (template["survey_enabled"], template.get("ask_limit_on_launch")) == (True, None)
     assert not re.search(r"\b__\w|role_logic", "".join(path.read_text() for path in PROJECT.rglob("*.yml")))
