@@ -56,13 +56,15 @@ def test_both_create_the_namespace_and_one_says_so(start_vcenter, order):
     assert sum("Namespace ml: create" in result["changes"] for result in results) == 1
 
 
-def test_the_limit_is_a_write_that_is_under_way_for_longer_than_the_other_job_looks(start_vcenter):
-    vcenter = start_vcenter({**SUPERVISOR, "namespaces": [{"name": "ml", "vm_classes": ["c"]}]})
+@pytest.mark.parametrize(("stalls", "bound"), [(False, "abc"), (True, "ac")], ids=["prompt", "beyond the limit"])
+def test_a_write_that_is_under_way_while_the_other_job_runs(start_vcenter, stalls, bound):
+    # A namespace that took time to configure would make the other job wait anyway.
+    vcenter = start_vcenter({**SUPERVISOR, "namespaces": [{"name": "ml", "vm_classes": ["c"]}]}, namespace_polls=0)
     succeeds("supervisor_namespace", name="ml", vm_classes="c", exclusive=True, description="counted")
     before_the_write = vcenter.requests.index(vcenter.writes[0])
-    assert failures(race([bind("a"), bind("b")], head_start(0, before_the_write), stalls=True)) == []
-    assert sorted(vcenter.state.namespaces["ml"].vm_classes) == ["a", "c"]
-    assert bind("b")()["changed"]
+    assert failures(race([bind("a"), bind("b")], head_start(0, before_the_write), stalls)) == []
+    assert sorted(vcenter.state.namespaces["ml"].vm_classes) == list(bound)
+    assert bind("b")()["changed"] == stalls
     assert sorted(vcenter.state.namespaces["ml"].vm_classes) == ["a", "b", "c"]
 
 
