@@ -8,7 +8,7 @@ from typing import Any
 
 from ._cli.helm import Helm
 from ._domain.documents import Json, name_of
-from ._domain.errors import GpuopsError, TaskFailed
+from ._domain.errors import GpuopsError, OutcomeUnknown, TaskFailed
 from ._domain.helm_release import Chart, installed_chart
 from ._domain.installation import Installation, ReleaseChange, WantedRelease, choose_release, plan_removal
 from ._domain.inventory import parse_scope
@@ -103,6 +103,14 @@ def require_removed(now: Installation) -> Json:
             f"Parts of the {now.product.title} are still in namespace {now.namespace}. Run the task again."
         )
     return {}
+
+
+def require_recorded(now: Installation) -> None:
+    """After a first install, Helm succeeds even if it could not write down that it has finished."""
+    if now.release and now.release.is_interrupted:
+        raise OutcomeUnknown(
+            f"Helm deployed the release {now.namespace}/{now.release_name}, but its record says {now.release.status}."
+        )
 
 
 def require_kept(left: list[str]) -> None:

@@ -254,6 +254,7 @@ from ..module_utils._operator_steps import (
     release_steps,
     removal_steps,
     require_kept,
+    require_recorded,
     require_removed,
     supervisor_host_drivers,
 )
@@ -291,6 +292,7 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedOperato
 
     def confirm() -> Json:
         now = read(reached.kube, helm, wanted) if steps else current
+        require_recorded(now.installation)
         allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
         require_kept(plan_operator(now, allowed, chart).lines)
         if task.params["wait"]:

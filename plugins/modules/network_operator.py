@@ -201,6 +201,7 @@ from ..module_utils._operator_steps import (
     release_steps,
     removal_steps,
     require_kept,
+    require_recorded,
     require_removed,
 )
 from ..module_utils._runner import Task, run
@@ -240,6 +241,7 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork
 
     def confirm() -> Json:
         now = read(reached.kube, helm, wanted) if steps else current
+        require_recorded(now.installation)
         allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
         left = plan_policy(now, allowed, chart, change.values).line
         require_kept([*plan_network_release(now, allowed, chart).lines, *([left] if left else [])])

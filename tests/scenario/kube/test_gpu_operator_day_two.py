@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import pytest
+
 from ansible_collections.gpuops.vsphere.tests.lab.kube.machine import Node
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
 from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import (
@@ -10,7 +12,7 @@ from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import (
     refuses,
     running_images,
 )
-from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
+from ansible_collections.gpuops.vsphere.tests.support.modules import fails, run_module, succeeds
 
 MIRROR = "mirror.example.com/ai"
 WHOLE_GPU = [Node("gpu-1", gpu="passthrough")]
@@ -81,6 +83,16 @@ def test_an_interrupted_release_is_recovered(plain_cluster, passthrough, either_
         assert f"({status})" in succeeds("gpu_operator", **allowed)["changes"][0]
     assert [item["status"] for item in helm_json(plain_cluster, "list", "-A")] == ["deployed"]
     assert plain_cluster.api.get(POLICY)["spec"]["dcgmExporter"]["enabled"] is False
+
+
+@pytest.mark.parametrize("take_over", [True, False])
+def test_an_install_that_helm_could_not_record(plain_cluster, passthrough, take_over):
+    plain_cluster.fail_requests("PUT", "/secrets/sh.helm.release", status=503)
+    result = run_module("gpu_operator", **passthrough, wait=False, take_over=take_over)
+    (release,) = helm_json(plain_cluster, "list", "-A", "--deployed", "--pending")
+    assert (result["changed"], release["status"]) == (True, "deployed" if take_over else "pending-install")
+    assert bool(result.get("failed")) != take_over
+    assert take_over or ("its record says pending-install" in result["msg"] and "take_over" in result["msg"])
 
 
 def test_k4_an_unlicensed_vgpu_fails_until_the_token_is_rotated(plain_cluster, vgpu):
