@@ -38,11 +38,13 @@ _value:
 """
 
 import importlib
+import re
 from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
 from ansible.release import __version__ as CORE_VERSION
+from jinja2 import Undefined
 
 from ..module_utils._domain.errors import GpuopsError
 from ..module_utils._domain.text import version_numbers
@@ -56,6 +58,12 @@ def _with_nulls(inputs: Any) -> Any:
     return {key: None if value == "" else value for key, value in inputs.items()}
 
 
+def _undefined_variable(inputs: Any) -> str | None:
+    """Before ansible-core 2.19, one undefined variable makes all inputs undefined. The hint quotes their secrets."""
+    names = re.findall(r"'(\w+)' is undefined", str(inputs._undefined_hint)) if isinstance(inputs, Undefined) else []
+    return f"The variable '{names[-1]}' is undefined." if names else None
+
+
 def role_logic(first: Any, function: str, *args: Any, **keywords: Any) -> Any:
     file, name = function.split(".")
     try:
@@ -63,7 +71,7 @@ def role_logic(first: Any, function: str, *args: Any, **keywords: Any) -> Any:
             _with_nulls(first), *args, **keywords
         )
     except GpuopsError as error:
-        raise AnsibleFilterError(error.message) from None
+        raise AnsibleFilterError(_undefined_variable(first) or error.message) from None
 
 
 class FilterModule:

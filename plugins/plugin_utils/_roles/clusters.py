@@ -12,6 +12,7 @@ from ...module_utils._domain.errors import InvalidInput
 from ...module_utils._domain.standalone_cluster import PLATFORMS
 from ...module_utils._domain.text import FALSE_WORDS, TRUE_WORDS, boolean, listing, near_names, one_name
 from .._sealing import sealed
+from .._site_file.shapes import keys_of, module_options
 from .common import Options, fingerprint, given, mapping, mappings, named_items, outcome, scope_of
 from .gpu_stack import network_options
 
@@ -24,7 +25,7 @@ IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluste
 
 def scoped_items(inputs: Mapping[str, Any], variable: str) -> list[Options]:
     """Each item as module options. An item's own datacenter or cluster beats the role's."""
-    return [{**scope_of(inputs), **sealed(item)} for item in named_items(inputs["items"], variable)]
+    return [{**scope_of(inputs), **sealed(given(item))} for item in named_items(inputs["items"], variable)]
 
 
 def namespace_calls(inputs: Mapping[str, Any]) -> Options:
@@ -35,14 +36,20 @@ def namespace_calls(inputs: Mapping[str, Any]) -> Options:
     )
     proves = boolean(inputs["verify_access"], "gpu_namespace_verify_access")
     return {
-        "library": {**scope_of(inputs), **library} if library else None,
+        "library": {**scope_of(inputs), **given(library)} if library else None,
         "namespaces": namespaces,
         "logins": [
-            {"namespace": item["name"], "supervisor": scope_of(item)}
+            {"namespace": item["name"], "supervisor": _login_of(item)}
             for item in namespaces
             if proves and item.get("state") != "absent"
         ],
     }
+
+
+def _login_of(item: Mapping[str, Any]) -> Options:
+    """An item may name a vCenter of its own, and its namespace has to be proved there."""
+    accepted = keys_of(module_options("tkg_cluster_info")["supervisor"])
+    return given({key: value for key, value in item.items() if key in accepted})
 
 
 def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
@@ -177,14 +184,16 @@ def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
     stacks = []
     for index, item in enumerate(mappings(inputs["items"], "gpu_operator_clusters")):
         where = f"gpu_operator_clusters[{index}]"
-        connection = {key: item.pop(key) for key in KUBERNETES_CONNECTION if key in item}
+        # First, or a connection under `operator` would leave the other modules with the default kubeconfig.
+        item.update(given(mapping(item.pop("operator", None), f"{where}.operator")))
+        connection = given({key: item.pop(key, None) for key in KUBERNETES_CONNECTION})
         if "supervisor" in connection:
-            connection["supervisor"] = {**scope_of(inputs), **mapping(connection["supervisor"], f"{where}.supervisor")}
+            login = given(mapping(connection["supervisor"], f"{where}.supervisor"))
+            connection["supervisor"] = {**scope_of(inputs), **login}
         name = connection.get("supervisor", {}).get("workload_cluster") or connection.get("context")
         name = item.pop("name", None) or name or connection.get("kubeconfig") or connection.get("host") or "the cluster"
-        validation, nested = item.pop("validation", {}), mapping(item.pop("operator", None), f"{where}.operator")
-        network = item.pop("network_operator", None)
-        stacks.append({**_stack(connection, network, {**item, **nested} or None, validation, where), "name": name})
+        validation, network = item.pop("validation", {}), item.pop("network_operator", None)
+        stacks.append({**_stack(connection, network, item or None, validation, where), "name": name})
     return stacks
 
 

@@ -112,8 +112,9 @@ def _declared_clusters(site: Mapping[str, Any]) -> Iterator[Options]:
         written = item.get("kubeconfig") and not item.get("context") and by_file.get(_absolute(item["kubeconfig"]))
         return written or _picked(item, ("name", *KUBERNETES_CONNECTION))
 
-    for item in mappings(site.get("gpu_operator_clusters"), "gpu_operator_clusters"):
-        if _is_present(item) and _is_present(item.get("operator") or {}):
+    for declared in mappings(site.get("gpu_operator_clusters"), "gpu_operator_clusters"):
+        item = {**declared, **_picked(declared.get("operator") or {}, ("state", *KUBERNETES_CONNECTION))}
+        if _is_present(item):
             place = place_of(item)
             yield {**place, **({} if "supervisor" in place else {"expected_nodes": 1}), **_validation(item)}
     for item in filter(_is_present, mappings(site.get("kubeflow_clusters"), "kubeflow_clusters")):

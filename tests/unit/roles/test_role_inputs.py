@@ -5,6 +5,7 @@ from __future__ import annotations
 import pytest
 import yaml
 from ansible.errors import AnsibleFilterError
+from jinja2 import ChainableUndefined
 
 from ansible_collections.gpuops.vsphere.plugins.filter import role_logic as plugin
 from ansible_collections.gpuops.vsphere.tests.support.rollout import ROLE
@@ -33,6 +34,12 @@ def test_an_old_core_hands_null_over_as_an_empty_string(monkeypatch, core, scope
     assert plugin.role_logic({"cluster": "", "datacenter": None}, "common.scope_of") == scope
 
 
+def test_on_an_old_core_a_secret_that_was_not_given_is_named_and_no_other_is_shown():
+    inputs = ChainableUndefined(hint="[{'password': 'MARKER', 'token': '{{ vault_a }}'}]: 'vault_a' is undefined")
+    with pytest.raises(AnsibleFilterError, match=r"^The variable 'vault_a' is undefined\.$"):
+        plugin.role_logic(inputs, "kubeflow.calls")
+
+
 @pytest.mark.parametrize(
     ("items", "words"),
     [([{"name": "a"}, {"name": " a "}], "twice"), ([{"cpu_count": 2}], r"\[0\].name"), ("a", "list of mappings")],
@@ -59,3 +66,29 @@ def test_site_accepts_a_missing_prerequisite_only_if_the_host_stage_brings_it(st
     stages = {stage: {"unmet": [{"kind": kind, "name": name, "message": "It is missing."}]}}
     assert plugin.role_logic({**stages, "hosts": hosts}, "site.unexplained") == []
     assert plugin.role_logic({**stages, "hosts": {"changes": ["x"]}}, "site.unexplained") == ["It is missing."]
+
+
+def test_a_namespace_is_proved_in_the_vcenter_and_cluster_that_it_was_made_in():
+    items = [{"name": "a", "hostname": "west", "user": "me", "vm_classes": ["x"]}, {"name": "b", "cluster": None}]
+    inputs = {"cluster": "GPU", "items": items, "library": {"name": "l", "cluster": None}, "verify_access": True}
+    calls = plugin.role_logic(inputs, "clusters.namespace_calls")
+    logins = [login["supervisor"] for login in calls["logins"]]
+    assert logins == [{"cluster": "GPU", "hostname": "west", "user": "me"}, {"cluster": "GPU"}]
+    assert (calls["library"]["cluster"], calls["namespaces"][1]["cluster"]) == ("GPU", "GPU")
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"operator": {"kubeconfig": "edge", "mode": "passthrough"}},
+        {"kubeconfig": "edge", "supervisor": None, "mode": "passthrough"},
+    ],
+)
+def test_every_module_of_a_stack_and_the_audit_go_to_the_one_cluster(item):
+    items = [{**item, "network_operator": True}]
+    (stack,) = plugin.role_logic({"cluster": "GPU", "items": items}, "clusters.operator_clusters")
+    inputs = {**dict.fromkeys(("clusters", "skip", "dest", "formats", "name", "discover")), "fail_on": "never"}
+    inputs.update(check_license=True, fail_on_unexamined=False)
+    audited = plugin.role_logic(inputs, "gpu_audit.call", {"gpu_operator_clusters": items})["clusters"]
+    calls = [*(stack[module] for module in ("network_operator", "operator", "validation")), *audited]
+    assert [(call.get("kubeconfig"), call.get("supervisor")) for call in calls] == [("edge", None)] * 4
