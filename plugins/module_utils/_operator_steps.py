@@ -8,7 +8,7 @@ from typing import Any
 
 from ._cli.helm import Helm
 from ._domain.documents import Json, name_of
-from ._domain.errors import GpuopsError, OutcomeUnknown, TaskFailed
+from ._domain.errors import GpuopsError, TaskFailed
 from ._domain.helm_release import Chart, installed_chart
 from ._domain.installation import Installation, ReleaseChange, WantedRelease, choose_release, plan_removal
 from ._domain.inventory import parse_scope
@@ -105,12 +105,12 @@ def require_removed(now: Installation) -> Json:
     return {}
 
 
-def require_recorded(now: Installation) -> None:
-    """After a first install, Helm succeeds even if it could not write down that it has finished."""
-    if now.release and now.release.is_interrupted:
-        raise OutcomeUnknown(
-            f"Helm deployed the release {now.namespace}/{now.release_name}, but its record says {now.release.status}."
-        )
+def mend_record(helm: Helm, change: ReleaseChange, now: Installation, timeout: int) -> bool:
+    """Whether it had to. Helm's install succeeds even if it could not write down that it has finished."""
+    if not (change.release_line and now.release and now.release.status == "pending-install"):
+        return False
+    helm.settle(now.release, timeout)
+    return True
 
 
 def require_kept(left: list[str]) -> None:

@@ -248,13 +248,13 @@ from ..module_utils._kube import gpu_operator as objects
 from ..module_utils._kube.client import Kube
 from ..module_utils._kube_options import Reached, open_cluster
 from ..module_utils._operator_steps import (
+    mend_record,
     operator_spec,
     plan_with_chart,
     read_installation,
     release_steps,
     removal_steps,
     require_kept,
-    require_recorded,
     require_removed,
     supervisor_host_drivers,
 )
@@ -292,7 +292,8 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedOperato
 
     def confirm() -> Json:
         now = read(reached.kube, helm, wanted) if steps else current
-        require_recorded(now.installation)
+        if mend_record(helm, change, now.installation, timeout):
+            now = read(reached.kube, helm, wanted)
         allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
         require_kept(plan_operator(now, allowed, chart).lines)
         if task.params["wait"]:

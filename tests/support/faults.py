@@ -11,6 +11,7 @@ A rig stands for one module run on one kind of lab:
 
 By default a fixed sample runs. GPUOPS_FAULTS=all runs every trial, and GPUOPS_FAULTS=<n> takes the n-th other sample.
 GPUOPS_FAULTS=<k>/<n> runs the k-th of n parts of all trials, so that processes can share a long sweep.
+GPUOPS_FAULTS=~<pattern> runs the trials whose title the pattern matches.
 """
 
 from __future__ import annotations
@@ -71,6 +72,8 @@ def sample(every, size):
     """Half of it goes to writes, where most can go wrong."""
     if SETTING == "all":
         return every
+    if SETTING.startswith("~"):
+        return [(point, fault) for point, fault in every if re.search(SETTING[1:], f"{fault} at {point}")]
     if "/" in SETTING:
         number, count = map(int, SETTING.split("/"))
         return every[number - 1 :: count]

@@ -13,6 +13,8 @@ PLAIN_CLUSTER_CASES = [
         {
             **GPU_OPERATOR,
             "wait": False,
+            # A release that an outage left pending needs this once its drivers run.
+            "allow_driver_restart": True,
             "registry": "example.com",
             "registry_username": "a",
             "registry_password": "pw-1",

@@ -26,7 +26,9 @@ from .programs import LONGEST_WAIT_SECONDS, UNREACHABLE, process_errors
 READ_SECONDS = 300
 GRACE_SECONDS = 60
 IN_PART = "Part of it may have been carried out."
-CRD_PAUSES_SECONDS = (0.5, 2.0, 8.0)
+PAUSES_SECONDS = (0.5, 2.0, 8.0)
+# All that Helm says when a request to delete fails, whatever the cause.
+NOT_DELETED = "failed to delete release"
 # Helm 4 dropped --all, and without these Helm 3 hides a release that is stuck.
 EVERY_STATUS = ("--deployed", "--failed", "--pending", "--uninstalling")
 UNAUTHORIZED = re.compile(r"asked for the client to provide credentials|Unauthorized")
@@ -83,18 +85,22 @@ class Helm:
         # A newer chart's objects may not fit the old CRDs, which one of its hooks replaces.
         arguments += ["--values", self._values_file(values), "--disable-openapi-validation"]
         arguments += self._client_side()
-        for pause in (*CRD_PAUSES_SECONDS, None):
-            try:
-                return self._write(f"deploy release {namespace}/{name}", arguments, timeout)
-            except errors.TaskFailed as error:
-                # Helm 4 may look for a kind before the CRD that it just made is served. It has no release by then.
-                if pause is None or "no matches for kind" not in error.message:
-                    raise
-                time.sleep(pause)
+        # Helm 4 may look for a kind before the CRD that it just made is served. It has no release by then.
+        self._write_despite("no matches for kind", f"deploy release {namespace}/{name}", arguments, timeout)
 
     def uninstall(self, release: Release, timeout: int) -> None:
         arguments = ["uninstall", release.name, "--namespace", release.namespace]
-        self._write(f"uninstall release {release.namespace}/{release.name}", arguments, timeout)
+        try:
+            self._write_despite(
+                NOT_DELETED, f"uninstall release {release.namespace}/{release.name}", arguments, timeout
+            )
+        except errors.TaskFailed as error:
+            if NOT_DELETED in error.message:
+                error.message += (
+                    " Helm does not say which object it could not delete, or why. Check that this account may delete "
+                    "them all and that no webhook refuses, then run again with take_over: true."
+                )
+            raise
 
     def settle(self, release: Release, timeout: int) -> None:
         """Ends what an interrupted run began, since Helm upgrades no release that is pending."""
@@ -144,6 +150,15 @@ class Helm:
 
     def _read(self, doing: str, *arguments: str) -> Any:
         return json.loads(retrying(lambda: self._on_cluster(doing, [*arguments, "--output", "json"], READ_SECONDS)))
+
+    def _write_despite(self, passing_fault: str, doing: str, arguments: list[str], timeout: int) -> None:
+        for pause in (*PAUSES_SECONDS, None):
+            try:
+                return self._write(doing, arguments, timeout)
+            except errors.TaskFailed as error:
+                if pause is None or passing_fault not in error.message:
+                    raise
+                time.sleep(pause)
 
     def _write(self, doing: str, arguments: list[str], timeout: int) -> None:
         try:

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
-import pytest
-
+from ansible_collections.gpuops.vsphere.plugins.module_utils._cli import helm
 from ansible_collections.gpuops.vsphere.tests.lab.kube.machine import Node
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
 from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import (
@@ -12,7 +11,7 @@ from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import (
     refuses,
     running_images,
 )
-from ansible_collections.gpuops.vsphere.tests.support.modules import fails, run_module, succeeds
+from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 MIRROR = "mirror.example.com/ai"
 WHOLE_GPU = [Node("gpu-1", gpu="passthrough")]
@@ -85,14 +84,20 @@ def test_an_interrupted_release_is_recovered(plain_cluster, passthrough, either_
     assert plain_cluster.api.get(POLICY)["spec"]["dcgmExporter"]["enabled"] is False
 
 
-@pytest.mark.parametrize("take_over", [True, False])
-def test_an_install_that_helm_could_not_record(plain_cluster, passthrough, take_over):
+def test_faults_that_helm_passes_over_or_does_not_explain(plain_cluster, passthrough, either_helm, monkeypatch):
+    monkeypatch.setattr(helm, "PAUSES_SECONDS", (0,))
     plain_cluster.fail_requests("PUT", "/secrets/sh.helm.release", status=503)
-    result = run_module("gpu_operator", **passthrough, wait=False, take_over=take_over)
-    (release,) = helm_json(plain_cluster, "list", "-A", "--deployed", "--pending")
-    assert (result["changed"], release["status"]) == (True, "deployed" if take_over else "pending-install")
-    assert bool(result.get("failed")) != take_over
-    assert take_over or ("its record says pending-install" in result["msg"] and "take_over" in result["msg"])
+    succeeds("gpu_operator", **passthrough, wait=False)
+    assert [(item["status"], item["revision"]) for item in helm_json(plain_cluster, "list", "-A")] == [
+        ("deployed", "2")
+    ]
+
+    absent = {"kubeconfig": plain_cluster.kubeconfig, "state": "absent"}
+    plain_cluster.fail_requests("DELETE", "/deployments/gpu-operator$", status=403, times=3)
+    result = fails("gpu_operator", "task_failed", **absent)
+    assert (result["changed"], "may delete" in result["msg"]) == (True, True)
+    succeeds("gpu_operator", **absent, take_over=True)
+    assert plain_cluster.api.items("/apis/apps/v1/namespaces/gpu-operator/deployments") == []
 
 
 def test_k4_an_unlicensed_vgpu_fails_until_the_token_is_rotated(plain_cluster, vgpu):
