@@ -1,11 +1,11 @@
-"""Every module and role, once passing and once failing, on the fleet that `fleet` gives.
+"""Every module, role and playbook, once passing and once failing, on the fleet that `fleet` gives.
 
 A secret stands here as a template, as in a play that keeps it in a vault. tests/scenario/secrets has the variables.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..lab.kube.schema import read_yaml
 from ..lab.lab import READY_FLEET
@@ -25,13 +25,17 @@ SIGNED_VIB = f"https://depot.example.com/driver.vib?signature={core('signature')
 
 @dataclass(frozen=True)
 class Case:
-    """`breaks` is laid over `options`, and `cause` is in the message that results. Without it, the case only passes."""
+    """`breaks` is laid over `options`, and `cause` is in the message that results. Without it, the case only passes.
+
+    Without `passes` it only fails, and one of PLAYBOOKS has to make it pass.
+    """
 
     name: str
     options: dict = field(default_factory=dict)
     breaks: dict | None = None
     cause: str = ""
     keywords: dict = field(default_factory=dict)
+    passes: bool = True
 
 
 def secret(name):
@@ -53,7 +57,6 @@ def fleet():
 GPU, VDI, HOST = {"cluster": "GPU Cluster"}, {"cluster": "VDI"}, {"esxi_hostname": "vdi01"}
 OWN, WRONG, REFUSED = {"password": secret("item")}, {"password": secret("wrong")}, "password"
 SUPERVISOR = {"supervisor": {**GPU, "password": secret("supervisor")}}
-WRONG_SUPERVISOR = {"supervisor": {**GPU, **WRONG}}
 API = {"host": "{{ lab.api }}", "api_key": secret("api_key"), "ca_cert": "{{ lab.ca }}"}
 WRONG_KEY, UNAUTHORIZED = {"api_key": secret("wrong_key")}, "HTTP 401"
 REGISTRY = {"registry": "example.com", "registry_username": "robot", "registry_password": secret("registry_password")}
@@ -101,9 +104,24 @@ def _on_vcenter(module, keywords=None, /, **options):
     return Case(module, options, breaks, cause, keywords or {})
 
 
+def _failing(*cases):
+    return [replace(case, passes=False) for case in cases]
+
+
+# What is left out here happens in PLAYBOOKS.
 MODULES = [
-    # First, because its cluster borrows the plain one, and empties it.
-    Case("tkg_standalone_cluster", ON_AWS, {"name": "other", "version": "0.1"}, "0.1"),
+    *_failing(
+        Case("gpu_validate", {**API, "timeout": 240}, WRONG_KEY, UNAUTHORIZED),
+        Case("kubeflow", {**KUBEFLOW, "user": USER, "expose": TLS}, {"user": {**USER, **HASHED_USER}}, "password_hash"),
+        Case("tkg_standalone_cluster", ON_AWS, {"name": "other", "version": "0.1"}, "0.1"),
+        _on_vcenter("vgpu_migration", **VDI, enabled=True),
+        _on_vcenter("host_rollout_info", **VDI),
+        _on_vcenter("supervisor_namespace", name="ml"),
+        Case("supervisor_library", LIBRARY, {"datastore": "absent", "name": "Other"}, "absent"),
+        _on_vcenter("supervisor_kubeconfig", **GPU, namespace="ml", dest="kubeconfig"),
+        Case("tkg_cluster", {**TRAINING, **SUPERVISOR}, {"version": "0.1"}, "0.1"),
+        Case("gpu_operator", OPERATOR, {"chart_version": "0.0.1"}, "0.0.1", THROUGH_FILES),
+    ),
     Case("tkg_standalone_cluster", {**_standalone(AZURE), "name": "a", "state": "absent"}, keywords=CHECK),
     Case("tkg_standalone_cluster", {**_standalone(VSPHERE), "name": "b", "state": "absent"}, keywords=CHECK),
     _on_vcenter("vcenter_info", THROUGH_FILES, password=secret("task")),
@@ -112,37 +130,23 @@ MODULES = [
         "dpp_info", {"module_defaults": {"group/gpuops.vsphere.vcenter": {"password": secret("module_defaults")}}}
     ),
     _on_vcenter("dpp", {"async": 600, "poll": 1}, name="L4 4Q", vgpu_profile=VGPU, password=secret("task")),
-    _on_vcenter("dpp_capacity"),
-    _on_vcenter("gpu_capacity_report", dest="reports", formats=["html", "json", "csv", "prometheus"]),
-    _on_vcenter("gpu_driver", CHECK, **VDI, **DRIVER),
+    Case("gpu_driver", {**VDI, **DRIVER}, keywords=CHECK),
     _on_vcenter("gpu_graphics", **VDI, assignment_policy="consolidation"),
     _on_vcenter("gpu_passthrough", **VDI, devices="15b3:101d"),
     _on_vcenter("vm_gpu", name="desktop", vgpus="nvidia_l4-12c"),
     _on_vcenter("gpu_vm_pool", **VDI, vms="desktop", state="stopped"),
-    _on_vcenter("vgpu_migration", **VDI, enabled=True),
     _on_vcenter("vgpu_consolidate", **GPU, vgpu_profile=VGPU),
     _on_vcenter("host_evacuation_info", **HOST),
-    _on_vcenter("host_rollout_info", **VDI),
     _on_vcenter("host_maintenance", **HOST),
     _on_vcenter("host_reboot", **HOST),
     Case("host_maintenance", {**HOST, "state": "absent"}),
-    _on_vcenter("vm_class_pci", name="of-module", **CLASS),
-    _on_vcenter("vm_class_info"),
     _on_vcenter("supervisor_info"),
-    _on_vcenter("supervisor_namespace", name="ml", vm_classes="of-module"),
-    Case("supervisor_library", LIBRARY, {"datastore": "absent", "name": "Other"}, "absent"),
-    _on_vcenter("supervisor_kubeconfig", **GPU, namespace="ml", dest="asked-for.kubeconfig"),
-    _on_vcenter("vsan_policy", name="gold"),
+    _on_vcenter("dpp_capacity"),
+    _on_vcenter("vm_class_info"),
     _on_vcenter("vsan_services", **GPU, unmap=True),
-    Case("tkg_cluster", {**TRAINING, **SUPERVISOR}, {"version": "0.1"}, "0.1"),
-    Case("tkg_cluster_info", {**SUPERVISOR, "namespace": "ml"}, WRONG_SUPERVISOR, REFUSED),
-    Case("gpu_operator", OPERATOR, {"chart_version": "0.0.1"}, "0.0.1", THROUGH_FILES),
     Case("network_operator", {**API, **CHART, **REGISTRY, "wait": False}, WRONG_KEY, "credentials"),
     Case("gpu_node_info", API, WRONG_KEY, UNAUTHORIZED),
-    Case("gpu_validate", {**API, "timeout": 240}, WRONG_KEY, UNAUTHORIZED),
     Case("volume_validate", {**API, "access_mode": "ReadWriteOnce", "timeout": 240}, WRONG_KEY, UNAUTHORIZED),
-    Case("kubeflow", {**KUBEFLOW, "user": USER, "expose": TLS}, {"user": {**USER, **HASHED_USER}}, "password_hash"),
-    Case("gpu_audit", {"clusters": [API], "discover": False, "dest": "reports"}, {"fail_on": "often"}, "often"),
     Case("vcenter_mob_config", MOB, {"enabled": False, "allow_restart": True, "restart_command": "false"}, "false"),
     Case(
         "site_check",
@@ -154,56 +158,105 @@ MODULES = [
 ]
 
 
-def _listed(role, variable, item, breaks, cause, **others):
-    return Case(role, {variable: [item], **others}, {variable: [{**item, **breaks}]}, cause)
+def _fails(role, variables, cause):
+    return Case(role, breaks=variables, cause=cause, passes=False)
 
 
-def _night(connection):
-    pool = {"namespace": "ml", "workload_cluster": "training", "name": "gpu", "replicas": 1, "wait": False}
-    return {"gpu_shift_shifts": {"night": {"node_pools": [{**pool, **connection}]}}}
-
-
+# What no playbook below does with a role.
 ROLES = [
-    Case(
-        "esxi_gpu",
-        {
-            "esxi_gpu_cluster": "VDI",
-            "esxi_gpu_graphics": {"assignment_policy": "performance", **OWN},
-            "esxi_gpu_vgpu_migration": {"enabled": True, "pwd": secret("item")},
-        },
-        {"esxi_gpu_graphics": None, "esxi_gpu_driver": {**DRIVER, **WRONG}},
-        REFUSED,
-    ),
-    _listed("gpu_vm_class", "gpu_vm_class_classes", {"name": "of-role", **CLASS, **OWN}, WRONG, REFUSED),
-    Case(
-        "gpu_namespace",
-        {"gpu_namespace_library": LIBRARY, "gpu_namespace_namespaces": [{"name": "ml", "description": "ML", **OWN}]},
-        {"gpu_namespace_library": None, "gpu_namespace_namespaces": [{"name": "ml", **WRONG}]},
-        REFUSED,
-    ),
-    _listed("tkg_gpu_cluster", "tkg_gpu_cluster_clusters", {**TRAINING, **SUPERVISOR}, WRONG_SUPERVISOR, REFUSED),
-    Case("tkg_gpu_cluster", {"tkg_gpu_cluster_clusters": [ON_AWS]}),
-    Case("gpu_shift", {"gpu_shift_name": "night", **_night(SUPERVISOR)}, _night(WRONG_SUPERVISOR), REFUSED),
+    _fails("gpu_namespace", {"gpu_namespace_namespaces": [{"name": "ml", **WRONG}]}, REFUSED),
     # The next two fail in Ansible's own check of a role's arguments, and in a filter.
     Case(
         "gpu_operator",
         {"gpu_operator_clusters": [{**OPERATOR, "validation": False}]},
         {"gpu_operator_clusters": OPERATOR},
         "Validation of arguments failed",
+        CHECK,
     ),
-    _listed("kubeflow", "kubeflow_clusters", {**KUBEFLOW, "user": HASHED_USER}, {"supervisor": [WRONG]}, "mapping"),
-    _listed("vsan_storage", "vsan_storage_policies", {"name": "silver", **OWN}, WRONG, REFUSED),
-    Case("gpu_report", {"gpu_report_dest": "reports"}, {"gpuops_vcenter_password": secret("wrong")}, REFUSED),
-    Case(
-        "gpu_audit",
-        {"gpu_operator_clusters": [OPERATOR], "gpu_audit_discover": False, "gpu_audit_fail_on": "never"},
-        {"gpu_operator_clusters": [{**OPERATOR, **WRONG_KEY}], "gpu_audit_fail_on_unexamined": True},
-        UNAUTHORIZED,
-    ),
+    _fails("kubeflow", {"kubeflow_clusters": [{**KUBEFLOW, "user": HASHED_USER, "supervisor": [WRONG]}]}, "mapping"),
     Case(
         "vcenter_mob",
         {f"vcenter_mob_{name}": value for name, value in MOB.items()},
         {"vcenter_mob_path": "/absent/vpxd.cfg"},
         "/absent/vpxd.cfg",
+    ),
+]
+
+
+def _breakable(name):
+    """Nothing can be laid over a site file, so a variable beside it makes the password wrong."""
+    return "{{ secrets.wrong if broken | default(false) else secrets." + name + " }}"
+
+
+def _playbook(name, breaks=None, cause="refused the login", **site_file):
+    variables = {"gpuops_vcenter_password": secret("variable"), **site_file}
+    return Case(name, variables, breaks or {"broken": True}, cause)
+
+
+def _without_api(options):
+    return {name: value for name, value in options.items() if name not in API}
+
+
+ITEM = {"password": _breakable("item")}
+LOGIN = {"supervisor": {**GPU, "password": _breakable("supervisor")}}
+WORKLOAD = {"namespace": "ml", "workload_cluster": "training"}
+INSIDE = {"supervisor": {**SUPERVISOR["supervisor"], **WORKLOAD}}
+POOLS = [*TRAINING["node_pools"], {"name": "system", "vm_class": "best-effort-medium", "replicas": 1}]
+CLUSTER = {
+    **TRAINING,
+    **LOGIN,
+    "node_pools": POOLS,
+    "wait": True,
+    "operator": _without_api(OPERATOR),
+}
+ON_WORKLOAD = {**_without_api(KUBEFLOW), **INSIDE, "user": USER, "expose": TLS}
+NIGHT = {"node_pools": [{**WORKLOAD, **LOGIN, "name": "gpu", "replicas": 1, "wait": False}]}
+
+# In this order, since they share the workload cluster. The options are the site file.
+PLAYBOOKS = [
+    _playbook(
+        "prepare_hosts",
+        {"esxi_gpu_driver": {**DRIVER, **WRONG}},
+        esxi_gpu_cluster="VDI",
+        esxi_gpu_vgpu_migration={"enabled": True, "pwd": secret("item")},
+    ),
+    _playbook(
+        "site",
+        gpu_vm_class_classes=[{"name": "of-role", **CLASS, **ITEM}],
+        gpu_namespace_library=LIBRARY,
+        gpu_namespace_namespaces=[{"name": "ml", "description": "ML", **OWN}],
+        tkg_gpu_cluster_clusters=[ON_AWS],
+    ),
+    _playbook(
+        "create_cluster",
+        tkg_gpu_cluster_clusters=[{**CLUSTER, "kubeconfig_dest": "asked-for.kubeconfig"}],
+        tkg_gpu_cluster_check_slots="skip",
+    ),
+    _playbook(
+        "kubeflow",
+        vsan_storage_policies=[{"name": "silver", **ITEM}],
+        kubeflow_clusters=[ON_WORKLOAD],
+    ),
+    _playbook("shift", gpu_shift_name="night", gpu_shift_shifts={"night": NIGHT}),
+    _playbook(
+        "audit",
+        {"gpu_audit_skip": ["often"]},
+        "often",
+        gpu_operator_clusters=[{**OPERATOR, **WRONG_KEY}],
+        tkg_gpu_cluster_clusters=[CLUSTER],
+        kubeflow_clusters=[ON_WORKLOAD],
+        gpu_audit_fail_on="never",
+        gpu_audit_dest="reports",
+    ),
+    _playbook(
+        "capacity_report",
+        gpuops_vcenter_password=_breakable("variable"),
+        gpu_report_dest="reports",
+        gpu_report_formats=["html", "json", "csv", "prometheus"],
+    ),
+    _playbook(
+        "delete_cluster",
+        tkg_gpu_cluster_clusters=[{**CLUSTER, "wait": False}],
+        tkg_gpu_cluster_confirm_delete="training",
     ),
 ]

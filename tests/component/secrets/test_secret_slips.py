@@ -15,7 +15,6 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils import _runner
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import TaskFailed
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import role_names
 from ansible_collections.gpuops.vsphere.tests.support import secret_cases
 from ansible_collections.gpuops.vsphere.tests.support.markers import core, leaks, marker
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module
@@ -81,9 +80,9 @@ def names_of_secrets(value):
     return {key for key, item in value.items() if "{{ secrets." in str(item)} | names_of_secrets([*value.values()])
 
 
-def test_the_jobs_of_the_scenario_cover_every_module_role_and_secret_option():
-    for cases, names in ((secret_cases.MODULES, MODULES), (secret_cases.ROLES, role_names())):
-        assert {case.name for case in cases if case.breaks is not None} == set(names)
+def test_the_jobs_of_the_scenario_cover_every_playbook_and_secret_option():
+    playbooks = [path.stem for path in (Path(__file__).parents[3] / "playbooks").glob("*.yml")]
+    assert {case.name for case in secret_cases.PLAYBOOKS} == set(playbooks)
     for module in RUNNABLE:
         given = names_of_secrets([[case.options, case.breaks] for case in secret_cases.MODULES if case.name == module])
         # Every module has the same connection options, so a few stand for all.
