@@ -38,7 +38,8 @@ def user_env(tmp_path_factory):
         "ANSIBLE_HOME": str(folder / "ansible"),
     }
     run(sys.executable, "-m", "venv", folder / "venv", cwd=folder, env=env)
-    libraries = ("ansible-core", "-r", "requirements.txt", "-c", "tools/requirements/constraints.txt")
+    # Compiling all of the Kubernetes client would take longer than the rest, and a run imports little of it.
+    libraries = ("--no-compile", "ansible-core", "-r", "requirements.txt", "-c", "tools/requirements/constraints.txt")
     run(folder / "venv/bin/python", "-m", "pip", "install", *libraries, cwd=ROOT, env=online(env))
     return env
 
