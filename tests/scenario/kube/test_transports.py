@@ -104,8 +104,8 @@ def test_a_named_proxy_carries_everything_whatever_no_proxy_says(way, monkeypatc
     with proxy() as relay:
         way.works(proxy_host=f"http://127.0.0.1:{relay.port}/")
     assert set(relay.targets) == {f"127.0.0.1:{way.port}"}
-    # The first connection is the handshake or the login, and the others follow it.
-    assert len(relay.targets) > 1
+    # The first connection is the handshake or the login, and the others follow it. REST keeps its first.
+    assert (len(relay.targets) > 1) == (way.name != "rest")
 
 
 def test_the_environment_names_no_proxy(way, monkeypatch):
