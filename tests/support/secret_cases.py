@@ -147,6 +147,8 @@ MODULES = [
     Case("network_operator", {**API, **CHART, **REGISTRY, "wait": False}, WRONG_KEY, "credentials"),
     Case("gpu_node_info", API, WRONG_KEY, UNAUTHORIZED),
     Case("volume_validate", {**API, "access_mode": "ReadWriteOnce", "timeout": 240}, WRONG_KEY, UNAUTHORIZED),
+    Case("kubeflow", {**KUBEFLOW, "user": HASHED_USER}, keywords=CHECK),
+    Case("gpu_audit", {"clusters": [API], "discover": False, "dest": "reports"}),
     Case("vcenter_mob_config", MOB, {"enabled": False, "allow_restart": True, "restart_command": "false"}, "false"),
     Case(
         "site_check",
