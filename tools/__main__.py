@@ -67,6 +67,7 @@ def check(target: str, args: Sequence[str]) -> int:
     _set_up(target, checks=True)
     if target == "test-matrix":
         matrix.set_up()
+    shutil.rmtree(environment.packed_modules(), ignore_errors=True)
     return run_suites(chosen, args, workers)
 
 

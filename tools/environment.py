@@ -27,6 +27,11 @@ def home() -> Path:
     return build_dir() / "home"
 
 
+def packed_modules() -> Path:
+    """What the playbooks of one run of the checks share. It is emptied before each, as the sources may have changed."""
+    return build_dir() / "cache/packed-modules"
+
+
 def python() -> str:
     return str(build_dir() / "venv/bin/python")
 
@@ -78,5 +83,9 @@ def for_checks(copy: Path | None = None) -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join([env["PYTHONPATH"], str(startup)]),
         "ANSIBLE_CONFIG": str(startup / "ansible.cfg"),
         "GPUOPS_PAYLOAD_CACHE": str(build_dir() / "cache/payloads"),
+        "GPUOPS_PACKED_MODULES": str(packed_modules()),
+        # Helm and kustomize are short-lived, and the other cores are busy with other suites.
+        "GOGC": "400",
+        "GOMAXPROCS": "1",
         "NO_COLOR": "1",
     }

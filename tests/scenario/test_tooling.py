@@ -127,6 +127,13 @@ def test_a_cached_payload_is_never_stale_and_names_its_own_file(tmp_path):
     assert len(list((tmp_path / "cache").iterdir())) == 2
 
 
+def test_playbooks_share_a_packed_module(tmp_path):
+    env = environment.for_checks() | {"GPUOPS_PACKED_MODULES": str(tmp_path), "ANSIBLE_DEBUG": "1"}
+    command = ["ansible", "localhost", "-m", "ansible.builtin.ping"]
+    runs = [subprocess.check_output(command, env=env, stdin=subprocess.DEVNULL, text=True) for number in range(2)]
+    assert [("Creating module" in output, "pong" in output) for output in runs] == [(True, True), (False, True)]
+
+
 def test_the_matrix_counts_every_deprecation_but_a_cores_own():
     own = "Using a mapping for `action` is deprecated."
     log = f"p=1 | [DEPRECATION WARNING]: {own}\np=1 | [WARNING]: Other.\np=1 | [DEPRECATION WARNING]: Ours.\n"

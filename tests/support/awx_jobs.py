@@ -22,7 +22,7 @@ SECRETS = {
 }
 # Stands for the execution environment, and keeps the checks' own isolation.
 INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYTHONWARNINGS", "PYTHONPYCACHEPREFIX")
-SPEED_UPS = ("PYTHONPATH", "ANSIBLE_CONFIG", "GPUOPS_PAYLOAD_CACHE")
+SPEED_UPS = ("PYTHONPATH", "ANSIBLE_CONFIG", "GPUOPS_PAYLOAD_CACHE", "GPUOPS_PACKED_MODULES")
 PROXY_SETTINGS = ("http_proxy", "https_proxy", "no_proxy")
 
 

@@ -54,12 +54,13 @@ class Programs:
                 raise ProgramError(f"The lab stopped before {name} started")
             with (self.folder / f"{name}.log").open("wb") as log:
                 # With no inherited variables, neither a proxy nor ETCD_* nor KUBECONFIG can redirect the program.
+                # Several labs share few cores, where Go's further threads would only spin.
                 process = subprocess.Popen(
                     [program, *(f"--{flag}={value}" for flag, value in flags.items())],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    env={"HOME": str(self.folder), "GOGC": "200"},
+                    env={"HOME": str(self.folder), "GOGC": "300", "GOMAXPROCS": "1"},
                     cwd=self.folder,
                     start_new_session=True,
                 )
