@@ -195,4 +195,4 @@ LINTERS: dict[str, Suite] = {
 def everything() -> dict[str, Suite]:
     """Return the suites of `make test`, the long ones first so that the short ones fill the end."""
     ansible_test: dict[str, Suite] = {"sanity": sanity, "units": units, "integration": integration}
-    return parts("scenario") | parts("component") | ansible_test | molecule([]) | LINTERS
+    return parts("scenario") | parts("component") | ansible_test | LINTERS | molecule([])

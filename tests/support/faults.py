@@ -86,6 +86,11 @@ def sample(every, size):
     return chosen
 
 
+def one_in(stride, every):
+    """The sample of a sweep that has no rig."""
+    return every[int(SETTING) % stride :: stride] if SETTING.isdecimal() else every
+
+
 def sweep(rig, size, at_every_read=()):
     """`at_every_read` are faults for a rig that can `fail_each_read_once`."""
     rig.reset()

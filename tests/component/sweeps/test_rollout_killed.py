@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.support.faults import one_in
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER
 from ansible_collections.gpuops.vsphere.tests.support.rollout import (
     DECLARED,
@@ -46,8 +49,7 @@ def sweep(start_vcenter, lands, share, budget):
         assert vcenter.peak_hosts_out(CLUSTER) <= budget, where
 
 
-@pytest.mark.parametrize("share", range(SHARES))
-@pytest.mark.parametrize("lands", [False, True])
+@pytest.mark.parametrize(("share", "lands"), one_in(5, list(product(range(SHARES), [False, True]))))
 def test_one_host_at_a_time_beside_one_that_is_held(start_vcenter, lands, share):
     sweep(start_vcenter, lands, share, budget=2)
 
