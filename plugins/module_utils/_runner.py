@@ -6,7 +6,7 @@ import os
 import signal
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
@@ -30,6 +30,8 @@ class Task:
     check_mode: bool
     warn: Callable[[str], None]
     cleanup: ExitStack
+    # Keys that the result has however the task ends, such as the server that it reached.
+    about: dict[str, Any] = field(default_factory=dict)
 
     def enter(self, resource: AbstractContextManager[T]) -> T:
         """Keeps a login or a file until the task ends, however it ends."""
@@ -71,22 +73,23 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
     held_back: list[str] = []
     warn = held_back.append if module.check_mode and QUIET_VARIABLE in os.environ else module.warn
     made: list[str] = []
+    about: dict[str, Any] = {}
     previous_handler = signal.signal(signal.SIGTERM, _cancelled)
     try:
         with ExitStack() as cleanup:
             search = compile_query(module.params.get("query"))
-            result = _converge(Task(module.params, module.check_mode, warn, cleanup), make_plan, made)
+            result = _converge(Task(module.params, module.check_mode, warn, cleanup, about), make_plan, made)
             if query_key:
                 result["query_result"] = search(result[query_key])
     except GpuopsError as error:
-        failure = {**error.result, "msg": error.message, "error_code": error.code, "changes": made}
+        failure = {**about, **error.result, "msg": error.message, "error_code": error.code, "changes": made}
         failure["changed"] = bool(made) or isinstance(error, OutcomeUnknown) or bool(failure.get("changed"))
         module.fail_json(**failure)
     else:
         # With nothing to do, no run proper follows the rehearsal to give them.
         for warning in () if result["changes"] or result.get("unmet") else held_back:
             module.warn(warning)
-        module.exit_json(**result)
+        module.exit_json(**{**about, **result})
     finally:
         signal.signal(signal.SIGTERM, previous_handler)
 
