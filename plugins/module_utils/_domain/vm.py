@@ -28,6 +28,16 @@ class Vm:
     directpath: tuple[DirectPathDevice, ...] = ()
     # One of vSphere's own cluster service (vCLS) or agent VMs.
     agent: bool = False
+    # connected, disconnected (its host is out of reach), orphaned, inaccessible or invalid. Unless it is connected,
+    # vCenter cannot act on it, and the other fields are what vCenter last knew, if anything.
+    connection_state: str = "connected"
+    # Devices of a type that pyvmomi does not know, such as "PCI device 1 (VirtualNewCard)". Any of them may tie the
+    # VM to its host.
+    unknown_devices: tuple[str, ...] = ()
+
+    @property
+    def connected(self) -> bool:
+        return self.connection_state == "connected"
 
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "moid": self.moid}

@@ -18,6 +18,7 @@ SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
 TOOLS_PATH = "guest.toolsRunningStatus"
 PATHS = (
     "name",
+    "runtime.connectionState",
     "runtime.host",
     "runtime.powerState",
     "config.managedBy",
@@ -61,6 +62,7 @@ def _vm(key: str, values: Properties) -> Vm:
         template=bool(values.get("config.template")),
         suspended=values.get("runtime.powerState") == "suspended",
         directpath=tuple(filter(None, map(directpath_device, backings))),
+        connection_state=str(values.get("runtime.connectionState", "disconnected")),
     )
 
 

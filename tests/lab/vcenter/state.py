@@ -103,6 +103,10 @@ class State:
     feeds: dict[str, Feed] = field(default_factory=dict)
     # The appliance of vSAN's file service: installed, online (vCenter can download it) or offline.
     file_service_ovf: str = "online"
+    # By user: the names or MOIDs of the entities on which, and below which, the user has the role No access.
+    no_access: dict[str, set[str]] = field(default_factory=dict)
+    # An entity's name or MOID, a glob over its property paths, and the fault that the collector gives for those.
+    withheld: list[tuple[str, str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()

@@ -44,6 +44,8 @@ class Rule:
     # request or reply
     drop: str | None = None
     callback: Callable[[Request], object] | None = None
+    # Gives the body of the reply in place of the true one.
+    rewrite: Callable[[bytes], bytes] | None = None
     matches: int = 0
     hits: int = 0
 

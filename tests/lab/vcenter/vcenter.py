@@ -127,8 +127,11 @@ class VCenter:
         with self.state.lock:
             self.state.sessions.clear()
 
-    def add_user(self, name: str, privileges: Iterable[str] | None = ()) -> dict[str, Any]:
+    def add_user(
+        self, name: str, privileges: Iterable[str] | None = (), no_access: Iterable[str] = ()
+    ) -> dict[str, Any]:
         user = self.state.add_user(name, privileges)
+        self.state.no_access[user.name] = set(no_access)
         return {**self.connection, "username": user.name, "password": user.password}
 
     def settle(self) -> None:
@@ -151,6 +154,13 @@ class VCenter:
     def on_call(self, pattern: str, callback: Callable[[Request], object], **options: Any) -> Rule:
         return self._add(Rule(pattern, callback=callback, **options))
 
+    def rewrite(self, pattern: str, change: Callable[[bytes], bytes], **options: Any) -> Rule:
+        return self._add(Rule(pattern, rewrite=change, **{"times": None, **options}))
+
+    def withhold(self, name: str, paths: str, fault: Any) -> None:
+        """The collector gives `fault` in place of the properties of that entity which match the glob `paths`."""
+        self.state.withheld.append((name, paths, fault))
+
     def cut_at_write(self, n: int, lands: bool) -> Cut:
         if n < 1:
             raise ValueError("writes are counted from 1")
@@ -165,6 +175,7 @@ class VCenter:
 
     def clear_faults(self) -> None:
         self._traffic.rules = []
+        self.state.withheld.clear()
 
     def _add(self, rule: Rule) -> Rule:
         self._traffic.rules.append(rule)
@@ -195,6 +206,9 @@ class VCenter:
             if "reply" in drops:
                 return None
             request.status = reply.status
+            for rule in rules:
+                if rule.rewrite:
+                    reply.body = rule.rewrite(reply.body)
             return reply
 
     def _inspect(self, incoming: Incoming) -> Reply:

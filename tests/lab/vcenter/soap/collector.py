@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 from pyVmomi import VmomiSupport, vim, vmodl
 
 from .. import progress
-from ..model import Vm
+from ..model import Entity, Vm
 from . import properties
+from .authorization import has_no_access
 from .constants import dynamic_property
-from .objects import Call, Node, invalid_argument, not_authenticated
+from .objects import Call, Node, invalid_argument, no_permission, not_authenticated
 
 Collector = vmodl.query.PropertyCollector
 _ANONYMOUS = {("ServiceInstance", "content"), ("SessionManager", "currentSession")}
@@ -141,6 +143,8 @@ def _select(call: Call, root: Node, start: Any, named: dict[str, Any]) -> Iterat
         for selection in select_set:
             step = selection if isinstance(selection, Collector.TraversalSpec) else named[selection.name]
             if issubclass(node.type, step.type) and (node, id(step)) not in followed:
+                if _withheld(call, node, str(step.path)):
+                    continue
                 followed.add((node, id(step)))
                 value = properties.read(call.state, node, str(step.path), call.version)
                 for target in value if isinstance(value, list) else [value]:
@@ -166,13 +170,26 @@ def _paths(call: Call, spec: Any, kind: Any) -> list[str] | None:
 
 
 def _content(call: Call, node: Node, paths: list[str]) -> Any:
-    found = []
+    found, missing = [], []
     for path in sorted(paths):
+        if fault := _withheld(call, node, path):
+            missing.append(Collector.MissingProperty(path=path, fault=fault))
+            continue
         value = properties.read(call.state, node, path, call.version)
         empty = isinstance(value, list) and not value
         if value is not None and not (empty and call.state.switches.empty_lists_left_out):
             found.append(dynamic_property(path, value))
-    return Collector.ObjectContent(obj=node.reference, propSet=found)
+    return Collector.ObjectContent(obj=node.reference, propSet=found, missingSet=missing)
+
+
+def _withheld(call: Call, node: Node, path: str) -> Any:
+    """The API reference, under MissingProperty: a property that cannot be read comes back as its fault."""
+    if not isinstance(node.value, Entity):
+        return None
+    if has_no_access(call, node.value):
+        return no_permission(node.reference, "System.View")
+    names = (node.value.name, node.moid)
+    return next((fault for name, glob, fault in call.state.withheld if name in names and fnmatchcase(path, glob)), None)
 
 
 def _refused(call: Call, spec: Any, start: Any) -> Any:
