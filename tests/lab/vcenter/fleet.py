@@ -46,7 +46,7 @@ _HOST_FIELDS = (
 _DEVICE_FIELDS = "passthrough_capable label uplink disk vgpu_mode mig after_reboot"
 _VM_FIELDS = (
     "template managed_by tools_running tools_polls shutdown_polls drs cpu_count memory_mb hardware_version firmware "
-    "memory_locked memory_reservation_mb extra_config"
+    "memory_locked memory_reservation_mb extra_config connection_state"
 )
 _CLASS_FIELDS = "cpu_count memory_mb cpu_reservation memory_reservation description"
 
@@ -204,7 +204,8 @@ def _add_vm(state: State, datacenter: Datacenter, host: Host, name: str, item: I
     vars(vm).update(given_fields(item, _VM_FIELDS))
     vm.drs = "disabled" if vm.drs is False else vm.drs
     vm.extra_config = {key: str(value) for key, value in vm.extra_config.items()}
-    power_state = item.get("power_state", "poweredOff" if vm.template or host.in_maintenance else "poweredOn")
+    is_off = vm.template or host.in_maintenance or vm.connection_state != "connected"
+    power_state = item.get("power_state", "poweredOff" if is_off else "poweredOn")
     if power_state == "poweredOn":
         try:
             vm.devices = assign(host, vm.devices)

@@ -225,6 +225,8 @@ class Vm(Entity):
 
     host: Host | None = field(default=None, repr=False)
     power_state: str = "poweredOff"
+    # connected, orphaned, inaccessible or invalid. On a host out of reach it reads disconnected.
+    connection_state: str = "connected"
     template: bool = False
     managed_by: str | None = None
     devices: list[VmDevice] = field(default_factory=list)

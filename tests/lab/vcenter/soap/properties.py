@@ -58,6 +58,9 @@ def read(state: State, node: Node, path: str, version: str) -> Any:
     kind = path_type(node.type, path, version)
     if isinstance(node.value, Host) and path.partition(".")[0] in _unset(node):
         return None
+    unreadable_vm = isinstance(node.value, Vm) and node.value.connection_state in ("inaccessible", "invalid")
+    if unreadable_vm and path.startswith("config"):
+        return None
     value = _value(state, node, path, version)
     if value is not None and issubclass(kind, (list, str, int)):
         return kind(value)
