@@ -10,7 +10,7 @@ from typing import Any
 from pyVmomi import VmomiSupport
 
 from ..server import Incoming
-from . import policies, vsan, wire
+from . import cns, policies, vsan, wire
 
 Release = tuple[int, int, int]
 # By the release that brought each, newest first.
@@ -65,4 +65,4 @@ def _vsan_versions(release: Release) -> list[str]:
 
 
 PBM = Service("pbm", policies.READS, policies.WRITES, wire.api_versions, _soap_header, policies.OBJECTS)
-VSAN = Service("vsan", vsan.READS, vsan.WRITES, _vsan_versions, http_cookie, vsan.OBJECTS)
+VSAN = Service("vsan", vsan.READS | cns.READS, vsan.WRITES, _vsan_versions, http_cookie, vsan.OBJECTS | cns.OBJECTS)
