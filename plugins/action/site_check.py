@@ -56,7 +56,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # The task's id keeps what a host registered in an earlier run of the role from matching.
         compared = {"fingerprint": declaration, "vcenter": declaration["address"]}
         digests = {key: run_digest(fingerprint([self._task._uuid, value])) for key, value in compared.items()}
-        return {**result, "variables": given, **digests}
+        return {**result, "variables": given, "check_mode": bool(self._task.check_mode), **digests}
 
     def _place(self, variables: Mapping[str, Any]) -> dict[str, Any]:
         """Where this host's tasks would connect. What all hosts share, as the controller's environment, is left out."""

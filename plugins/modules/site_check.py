@@ -41,6 +41,12 @@ variables:
   returned: success
   type: dict
   sample: {esxi_gpu_graphics: true, gpu_report_dest: false}
+check_mode:
+  description:
+    - Whether this task runs in check mode. Unlike the variable C(ansible_check_mode), it also follows the keyword
+      C(check_mode) of a play, role or block.
+  returned: success
+  type: bool
 fingerprint:
   description: The same for those hosts of a play that declare the same, within one task.
   returned: success
