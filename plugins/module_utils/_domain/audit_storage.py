@@ -24,7 +24,8 @@ from .audit import (
 from .audit_facts import UNSEEN_HOME, ClusterFacts, Facts, Inside, NamespaceFacts, VSphere
 from .audit_supervisor import existing, gpu_namespaces
 from .documents import Json, dig, name_of
-from .kubeflow_room import default_storage_class, quantity
+from .kubeflow_room import default_storage_class
+from .quantity import quantity
 from .text import listing, near_names, tidy
 from .tkg_catalog import is_class_of_policy
 from .vsan import VsanCluster

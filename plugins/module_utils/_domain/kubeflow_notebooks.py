@@ -12,8 +12,9 @@ from .errors import InvalidInput, PreconditionFailed
 from .gpu_node import GPU_RESOURCE, GpuNode
 from .guest_driver import cuda_caveat, cuda_problem, parse_cuda_version
 from .kubeflow_images import WHOLE, full_name, moved
-from .kubeflow_room import cpu_and_memory, is_open, quantity, repelling_taints
+from .kubeflow_room import cpu_and_memory, is_open, repelling_taints
 from .limits import MIB
+from .quantity import quantity
 from .text import as_list, known_keys, name_list, one_name, quoted_text
 
 FORM_KEY = "spawner_ui_config.yaml"

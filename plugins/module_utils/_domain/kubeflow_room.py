@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .documents import Json, dig, holds, is_terminating, name_of
-from .errors import InvalidInput
 from .gpu_node import FINISHED_PHASES
 from .kubeflow_release import COMPONENTS, NAMESPACES
 from .limits import MIB
+from .quantity import quantity
 from .text import counted
 
-QUANTITY = re.compile(r"\+?((?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?)([numkMGTPE]|[KMGTPE]i)?")
-FACTORS = {
-    **{suffix: 1000.0**power for power, suffix in enumerate(("n", "u", "m", "", "k", "M", "G", "T", "P", "E"), -3)},
-    **{f"{suffix}i": 1024.0**power for power, suffix in enumerate("KMGTPE", 1)},
-}
 DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 
 
@@ -28,13 +22,6 @@ class Room:
     cpu_m: int
     memory_mib: int
     nodes: int
-
-
-def quantity(text: object) -> float:
-    match = QUANTITY.fullmatch(str(text).strip())
-    if not match:
-        raise InvalidInput(f"'{text}' is not a Kubernetes quantity, such as 500m, 2 or 8Gi.")
-    return float(match[1]) * FACTORS[match[2] or ""]
 
 
 def cpu_and_memory(resources: Json | None) -> tuple[int, int]:
