@@ -16,7 +16,7 @@
       when:
         - __gpu_operator_stack.validation is not none
         - not __gpuops_rehearsing | default(false)
-        - not (ansible_check_mode and __gpu_operator_installed is changed)
+        - not (__gpu_operator_is_dry and __gpu_operator_installed is changed)
       register: __gpu_operator_validated
   always:
     - name: Show the GPU nodes of {{ __gpu_operator_stack.name }}

@@ -1,7 +1,7 @@
 ---
 - name: Start a new result
   ansible.builtin.set_fact:
-    gpu_operator_result: {changes: [], unmet: [], nodes: []}
+    gpu_operator_result: {changes: [], unmet: [], nodes: [], clusters: []}
 
 # Over positions, because Ansible prints loop items and these hold secrets.
 - name: Take the clusters one by one

@@ -5,6 +5,10 @@
 - name: Note the result
   ansible.builtin.set_fact:
     gpu_operator_result: >-
-      {{ [__gpu_operator_network,
-      __gpu_operator_installed, __gpu_operator_validated]
-      | gpuops.vsphere.role_logic('common.outcome', gpu_operator_result, nodes='nodes') }}
+      {{ __gpu_operator_registered
+      | gpuops.vsphere.role_logic('gpu_stack.with_cluster', gpu_operator_result, __gpu_operator_stack.name) }}
+
+- name: Sum up {{ __gpu_operator_stack.name }}
+  ansible.builtin.debug:
+    msg: >-
+      {{ __gpu_operator_registered | gpuops.vsphere.role_logic('gpu_stack.cluster_lines', __gpu_operator_stack.name) }}
