@@ -39,7 +39,7 @@ options:
     description:
       - Whether to verify the API server's certificate.
       - Falls back to E(K8S_AUTH_VERIFY_SSL), then to the kubeconfig, then to V(true).
-        A warning says so when the environment switched it off.
+        A CA in O(ca_cert), its variable or the kubeconfig outranks a false variable. Without one, a warning says so.
     type: bool
     aliases: [verify_ssl]
   supervisor:
@@ -117,6 +117,8 @@ requirements:
   - pyvmomi >= 8.0.3, to find a Supervisor through vCenter
 notes:
   - Every result has C(changes), a list of readable lines. A failure also has C(error_code).
+  - C(api_server) in a result or a failure is the address of the API server that the task reached. It is V(null) for a
+    cluster that does not exist yet.
   - Set shared options once in C(module_defaults), with the group C(group/gpuops.vsphere.kubernetes).
 """
 

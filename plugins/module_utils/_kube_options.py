@@ -9,6 +9,7 @@ from typing import Any
 
 from ._domain.connection import parse_address
 from ._domain.errors import InvalidInput, NotFound
+from ._domain.installation import URL_LOGIN
 from ._domain.kubeconfig import Access, with_trust
 from ._domain.plan import Unmet
 from ._domain.text import boolean, dns_label, optional_name, quoted_text
@@ -27,6 +28,7 @@ VARIABLES = {
     "ca_cert": "K8S_AUTH_SSL_CA_CERT",
     "validate_certs": "K8S_AUTH_VERIFY_SSL",
 }
+CA_KEYS = ("certificate-authority", "certificate-authority-data")
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,10 @@ def open_supervisor(task: Task, namespace: str) -> tuple[Kube, list[Unmet]]:
     """A session on the Supervisor, and its vSphere Namespace if that is missing."""
     settings = _supervisor_settings(task.params)
     if settings is None:
-        kube, supervisor = task.enter(kube_session(direct_access(task.params, task.warn))), None
+        kube, supervisor = _session(task, direct_access(task.params, task.warn)), None
     else:
         found = supervisor = find_supervisor(settings, namespace, task.warn)
-        kube = task.enter(kube_session(lambda: log_in(found)))
+        kube = _session(task, lambda: log_in(found))
     return kube, absent_namespace(kube, supervisor, namespace)
 
 
@@ -81,8 +83,8 @@ def open_cluster(task: Task) -> Reached:
         connect, path = direct_access(task.params, task.warn), task.params["kubeconfig"]
         if task.check_mode and path and not os.path.lexists(path.strip()):
             message = f"There is no kubeconfig {path} yet. tkg_standalone_cluster and supervisor_kubeconfig write one."
-            return Reached(path, None, [Unmet("cluster", path, message)])
-        kube = task.enter(kube_session(connect))
+            return _not_reached(task, path, [Unmet("cluster", path, message)])
+        kube = _session(task, connect)
         return Reached(kube.access.name, kube)
     if settings["workload_cluster"] is None:
         raise InvalidInput(
@@ -96,19 +98,19 @@ def open_login(task: Task, settings: Mapping[str, Any]) -> Reached:
     namespace = None if settings["namespace"] is None else dns_label(settings["namespace"], "namespace")
     if settings["workload_cluster"] is None:
         supervisor = find_supervisor(settings, namespace, task.warn)
-        kube = task.enter(kube_session(lambda: log_in(supervisor, namespace)))
+        kube = _session(task, lambda: log_in(supervisor, namespace))
         return Reached(kube.access.name, kube, absent_namespace(kube, supervisor, namespace) if namespace else [])
     name = dns_label(settings["workload_cluster"], "workload_cluster")
     if namespace is None:
         raise InvalidInput(f"workload_cluster needs namespace, the vSphere Namespace that holds '{name}'.")
     supervisor = find_supervisor(settings, namespace, task.warn)
     try:
-        return Reached(name, task.enter(kube_session(lambda: log_in_to_workload(supervisor, namespace, name))))
+        return Reached(name, _session(task, lambda: log_in_to_workload(supervisor, namespace, name)))
     except NoWorkloadLogin:
         unmet = absent_workload(supervisor, namespace, name)
         if not unmet:
             raise
-        return Reached(name, None, unmet)
+        return _not_reached(task, name, unmet)
 
 
 def find_supervisor(settings: Mapping[str, Any], namespace: str | None, warn: Callable[[str], None]) -> Supervisor:
@@ -128,11 +130,11 @@ def find_supervisor(settings: Mapping[str, Any], namespace: str | None, warn: Ca
 
 def direct_access(params: Mapping[str, Any], warn: Callable[[str], None]) -> Callable[[], Access]:
     """Reads its files on every call, so that a token which was renewed on disk is picked up."""
-    settings = _direct_settings(params, warn)
+    settings = _direct_settings(params)
     if settings["kubeconfig"] is not None:
         paths = [os.path.expanduser(settings["kubeconfig"])]
     elif settings["host"] is None or settings["context"] is not None:
-        paths = _default_kubeconfigs()
+        paths = _default_kubeconfigs(settings["context"])
     elif settings["api_key"] is None:
         raise InvalidInput("host (K8S_AUTH_HOST) needs api_key (K8S_AUTH_API_KEY), or a kubeconfig with credentials.")
     else:
@@ -145,9 +147,29 @@ def direct_access(params: Mapping[str, Any], warn: Callable[[str], None]) -> Cal
         if settings["api_key"] is not None:
             access = replace(access, user={"token": settings["api_key"].removeprefix("Bearer ")})
         ca_pem = read_ca(os.path.expanduser(settings["ca_cert"]), "ca_cert") if settings["ca_cert"] else None
-        return with_trust(access, settings["validate_certs"], ca_pem)
+        validate = settings["validate_certs"]
+        if validate is False and params["validate_certs"] is None:
+            # AWX sets the variable to false by default, so it says less than a CA that someone has named.
+            if ca_pem or any(access.cluster.get(key) for key in CA_KEYS):
+                return with_trust(access, None, ca_pem)
+            warn(
+                "TLS certificates are not verified, because the environment variable K8S_AUTH_VERIFY_SSL is false. "
+                "Give the cluster's CA as ca_cert, or set validate_certs to false if that is intended."
+            )
+        return with_trust(access, validate, ca_pem)
 
     return connect
+
+
+def _session(task: Task, connect: Callable[[], Access]) -> Kube:
+    kube = task.enter(kube_session(connect))
+    task.about["api_server"] = URL_LOGIN.sub("", kube.access.server)
+    return kube
+
+
+def _not_reached(task: Task, name: str, unmet: list[Unmet]) -> Reached:
+    task.about["api_server"] = None
+    return Reached(name, None, unmet)
 
 
 def _supervisor_settings(params: Mapping[str, Any]) -> Mapping[str, Any] | None:
@@ -161,7 +183,7 @@ def _supervisor_settings(params: Mapping[str, Any]) -> Mapping[str, Any] | None:
     return settings
 
 
-def _direct_settings(params: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
+def _direct_settings(params: Mapping[str, Any]) -> dict[str, Any]:
     given = {option: params[option] for option in VARIABLES if params[option] is not None}
     given = {option: quoted_text(value, option) if isinstance(value, str) else value for option, value in given.items()}
     # A variable may complete what the task says, but never send it to another cluster.
@@ -176,19 +198,17 @@ def _direct_settings(params: Mapping[str, Any], warn: Callable[[str], None]) -> 
     settings = {**dict.fromkeys(VARIABLES), **ambient, **given}
     if "validate_certs" not in given and settings["validate_certs"] is not None:
         settings["validate_certs"] = boolean(settings["validate_certs"], VARIABLES["validate_certs"])
-        if not settings["validate_certs"]:
-            warn(
-                "TLS certificates are not verified, because the environment variable K8S_AUTH_VERIFY_SSL is false. "
-                "Set validate_certs to true, or to false if that is intended."
-            )
     return settings
 
 
-def _default_kubeconfigs() -> list[str]:
+def _default_kubeconfigs(context: str | None) -> list[str]:
     listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
     paths = [path for path in map(os.path.expanduser, listed) if os.path.isfile(path)]
     if not paths:
-        raise InvalidInput("No Kubernetes cluster was given. Set supervisor, or kubeconfig, or host and api_key.")
+        problem = (
+            f"There is no kubeconfig with the context '{context}'" if context else "No Kubernetes cluster was given"
+        )
+        raise InvalidInput(f"{problem}. Set supervisor, or kubeconfig, or host and api_key.")
     return paths
 
 

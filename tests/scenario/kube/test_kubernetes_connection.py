@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from ansible_collections.gpuops.vsphere.tests.lab.tls import Authority
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 
@@ -91,3 +92,26 @@ def test_a_kubeconfig_whose_key_is_damaged(plain_cluster, tmp_path):
     user = {**document["users"][0]["user"], "client-key-data": "bm90IGEga2V5"}
     kubeconfig = write_kubeconfig(tmp_path / "config", document["clusters"][0]["cluster"], user)
     assert "certificate or key" in fails("gpu_node_info", "invalid_input", kubeconfig=kubeconfig)["msg"]
+
+
+def test_results_and_failures_name_the_api_server(plain_cluster, direct, tmp_path):
+    assert succeeds("gpu_node_info", kubeconfig=plain_cluster.kubeconfig)["api_server"] == plain_cluster.url
+    assert fails("gpu_node_info", "not_found", **direct, names="gpu-9")["api_server"] == plain_cluster.url
+    assert succeeds("gpu_validate", check=True, kubeconfig=tmp_path / "not-yet")["api_server"] is None
+
+
+@pytest.mark.parametrize("source", ["option", "variable", "kubeconfig"])
+def test_a_ca_outranks_the_environments_false(plain_cluster, direct, monkeypatch, tmp_path, source):
+    other = Authority()
+    stranger = other.ca_path
+    monkeypatch.setenv("K8S_AUTH_VERIFY_SSL", "False")
+    options = {**direct, "ca_cert": stranger}
+    if source == "variable":
+        monkeypatch.setenv("K8S_AUTH_SSL_CA_CERT", str(options.pop("ca_cert")))
+    elif source == "kubeconfig":
+        cluster, options = {"server": plain_cluster.url, "certificate-authority": str(stranger)}, {}
+        kubeconfig = write_kubeconfig(tmp_path / "config", cluster, {"token": plain_cluster.token})
+        monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    assert "is not trusted" in fails("gpu_node_info", "connection", **options)["msg"]
+    assert plain_cluster.log.requests == []
+    succeeds("gpu_node_info", **options, validate_certs=False)
