@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from .documents import Json, dig, holds, is_terminating, name_of
 from .errors import NotFound
+from .quantity import whole_quantity
 from .text import folded, natural_key, near_names
 
 GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-[-\w.+]+?)(\.shared)?")
@@ -130,11 +131,8 @@ def _pod_gpus(pod: Json) -> Counter[str]:
 
 
 def _gpu_counts(resources: Mapping[str, str] | None) -> Counter[str]:
-    # Kubernetes writes 1000 as 1k.
     counts = {
-        name: int(str(amount).replace("k", "000"))
-        for name, amount in (resources or {}).items()
-        if GPU_RESOURCE.fullmatch(name)
+        name: whole_quantity(amount) for name, amount in (resources or {}).items() if GPU_RESOURCE.fullmatch(name)
     }
     return +Counter(counts)
 
