@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from pyVmomi import vim
+from pyVmomi import vim, vmodl
 
 from ..capacity import offered_types
 from ..catalog import Card
@@ -64,10 +64,21 @@ def dynamic_backing(allowed: Sequence[str], label: str, assigned: str | None = N
     )
 
 
+def connection_state(vm: Vm) -> str:
+    return vm.connection_state if vm.host and vm.host.connection_state == "connected" else "disconnected"
+
+
+def require_connected(vm: Vm) -> None:
+    if connection_state(vm) == "disconnected":
+        raise vmodl.fault.HostNotConnected(msg="Unable to communicate with the remote host, since it is disconnected.")
+    if connection_state(vm) != "connected":
+        raise vim.fault.InvalidState(msg="The operation is not allowed in the current state.")
+
+
 def runtime(vm: Vm, host: Any) -> Any:
     return vim.vm.RuntimeInfo(
         host=host,
-        connectionState="connected" if vm.host and vm.host.connection_state == "connected" else "disconnected",
+        connectionState=connection_state(vm),
         powerState=vm.power_state,
         faultToleranceState="notConfigured",
         recordReplayState="inactive",
