@@ -67,6 +67,8 @@ def select_context(documents: Sequence[Json], context: str | None, source: str) 
     cluster = dig(named(entries("clusters"), chosen.get("cluster", "")), "cluster")
     if not dig(cluster, "server"):
         raise InvalidInput(f"Context '{name}' of the kubeconfig {source} names no cluster with a server address.")
+    if "://" not in str(cluster["server"]):
+        cluster = {**cluster, "server": f"https://{cluster['server']}"}
     user = dig(named(entries("users"), chosen.get("user", "")), "user") or {}
     return Access(name, cluster, user, chosen.get("user") or "user", chosen.get("namespace"))
 

@@ -132,7 +132,7 @@ def test_other_modules(refusal, module, options, words):
         ("users: [{user: {token: MARKER", "not valid YAML"),
         ("users: [{user: {token: !!int MARKER}}]", "not valid YAML"),
         ("users: &all [MARKER, *all]", "aliases"),
-        ("", "is not a kubeconfig"),
+        ("", "has no current context"),
         ("MARKER", "is not a kubeconfig"),
         ("clusters: [MARKER]", "is not a kubeconfig"),
         ("contexts: [{name: prod, context: {}}]", "has no current context"),
