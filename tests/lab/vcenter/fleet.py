@@ -34,6 +34,7 @@ from .model import (
 )
 from .state import PASSWORD, RELEASES, State
 from .switches import Switches
+from .workloads import add_namespace
 
 DEMO_FLEET = Path(__file__).resolve().parent.parent / "fleets" / "demo.yml"
 
@@ -119,7 +120,7 @@ def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Ite
     if item.get("supervisor"):
         given = {} if item["supervisor"] is True else item["supervisor"]
         keys = "id name endpoint tls_certificate config_status kubernetes_status messages library content_libraries"
-        keys += " file_volumes"
+        keys += " file_volumes zones"
         fields = {"id": new_uuid(state), "name": cluster.name, **checked_item("supervisor", given, keys, required=None)}
         cluster.supervisor = Supervisor(**fields)
     hosts = list(_hosts(item, {**defaults, **item.get("host_defaults", {})}))
@@ -247,18 +248,17 @@ def _add_vm_class(state: State, entry: Any) -> None:
 
 
 def _add_namespace(state: State, entry: Any) -> None:
-    item = checked_item(
-        "namespace", entry, "cluster description vm_classes libraries storage_policies access_list error"
-    )
+    fields = "description vm_classes access_list error volumes pod_memory_mb"
+    item = checked_item("namespace", entry, f"cluster libraries storage_policies {fields}")
     clusters = [it for it in state.clusters if it.supervisor and item.get("cluster", it.name) == it.name]
     missing = set(item.get("vm_classes", [])) - set(state.vm_classes)
     if not clusters or missing:
         raise FleetError(f"namespace {item['name']}: no {f'VM class {min(missing)}' if missing else 'such Supervisor'}")
-    space = Namespace(item["name"], clusters[0], **given_fields(item, "description vm_classes access_list error"))
+    space = Namespace(item["name"], clusters[0], **given_fields(item, fields))
     space.content_libraries = [{"content_library": state.library(name).id} for name in item.get("libraries", [])]
     space.storage_specs = [{"policy": state.storage_policy(name).id} for name in item.get("storage_policies", [])]
     space.config_status = "ERROR" if space.error else "RUNNING"
-    state.namespaces[space.name] = space
+    add_namespace(state, space)
 
 
 def _add_user(state: State, entry: Any) -> None:

@@ -25,7 +25,8 @@ class Entity:
 
 @dataclass(eq=False)
 class Folder(Entity):
-    pass
+    # The vSphere Namespace that it belongs to.
+    namespace: str | None = None
 
 
 @dataclass(eq=False)
@@ -59,6 +60,8 @@ class Supervisor:
     content_libraries: list[dict[str, Any]] = field(default_factory=list)
     polls_left: int = 0
     file_volumes: bool = False
+    # The clusters of each zone, its own among them. Empty for a Supervisor on one cluster.
+    zones: dict[str, list[Cluster]] = field(default_factory=dict, repr=False)
 
 
 @dataclass(eq=False)
@@ -83,6 +86,12 @@ class Cluster(Entity):
     @property
     def hosts(self) -> list[Host]:
         return [child for child in self.children if isinstance(child, Host)]
+
+    @property
+    def supervisor_clusters(self) -> list[Cluster]:
+        """Itself, and the others that its Supervisor spans."""
+        zones = self.supervisor.zones.values() if self.supervisor else ()
+        return list(dict.fromkeys([self, *(cluster for zone in zones for cluster in zone)]))
 
 
 @dataclass(eq=False)
@@ -349,6 +358,10 @@ class Namespace:
     polls_left: int = 0
     # With a message here, configuring ends in ERROR.
     error: str | None = None
+    folder: Folder | None = field(default=None, repr=False)
+    # The names of its persistent volume claims, and what its vSphere Pods reserve.
+    volumes: list[str] = field(default_factory=list)
+    pod_memory_mb: int = 0
 
     @property
     def library_ids(self) -> list[str]:

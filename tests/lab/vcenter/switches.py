@@ -84,6 +84,10 @@ class Switches:
     old_library_field_works: bool = True
     supervisor_polls: int = 1
 
+    # A Supervisor that spans zones
+    zone_clusters_listed: str = "first"
+    zonal_namespaces_name_cluster: bool = True
+
     # VMs
     drs_prefers_other_host: bool = False
     no_room_fault: str = "plain"

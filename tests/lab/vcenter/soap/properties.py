@@ -321,7 +321,11 @@ GETTERS: dict[str, Getters] = {
         "recursive": lambda state, it: it.recursive,
     },
     "Task": {"info": _task_info},
-    "Folder": {**_ENTITY, "childEntity": lambda state, it: [reference(child) for child in it.children]},
+    "Folder": {
+        **_ENTITY,
+        "childEntity": lambda state, it: [reference(child) for child in it.children],
+        "namespace": lambda state, it: it.namespace,
+    },
     "Datacenter": {
         **_ENTITY,
         "datastore": lambda state, it: [reference(child) for child in it.folder("datastore").children],
