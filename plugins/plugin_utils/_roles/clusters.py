@@ -15,8 +15,8 @@ from .._sealing import sealed
 from .._site_file.shapes import keys_of, module_options
 from .common import Options, fingerprint, given, mapping, mappings, named_items, outcome, scope_of
 from .gpu_stack import network_options
+from .kube_target import KUBERNETES_CONNECTION, refuse_repeats, target_of
 
-KUBERNETES_CONNECTION = ("kubeconfig", "context", "host", "api_key", "ca_cert", "validate_certs", "supervisor")
 SUPERVISOR = "supervisor"
 STACK_MODULES = ("network_operator", "operator", "validation")
 # What tells a cluster from any other, on a Supervisor or on standalone TKG.
@@ -181,19 +181,17 @@ def _path(calls: Mapping[str, Any]) -> str:
 
 def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:
     """An item is a Kubernetes connection with the options of gpu_operator, beside it or under `operator`."""
-    stacks = []
+    stacks, targets = [], []
     for index, item in enumerate(mappings(inputs["items"], "gpu_operator_clusters")):
         where = f"gpu_operator_clusters[{index}]"
         # First, or a connection under `operator` would leave the other modules with the default kubeconfig.
         item.update(given(mapping(item.pop("operator", None), f"{where}.operator")))
-        connection = given({key: item.pop(key, None) for key in KUBERNETES_CONNECTION})
-        if "supervisor" in connection:
-            login = given(mapping(connection["supervisor"], f"{where}.supervisor"))
-            connection["supervisor"] = {**scope_of(inputs), **login}
-        name = connection.get("supervisor", {}).get("workload_cluster") or connection.get("context")
-        name = item.pop("name", None) or name or connection.get("kubeconfig") or connection.get("host") or "the cluster"
+        target = target_of(item, inputs, inputs.get("site") or {}, where)
         validation, network = item.pop("validation", {}), item.pop("network_operator", None)
-        stacks.append({**_stack(connection, network, item or None, validation, where), "name": name})
+        operator = {key: value for key, value in item.items() if key not in ("name", *KUBERNETES_CONNECTION)}
+        stacks.append({**_stack(target.connection, network, operator or None, validation, where), "name": target.name})
+        targets.append(target)
+    refuse_repeats(targets, "gpu_operator_clusters")
     return stacks
 
 
