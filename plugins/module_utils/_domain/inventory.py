@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from .errors import Ambiguous, InvalidInput, NotFound
+from .errors import Ambiguous, GpuopsError, InvalidInput, NotFound
 from .text import folded, listing, natural_key, near_names, optional_name, selector, tidy
+
+# What an object of each kind may be, or be inside of.
+MAY_HIDE = {
+    "datacenter": ("folder", "datacenter"),
+    "cluster": ("folder", "datacenter", "cluster"),
+    "host": ("folder", "datacenter", "cluster", "host"),
+}
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,8 @@ class Entity:
     moid: str
     name: str
     parent: str | None
+    # Why it cannot be read, as when the user has the role No access on it. Its name may then be its MOID.
+    problem: GpuopsError | None = field(default=None, compare=False)
 
     def identity(self) -> dict[str, Any]:
         return {"name": self.name, "moid": self.moid}
@@ -79,14 +88,19 @@ def unescape(name: str) -> str:
 
 
 class Inventory:
-    def __init__(self, entities: Iterable[Entity]) -> None:
+    """A host that cannot be read stays among the hosts. Anything else is left out, and `warn` hears of it."""
+
+    def __init__(self, entities: Iterable[Entity], warn: Callable[[str], None] | None = None) -> None:
         self._entities = {entity.moid: entity for entity in entities}
+        self._warn = warn
 
     def clusters(self, scope: Scope) -> list[Entity]:
         """The clusters that `datacenter` and `cluster` select."""
         datacenter = self._datacenter(scope)
         candidates = self._of_kind("cluster", datacenter)
-        return [self._one(scope.cluster, "cluster", candidates, datacenter)] if scope.cluster else candidates
+        if scope.cluster:
+            return [self._one(scope.cluster, "cluster", candidates, datacenter)]
+        return [cluster for cluster in candidates if not cluster.problem]
 
     def hosts(self, scope: Scope) -> list[HostRef]:
         container = self.clusters(scope)[0] if scope.cluster else self._datacenter(scope)
@@ -94,7 +108,16 @@ class Inventory:
         if scope.hosts:
             named = {self._one(name, "host", hosts, container) for name in scope.hosts}
             hosts = [host for host in hosts if host in named]
+        if self._warn:
+            for entity in self.unreadable(scope):
+                self._warn(f"The {self.place(entity)} is left out, with any hosts in it. {entity.problem}")
         return [self._host_ref(host) for host in hosts]
+
+    def unreadable(self, scope: Scope) -> list[Entity]:
+        """The datacenters, folders and clusters that may hide hosts of the scope."""
+        if scope.cluster or scope.hosts:
+            return []
+        return [entity for entity in self._with_problem(self._datacenter(scope)) if entity.kind != "host"]
 
     def hosts_of(self, cluster_moids: Iterable[str]) -> list[HostRef]:
         wanted = set(cluster_moids)
@@ -106,6 +129,15 @@ class Inventory:
     def path(self, entity: Entity) -> str:
         names = [item.name for item in (entity, *self._ancestors(entity)) if item.parent is not None]
         return "/" + "/".join(reversed(names))
+
+    def place(self, entity: Entity) -> str:
+        """For one whose name may be no more than its MOID."""
+        parent = self._entities.get(entity.parent or "")
+        return f"{entity.kind} {entity.name} in {self.path(parent)}" if parent else f"{entity.kind} {entity.name}"
+
+    def _with_problem(self, container: Entity | None) -> list[Entity]:
+        broken = (entity for entity in self._entities.values() if entity.problem)
+        return [entity for entity in broken if container is None or container in self._ancestors(entity)]
 
     def _host_ref(self, host: Entity) -> HostRef:
         parent = self._entities.get(host.parent or "")
@@ -142,5 +174,13 @@ class Inventory:
         if not matches:
             where = f"{container.kind} '{container.name}'" if container else "this vCenter"
             hint = near_names(wanted, (entity.name for entity in candidates))
+            suspects = [item for item in self._with_problem(container) if item.kind in MAY_HIDE[kind]]
+            if suspects and (problem := suspects[0].problem):
+                raise type(problem)(
+                    f"No {kind} '{wanted}' can be seen in {where}, but {listing(map(self.place, suspects))} "
+                    f"cannot be read. {problem}{hint}"
+                )
             raise NotFound(f"There is no {kind} '{wanted}' in {where}.{hint}")
+        if matches[0].problem and kind != "host":
+            raise matches[0].problem
         return matches[0]

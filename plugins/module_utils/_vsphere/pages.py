@@ -1,4 +1,4 @@
-"""Pages of the PropertyCollector, in which a value that several objects have is parsed once.
+"""Sends SOAP calls. In a page of the PropertyCollector, a value that several objects have is parsed once.
 
 Hosts of one make report the same PCI devices, letter for letter. Those are nearly all of an answer about hosts, and
 parsing them is nearly all of a task's time. So repeats are taken out before pyVmomi reads the page, and put back after.
@@ -7,13 +7,12 @@ parsing them is nearly all of a task's time. So repeats are taken out before pyV
 from __future__ import annotations
 
 import gzip
-import io
 import zlib
 from dataclasses import dataclass
 from http.client import INTERNAL_SERVER_ERROR, OK, HTTPException
 from typing import Any
 
-from .sdk import soap_adapter
+from .newer_types import parse_answer
 
 OBJECT, PROPERTY, PROPERTY_END = b"<objects>", b"<propSet>", b"</propSet>"
 
@@ -27,28 +26,26 @@ class _Thinned:
     objects: list[list[int]]
 
 
-def fetch_page(collector: Any, method: str, *arguments: Any) -> Any:
-    """Gives and raises what `collector.method(*arguments)` would. Objects share equal values, so change none."""
-    stub, info = collector._stub, collector._GetMethodInfo(method)
-    status, xml = _post(stub, stub.SerializeRequest(collector, info, arguments))
-    answer = parse_page(xml, stub, info.result)
-    if status == OK:
+def invoke(stub: Any, receiver: Any, method: Any, arguments: Any) -> Any:
+    """In place of the stub's `InvokeMethod`. The objects of a page share equal values, so change none."""
+    status, xml = _post(stub, stub.SerializeRequest(receiver, method, arguments))
+    parse = parse_page if method.wsdlName.endswith("RetrievePropertiesEx") else parse_answer
+    answer = parse(xml, stub, method.result)
+    # A proxy's own page may be well-formed too, and must not pass for an empty answer.
+    if status == OK and b"Response" in xml:
         return answer
-    raise answer if isinstance(answer, Exception) else HTTPException(f"{status} without a SOAP fault")
+    raise answer if isinstance(answer, Exception) else HTTPException(f"{status} without a SOAP answer")
 
 
 def parse_page(xml: bytes, stub: Any, kind: Any) -> Any:
-    def parse(text: bytes) -> Any:
-        return soap_adapter.SoapResponseDeserializer(stub).Deserialize(io.BytesIO(text), kind)
-
     thinned = _without_repeats(xml)
     if thinned is None:
-        return parse(xml)
-    page = parse(thinned.xml)
+        return parse_answer(xml, stub, kind)
+    page = parse_answer(thinned.xml, stub, kind)
     objects = getattr(page, "objects", ())
     properties = [entry for item in objects for entry in item.propSet]
     if (len(objects), len(properties)) != (len(thinned.objects), thinned.distinct):
-        return parse(xml)
+        return parse_answer(xml, stub, kind)
     for item, numbers in zip(objects, thinned.objects):
         item.propSet[:] = [properties[number] for number in numbers]
     return page
@@ -94,6 +91,7 @@ def _post(stub: Any, request: bytes) -> tuple[int, bytes]:
         stub.DropConnections()
         raise
     stub.ReturnConnection(connection)
+    stub.cookie = response.getheader("Set-Cookie") or stub.cookie
     if response.getheader("Content-Encoding", "").lower() != "gzip":
         return response.status, body
     try:

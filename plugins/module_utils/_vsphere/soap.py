@@ -7,23 +7,28 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
 from .._domain.connection import Connection
-from .._domain.errors import ConnectionFailed, GpuopsError, Unsupported
+from .._domain.errors import ConnectionFailed, GpuopsError, OutcomeUnknown, Unsupported
+from .._domain.inventory import unescape
 from .._domain.limits import require_few_hosts, require_few_vms
 from .._domain.text import version_numbers
 from .._waiting import POOL_SIZE, retrying
-from .faults import describe, fault_error
+from .faults import fault_error, unreadable_error
 from .http import NETWORK_ERRORS, Https, network_error, send
-from .pages import fetch_page
+from .newer_types import UnreadableAnswer
+from .pages import invoke
 from .rest import login_refused
 from .sdk import moid, soap_adapter, support, vim, vmodl
 
 T = TypeVar("T")
 Properties = dict[str, Any]
+# An object, its values, and the MissingProperty that makes them incomplete, if any.
+_Found = tuple[Any, Properties, Any]
 
 PAGE_SIZE = 1000
 OLDEST_VERSION = (7, 0, 3)
@@ -43,6 +48,8 @@ class Soap:
         self.session_key = ""
         # The `doing` of each write that vCenter took, unless it is known to have changed nothing for users.
         self.accepted: set[str] = set()
+        # By MOID, of everything whose name has been read. A fault gives only the MOID.
+        self.names: dict[str, str] = {}
         self._refusal: GpuopsError | None = None
 
     @property
@@ -82,32 +89,64 @@ class Soap:
 
     def properties(self, kind: Any, moids: Iterable[str], paths: Sequence[str], doing: str) -> dict[str, Properties]:
         """The same paths of many objects, by MOID. An object that is gone is left out."""
+        found, problems = self.survey(kind, moids, paths, doing)
+        if problems:
+            raise next(iter(problems.values()))
+        return found
+
+    def survey(
+        self, kind: Any, moids: Iterable[str], paths: Sequence[str], doing: str
+    ) -> tuple[dict[str, Properties], dict[str, GpuopsError]]:
+        """Like `properties`, but an object that cannot be read whole is left out too, and has an error by its MOID."""
         wanted = dict.fromkeys(moids)
         if kind is vim.VirtualMachine:
             require_few_vms(len(wanted))
+        problems: dict[str, GpuopsError] = {}
 
-        def call() -> list[tuple[Any, Properties]]:
+        def call() -> list[_Found]:
             while wanted:
                 starts = [vmodl.query.PropertyCollector.ObjectSpec(obj=self.reference(kind, item)) for item in wanted]
                 try:
                     return self._retrieve(starts, {kind: paths})
-                except vmodl.fault.ManagedObjectNotFound as fault:
-                    if fault.obj is None or moid(fault.obj) not in wanted:
+                except vim.fault.NotAuthenticated:
+                    raise
+                except (vmodl.fault.ManagedObjectNotFound, vim.fault.NoPermission) as fault:
+                    is_refusal = isinstance(fault, vim.fault.NoPermission)
+                    culprit = fault.object if is_refusal else fault.obj
+                    if culprit is None or moid(culprit) not in wanted:
                         raise
-                    del wanted[moid(fault.obj)]
+                    del wanted[moid(culprit)]
+                    if is_refusal:
+                        problems[moid(culprit)] = fault_error(fault, doing, self.names)
             return []
 
-        return {moid(item): values for item, values in self.read(call, doing)} if wanted else {}
+        found = self.read(call, doing) if wanted else []
+        problems.update((moid(item), self._unreadable(item, gap, doing)) for item, values, gap in found if gap)
+        return {moid(item): values for item, values, gap in found if not gap}, problems
 
     def traverse(self, start: Any, paths: Mapping[Any, Sequence[str]], doing: str) -> list[tuple[Any, Properties]]:
         """The objects that the ObjectSpec `start` leads to."""
-        return self.read(lambda: self._retrieve([start], paths), doing)
+        found, problems = self.explore(start, paths, doing)
+        if problems:
+            raise problems[0][1]
+        return found
+
+    def explore(
+        self, start: Any, paths: Mapping[Any, Sequence[str]], doing: str
+    ) -> tuple[list[tuple[Any, Properties]], list[tuple[Any, GpuopsError]]]:
+        """Like `traverse`, but the objects that cannot be read whole come apart, each with an error."""
+        found = self.read(lambda: self._retrieve([start], paths), doing)
+        return (
+            [(item, values) for item, values, gap in found if not gap],
+            [(item, self._unreadable(item, gap, doing)) for item, values, gap in found if gap],
+        )
 
     def open_stub(self, path: str, version: str) -> Any:
         """A pyVmomi stub for one of vCenter's SOAP endpoints, which connects as REST does. `log_out` closes it."""
         address = self._connection.address
         stub = soap_adapter.SoapStubAdapter(address.host, address.port, path=path, version=version, poolSize=POOL_SIZE)
         stub.scheme = lambda *args, **options: Https(self._connection, address)
+        stub.InvokeMethod = partial(invoke, stub)
         self._stubs.append(stub)
         return stub
 
@@ -134,12 +173,12 @@ class Soap:
         for stub in self._stubs:
             stub.DropConnections()
 
-    def _retrieve(self, starts: list[Any], paths: Mapping[Any, Sequence[str]]) -> list[tuple[Any, Properties]]:
+    def _retrieve(self, starts: list[Any], paths: Mapping[Any, Sequence[str]]) -> list[_Found]:
         types = vmodl.query.PropertyCollector
         wanted = [types.PropertySpec(type=kind, pathSet=list(names)) for kind, names in paths.items()]
         collector = self.content.propertyCollector
-        specs = types.FilterSpec.Array([types.FilterSpec(objectSet=starts, propSet=wanted)])
-        page = fetch_page(collector, "RetrievePropertiesEx", specs, types.RetrieveOptions(maxObjects=PAGE_SIZE))
+        specs = [types.FilterSpec(objectSet=starts, propSet=wanted)]
+        page = collector.RetrievePropertiesEx(specs, types.RetrieveOptions(maxObjects=PAGE_SIZE))
         found = []
         seen: Counter[Any] = Counter()
         while page:
@@ -147,18 +186,22 @@ class Soap:
             require_few_hosts(seen[vim.HostSystem])
             require_few_vms(seen[vim.VirtualMachine])
             for item in page.objects:
-                for missing in item.missingSet:
-                    if isinstance(missing.fault, vim.fault.NoPermission):
-                        raise missing.fault
+                faults = [missing.fault for missing in item.missingSet]
+                for fault in faults:
+                    if isinstance(fault, vim.fault.NotAuthenticated):
+                        raise fault
                 # An object that is deleted while vCenter reads it comes back with this fault in place of its values.
-                faults = (missing.fault for missing in item.missingSet)
                 if not item.propSet and any(isinstance(fault, vmodl.fault.ManagedObjectNotFound) for fault in faults):
                     continue
                 values = {entry.name: entry.val for entry in item.propSet}
-                _require_whole(item, values)
-                found.append((item.obj, values))
-            page = page.token and fetch_page(collector, "ContinueRetrievePropertiesEx", page.token)
+                if "name" in values:
+                    self.names[moid(item.obj)] = unescape(values["name"])
+                found.append((item.obj, values, _gap(item, values)))
+            page = page.token and collector.ContinueRetrievePropertiesEx(page.token)
         return found
+
+    def _unreadable(self, item: Any, gap: Any, doing: str) -> GpuopsError:
+        return unreadable_error(gap.fault, str(gap.path), self.names.get(moid(item), moid(item)), doing)
 
     def _call(self, call: Callable[[], T], doing: str, is_write: bool) -> T:
         logins_seen = self.content and self._logins
@@ -169,13 +212,18 @@ class Soap:
                 self._log_in(logins_seen)
                 return self._over_network(call, is_write)
         except vmodl.MethodFault as fault:
-            raise fault_error(fault, doing) from None
+            raise fault_error(fault, doing, self.names) from None
 
     def _over_network(self, call: Callable[[], T], is_write: bool) -> T:
         try:
             return call()
         except (*NETWORK_ERRORS, ExpatError) as error:
             raise network_error(error, self._connection.address, is_write) from None
+        except UnreadableAnswer as error:
+            text = f"{self._connection.address} sent an answer that pyvmomi cannot read ({error}). Upgrade pyvmomi."
+            if is_write:
+                raise OutcomeUnknown(f"{text} The write may have been carried out.") from None
+            raise Unsupported(text) from None
 
     def _connect(self) -> None:
         connection = self._connection
@@ -217,15 +265,13 @@ def soap_session(connection: Connection) -> Iterator[Soap]:
         soap.log_out()
 
 
-def _require_whole(item: Any, values: Properties) -> None:
-    """An unreadable list of devices or VMs must not pass for an empty one. A host out of reach is skipped anyway."""
-    if values.get("runtime.connectionState", "connected") != "connected":
-        return
-    for missing in item.missingSet:
-        fault = missing.fault
-        if isinstance(fault, (vmodl.fault.SystemError, vmodl.fault.SecurityError)):
-            fault.msg = f"vCenter cannot read {missing.path} of {values.get('name', moid(item.obj))}: {describe(fault)}"
-            raise fault
+def _gap(item: Any, values: Properties) -> Any:
+    """An unreadable list of devices or VMs must not pass for an empty one. What is out of reach is skipped anyway."""
+    out_of_reach = values.get("runtime.connectionState", "connected") != "connected"
+    gaps = (
+        missing for missing in item.missingSet if not out_of_reach or isinstance(missing.fault, vim.fault.NoPermission)
+    )
+    return next(gaps, None)
 
 
 def _shared_version(connection: Connection) -> str:

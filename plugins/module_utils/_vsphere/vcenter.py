@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -16,21 +16,22 @@ from .soap import Soap, soap_session
 
 
 class VCenter:
-    def __init__(self, soap: Soap, rest: Rest) -> None:
+    def __init__(self, soap: Soap, rest: Rest, warn: Callable[[str], None] | None = None) -> None:
+        self._warn = warn
         self.soap = soap
         self.rest = rest
         self.journal = Journal(soap)
 
     @cached_property
     def inventory(self) -> Inventory:
-        return read_inventory(self.soap)
+        return read_inventory(self.soap, self._warn)
 
 
 @contextmanager
-def vcenter_session(connection: Connection) -> Iterator[VCenter]:
+def vcenter_session(connection: Connection, warn: Callable[[str], None] | None = None) -> Iterator[VCenter]:
     with soap_session(connection) as soap, rest_session(connection) as rest:
         try:
-            yield VCenter(soap, rest)
+            yield VCenter(soap, rest, warn)
         except (AuthenticationFailed, ConnectionFailed, PermissionDenied) as error:
             # What vCenter has accepted goes on, although we can no longer follow it.
             if soap.accepted or rest.accepted:

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._domain.device import pci_id
 from .._domain.dpp import DirectPathDevice
+from .._domain.errors import GpuopsError
 from .._domain.inventory import unescape
 from .._domain.text import natural_key
 from .._domain.vm import Vm
@@ -29,8 +30,13 @@ PATHS = (
 
 
 def read_vms(soap: Soap, moids: Iterable[str]) -> list[Vm]:
-    found = soap.properties(vim.VirtualMachine, moids, PATHS, "read the VMs")
-    return sorted((_vm(key, values) for key, values in found.items()), key=lambda vm: natural_key(vm.name))
+    return _in_order(soap.properties(vim.VirtualMachine, moids, PATHS, "read the VMs"))
+
+
+def survey_vms(soap: Soap, moids: Iterable[str]) -> tuple[list[Vm], dict[str, GpuopsError]]:
+    """The VMs that can be read, and an error for each of the others, by its MOID."""
+    found, problems = soap.survey(vim.VirtualMachine, moids, PATHS, "read the VMs")
+    return _in_order(found), problems
 
 
 def read_vms_by_host(soap: Soap, moids: Iterable[str]) -> dict[str, list[Vm]]:
@@ -40,6 +46,10 @@ def read_vms_by_host(soap: Soap, moids: Iterable[str]) -> dict[str, list[Vm]]:
     return by_host
 
 
+def _in_order(found: dict[str, Properties]) -> list[Vm]:
+    return sorted((_vm(key, values) for key, values in found.items()), key=lambda vm: natural_key(vm.name))
+
+
 def _vm(key: str, values: Properties) -> Vm:
     devices = values.get("config.hardware.device", ())
     backings = [item.backing for item in devices if isinstance(item, vim.vm.device.VirtualPCIPassthrough)]
@@ -47,7 +57,7 @@ def _vm(key: str, values: Properties) -> Vm:
     functions = [item for item in devices if isinstance(item, vim.vm.device.VirtualSriovEthernetCard)]
     manager = values.get("config.managedBy")
     return Vm(
-        name=unescape(values["name"]),
+        name=unescape(values.get("name", key)),
         moid=key,
         host=values.get("runtime.host") and moid(values["runtime.host"]),
         running=values.get("runtime.powerState") == "poweredOn",
@@ -63,7 +73,18 @@ def _vm(key: str, values: Properties) -> Vm:
         suspended=values.get("runtime.powerState") == "suspended",
         directpath=tuple(filter(None, map(directpath_device, backings))),
         connection_state=str(values.get("runtime.connectionState", "disconnected")),
+        unknown_devices=tuple(filter(None, map(_unknown_device, devices))),
     )
+
+
+def _unknown_device(device: Any) -> str | None:
+    """A device or backing of a type that pyVmomi lacks arrives as the bare base type."""
+    base = vim.vm.device.VirtualDevice
+    unknown = next((part for part in (device, device.backing) if part.__class__ in (base, base.BackingInfo)), None)
+    if unknown is None:
+        return None
+    label = device.deviceInfo.label if device.deviceInfo else f"device {device.key}"
+    return f"{label} ({unknown.dynamicType or 'unknown type'})"
 
 
 def directpath_device(backing: Any) -> DirectPathDevice | None:
