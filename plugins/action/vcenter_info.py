@@ -21,6 +21,7 @@ from ansible.plugins.action.normal import ActionModule as RunModule
 
 from ..module_utils._domain.plan import QUIET_VARIABLE
 from ..module_utils._domain.text import as_list
+from ..plugin_utils._guard import guarded
 from ..plugin_utils._inventory_logins import login_options
 from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._sealing import unsealed
@@ -59,6 +60,7 @@ REHEARSING = "__gpuops_rehearsing"
 
 
 class ActionModule(RunModule):  # type: ignore[misc]
+    @guarded
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         variables = task_vars or {}
         module, args = self._task.action.rpartition(".")[2], self._task.args

@@ -49,6 +49,7 @@ from jinja2 import Undefined
 from ..module_utils._domain.errors import GpuopsError
 from ..module_utils._domain.text import version_numbers
 from ..plugin_utils import _roles
+from ..plugin_utils._guard import ANSIBLES_OWN, error_text
 
 
 def _with_nulls(inputs: Any) -> Any:
@@ -72,6 +73,10 @@ def role_logic(first: Any, function: str, *args: Any, **keywords: Any) -> Any:
         )
     except GpuopsError as error:
         raise AnsibleFilterError(_undefined_variable(first) or error.message) from None
+    except ANSIBLES_OWN:
+        raise
+    except Exception as error:
+        raise AnsibleFilterError(_undefined_variable(first) or error_text(error)) from None
 
 
 class FilterModule:

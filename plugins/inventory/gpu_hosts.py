@@ -48,6 +48,7 @@ options:
   validate_certs:
     description:
       - Whether to verify TLS certificates. Falls back to E(VMWARE_VALIDATE_CERTS), then to V(true).
+      - A CA, from wherever it comes, outranks a false in the environment.
       - If it is given here, the hosts get it as C(gpuops_vcenter_validate_certs).
     type: raw
   ca_path:
@@ -127,7 +128,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ansible.release import __version__ as CORE_VERSION
 
 from ..module_utils._domain.connection import Connection
-from ..module_utils._domain.errors import GpuopsError, InvalidInput
+from ..module_utils._domain.errors import InvalidInput
 from ..module_utils._domain.host_groups import (
     free_name,
     group_word,
@@ -143,6 +144,7 @@ from ..module_utils._options import connection_spec, vcenter_connection
 from ..module_utils._vsphere.host_report import read_host_rows
 from ..module_utils._vsphere.vcenter import vcenter_session
 from ..plugin_utils import _inventory_logins
+from ..plugin_utils._guard import ANSIBLES_OWN, error_text
 from ..plugin_utils._roles.common import fingerprint
 
 SETTINGS = (*connection_spec(), "datacenter", "cluster", "esxi_hostname", "vcenter_name")
@@ -166,16 +168,20 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
-        source = self._read_config_data(path)
         try:
-            settings = self._settings(known_keys(source, self.get_options(), "The source"), Path(path))
-            connection = vcenter_connection(settings, self.display.warning)
-            word = group_word(one_name(settings.get("vcenter_name", vcenter_word(connection.address)), "vcenter_name"))
-            if not word:
-                raise InvalidInput("vcenter_name needs a letter or a digit.")
-            hosts = self._hosts(connection, parse_scope(settings), path, cache)
-        except GpuopsError as error:
-            raise AnsibleParserError(f"{error.message} (error_code: {error.code})") from None
+            self._fill(self._read_config_data(path), path, cache)
+        except ANSIBLES_OWN:
+            raise
+        except Exception as error:
+            raise AnsibleParserError(error_text(error)) from None
+
+    def _fill(self, source: Mapping[str, Any], path: str, cache: bool) -> None:
+        settings = self._settings(known_keys(source, self.get_options(), "The source"), Path(path))
+        connection = vcenter_connection(settings, self.display.warning)
+        word = group_word(one_name(settings.get("vcenter_name", vcenter_word(connection.address)), "vcenter_name"))
+        if not word:
+            raise InvalidInput("vcenter_name needs a letter or a digit.")
+        hosts = self._hosts(connection, parse_scope(settings), path, cache)
         if settings.keys() & {"username", "password", "proxy_host"}:
             _inventory_logins.remember(connection)
         # What came from the environment is left to it, so that an AWX job keeps its own credential and its warning.
@@ -227,7 +233,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
         key = f"{self.get_cache_key(path)}_{question[:16]}"
         if caching and may_read_cache and (cached := self.cache.get(key)) is not None:
             return list(cached)
-        with vcenter_session(connection) as vcenter:
+        with vcenter_session(connection, self.display.warning) as vcenter:
             hosts = host_facts(vcenter.inventory, *read_host_rows(vcenter, scope, packages))
         if caching:
             self.cache[key] = hosts

@@ -11,10 +11,11 @@ from typing import Any, NoReturn, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ._domain.errors import GpuopsError, NotFound, OutcomeUnknown, Overtaken
+from ._domain.errors import GpuopsError, NotFound, OutcomeUnknown, Overtaken, Unexpected
 from ._domain.plan import QUIET_VARIABLE, Plan, Step
 from ._domain.secrecy import without_echoes, without_secrets
 from ._query import compile_query
+from ._unexpected import as_our_error, failure_of
 from ._waiting import side_by_side
 
 T = TypeVar("T")
@@ -81,8 +82,8 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
             result = _converge(Task(module.params, module.check_mode, warn, cleanup, about), make_plan, made)
             if query_key:
                 result["query_result"] = search(result[query_key])
-    except GpuopsError as error:
-        failure = {**about, **error.result, "msg": error.message, "error_code": error.code, "changes": made}
+    except Exception as error:
+        failure = {**about, **failure_of(error, module._verbosity), "changes": made}
         failure["changed"] = bool(made) or isinstance(error, OutcomeUnknown) or bool(failure.get("changed"))
         module.fail_json(**failure)
     else:
@@ -135,15 +136,15 @@ def _apply_until_known(plan: Plan, plan_again: Callable[[], Plan], made: list[st
                 raise
             try:
                 plan = plan_again()
-            except GpuopsError as error:
-                raise OutcomeUnknown(f"{lost.message} Reading again failed too: {error.message}") from None
+            except Exception as error:
+                raise OutcomeUnknown(f"{lost.message} Reading again failed too: {as_our_error(error)}") from None
             made.extend([line for line in in_doubt if line not in plan.changes and line not in made])
         attempts_left -= 1
 
 
 def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
     landed: set[int] = set()
-    errors: list[GpuopsError] = []
+    errors: list[Exception] = []
 
     def attempt(numbered: tuple[int, Step]) -> None:
         number, step = numbered
@@ -153,7 +154,7 @@ def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
             step.apply()
             if step.done is None:
                 landed.add(number)
-        except GpuopsError as error:
+        except Exception as error:
             errors.append(error)
             if isinstance(error, OutcomeUnknown) and step.done is None:
                 in_doubt.extend(step.changes)
@@ -166,7 +167,14 @@ def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
     made.extend([line for number in sorted(landed) for line in plan.steps[number].changes if line not in made])
     made.extend(line for step in plan.steps for line in step.done or ())
     # A step that fails half-way may say how far it got.
-    made.extend([line for error in errors for line in error.result.get("changes", ()) if line not in made])
+    foreseen = [error for error in errors if isinstance(error, GpuopsError)]
+    made.extend([line for error in foreseen for line in error.result.get("changes", ()) if line not in made])
     if errors:
         # A refusal outranks a lost reply, which would only be tried again.
-        raise min(errors, key=lambda error: isinstance(error, OutcomeUnknown))
+        first = min(errors, key=lambda error: isinstance(error, OutcomeUnknown))
+        if isinstance(first, GpuopsError):
+            raise first
+        unexpected = as_our_error(first)
+        raise Unexpected(
+            f"{unexpected.message} A write may have been carried out.", {**unexpected.result, "changed": True}
+        )

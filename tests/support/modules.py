@@ -15,7 +15,13 @@ from ansible.module_utils.common import warnings
 
 
 def run_module(module, /, check=False, **options):
-    """The module's JSON result, failed or not, with `warnings` as a list of strings."""
+    """The module's JSON result, failed or not, with `warnings` as a list of strings. A bug fails the test."""
+    result = run_unguarded(module, check, **{"_ansible_verbosity": 3, **options})
+    assert result.get("error_code") != "unexpected", f"{result['traceback']}{result['msg']}"
+    return result
+
+
+def run_unguarded(module, /, check=False, **options):
     main = importlib.import_module(f"ansible_collections.gpuops.vsphere.plugins.modules.{module}").main
     arguments = {**options, "_ansible_check_mode": check, "_ansible_diff": True, "_ansible_no_log": False}
     encoded = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str).encode()

@@ -69,3 +69,9 @@ class Overtaken(TaskFailed):
 
 class TimedOut(GpuopsError):
     code = "timeout"
+
+
+class Unexpected(GpuopsError):
+    """Whatever no other error covers: a server's answer that we did not foresee, or a bug of ours."""
+
+    code = "unexpected"
