@@ -34,7 +34,8 @@ options:
     description:
       - Whether to verify TLS certificates.
       - Falls back to the variable C(gpuops_vcenter_validate_certs), then to E(VMWARE_VALIDATE_CERTS), then to V(true).
-        A warning says so when the environment switched it off.
+      - A CA, from wherever it comes, outranks a false in the environment. Without one, a warning says that the
+        environment switched verification off.
     type: bool
   ca_path:
     description:

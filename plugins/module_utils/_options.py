@@ -76,14 +76,16 @@ def vcenter_connection(params: Mapping[str, Any], warn: Callable[[str], None]) -
         return default if value is None else whole_number(value, f"{option} ({variable})", 1, 65535)
 
     address = parse_address(required("hostname", "VMWARE_HOST"), "hostname", port("port", "VMWARE_PORT", 443))
-    validate = setting("validate_certs", "VMWARE_VALIDATE_CERTS")
+    ca_path = setting("ca_path", "VMWARE_CA_PATH")
+    # Whoever gives a CA wants it used, whatever AWX has put into the environment.
+    validate = params.get("validate_certs") if ca_path else setting("validate_certs", "VMWARE_VALIDATE_CERTS")
     validate_certs = validate is None or boolean(validate, "VMWARE_VALIDATE_CERTS")
     if not validate_certs and params.get("validate_certs") is None:
         warn(
             "TLS certificates are not verified, because the environment variable VMWARE_VALIDATE_CERTS is false "
-            "(AWX sets it so by default). Set gpuops_vcenter_validate_certs to true, or to false if that is intended."
+            "(AWX sets it so by default). Give vCenter's CA as gpuops_vcenter_ca_path, or set "
+            "gpuops_vcenter_validate_certs: true for the system's trust, false if this is intended."
         )
-    ca_path = setting("ca_path", "VMWARE_CA_PATH")
     proxy = setting("proxy_host", "VMWARE_PROXY_HOST")
     return Connection(
         address=address,

@@ -30,9 +30,13 @@ class Certificate:
 
 
 class Authority:
-    """A CA whose files live in a temporary directory for as long as the object does."""
+    """A CA whose files live in a temporary directory for as long as the object does.
 
-    def __init__(self) -> None:
+    A `legacy` one issues certificates without key identifiers, which strict verification refuses.
+    """
+
+    def __init__(self, legacy: bool = False) -> None:
+        self._legacy = legacy
         self._directory = tempfile.TemporaryDirectory(prefix="gpuops-lab-tls-")
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = _name("gpuops lab CA")
@@ -58,7 +62,6 @@ class Authority:
         self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, is_ca: bool, hosts: Sequence[str] = ()
     ) -> x509.Certificate:
         now = datetime.now(timezone.utc)
-        # Python 3.13 verifies strictly: it wants both key identifiers, and key usage on the CA.
         builder = (
             x509.CertificateBuilder()
             .subject_name(subject)
@@ -69,9 +72,11 @@ class Authority:
             .not_valid_after(now + timedelta(days=365))
             .add_extension(x509.BasicConstraints(ca=is_ca, path_length=None), critical=True)
             .add_extension(_key_usage(is_ca), critical=True)
-            .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-            .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), critical=False)
         )
+        if not self._legacy:
+            issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
+            builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+            builder = builder.add_extension(issuer, critical=False)
         if not is_ca:
             purposes = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
             builder = builder.add_extension(x509.ExtendedKeyUsage(purposes), critical=False)

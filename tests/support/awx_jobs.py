@@ -76,7 +76,8 @@ class Launcher:
         assert set(answers or {}) <= {question["variable"] for question in self.api.questions(template)}
         pod = Path(tempfile.mkdtemp(dir=self.folder))
         env, injected = self._inject(template, vcenter)
-        given = {**json.loads(template["extra_vars"]), **(variables or {}), **(answers or {}), **injected}
+        trust = {"gpuops_vcenter_ca_path": vcenter.connection["ca_path"]}
+        given = {**json.loads(template["extra_vars"]), **trust, **(variables or {}), **(answers or {}), **injected}
         (pod / "extravars").write_text(yaml.dump(given, Dumper=UnsafeDumper))
         words = ["-e", f"@{pod / 'extravars'}", *flags]
         words += ["--diff"] if template["diff_mode"] else []

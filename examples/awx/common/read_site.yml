@@ -26,6 +26,12 @@
       ansible.builtin.include_vars:
         file: "{{ playbook_dir }}/../{{ site_file | default('vars/site.yml') }}"
 
+    # AWX's vCenter credential sets VMWARE_VALIDATE_CERTS=False.
+    - name: Verify certificates unless the site says otherwise
+      ansible.builtin.set_fact:
+        gpuops_vcenter_validate_certs: true
+      when: gpuops_vcenter_validate_certs | default(none) in [none, '']
+
     - name: Take the answers that are not empty
       ansible.builtin.set_fact:  # noqa: var-naming[no-jinja]
         "{{ answers[item] }}": "{{ value }}"

@@ -1,6 +1,7 @@
 ---
 # The connection comes from the vCenter credential of the inventory source.
 plugin: gpuops.vsphere.gpu_hosts
-# AWX switches certificate checks off. To switch them on, commit vCenter's CA and add:
-# validate_certs: true
+# The credential would switch this off.
+validate_certs: true
+# Unless the execution environment trusts vCenter's CA, commit that and add:
 # ca_path: ../vcenter-ca.pem

@@ -2,8 +2,7 @@
 # The site file of every job. The collection's examples/site.yml explains each part.
 # The connection comes from the vCenter credential, and the vault_* variables from the credential "GPU secrets".
 
-# AWX switches certificate checks off. To switch them on, commit vCenter's CA and add:
-# gpuops_vcenter_validate_certs: true
+# Certificates are verified. Unless the execution environment trusts vCenter's CA, commit that and add:
 # gpuops_vcenter_ca_path: vcenter-ca.pem
 
 gpuops_vsphere_cluster: GPU Cluster

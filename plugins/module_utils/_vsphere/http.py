@@ -21,6 +21,7 @@ from functools import cache
 from .._domain.connection import Address, Connection
 from .._domain.errors import ConnectionFailed, GpuopsError, InvalidInput, OutcomeUnknown
 from .._files import read_ca
+from .._trust import with_our_rules
 from .._waiting import POOL_SIZE, Transient
 
 SOCKET_TIMEOUT_SECONDS = 120
@@ -46,10 +47,9 @@ def tls_context(validate_certs: bool, ca_path: str | None) -> ssl.SSLContext:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
         return context
-    if not ca_path:
-        return ssl.create_default_context()
+    certificates = read_ca(ca_path, "ca_path").decode("ascii") if ca_path else None
     try:
-        return ssl.create_default_context(cadata=read_ca(ca_path, "ca_path").decode("ascii", errors="ignore"))
+        return with_our_rules(ssl.create_default_context(cadata=certificates))
     except ssl.SSLError as error:
         raise InvalidInput(f"ca_path '{ca_path}' holds a damaged certificate: {error}") from None
 

@@ -46,7 +46,7 @@ def test_one_vcenter_credential_reaches_from_the_workflow_to_the_workload_cluste
     summary = applied.artifacts["gpuops"]
     assert (vcenter.reboots, summary["hosts_rebooted"]) == ({"esx02": 1}, ["esx02"])
     assert [node["status"] for node in summary["nodes"]] == ["passed"]
-    assert "VMWARE_VALIDATE_CERTS is false" in applied.output
+    assert "VMWARE_VALIDATE_CERTS" not in applied.output
     stored = secret_values(lab.supervisor.workload("ml", "training"))
     assert SECRETS["license_token"] in stored
     assert base64.b64encode(f"$oauthtoken:{SECRETS['ngc_api_key']}".encode()).decode() in stored
@@ -72,7 +72,13 @@ def test_the_survey_narrows_a_job_that_runs_on_the_synced_inventory(launch, awx,
         assert awx.by_id(source["credential"])["name"] == "GPU vCenter"
         sync = ("ansible-inventory", "--list", "--export", "-i", source["source_path"], "--output", tmp_path / "out")
         env = {**vcenter_credential(vcenter), "ANSIBLE_INVENTORY_UNPARSED_FAILED": "True"}
-        assert "VMWARE_VALIDATE_CERTS is false" in run_in_image(*sync, cwd=PROJECT, collections=installed, env=env)
+        assert "is not trusted" in " ".join(
+            run_in_image(*sync, cwd=PROJECT, collections=installed, env=env, succeeds=False).split()
+        )
+        assert vcenter.requests == []
+        run_in_image(
+            *sync, cwd=PROJECT, collections=installed, env={**env, "SSL_CERT_FILE": vcenter.connection["ca_path"]}
+        )
         synced = json.loads((tmp_path / "out").read_text())
         assert synced["gpu_hosts"]["hosts"] == ["esx01", "esx02", "esx03"]
         # The jobs keep their own credential.
@@ -80,14 +86,23 @@ def test_the_survey_narrows_a_job_that_runs_on_the_synced_inventory(launch, awx,
             "gpu_host",
             "gpuops_vcenter_hostname",
             "gpuops_vcenter_port",
+            "gpuops_vcenter_validate_certs",
         }
 
         answers = {"survey_cluster": "", "survey_hosts": "ESX01,\r\n esx03\n", "survey_max_unavailable": "2"}
-        trust = {"gpuops_vcenter_validate_certs": True, "gpuops_vcenter_ca_path": vcenter.connection["ca_path"]}
-        job = launch("GPU prepare hosts", vcenter, answers, inventory=synced, variables=trust)
+        job = launch("GPU prepare hosts", vcenter, answers, inventory=synced)
         assert (written_hosts(vcenter), vcenter.reboots) == (["esx01", "esx03"], {})
         assert job.artifacts["gpuops"]["hosts_pending"] == ["esx01", "esx03"]
         assert "VMWARE_VALIDATE_CERTS" not in job.output
+
+
+def test_a_job_verifies_certificates_unless_the_projects_owner_turns_that_off(launch):
+    with VCenter(fleet(hosts(1))) as vcenter:
+        no_ca = {"gpuops_vcenter_ca_path": ""}
+        job = launch("GPU capacity report", vcenter, variables=no_ca, succeeds=False)
+        assert ("is not trusted" in job.output, vcenter.requests) == (True, [])
+        launch("GPU capacity report", vcenter, variables={**no_ca, "gpuops_vcenter_validate_certs": False})
+        assert vcenter.logins
 
 
 def test_the_reports_come_back_as_artifacts(launch):

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.lab.tls import Authority
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, run_module, succeeds
 
@@ -36,6 +37,20 @@ def test_k12_a_warning_when_the_environment_switched_tls_off(demo, monkeypatch, 
     (warning,) = succeeds(module)["warnings"]
     assert "VMWARE_VALIDATE_CERTS" in warning
     fails(module, "connection", validate_certs=True)
+
+
+@BOTH_APIS
+@pytest.mark.parametrize("given_as", ["option", "environment"])
+def test_a_ca_outranks_the_environments_false(demo, monkeypatch, module, given_as):
+    monkeypatch.setenv("VMWARE_VALIDATE_CERTS", "False")
+    assert succeeds(module)["warnings"] == []
+    demo.clear_log()
+    stranger = Authority()
+    options = {"ca_path": stranger.ca_path} if given_as == "option" else {}
+    monkeypatch.setenv("VMWARE_CA_PATH", "" if options else stranger.ca_path)
+    assert "is not trusted" in fails(module, "connection", **options)["msg"]
+    assert demo.requests == []
+    succeeds(module, validate_certs=False, **options)
 
 
 @BOTH_APIS
