@@ -14,6 +14,7 @@ from ..state import datacenter_of
 from .host_config import reachable
 from .objects import Call, invalid_argument, invalid_state, no_permission, node_of, not_supported, reference
 from .tasks import require_idle, start_task
+from .vm_data import require_connected
 
 
 def users_vm(call: Call, privilege: str) -> Vm:
@@ -21,6 +22,7 @@ def users_vm(call: Call, privilege: str) -> Vm:
     vm = call.this.value
     if vm.managed_by == SUPERVISOR_EXTENSION:
         raise no_permission(call.this.reference, privilege)
+    require_connected(vm)
     return vm
 
 
