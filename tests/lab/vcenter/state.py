@@ -267,7 +267,7 @@ class State:
         self.record("vm_suspended" if suspend else "vm_stopped", vm)
 
     def place_supervisor_vm(self, name: str, namespace: str, vm_class: str) -> Vm:
-        """Start a VM of a class on the least busy host of the namespace's cluster that has room, or raise NoRoom.
+        """Start a VM of a class on the least busy host of the namespace's Supervisor that has room, or raise NoRoom.
 
         Asking again for the same name in the same namespace returns the same VM.
         """
@@ -281,12 +281,14 @@ class State:
             if vm_class not in space.vm_classes or vm_class not in self.vm_classes:
                 raise NoRoom(f"VM class {vm_class} is not bound to namespace {namespace}")
             spec = self.vm_classes[vm_class]
-            vm = self.add(Vm, "vm-", name, datacenter_of(space.cluster).folder("vm"), devices=spec.pci_devices)
+            folder = space.folder or datacenter_of(space.cluster).folder("vm")
+            vm = self.add(Vm, "vm-", name, folder, devices=spec.pci_devices)
             vm.managed_by, vm.namespace, vm.vm_class = SUPERVISOR_EXTENSION, namespace, vm_class
             vm.cpu_count, vm.memory_mb = spec.cpu_count, spec.memory_mb
             boot_needs.provide(vm)
+            hosts = [host for cluster in space.cluster.supervisor_clusters for host in cluster.hosts]
             try:
-                self.power_on(vm, sorted(space.cluster.hosts, key=lambda host: len(host.running_vms)))
+                self.power_on(vm, sorted(hosts, key=lambda host: len(host.running_vms)))
             except NoRoom:
                 self.remove_vm(vm.moid)
                 raise
