@@ -42,7 +42,7 @@ _SLOT_BUSES = (0x3B, 0x5E, 0x86, 0xAF, *range(0xD8, 0x100))
 # Keys that go into the dataclass as they are.
 _HOST_FIELDS = (
     "assignment_policy remediation_fails live_passthrough live_graphics connection_state in_maintenance "
-    "reboot_required reboot_supported returns_from_reboot maintenance_stalls reservations version"
+    "reboot_required reboot_supported returns_from_reboot maintenance_stalls reservations version vmotion_gbps"
 )
 _DEVICE_FIELDS = "passthrough_capable label uplink disk vgpu_mode mig after_reboot"
 _VM_FIELDS = (
@@ -107,7 +107,7 @@ def _add_datacenter(state: State, entry: Any, defaults: Item) -> None:
 
 
 def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Item) -> None:
-    keys = "folder drs drs_options drs_overrides drs_rules image supervisor vsan host_defaults hosts"
+    keys = "folder drs drs_options drs_overrides drs_rules ha image supervisor vsan host_defaults hosts"
     item = checked_item("cluster", entry, keys)
     parent = _folder(state, datacenter.folder("host"), item.get("folder", ""), "group-h")
     cluster = state.add(Cluster, "domain-c", item["name"], parent, drs=item.get("drs", "fullyAutomated") or None)
@@ -116,6 +116,9 @@ def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Ite
         cluster.drs = None
     cluster.drs_overrides = item.get("drs_overrides", True)
     cluster.drs_rules = list(item.get("drs_rules", ()))
+    if item.get("ha"):
+        given = {} if item["ha"] is True else item["ha"]
+        cluster.ha = checked_item("HA", given, "admission_control failover_hosts", required=None)
     cluster.vsan = fleet_storage.vsan(cluster.moid, item.get("vsan"))
     if item.get("supervisor"):
         given = {} if item["supervisor"] is True else item["supervisor"]

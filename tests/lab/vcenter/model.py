@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from .catalog import Card
@@ -11,6 +12,15 @@ from .packages import Component, Image, driver_in, with_driver
 from .storage import Vsan
 
 SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
+
+
+@dataclass
+class Logged:
+    """An event of vCenter's log, by its WSDL name. One that a test caused by hand is dated when it is first read."""
+
+    kind: str
+    key: int = 0
+    time: datetime | None = None
 
 
 @dataclass(eq=False)
@@ -21,6 +31,10 @@ class Entity:
     children: list[Entity] = field(default_factory=list, repr=False)
     # By the key of a CustomField.
     custom_values: dict[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def history(self) -> list[Logged]:
+        return []
 
 
 @dataclass(eq=False)
@@ -80,6 +94,8 @@ class Cluster(Entity):
     # The level that DRS shows while it is off.
     dormant_drs: str = "fullyAutomated"
     vmotion_rate: int = 3
+    # None while HA is off; otherwise it may have `admission_control` and `failover_hosts`.
+    ha: dict[str, Any] | None = None
     image: Image | None = None
     vsan: Vsan = field(default_factory=Vsan)
 
@@ -171,6 +187,14 @@ class Host(Entity):
     # What capacity queries still take its VMs to hold, and for how many more of them.
     stale_devices: list[VmDevice] = field(default_factory=list, repr=False)
     stale_polls_left: int = 0
+    # The speed of its uplinks; None if they show none.
+    vmotion_gbps: int | None = 25
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """vCenter logs the end of maintenance mode whoever ends it, a test included."""
+        if name == "in_maintenance" and self.in_maintenance and not value:
+            self.history.append(Logged("ExitMaintenanceModeEvent"))
+        super().__setattr__(name, value)
 
     @property
     def cluster(self) -> Cluster:

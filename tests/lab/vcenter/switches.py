@@ -21,6 +21,7 @@ class Switches:
     reboot_no_config_polls: int = 0
     boot_time_drift_seconds: int = 0
     maintenance_survives_reboot: bool = True
+    mig_survives_reboot: bool = True
 
     # Passthrough and graphics
     pending_sets_reboot_required: bool = True
