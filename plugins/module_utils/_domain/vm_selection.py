@@ -23,6 +23,8 @@ class VmRef:
     folder: str | None = None
     template: bool = False
     managed_by: str | None = None
+    # Known only where it tells this VM from another of its name.
+    folder_path: str | None = None
 
     @property
     def why_untouchable(self) -> str | None:
@@ -47,7 +49,7 @@ def one_vm(wanted: str, vms: Sequence[VmRef], where: str, by: Sequence[str] = ("
     """`by` says whether `wanted` is a name or a MOID: vm-42 may be the name of one VM and the MOID of another."""
     matches = _named(wanted, vms, by)
     if len(matches) > 1:
-        places = listing(f"{vm.moid} on {vm.host.name}" for vm in matches)
+        places = listing(f"{vm.moid} on {vm.host.name} in {vm.folder_path or 'no folder'}" for vm in matches)
         raise Ambiguous(
             f"'{wanted}' names {len(matches)} VMs in {where}: {places}. Give the cluster, or for vm_gpu the MOID."
         )

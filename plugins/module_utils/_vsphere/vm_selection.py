@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from .._domain.errors import PreconditionFailed
+from .._domain.errors import GpuopsError, NotFound, PreconditionFailed
 from .._domain.host import HostState
 from .._domain.inventory import Scope, unescape
-from .._domain.text import natural_key
+from .._domain.text import natural_key, tidy
 from .._domain.vm_selection import Folder, VmRef, one_vm
 from .host import read_host_states
 from .sdk import moid, vim, vmodl
@@ -20,7 +22,14 @@ PATHS = ("name", "parent", "config.template", "config.managedBy")
 def find_vm(vcenter: VCenter, scope: Scope, option: str, wanted: str) -> VmRef:
     """`option` is name or moid."""
     hosts = {host.ref: host for host in read_host_states(vcenter.soap, vcenter.inventory.hosts(scope))}
-    found = one_vm(wanted, list_vms(vcenter.soap, list(hosts.values())), str(scope), [option])
+    listed, problems = survey_vm_refs(vcenter.soap, list(hosts.values()))
+    try:
+        found = one_vm(wanted, listed, str(scope), [option])
+    except NotFound as miss:
+        if not problems:
+            raise
+        problem = problems.get(wanted) or next(iter(problems.values()))
+        raise type(problem)(f"{miss.message} It may be one that cannot be read. {problem.message}") from None
     if not hosts[found.host].reachable:
         raise PreconditionFailed(
             f"{found.name} is on {found.host.name}, which is {hosts[found.host].state}. Reconnect the host."
@@ -29,8 +38,16 @@ def find_vm(vcenter: VCenter, scope: Scope, option: str, wanted: str) -> VmRef:
 
 
 def list_vms(soap: Soap, hosts: Sequence[HostState]) -> list[VmRef]:
-    """In natural order."""
+    found, problems = survey_vm_refs(soap, hosts)
+    if problems:
+        raise next(iter(problems.values()))
+    return found
+
+
+def survey_vm_refs(soap: Soap, hosts: Sequence[HostState]) -> tuple[list[VmRef], dict[str, GpuopsError]]:
+    """In natural order, and an error for each VM that cannot be read, by its MOID."""
     homes = {key: host.ref for host in hosts for key in host.vms}
+    readable, problems = soap.survey(vim.VirtualMachine, homes, PATHS, "list the VMs")
     found = [
         VmRef(
             name=unescape(values["name"]),
@@ -40,9 +57,12 @@ def list_vms(soap: Soap, hosts: Sequence[HostState]) -> list[VmRef]:
             template=bool(values.get("config.template")),
             managed_by=str(values["config.managedBy"].extensionKey) if values.get("config.managedBy") else None,
         )
-        for key, values in soap.properties(vim.VirtualMachine, homes, PATHS, "list the VMs").items()
+        for key, values in readable.items()
     ]
-    return sorted(found, key=lambda vm: (natural_key(vm.name), natural_key(vm.moid)))
+    if max(Counter(tidy(vm.name) for vm in found).values(), default=0) > 1:
+        paths = {folder.moid: folder.path for folder in list_vm_folders(soap)}
+        found = [replace(vm, folder_path=paths.get(vm.folder or "")) for vm in found]
+    return sorted(found, key=lambda vm: (natural_key(vm.name), natural_key(vm.moid))), problems
 
 
 def list_vm_folders(soap: Soap) -> list[Folder]:
@@ -51,11 +71,12 @@ def list_vm_folders(soap: Soap) -> list[Folder]:
     edges = {"childEntity": vim.Folder, "vmFolder": vim.Datacenter}
     onwards = [types.SelectionSpec(name=path) for path in edges]
     walk = [types.TraversalSpec(name=path, type=kind, path=path, selectSet=onwards) for path, kind in edges.items()]
-    found = soap.traverse(
+    # A folder that the user may not read is left out, and so is all below it.
+    found = soap.explore(
         types.ObjectSpec(obj=soap.content.rootFolder, selectSet=walk),
         dict.fromkeys(edges.values(), ("name", "parent")),
         "list the VM folders",
-    )
+    )[0]
     names = {moid(item): unescape(values["name"]) for item, values in found}
     parents = {moid(item): moid(values["parent"]) for item, values in found if values.get("parent")}
     datacenters = {moid(item) for item, values in found if isinstance(item, vim.Datacenter)}
