@@ -83,7 +83,7 @@ def write_kubeconfig(dest: str, access: Access) -> None:
 
 
 def _read_all(paths: Sequence[str], context: str | None) -> dict[Path, Json]:
-    """kubectl passes over any missing file. We do once the context is settled, so that a slip picks no other cluster."""
+    """kubectl skips any missing file. We do once the context is settled, so that a slip picks no other cluster."""
     files: dict[Path, Json] = {}
     listed = [Path(name) for entry in paths for name in kubeconfig_files(entry)]
     for path in listed:
