@@ -163,7 +163,7 @@ def _run(soap: Soap, call: Callable[[], Any], doing: str, timeout: int) -> None:
     finish_task(soap, start_task(soap, call, doing), doing, timeout)
 
 
-def _stub(soap: Soap) -> Any:
+def vsan_stub(soap: Soap) -> Any:
     version = soap.service_version("vsan")
     if version is None or not support.IsChildVersion(version, OLDEST_VERSION):
         raise Unsupported("vCenter offers no vSAN API of version 7.0 or later. Check its service vmware-vsan-health.")
@@ -171,11 +171,11 @@ def _stub(soap: Soap) -> Any:
 
 
 def _config_system(soap: Soap) -> Any:
-    return vim.cluster.VsanVcClusterConfigSystem("vsan-cluster-config-system", _stub(soap))
+    return vim.cluster.VsanVcClusterConfigSystem("vsan-cluster-config-system", vsan_stub(soap))
 
 
 def _files(soap: Soap) -> Any:
-    return vim.vsan.VsanFileServiceSystem("vsan-cluster-file-service-system", _stub(soap))
+    return vim.vsan.VsanFileServiceSystem("vsan-cluster-file-service-system", vsan_stub(soap))
 
 
 def _reference(soap: Soap, cluster: str) -> Any:
