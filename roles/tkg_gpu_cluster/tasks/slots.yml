@@ -20,11 +20,10 @@
 - name: Count the free slots
   when: not __tkg_gpu_cluster_is_dry or esxi_gpu_result | default({}) | gpuops.vsphere.role_logic('esxi_gpu.is_settled')
   block:
-    - name: Find the vSphere cluster of the namespace
+    - name: Find the vSphere clusters of the namespace
       gpuops.vsphere.supervisor_info:
       vars:
         __gpuops_options: "{{ __tkg_gpu_cluster_vcenter }}"
-      when: __tkg_gpu_cluster_vcenter.cluster is not defined
       register: __tkg_gpu_cluster_supervisors
       failed_when: false
 
