@@ -133,7 +133,8 @@ def _list_clusters(
 
 
 def _may_have_gpus(observed: Observed, vsphere: VSphere) -> bool:
-    return isinstance(vsphere.classes, Gap) or bool(pools_meant_for_gpus(observed, vsphere.classes))
+    """Also true where that cannot be told."""
+    return bool(attempt(lambda: pools_meant_for_gpus(observed, known(vsphere.classes))))
 
 
 def _look_inside(request: Request, door: login.Supervisor, cluster: ClusterFacts) -> ClusterFacts:
@@ -187,5 +188,5 @@ def _account(settings: Mapping[str, Any]) -> Account:
 def _open(task: Task, wanted: NamedCluster) -> Kube | Gap:
     if wanted.connection is None:
         return NO_KUBECONFIG
-    own = replace(task, params=wanted.connection, check_mode=False)
+    own = replace(task, params=wanted.connection, check_mode=False, about={})
     return attempt(lambda: open_cluster(own).require())

@@ -11,6 +11,7 @@ short_description: Audit the GPU stack from the ESXi host to the Kubeflow notebo
 description:
   - Walks the chain from host mode, host driver, vGPU profile, VM class, binding and free slots to nodes, guest driver,
     licence, storage and Kubeflow, and names the first broken link.
+  - Reports each rollout that was interrupted, and each VM that one of this collection's jobs left off.
   - What cannot be examined is listed with the reason. It never counts as passed, and the rest goes on.
   - Changes nothing in vCenter or in a cluster. It runs C(nvidia-smi -q) in the driver pod of each vGPU node.
 version_added: 0.2.0
@@ -90,7 +91,9 @@ options:
     elements: dict
     suboptions:
       name:
-        description: What findings call a cluster that is not reached through a Supervisor.
+        description:
+          - What findings call a cluster that is not reached through a Supervisor.
+          - Without a connection, it is also the kubeconfig context.
         type: raw
       kubeconfig:
         description: Path of a kubeconfig file.
@@ -237,7 +240,7 @@ EXAMPLES = r"""
 RETURN = r"""
 findings:
   description:
-    - The gravest first, and within a severity in the order of the chain.
+    - The gravest first. Within a severity, those that stop running work come first, then the order of the chain.
     - Each has the rule's C(id), a C(severity), the C(object), the C(evidence) and the C(fix).
   returned: when the audit ran
   type: list

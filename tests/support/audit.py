@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from datetime import datetime, timezone
 from pathlib import Path
 
 import yaml
@@ -16,6 +18,8 @@ ROLE_DEFAULTS = {
     name.removeprefix("gpu_audit_"): None if "{{" in str(value) else value
     for name, value in yaml.safe_load((ROOT / "roles/gpu_audit/defaults/main.yml").read_text()).items()
 }
+JOURNAL = "gpuops.journal"
+LONG_AGO = datetime(2020, 1, 1, tzinfo=timezone.utc)
 VGPU_HOST = {"devices": ["L4", {"model": "ConnectX-6 Dx", "passthrough": True, "label": "rdma"}]}
 RDMA = {"device": NIC, "label": "rdma"}
 DECLARED = {
@@ -26,6 +30,11 @@ DECLARED = {
     "storage_policies": [{"name": "vsan-r1", "failures_to_tolerate": 1, "raid": "RAID-1", "stripes": 2}],
     "vsan_services": {"unmap": True, "file_service": True},
 }
+
+
+def journal_entry(purpose, lease_until=LONG_AGO):
+    until = lease_until.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return json.dumps({"version": 1, "run": "0123456789ab", "purpose": purpose, "lease_until": until})
 
 
 def gpu_class(name, **settings):
@@ -41,7 +50,7 @@ def healthy_fleet(endpoint=""):
         host("esx01", **VGPU_HOST),
         host("esx02", **VGPU_HOST),
         host("esx03", [{"model": "L4", "passthrough": True}], graphics="shared", driver=None),
-        host("esx04", [], graphics="shared", driver=None),
+        host("esx04", [], graphics="shared", driver=None, vms=[{"name": "spare", "power_state": "poweredOff"}]),
     ]
     supervisor = {"endpoint": endpoint, "file_volumes": True}
     vsan = {"unmap": True, "file_service": True}

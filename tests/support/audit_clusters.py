@@ -9,6 +9,7 @@ from dataclasses import replace
 from ..lab.kube.kubeflow_tree import FORM, PUBLISHED, claim, deployment
 from ..lab.kube.machine import Node
 from ..lab.kube.volumes import DRIVER
+from .audit import JOURNAL, journal_entry
 from .fleets import CLUSTER
 from .gpu_stack import POLICY
 
@@ -94,6 +95,14 @@ def add_sound_claims(cluster):
         cluster.api.create("/api/v1/namespaces/default/persistentvolumeclaims", body)
 
 
+@trips("rollout.hosts", "rollout.vms")
+def an_interrupted_rollout(lab, cluster, undo):
+    state = lab.vcenter.state
+    for entity, purpose in ((state.host("esx03"), "rollout"), (state.vm("spare"), "evacuation")):
+        assign(undo, entity, "custom_values", {})
+        state.set_custom_value(entity, JOURNAL, journal_entry(purpose))
+
+
 @trips("slots.pool", "cluster.ready", "node.count", "guest.branch", "license.valid")
 def too_large_a_pool_on_old_hosts_without_licences(lab, cluster, undo):
     for name in ("esx01", "esx02"):
@@ -117,6 +126,11 @@ def further_nodes(lab, cluster, undo):
     add(undo, cluster, Node("down", ready=False))
     add(undo, cluster, Node("photon", gpu="vgpu", os="photon"))
     add(undo, cluster, Node("third", gpu="vgpu"))
+
+
+@trips("node.one_os", "kubeflow.idle_gpus")
+def a_gpu_node_with_another_ubuntu(lab, cluster, undo):
+    add(undo, cluster, Node("z-newer", gpu="vgpu", os_version="24.04"))
 
 
 @trips("guest.cuda", "kubeflow.cuda", "kubeflow.room", "kubeflow.plain_pool")

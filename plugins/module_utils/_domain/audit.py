@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, TypeVar
 
-from .errors import GpuopsError
+from .errors import GpuopsError, TaskFailed
 from .text import counted
 
 T = TypeVar("T")
@@ -43,9 +44,20 @@ class Problem:
     fix: str | None = None
 
 
+def always(facts: object, subject: object) -> bool:
+    return True
+
+
+def never(facts: object, subject: object) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Rule:
-    """`subjects` gives the objects that the rule applies to, by name. `judge` gives None for one that is sound."""
+    """`subjects` gives the objects that the rule applies to, by name. `judge` gives None for one that is sound.
+
+    `stops_work` tells, from the facts and an unsound object, whether something that should be running suffers.
+    """
 
     id: str
     severity: str
@@ -53,6 +65,7 @@ class Rule:
     fix: str
     subjects: Callable[[Any], Iterable[tuple[str, Any]]]
     judge: Callable[[Any], Problem | None]
+    stops_work: Callable[[Any, Any], bool] = never
 
 
 def known(fact: T | Gap) -> T:
@@ -63,12 +76,15 @@ def known(fact: T | Gap) -> T:
 
 
 def attempt(read: Callable[[], T]) -> T | Gap:
+    """Also where a server's answer has a shape that nobody foresaw, so that one odd object hides no other."""
     try:
         return read()
     except GpuopsError as error:
         return Gap(error.code, error.message)
     except NotExamined as missing:
         return missing.gap
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        return Gap(TaskFailed.code, f"The server's answer is not in the expected form ({error!r}).")
 
 
 def problem_if(evidence: Iterable[str], severity: str | None = None) -> Problem | None:
@@ -82,33 +98,32 @@ def is_skipped(rule_id: str, patterns: Iterable[str]) -> bool:
 
 
 def examine(rules: Sequence[Rule], facts: object, skip: Sequence[str] = ()) -> Row:
-    """`rules` are in the order of the chain, and so are the findings of each severity."""
-    findings, gaps, summaries = [], [], []
+    """`rules` are in the order of the chain, and so are the findings of each severity, after those that stop work."""
+    ranked: list[tuple[bool, Row]] = []
+    gaps, summaries = [], []
     for rule in rules:
-        skipped = [(EVERYTHING, Gap(SKIPPED, "The option skip leaves it out."))]
+        skipped = [(EVERYTHING, Gap(SKIPPED, "The option skip leaves it out."), False)]
         verdicts = skipped if is_skipped(rule.id, skip) else list(_verdicts(rule, facts))
-        failed = [_finding(rule, name, found) for name, found in verdicts if isinstance(found, Problem)]
-        missed = [_gap(rule, name, found) for name, found in verdicts if isinstance(found, Gap)]
+        failed = [(stops, _finding(rule, name, found)) for name, found, stops in verdicts if isinstance(found, Problem)]
+        missed = [_gap(rule, name, found) for name, found, stops in verdicts if isinstance(found, Gap)]
         passed = len(verdicts) - len(failed) - len(missed)
         status = "failed" if failed else "not_examined" if missed else "passed" if passed else "not_applicable"
         counts = {"passed": passed, "failed": len(failed), "not_examined": len(missed)}
         summaries.append({"id": rule.id, "expects": rule.expects, "status": status, **counts})
-        findings += failed
+        ranked += failed
         gaps += missed
-    findings.sort(key=lambda finding: SEVERITIES.index(finding["severity"]))
-    return {"findings": findings, "not_examined": gaps, "rules": summaries}
+    ranked.sort(key=lambda pair: (SEVERITIES.index(pair[1]["severity"]), not pair[0]))
+    return {"findings": [finding for stops, finding in ranked], "not_examined": gaps, "rules": summaries}
 
 
-def _verdicts(rule: Rule, facts: object) -> Iterator[tuple[str, Problem | Gap | None]]:
-    try:
-        subjects = list(rule.subjects(facts))
-    except NotExamined as missing:
-        subjects = [(EVERYTHING, missing.gap)]
+def _verdicts(rule: Rule, facts: object) -> Iterator[tuple[str, Problem | Gap | None, bool]]:
+    subjects: list[tuple[str, Any]] = []
+    # What was listed before a failure is still judged.
+    if gap := attempt(lambda: subjects.extend(rule.subjects(facts))):
+        subjects.append((EVERYTHING, gap))
     for name, subject in subjects:
-        try:
-            yield name, rule.judge(known(subject))
-        except NotExamined as missing:
-            yield name, missing.gap
+        verdict = subject if isinstance(subject, Gap) else attempt(partial(rule.judge, subject))
+        yield name, verdict, isinstance(verdict, Problem) and attempt(partial(rule.stops_work, facts, subject)) is True
 
 
 def _finding(rule: Rule, name: str, problem: Problem) -> Row:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from .audit import NOT_REVEALED, Gap, known
 from .audit_request import NamedCluster, NamedNamespace, Request
 from .capacity import Figures
-from .documents import Json
+from .documents import Json, dig, name_of
 from .dpp import DirectPathDevice, Profile
 from .gpu_load import HostLoad
 from .gpu_validation import Survey
@@ -16,7 +17,7 @@ from .host import Host
 from .kubeflow_installed import Installed
 from .namespace import Namespace
 from .supervisor import Supervisor
-from .tkg_status import Observed
+from .tkg_status import Observed, unreadiness
 from .tkg_target import GPU_TAINT
 from .tkg_tkc import topology_of
 from .tkg_topology import Pool
@@ -37,6 +38,24 @@ class NamespaceFacts:
 
 
 @dataclass(frozen=True)
+class PlacedVm:
+    """Any VM of an audited host. `journal` is the text of its entry."""
+
+    name: str
+    host: Host
+    running: bool
+    journal: str | None
+
+
+@dataclass(frozen=True)
+class Journals:
+    """The text of each host's entry, by MOID, and vCenter's time. Both are empty where no job ever wrote one."""
+
+    hosts: Mapping[str, str] = field(default_factory=dict)
+    now: datetime | None = None
+
+
+@dataclass(frozen=True)
 class VSphere:
     """`drivers` has the version on each host that runs one, by MOID. `vsan` and `room` go by a cluster's MOID.
 
@@ -53,6 +72,8 @@ class VSphere:
     vsan: Mapping[str, tuple[str, VsanCluster | Gap]]
     room: Mapping[str, Mapping[str | DirectPathDevice, Figures] | Gap] = field(default_factory=dict)
     vsan_declared: Sequence[str] | Gap = ()
+    vms: Sequence[PlacedVm] | Gap = ()
+    journals: Journals | Gap = field(default_factory=Journals)
 
     def loads_of(self, cluster_moid: str | None) -> list[HostLoad]:
         return [load for load in self.loads if load.host.ref.cluster and load.host.ref.cluster.moid == cluster_moid]
@@ -69,7 +90,10 @@ class VSphere:
 
 @dataclass(frozen=True)
 class Inside:
-    """What a cluster's own API server shows. `licenses` has the state and its explanation, by node."""
+    """What a cluster's own API server shows. `licenses` has the state and its explanation, by node.
+
+    `sick_pods` has, by node, the first of the operator's pods that is not ready, with its events and its log.
+    """
 
     nodes: Sequence[Json] | Gap
     survey: Survey | Gap
@@ -77,6 +101,7 @@ class Inside:
     storage_classes: Sequence[Json] | Gap
     claims: Sequence[Json] | Gap
     kubeflow: Installed | Gap | None
+    sick_pods: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -94,6 +119,11 @@ class ClusterFacts:
     @property
     def title(self) -> str:
         return self.wanted.title
+
+    @property
+    def lacks_nodes(self) -> bool:
+        """Only then can a host, a VM class or its namespace be what holds it up."""
+        return isinstance(self.observed, Observed) and unreadiness(self.observed) is not None
 
     def gpu_pools(self, vsphere: VSphere | Gap) -> list[tuple[Pool, VmClass]]:
         observed = known(self.observed)
@@ -113,6 +143,18 @@ class Facts:
         yield from self.unsearched.items()
         for cluster in self.clusters:
             yield cluster.title, cluster.inside if isinstance(cluster.inside, Gap) else (cluster, cluster.inside)
+
+    def waiting_clusters(self) -> list[ClusterFacts]:
+        return [cluster for cluster in self.clusters if cluster.lacks_nodes]
+
+    def esxi_host_of(self, cluster: ClusterFacts, node: str) -> str | None:
+        """A node has the name of its VM. None for one that is not on the audited hosts, or whose name is not unique."""
+        nodes = () if isinstance(cluster.inside, Gap) or isinstance(cluster.inside.nodes, Gap) else cluster.inside.nodes
+        provider = next((dig(item, "spec", "providerID") for item in nodes if name_of(item) == node), None) or ""
+        if isinstance(self.vsphere, Gap) or isinstance(self.vsphere.vms, Gap):
+            return None
+        hosts = [vm.host.name for vm in self.vsphere.vms if vm.name == node]
+        return hosts[0] if len(hosts) == 1 and (cluster.home or provider.startswith("vsphere://")) else None
 
 
 def has_gpu(vm_class: VmClass) -> bool:

@@ -98,9 +98,18 @@ def _driver_loaded(host: Host) -> Problem | None:
 def _same_driver(drivers: dict[str, str | Gap]) -> Problem | None:
     hosts_by_version: dict[str, list[str]] = {}
     for name, version in drivers.items():
-        hosts_by_version.setdefault(known(version), []).append(name)
+        if isinstance(version, str):
+            hosts_by_version.setdefault(version, []).append(name)
     variants = [f"{version} on {listing(names, 3)}" for version, names in sorted(hosts_by_version.items())]
-    return Problem(f"The driver is {' but '.join(variants)}.") if variants[1:] else None
+    if variants[1:]:
+        return Problem(f"The driver is {' but '.join(variants)}.")
+    for version in drivers.values():
+        known(version)
+    return None
+
+
+def _holds_up_a_cluster(facts: Facts, host: Host) -> bool:
+    return any(host in known(facts.vsphere).hosts_of(cluster.home) for cluster in facts.waiting_clusters())
 
 
 RULES = (
@@ -111,6 +120,7 @@ RULES = (
         "Reconnect the host, or remove it from the inventory.",
         _hosts,
         _connected,
+        _holds_up_a_cluster,
     ),
     Rule(
         "host.mode",
@@ -119,6 +129,7 @@ RULES = (
         "Set graphics_type: shared_direct in esxi_gpu_graphics, or list the GPU in esxi_gpu_passthrough.",
         _driving_hosts,
         _mode,
+        _holds_up_a_cluster,
     ),
     Rule(
         "host.reboot",
@@ -127,6 +138,7 @@ RULES = (
         "Reboot the host. The playbook prepare_hosts does, with esxi_gpu_allow_reboot: true.",
         _gpu_hosts,
         _reboot,
+        _holds_up_a_cluster,
     ),
     Rule(
         "host.drift",
@@ -143,6 +155,7 @@ RULES = (
         "Install the host driver with esxi_gpu_driver, or list the GPU in esxi_gpu_passthrough.",
         _driving_hosts,
         _driver_loaded,
+        _holds_up_a_cluster,
     ),
     Rule(
         "driver.drift",

@@ -17,6 +17,7 @@ from .audit import (
     NotExamined,
     Problem,
     Rule,
+    always,
     attempt,
     known,
     problem_if,
@@ -193,6 +194,10 @@ def _only_needed(site: Site) -> Problem | None:
     return Problem(f"Installed, and neither declared nor needed by what is: {listing(spare)}.") if spare else None
 
 
+def _is_installed(facts: Facts, site: Site) -> bool:
+    return isinstance(site.inside.kubeflow, Installed)
+
+
 RULES = (
     Rule(
         "kubeflow.room",
@@ -201,6 +206,7 @@ RULES = (
         "Add nodes to a plain pool, or choose fewer components.",
         _sites,
         _room,
+        _is_installed,
     ),
     Rule(
         "kubeflow.ready",
@@ -209,6 +215,7 @@ RULES = (
         "Run the playbook kubeflow, which installs it and says what a pod waits for.",
         _sites,
         _ready,
+        _is_installed,
     ),
     Rule(
         "kubeflow.plain_pool",
@@ -273,6 +280,7 @@ RULES = (
         "List images with an older CUDA in notebooks.images, or upgrade the driver.",
         _cuda_images,
         _image_cuda,
+        always,
     ),
     Rule(
         "kubeflow.registry",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from .audit import (
     NotExamined,
     Problem,
     Rule,
+    always,
     attempt,
     known,
     problem_if,
@@ -25,8 +26,10 @@ from .documents import dig, holds, name_of
 from .gpu_node import GpuNode, reported_host_drivers
 from .gpu_validation import LICENCE_ADVICE, NO_DRIVER_POD, Survey, driver_version, may_be_vgpu
 from .guest_driver import LICENSED, NOT_NEEDED, UNLICENSED, branch_of, cuda_caveat, cuda_problem, hosts_behind
-from .operator_health import operator_problems
-from .text import counted, folded
+from .operator_health import operator_problems, sick_pods
+from .text import counted, folded, listing
+
+OS_LABEL = "feature.node.kubernetes.io/system-os_release."
 
 
 class GpuCluster(NamedTuple):
@@ -35,6 +38,10 @@ class GpuCluster(NamedTuple):
     inside: Inside
     survey: Survey
     expected_nodes: int | Gap
+
+    def host_note(self, node: str) -> str:
+        host = self.facts.esxi_host_of(self.cluster, node)
+        return f" (on the ESXi host {host})" if host else ""
 
 
 def _gpu_clusters(facts: Facts) -> Iterator[tuple[str, GpuCluster | Gap]]:
@@ -80,7 +87,7 @@ def _in_service(survey: Survey) -> list[GpuNode]:
 
 def _nodes_ready(found: GpuCluster) -> Problem | None:
     return problem_if(
-        f"node {name_of(node)} is not Ready"
+        f"node {name_of(node)}{found.host_note(name_of(node))} is not Ready"
         for node in known(found.inside.nodes)
         if not holds(node, "Ready") and not dig(node, "spec", "unschedulable")
     )
@@ -96,10 +103,34 @@ def _node_count(found: GpuCluster) -> Problem | None:
 
 
 def _node_system(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
-    node = subject[1]
+    found, node = subject
     if node.gpus or "photon" not in folded(node.os_image or ""):
         return None
-    return Problem(f"It runs {node.os_image}, for which NVIDIA has no driver.")
+    return Problem(f"The node{found.host_note(node.name)} runs {node.os_image}, for which NVIDIA has no driver.")
+
+
+def _one_system(found: GpuCluster) -> Problem | None:
+    """A ClusterPolicy's driver image is for the system of the first GPU node. Photon OS has a rule of its own."""
+    driver = dig(found.survey.operator and found.survey.operator.policy, "spec", "driver") or {}
+    if found.survey.operator is None or driver.get("enabled") is False or driver.get("useNvidiaDriverCRD"):
+        return None
+    systems = {
+        f"node {node.name}": tuple(node.labels.get(f"{OS_LABEL}{key}") for key in ("ID", "VERSION_ID"))
+        for node in found.survey.nodes
+    }
+    # A pool that has no node yet would bring the mix with its first.
+    pools = attempt(partial(found.cluster.gpu_pools, found.facts.vsphere))
+    for pool, _vm_class in () if isinstance(pools, Gap) else pools:
+        systems[f"pool {pool.name}"] = (pool.os.get("os-name"), pool.os.get("os-version"))
+    users: dict[str, list[str]] = {}
+    for user, (name, version) in sorted(systems.items(), key=lambda pair: not pair[0].startswith("pool")):
+        if name and version and name != "photon":
+            users.setdefault(f"{name} {version}", []).append(user)
+    variants = " but ".join(f"{system} on {listing(names, 3)}" for system, names in sorted(users.items()))
+    if len(users) > 1:
+        return Problem(f"The system is {variants}. The operator builds its driver for only one of them.")
+    known(pools)
+    return None
 
 
 def _vgpu_clusters(facts: Facts) -> Iterator[tuple[str, GpuCluster | Gap]]:
@@ -113,7 +144,7 @@ def _pool_profiles(found: GpuCluster) -> set[str]:
     return {folded(name) for pool, vm_class in pools for name in vm_class.devices.vgpus}
 
 
-def _host_drivers(found: GpuCluster) -> dict[str, str]:
+def _host_drivers(found: GpuCluster) -> Mapping[str, str | Gap]:
     """Of every host that could run a node. Where vCenter does not tell, of those that run one now."""
     told: dict[str, str | Gap] = {}
     if profiles := _pool_profiles(found):
@@ -127,7 +158,7 @@ def _host_drivers(found: GpuCluster) -> dict[str, str]:
         return labelled
     if not told:
         raise NotExamined(NOT_REVEALED, "Neither vCenter nor a node shows the version of the host driver.")
-    return {name: known(version) for name, version in told.items()}
+    return told
 
 
 def _guest_branch(found: GpuCluster) -> Problem | None:
@@ -138,8 +169,12 @@ def _guest_branch(found: GpuCluster) -> Problem | None:
     guests = sorted(version for version in versions if version and branch_of(version))
     if not guests:
         raise NotExamined(NOT_REVEALED, "Neither the ClusterPolicy nor a node shows the version of the guest driver.")
-    behind = hosts_behind(guests[-1], _host_drivers(found))
-    return Problem(behind[0].message.partition(" Use a guest")[0]) if behind else None
+    hosts = _host_drivers(found)
+    if behind := hosts_behind(guests[-1], {name: it for name, it in hosts.items() if isinstance(it, str)}):
+        return Problem(behind[0].message.partition(" Use a guest")[0])
+    for version in hosts.values():
+        known(version)
+    return None
 
 
 def _operator_ready(found: GpuCluster) -> Problem | None:
@@ -150,11 +185,20 @@ def _operator_ready(found: GpuCluster) -> Problem | None:
         if not survey.nodes:
             known(found.expected_nodes)
         return Problem("The GPU Operator is not installed.", fix="Declare operator on the cluster, and run site.")
-    return problem_if(operator_problems(survey.operator))
+    problem = problem_if(operator_problems(survey.operator))
+    node = next((dig(pod, "spec", "nodeName") for pod in sick_pods(survey.operator)), None)
+    if problem and node in found.inside.sick_pods:
+        return Problem(f"{problem.evidence} On node {node}{found.host_note(node)}, {found.inside.sick_pods[node]}.")
+    return problem
 
 
 def _offers_gpus(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
-    return None if subject[1].gpus else Problem("It has NVIDIA hardware and offers no GPU to pods.")
+    found, node = subject
+    if node.gpus:
+        return None
+    pod = found.inside.sick_pods.get(node.name)
+    evidence = f"The node{found.host_note(node.name)} has NVIDIA hardware and offers no GPU to pods."
+    return Problem(f"{evidence} Its {pod}." if pod else evidence)
 
 
 def cuda_verdict(cuda: str, survey: Survey, node: GpuNode) -> Problem | None:
@@ -183,7 +227,7 @@ def _licensed(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
     found, node = subject
     state, explanation = known(found.inside.licenses)[node.name]
     if state == UNLICENSED:
-        return Problem(f"The vGPU has no licence: {explanation}.")
+        return Problem(f"The vGPU{found.host_note(node.name)} has no licence: {explanation}.")
     if state not in (LICENSED, NOT_NEEDED):
         raise NotExamined(
             BLOCKED if explanation == NO_DRIVER_POD else NOT_REVEALED, f"The licence is not known: {explanation}."
@@ -199,6 +243,7 @@ RULES = (
         "See the node's conditions with kubectl describe node, and its VM in vCenter.",
         _gpu_clusters,
         _nodes_ready,
+        always,
     ),
     Rule(
         "node.count",
@@ -207,6 +252,7 @@ RULES = (
         "Check the VM class of the GPU pool, and that Node Feature Discovery tolerates the pool's taints.",
         _gpu_clusters,
         _node_count,
+        always,
     ),
     Rule(
         "node.os",
@@ -215,6 +261,16 @@ RULES = (
         "Set gpu: true on its pool, which selects Ubuntu.",
         _nodes(_in_service),
         _node_system,
+        always,
+    ),
+    Rule(
+        "node.one_os",
+        ERROR,
+        "The GPU nodes and pools have one operating system, where the operator builds one driver for all",
+        "Give all GPU pools the same os and os_version.",
+        _gpu_clusters,
+        _one_system,
+        always,
     ),
     Rule(
         "guest.branch",
@@ -223,14 +279,16 @@ RULES = (
         "Upgrade the hosts with esxi_gpu_driver, or give the operator a driver version of their branch.",
         _vgpu_clusters,
         _guest_branch,
+        always,
     ),
     Rule(
         "guest.operator",
         ERROR,
         "The GPU Operator is installed, and all its pods are ready",
-        "Read the log of the first pod that is named; gpu_validate shows it with the pod's events.",
+        "Mend what the first pod's log or events name. The other pods wait for the driver.",
         _gpu_clusters,
         _operator_ready,
+        always,
     ),
     Rule(
         "guest.gpus",
@@ -239,6 +297,7 @@ RULES = (
         "See that the operator tolerates the node's taints, and that its driver and device plugin run there.",
         _nodes(_in_service),
         _offers_gpus,
+        always,
     ),
     Rule(
         "guest.cuda",
@@ -247,6 +306,7 @@ RULES = (
         "Use a newer guest driver, or images with an older CUDA.",
         _cuda_nodes,
         lambda subject: cuda_verdict(*subject),
+        always,
     ),
     Rule(
         "license.valid",
@@ -255,5 +315,6 @@ RULES = (
         LICENCE_ADVICE.strip(),
         _nodes(may_be_vgpu),
         _licensed,
+        always,
     ),
 )

@@ -17,7 +17,8 @@ from .kubeflow_release import parse_components
 from .operator_images import parse_registry
 from .text import dns_label, listing, name_list, near_names, optional_name, optional_number
 
-DIRECT = ("kubeconfig", "context", "host", "api_key", "ca_cert", "validate_certs")
+LOCATING = ("kubeconfig", "context", "host")
+DIRECT = (*LOCATING, "api_key", "ca_cert", "validate_certs")
 POLICY_SETTINGS = ("failures_to_tolerate", "raid", "stripes")
 NEVER = "never"
 
@@ -156,8 +157,11 @@ def _place(item: Mapping[str, Any], params: Mapping[str, Any], where: str) -> tu
         shown = name or item["context"] or item["kubeconfig"] or item["host"] or "of the environment"
         if item["standalone"] and not direct:
             return ("standalone", shown), {"name": shown, "standalone": True}
+        if name and not direct.keys() & LOCATING:
+            # Findings must not bear this name while they are about the kubeconfig's current context.
+            direct["context"] = name
         connection = {**dict.fromkeys(DIRECT), **direct, "supervisor": None}
-        return (item["kubeconfig"], item["context"], item["host"]), {"name": shown, "connection": connection}
+        return tuple(map(direct.get, LOCATING)), {"name": shown, "connection": connection}
     if direct:
         raise InvalidInput(f"{where}: supervisor cannot be combined with {listing(direct)}. Give one way to connect.")
     namespace = dns_label(supervisor["namespace"], f"{where}.supervisor.namespace")

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from . import audit_hosts, audit_kubeflow, audit_nodes, audit_storage, audit_supervisor
+from . import audit_hosts, audit_kubeflow, audit_nodes, audit_rollouts, audit_storage, audit_supervisor
 
-RULES = (*audit_hosts.RULES, *audit_supervisor.RULES, *audit_nodes.RULES, *audit_storage.RULES, *audit_kubeflow.RULES)
+RULES = tuple(
+    rule
+    for part in (audit_rollouts, audit_hosts, audit_supervisor, audit_nodes, audit_storage, audit_kubeflow)
+    for rule in part.RULES
+)
 RULE_IDS = tuple(rule.id for rule in RULES)

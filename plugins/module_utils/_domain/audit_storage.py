@@ -17,12 +17,13 @@ from .audit import (
     NotExamined,
     Problem,
     Rule,
+    always,
     attempt,
     known,
     problem_if,
 )
 from .audit_facts import UNSEEN_HOME, ClusterFacts, Facts, Inside, NamespaceFacts, VSphere
-from .audit_supervisor import existing, gpu_namespaces
+from .audit_supervisor import existing, gpu_namespaces, namespace_is_awaited
 from .documents import Json, dig, name_of
 from .kubeflow_room import default_storage_class
 from .quantity import quantity
@@ -241,6 +242,7 @@ RULES = (
         "Add the policy to the namespace's storage_policies in gpu_namespace_namespaces.",
         _namespaces,
         _policies_bound,
+        lambda facts, subject: namespace_is_awaited(facts, subject[1]),
     ),
     Rule(
         "storage.hosts",
@@ -297,5 +299,6 @@ RULES = (
         "See the claim's events. ReadWriteMany needs vsan_storage_services, and any claim room in its quota.",
         _clusters_with_claims,
         _claims_bound,
+        always,
     ),
 )

@@ -17,6 +17,7 @@ from .audit import (
     NotExamined,
     Problem,
     Rule,
+    always,
     known,
     problem_if,
 )
@@ -289,6 +290,23 @@ def _cluster_ready(cluster: ClusterFacts) -> Problem | None:
     return problem_if([reason] if reason else [])
 
 
+def _is_awaited(facts: Facts, vm_class: str) -> bool:
+    observed = (known(cluster.observed) for cluster in facts.waiting_clusters())
+    return any(pool.vm_class == vm_class for item in observed if item for pool in topology_of(item.cluster).pools)
+
+
+def _offer_is_awaited(facts: Facts, offer: Offer) -> bool:
+    return _is_awaited(facts, offer.vm_class.name)
+
+
+def _supervisor_is_awaited(facts: Facts, supervisor: Supervisor | None) -> bool:
+    return supervisor is not None and any(cluster.home == supervisor.moid for cluster in facts.waiting_clusters())
+
+
+def namespace_is_awaited(facts: Facts, item: NamespaceFacts) -> bool:
+    return any(cluster.wanted.namespace == item.wanted.name for cluster in facts.waiting_clusters())
+
+
 RULES = (
     Rule(
         "profile.offered",
@@ -297,6 +315,7 @@ RULES = (
         "Prepare a host that has this GPU for vGPU, or give the class a profile that gpu_info lists.",
         _vgpu_offers,
         _profile_offered,
+        _offer_is_awaited,
     ),
     Rule(
         "profile.exists",
@@ -313,6 +332,7 @@ RULES = (
         "Run the playbook create_cluster, which creates those in gpu_vm_class_classes.",
         _declared_classes,
         _class_exists,
+        lambda facts, subject: _is_awaited(facts, subject[1]),
     ),
     Rule(
         "class.devices",
@@ -321,6 +341,7 @@ RULES = (
         "List the device, with the class's label, in esxi_gpu_passthrough, or change the class.",
         _offers,
         _class_devices,
+        _offer_is_awaited,
     ),
     Rule(
         "class.reservation",
@@ -329,6 +350,7 @@ RULES = (
         "Declare the class in gpu_vm_class_classes, which reserves it.",
         _offers,
         _class_reservation,
+        _offer_is_awaited,
     ),
     Rule(
         "supervisor.running",
@@ -337,6 +359,7 @@ RULES = (
         "See Workload Management in the vSphere Client, and the messages of supervisor_info.",
         _supervisors,
         _supervisor_running,
+        _supervisor_is_awaited,
     ),
     Rule(
         "namespace.running",
@@ -345,6 +368,7 @@ RULES = (
         "Mend what its messages name, under Workload Management in the vSphere Client.",
         gpu_namespaces,
         _namespace_running,
+        namespace_is_awaited,
     ),
     Rule(
         "binding.class",
@@ -353,6 +377,7 @@ RULES = (
         "Add the class to the namespace's vm_classes in gpu_namespace_namespaces.",
         _bindings,
         _classes_bound,
+        lambda facts, subject: namespace_is_awaited(facts, subject[0]),
     ),
     Rule(
         "slots.pool",
@@ -361,6 +386,7 @@ RULES = (
         "Shrink the pool, stop other VMs on these GPUs, or gather them with vgpu_consolidate.",
         _demands,
         _pool_fits,
+        always,
     ),
     Rule(
         "slots.spare",
@@ -377,5 +403,6 @@ RULES = (
         "Wait if a change is under way. Otherwise mend what the evidence names; tkg_cluster_info follows the progress.",
         _own_clusters,
         _cluster_ready,
+        lambda facts, cluster: cluster.lacks_nodes,
     ),
 )

@@ -1,18 +1,25 @@
-"""What the audit reads from a cluster. It only lists objects, and asks each vGPU driver pod for its licence."""
+"""What the audit reads from a cluster. It only reads, and asks each vGPU driver pod for its licence."""
 
 from __future__ import annotations
 
 from .._domain.audit import SKIPPED, Gap, attempt, is_skipped, known
 from .._domain.audit_facts import Inside
 from .._domain.audit_request import Request
+from .._domain.documents import Json, dig, name_of
 from .._domain.errors import PermissionDenied
 from .._domain.gpu_node import gpu_nodes
 from .._domain.gpu_validation import Expectation, Survey
+from .._domain.operator_health import evidence_parts, pod_trouble, sick_pods
+from .._waiting import side_by_side
 from .client import Kube
 from .gpu_node import unfinished_pods
 from .gpu_operator import read_operator
 from .gpu_validation import read_licenses
 from .kubeflow import read_kubeflow
+from .pod_evidence import read_evidence
+
+# Where more nodes are sick, they share the cause.
+MOST_LOGS = 20
 
 
 def read_inside(kube: Kube, request: Request) -> Inside | Gap:
@@ -28,6 +35,7 @@ def read_inside(kube: Kube, request: Request) -> Inside | Gap:
         return Survey(read_operator(kube), gpu_nodes(known(nodes), pods))
 
     survey = attempt(read_survey)
+    sick = attempt(lambda: _read_sick_pods(kube, known(survey)))
     asks = request.checks_license and not is_skipped("license.valid", request.skip)
     return Inside(
         nodes=nodes,
@@ -38,4 +46,18 @@ def read_inside(kube: Kube, request: Request) -> Inside | Gap:
         storage_classes=attempt(lambda: kube.items("/apis/storage.k8s.io/v1/storageclasses")),
         claims=attempt(lambda: kube.items("/api/v1/persistentvolumeclaims")),
         kubeflow=kubeflow,
+        sick_pods={} if isinstance(sick, Gap) else sick,
     )
+
+
+def _read_sick_pods(kube: Kube, survey: Survey) -> dict[str, str]:
+    first: dict[str, Json] = {}
+    for pod in sick_pods(survey.operator):
+        if (node := dig(pod, "spec", "nodeName")) and len(first) < MOST_LOGS:
+            first.setdefault(node, pod)
+
+    def account(pod: Json) -> str:
+        parts = evidence_parts(*read_evidence(kube, pod)) or [pod_trouble(pod)]
+        return f"pod {name_of(pod)} shows {'; '.join(parts).rstrip('.')}"
+
+    return dict(zip(first, side_by_side(account, first.values())))

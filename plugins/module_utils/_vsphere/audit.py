@@ -8,7 +8,7 @@ from functools import partial
 
 from .._domain import capacity
 from .._domain.audit import NOT_DECLARED, NOT_REVEALED, Gap, attempt
-from .._domain.audit_facts import NamespaceFacts, VSphere
+from .._domain.audit_facts import Journals, NamespaceFacts, PlacedVm, VSphere
 from .._domain.audit_request import NamedNamespace, Request
 from .._domain.capacity import Figures, Subject, Target
 from .._domain.dpp import DirectPathDevice, Selection
@@ -17,7 +17,7 @@ from .._domain.errors import PermissionDenied
 from .._domain.gpu_devices import Devices
 from .._domain.gpu_usage import gpu_rows
 from .._domain.host import Host
-from .._domain.inventory import Entity, Scope
+from .._domain.inventory import Entity, Scope, unescape
 from .._domain.supervisor import Supervisor
 from .._domain.text import folded, natural_key
 from .._report import document
@@ -25,8 +25,10 @@ from .._waiting import side_by_side
 from .capacity import read_capacity, read_loads
 from .dpp import read_profiles
 from .host import read_packages
+from .journal import journal_text
 from .namespace import read_namespace
 from .report import read_rows
+from .sdk import vim
 from .soap import Soap
 from .supervisor import read_namespace_homes, read_supervisors
 from .vcenter import VCenter
@@ -50,9 +52,10 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
     needs_none = supervisors == [] and not request.vm_classes
     declared = attempt(lambda: _declared_vsans(vcenter, request, homes))
     storing = {*homes, *(() if isinstance(declared, Gap) else declared)}
+    hosts = [load.host for load in loads]
     return VSphere(
         loads=loads,
-        drivers=_read_drivers(vcenter.soap, [load.host for load in loads if load.host.driver_loaded]),
+        drivers=_read_drivers(vcenter.soap, [host for host in hosts if host.driver_loaded]),
         profiles=attempt(lambda: read_profiles(vcenter.soap)),
         supervisors=supervisors,
         classes={} if needs_none else attempt(lambda: {item.name: item for item in read_classes(vcenter.rest)}),
@@ -64,6 +67,8 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
             if cluster.moid in storing
         },
         vsan_declared=declared,
+        vms=attempt(lambda: _read_vms(vcenter, hosts)),
+        journals=attempt(lambda: _read_journals(vcenter, hosts)),
     )
 
 
@@ -120,6 +125,30 @@ def _declared_vsans(vcenter: VCenter, request: Request, homes: list[str]) -> lis
     if request.services and request.vsan_scope.cluster:
         return [cluster.moid for cluster in vcenter.inventory.clusters(request.vsan_scope)]
     return homes or Gap(NOT_DECLARED, "No cluster is named for the vSAN services, and no Supervisor is audited.")
+
+
+def _read_vms(vcenter: VCenter, hosts: Sequence[Host]) -> list[PlacedVm]:
+    """All of them, since a host that is out of reach does not say which have a GPU."""
+    homes, key = {vm: host for host in hosts for vm in host.vms}, vcenter.journal.key()
+    paths = ["name", "runtime.powerState", *([] if key is None else ["customValue"])]
+    vms = [
+        PlacedVm(
+            unescape(values.get("name", vm)),
+            homes[vm],
+            values.get("runtime.powerState") == "poweredOn",
+            journal_text(values, key),
+        )
+        for vm, values in vcenter.soap.properties(vim.VirtualMachine, homes, paths, "read the VMs").items()
+    ]
+    return sorted(vms, key=lambda vm: natural_key(vm.name))
+
+
+def _read_journals(vcenter: VCenter, hosts: Sequence[Host]) -> Journals:
+    key = vcenter.journal.key()
+    if key is None:
+        return Journals()
+    found = vcenter.soap.properties(vim.HostSystem, (host.moid for host in hosts), ["customValue"], "read the journal")
+    return Journals({host: text for host, it in found.items() if (text := journal_text(it, key))}, vcenter.soap.now())
 
 
 def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:

@@ -8,10 +8,11 @@ from typing import Any
 
 from ...module_utils._domain.audit import why_it_fails
 from ...module_utils._domain.audit_request import POLICY_SETTINGS, parse_fail_on
-from ...module_utils._domain.text import as_list, boolean
+from ...module_utils._domain.text import as_list, boolean, folded
 from ...module_utils._report.audit_lines import verdict
-from .clusters import KUBERNETES_CONNECTION, SUPERVISOR, platform_of
+from .clusters import SUPERVISOR, platform_of
 from .common import Options, given, mapping, mappings, named_items, scope_of
+from .kube_target import DIRECT_LOCATING, KUBERNETES_CONNECTION, target_of
 
 # A workflow passes the summary on as variables, so it must stay small in a large fleet.
 ROWS_PUBLISHED = 100
@@ -20,7 +21,7 @@ ROWS_PUBLISHED = 100
 def call(inputs: Mapping[str, Any], site: Mapping[str, Any]) -> Options:
     """The options of gpu_audit. The role fails by itself, once it has shown the findings."""
     _thresholds(inputs)
-    clusters = [*_declared_clusters(site), *mappings(inputs["clusters"], "gpu_audit_clusters")]
+    clusters = list(_declared_clusters(site, mappings(inputs["clusters"], "gpu_audit_clusters")))
     policies = _present(site, "vsan_storage_policies")
     options = {
         **{key: inputs[key] for key in ("skip", "dest", "formats", "name")},
@@ -97,28 +98,39 @@ def _services(declared: Options) -> Options:
     return given({**scope_of(declared), "unmap": declared.get("unmap"), "file_service": all(files) if files else None})
 
 
-def _declared_clusters(site: Mapping[str, Any]) -> Iterator[Options]:
+def _declared_clusters(site: Mapping[str, Any], further: list[Options]) -> Iterator[Options]:
     """The module joins the items that reach one cluster. A kubeconfig_dest stands for the cluster that wrote it."""
     by_file: dict[object, Options] = {}
+    without_file: dict[str, Options] = {}
     variable = "tkg_gpu_cluster_clusters"
     for index, item in enumerate(mappings(site.get(variable), variable)):
         place = _created_place(item, f"{variable}[{index}]")
         if item.get("kubeconfig_dest"):
             by_file[_absolute(item["kubeconfig_dest"])] = place
+        elif "standalone" in place:
+            without_file[folded(str(item.get("name")))] = place
         needs_gpus = "supervisor" not in place and item.get("operator")
         yield {**place, **({"expected_nodes": 1} if needs_gpus else {}), **_validation(item)}
 
-    def place_of(item: Options) -> Options:
-        written = item.get("kubeconfig") and not item.get("context") and by_file.get(_absolute(item["kubeconfig"]))
-        return written or _picked(item, ("name", *KUBERNETES_CONNECTION))
+    def place_of(item: Options, where: str) -> Options:
+        locates = _picked(item, (*DIRECT_LOCATING, "supervisor"))
+        if not locates and (unreachable := without_file.get(folded(str(item.get("name"))))):
+            return unreachable
+        reached = given(target_of(item, {}, site, where).connection)
+        path = None if reached.get("context") else reached.get("kubeconfig")
+        return (path and by_file.get(_absolute(path))) or {**_picked(item, ("name",)), **reached}
 
-    for declared in mappings(site.get("gpu_operator_clusters"), "gpu_operator_clusters"):
+    for index, declared in enumerate(mappings(site.get("gpu_operator_clusters"), "gpu_operator_clusters")):
         item = {**declared, **_picked(declared.get("operator") or {}, ("state", *KUBERNETES_CONNECTION))}
         if _is_present(item):
-            place = place_of(item)
+            place = place_of(item, f"gpu_operator_clusters[{index}]")
             yield {**place, **({} if "supervisor" in place else {"expected_nodes": 1}), **_validation(item)}
-    for item in filter(_is_present, mappings(site.get("kubeflow_clusters"), "kubeflow_clusters")):
-        yield {**place_of(item), "kubeflow": _picked(item, ("components", "registry"))}
+    for index, item in enumerate(mappings(site.get("kubeflow_clusters"), "kubeflow_clusters")):
+        if _is_present(item):
+            place = place_of(item, f"kubeflow_clusters[{index}]")
+            yield {**place, "kubeflow": _picked(item, ("components", "registry"))}
+    for index, item in enumerate(further):
+        yield item if item.get("standalone") else {**item, **place_of(item, f"gpu_audit_clusters[{index}]")}
 
 
 def _created_place(item: Options, where: str) -> Options:

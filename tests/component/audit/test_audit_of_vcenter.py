@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pytest
+from pyVmomi import vmodl
 
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.rest import namespaces
 from ansible_collections.gpuops.vsphere.tests.support.audit import (
@@ -127,6 +128,12 @@ def test_no_read_that_fails_stops_the_audit_or_lets_a_broken_rule_pass(start_vce
     vcenter.clear_faults()
 
 
+def test_a_host_that_does_not_tell_its_driver_hides_no_drift_among_the_others(start_vcenter):
+    vcenter = start_vcenter(fleet(host(), host("esx02", driver="550.54.10"), host("esx03")))
+    vcenter.fail("fetchSoftwarePackages", fault=vmodl.fault.SystemError(reason="No."), target="esx03", times=None)
+    assert [item["id"] for item in succeeds(MODULE)["findings"]] == ["driver.drift"]
+
+
 def test_what_is_declared_and_missing_is_a_finding(start_vcenter):
     start_vcenter(fleet(host()))
     cluster = {"supervisor": {"namespace": "ml", "workload_cluster": "training"}}
@@ -151,7 +158,9 @@ def test_it_fails_at_the_chosen_severity_after_writing_its_files(start_vcenter, 
     written = sorted(map(str, tmp_path.iterdir()))
     assert (failed["files"], len(written), failed["changed"]) == (written, 0 if check else 2, not check)
 
-    skipped = succeeds(MODULE, check=check, fail_on="info", fail_on_unexamined=True, skip="Host.*, driver.drift")
+    skipped = succeeds(
+        MODULE, check=check, fail_on="info", fail_on_unexamined=True, skip="Host.*, driver.drift rollout.*"
+    )
     assert gaps(skipped, "host.reboot") == [("everything", "skipped")]
     assert having(skipped, "passed") == {"driver.loaded"}
 

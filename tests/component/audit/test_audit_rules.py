@@ -7,7 +7,7 @@ import re
 import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import audit_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit import examine
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit import Problem, Rule, examine
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_facts import Facts, VSphere
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_rules import RULE_IDS, RULES
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.device import Graphics, PciDevice
@@ -16,7 +16,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_load im
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host import Host
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import HostRef
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles.gpu_audit import call
-from ansible_collections.gpuops.vsphere.tests.support.audit import ROLE_DEFAULTS, VCENTER_STATES, gaps
+from ansible_collections.gpuops.vsphere.tests.support.audit import ROLE_DEFAULTS, VCENTER_STATES, found, gaps
 from ansible_collections.gpuops.vsphere.tests.support.audit_clusters import CLUSTER_STATES, SITE
 from ansible_collections.gpuops.vsphere.tests.support.fleets import FIRST, L4, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
@@ -59,6 +59,32 @@ def test_one_cluster_under_several_variables_is_audited_once(start_vcenter, tmp_
     options = call({**ROLE_DEFAULTS, "clusters": [{"name": "lab", "kubeconfig": "lab.kubeconfig"}]}, site)
     names = [name for name, cause in gaps(succeeds("gpu_audit", **options), "kubeflow.ready")]
     assert names == ["cluster ml/training", "cluster cloud", "cluster edge", "cluster lab"]
+
+
+def test_a_name_alone_never_means_the_current_context(start_vcenter, tmp_path, monkeypatch):
+    start_vcenter(fleet(host()))
+    (tmp_path / "config").write_text("{current-context: production, contexts: [{name: production, context: {}}]}")
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+    site = {
+        "tkg_gpu_cluster_clusters": [{"name": "training", "namespace": "ml"}, {"name": "edge", "platform": "azure"}],
+        "kubeflow_clusters": [{"name": "training"}, {"name": "edge"}, {"name": "scratch"}],
+    }
+    for options in (call(ROLE_DEFAULTS, site), {"clusters": [{"name": "scratch"}]}):
+        missed = [item for item in succeeds("gpu_audit", **options)["not_examined"] if item["id"] == "kubeflow.ready"]
+        assert missed[-1]["object"] == "cluster scratch"
+        assert "context 'scratch'" in missed[-1]["reason"]
+        assert {item["object"] for item in missed[:-1]} in (set(), {"cluster ml/training", "cluster edge"})
+
+
+def test_one_odd_object_costs_only_its_own_check():
+    def subjects(facts):
+        yield from (("odd", {}), ("broken", {"state": "down"}))
+        raise KeyError("spec")
+
+    rule = Rule("some.rule", "error", "", "", subjects, lambda item: Problem(item["state"]))
+    result = examine([rule], None)
+    assert found(result) == [("some.rule", "broken")]
+    assert [name for name, cause in gaps(result, "some.rule")] == ["odd", "everything"]
 
 
 @pytest.mark.parametrize(

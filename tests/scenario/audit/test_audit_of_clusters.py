@@ -89,6 +89,24 @@ def test_a_broken_state_trips_its_rules_and_no_other(stack, state):
     settled(lab)
 
 
+def test_a_crashed_driver_comes_before_an_unused_class_and_names_its_host_and_log(stack, monkeypatch):
+    lab, cluster = stack
+    state = lab.vcenter.state
+    node = next(name for name in sorted(cluster.nodes) if "-gpu-" in name)
+    monkeypatch.setattr(state.namespaces["ml"], "vm_classes", [*state.namespaces["ml"].vm_classes, "elsewhere"])
+    cluster.faults.driver_fails = {node}
+    try:
+        result = settled(lab, {"profile.offered", "guest.operator", "guest.gpus"})
+    finally:
+        cluster.faults.driver_fails = set()
+        monkeypatch.undo()
+    assert [item["id"] for item in result["findings"]] == ["guest.operator", "guest.gpus", "profile.offered"]
+    for text in (result["lines"][0], result["findings"][1]["evidence"]):
+        assert f"ESXi host {state.vm(node).host.name}" in text
+        assert "Could not resolve Linux kernel version" in text
+    settled(lab)
+
+
 def test_with_nothing_declared_it_finds_the_cluster(stack):
     lab = stack[0]
     result = audit(lab)
