@@ -10,6 +10,7 @@ module: supervisor_info
 short_description: List the Supervisors of a vCenter, with endpoint, state and namespaces
 description:
   - A Supervisor is a vSphere cluster with Workload Management enabled. For a cluster without it, the list is empty.
+  - A Supervisor that spans zones is listed once, and O(cluster) may name any of its clusters.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -35,6 +36,9 @@ supervisors:
     - The Supervisors, each under the C(name) and C(moid) of its cluster.
     - C(state) is V(configuring), V(running), V(removing) or V(error). C(kubernetes_state) is V(ready), V(warning) or
       V(error).
+    - C(zones) has the C(name), C(clusters) and C(hosts) of each zone. It is empty for a Supervisor on one cluster, and
+      null if vCenter does not tell, as for a user without the privilege C(Namespaces.Manage).
+    - C(problem) says why C(endpoint) could not be read.
   returned: success
   type: list
   elements: dict
@@ -45,19 +49,39 @@ supervisors:
       state: running
       kubernetes_state: ready
       namespaces: [ml]
+      zones: []
+      problem: null
 query_result:
   description: The answer to O(query), or null without one.
   returned: success
   type: raw
 """
 
-from ..module_utils._domain.inventory import parse_scope
+from typing import Any
+
+from ..module_utils._domain.errors import NotFound, PermissionDenied, TaskFailed, Unsupported
+from ..module_utils._domain.inventory import Scope, parse_scope
 from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.supervisor import Supervisor
 from ..module_utils._domain.text import natural_key
 from ..module_utils._options import vcenter_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
 from ..module_utils._vsphere.supervisor import read_endpoint, read_namespace_homes, read_supervisors
+from ..module_utils._vsphere.vcenter import VCenter
+
+
+def zone_rows(vcenter: VCenter, supervisor: Supervisor) -> list[dict[str, Any]] | None:
+    if supervisor.zones is None:
+        return None
+    return [
+        {
+            "name": name,
+            "clusters": [item.name for item in vcenter.inventory.clusters(Scope()) if item.moid in clusters],
+            "hosts": [host.name for host in vcenter.inventory.hosts_of(clusters)],
+        }
+        for name, clusters in supervisor.zones.items()
+    ]
 
 
 def make_plan(task: Task) -> Plan:
@@ -65,18 +89,25 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     supervisors = read_supervisors(vcenter, scope)
     homes = read_namespace_homes(vcenter.rest) if supervisors else {}
-    rows = [
-        {
+
+    def row(supervisor: Supervisor) -> dict[str, Any]:
+        try:
+            endpoint, problem = read_endpoint(vcenter.rest, supervisor), None
+        except (NotFound, PermissionDenied, TaskFailed, Unsupported) as error:
+            endpoint, problem = None, error.message
+        return {
             "name": supervisor.name,
             "moid": supervisor.moid,
-            "endpoint": read_endpoint(vcenter.rest, supervisor),
+            "endpoint": endpoint,
             "state": supervisor.config_status.lower(),
             "kubernetes_state": supervisor.kubernetes_status.lower(),
-            "namespaces": sorted((name for name, home in homes.items() if home == supervisor.moid), key=natural_key),
+            "namespaces": sorted((name for name in homes if homes[name] in supervisor.clusters), key=natural_key),
+            "zones": zone_rows(vcenter, supervisor),
+            "problem": problem,
         }
-        for supervisor in supervisors
-    ]
-    return Plan({"supervisors": rows})
+
+    rows = list(map(row, supervisors))
+    return Plan({"supervisors": rows}, warnings=[item["problem"] for item in rows if item["problem"]])
 
 
 def main() -> None:

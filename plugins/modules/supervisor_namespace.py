@@ -52,7 +52,10 @@ options:
     type: bool
     default: false
   force:
-    description: Delete the namespace even if it has workloads or volumes, and them with it.
+    description:
+      - Delete the namespace even if it has VMs, volumes or vSphere Pods, and them with it.
+      - With O(exclusive), unbind a VM class or storage policy even if the namespace's VMs or volumes have it.
+      - Both are also refused without it where vCenter does not show the user the VMs or the volumes.
     type: bool
     default: false
   timeout:
@@ -60,7 +63,8 @@ options:
     type: int
     default: 600
 notes:
-  - Needs the privileges C(Namespaces.Configure) and, to look up storage policies, C(StorageProfile.View).
+  - Needs the privileges C(Namespaces.Configure) and, to look up storage policies, C(StorageProfile.View). To delete a
+    namespace or unbind a policy without O(force), it needs C(Cns.Searchable), which shows the volumes.
   - vCenter replaces a list whole and has no version check, so two jobs that edit one namespace at the same moment can
     undo each other's change. The module reads again two seconds after its write, and resends what is missing.
 seealso:
@@ -126,6 +130,7 @@ from ..module_utils._options import vcenter_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
 from ..module_utils._vsphere.namespace import await_namespace, read_catalogue, read_namespace, write_namespace
+from ..module_utils._vsphere.namespace_contents import read_contents
 from ..module_utils._vsphere.supervisor import require_supervisors
 
 
@@ -142,22 +147,23 @@ def make_plan(task: Task) -> Plan:
     catalogue = read_catalogue(rest, request, current)
     start = current or Namespace(request.name, supervisor.moid)
     wanted = namespace.wanted_namespace(request, start, catalogue) if present else None
-    if not present and not task.params["force"]:
-        namespace.refuse_deleting_in_use(start)
-    changes = namespace.describe(current, wanted, catalogue)
+    contents = read_contents(vcenter.soap, current, wanted, catalogue)
+    if not task.params["force"]:
+        namespace.refuse_losses(start, wanted, catalogue, contents)
+    changes = namespace.describe(current, wanted, catalogue, contents)
     if present and not changes:
         namespace.require_no_error(start)
 
     def confirm() -> dict[str, Any]:
         found = await_namespace(rest, request.name, present, timeout)
         if found:
-            left = namespace.describe(found, namespace.wanted_namespace(request, found, catalogue), catalogue)
+            left = namespace.describe(found, namespace.wanted_namespace(request, found, catalogue), catalogue, contents)
             require_nothing_left(left, may_resend=True)
         return {"namespace": namespace.row(found, supervisor.name, catalogue)}
 
     return Plan(
         result={"namespace": namespace.row(wanted, supervisor.name, catalogue)},
-        steps=[Step(changes, partial(write_namespace, rest, current, wanted))] if changes else [],
+        steps=[Step(changes, partial(write_namespace, rest, current, wanted, supervisor.zonal_id))] if changes else [],
         before=namespace.settings(current, catalogue) if current else {},
         after=namespace.settings(wanted, catalogue) if wanted else {},
         unmet=namespace.unmet_bindings(request, catalogue),

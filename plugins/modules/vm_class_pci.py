@@ -13,6 +13,7 @@ description:
     O(directpath_devices) keeps the vGPU.
   - A class with a device gets all its memory reserved, which such VMs need to start.
   - A class that keeps its devices in a C(config_spec) is written back in that form, with the rest of it intact.
+  - A class belongs to the whole vCenter, so each change names the namespaces that it is bound to.
   - vCenter accepts devices that no host has, so by default the module checks that one host can supply them all.
 version_added: 0.1.0
 author:
@@ -56,7 +57,9 @@ options:
     type: raw
   check_hosts:
     description:
-      - What to do if no single host of O(cluster), by default of any Supervisor's cluster, has all the devices active.
+      - What to do if no single host has all the devices active. The hosts are those of O(cluster) and the other zones
+        of its Supervisor, or by default those of every Supervisor.
+      - For a class that exists and gains no device, V(fail) only warns.
       - Whether there is room for another VM is not checked; M(gpuops.vsphere.dpp_capacity) tells that.
     type: str
     choices: [fail, warn, skip]
@@ -130,7 +133,6 @@ from typing import Any
 from ..module_utils._domain import vm_class
 from ..module_utils._domain.inventory import parse_scope
 from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.supply import judge_supply
 from ..module_utils._domain.text import whole_number
 from ..module_utils._options import vcenter_spec
 from ..module_utils._runner import Task, run
@@ -144,11 +146,14 @@ def make_plan(task: Task) -> Plan:
     timeout, check_hosts = whole_number(task.params["timeout"], "timeout", 1), task.params["check_hosts"]
     vcenter = open_vcenter(task)
     current = read_class(vcenter.rest, request.name)
-    hosts = read_supervisor_hosts(vcenter, scope) if vm_class.needs_hosts(request, check_hosts) else None
-    wanted = vm_class.wanted_class(request, current, hosts or ()) if request.present else None
+    needs_hosts = vm_class.needs_hosts(request, check_hosts)
+    hosts, unread = read_supervisor_hosts(vcenter, scope) if needs_hosts else ([], "")
+    wanted = vm_class.wanted_class(request, current, hosts) if request.present else None
     if current and not wanted and not task.params["force"]:
         vm_class.refuse_deleting_in_use(current)
-    unmet, warnings = judge_supply(wanted.devices, hosts, check_hosts) if wanted and hosts is not None else ([], [])
+    unmet, warnings = (
+        vm_class.judge_devices(current, wanted, hosts, unread, check_hosts) if wanted and needs_hosts else ([], [])
+    )
     changes = vm_class.describe(current, wanted)
 
     def confirm() -> dict[str, Any]:

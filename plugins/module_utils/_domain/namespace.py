@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed, TaskFailed
+from .namespace_contents import Contents
 from .plan import Unmet
 from .release_library import near_libraries
 from .text import (
@@ -50,7 +51,7 @@ class Namespace:
     cluster: str
     state: str = "running"
     problems: tuple[str, ...] = ()
-    in_use: bool = False
+    has_pods: bool = False
     description: str = ""
     vm_classes: frozenset[str] = frozenset()
     libraries: frozenset[str] = frozenset()
@@ -61,9 +62,9 @@ class Namespace:
 
 @dataclass(frozen=True)
 class Catalogue:
-    """What can be bound. Libraries and policies are names by id."""
+    """What can be bound. Classes have the MOIDs of their VMs. Libraries and policies are names by id."""
 
-    vm_classes: Sequence[str]
+    vm_classes: Mapping[str, frozenset[str]]
     libraries: Mapping[str, str]
     policies: Mapping[str, str]
 
@@ -190,9 +191,10 @@ def row(namespace: Namespace | None, cluster_name: str, catalogue: Catalogue) ->
     return {**place, "state": namespace.state, **settings(namespace, catalogue)}
 
 
-def describe(before: Namespace | None, after: Namespace | None, catalogue: Catalogue) -> list[str]:
+def describe(before: Namespace | None, after: Namespace | None, catalogue: Catalogue, contents: Contents) -> list[str]:
     if after is None:
-        return [f"Namespace {before.name}: delete"] if before and before.state != "removing" else []
+        held = f", with {contents}" if str(contents) else ""
+        return [f"Namespace {before.name}: delete{held}"] if before and before.state != "removing" else []
     lines = [] if before else ["create"]
     old = before or Namespace(after.name, after.cluster)
     if old.description != after.description:
@@ -202,15 +204,21 @@ def describe(before: Namespace | None, after: Namespace | None, catalogue: Catal
         ("content library", set(old.libraries), set(after.libraries), catalogue.libraries),
         ("storage policy", set(old.policies), set(after.policies), catalogue.policies),
     ]
+    in_use = _unbound_in_use(old, after, catalogue, contents)
     for kind, had, has, names in kinds:
         lines += sorted(f"bind {kind} {names.get(key, key)}" for key in has - had)
-        lines += sorted(f"unbind {kind} {names.get(key, key)}" for key in had - has)
+        for binding in sorted(f"{kind} {names.get(key, key)}" for key in had - has):
+            lines.append(f"unbind {binding}" + (f", which {in_use[binding]}" if binding in in_use else ""))
     lines += [
         f"limit storage policy {catalogue.policies.get(key, key)} to {f'{limit} MB' if limit else 'no limit'}"
         for key, limit in after.policies.items()
         if limit != old.policies.get(key)
     ]
-    lines += [f"grant {role} to {who}" for who, role in after.access.items() if old.access.get(who) != role]
+    lines += [
+        f"grant {role} to {who}" + (f", instead of {old.access[who]}" if who in old.access else "")
+        for who, role in after.access.items()
+        if old.access.get(who) != role
+    ]
     lines += [f"revoke {role} from {who}" for who, role in old.access.items() if who not in after.access]
     return [f"Namespace {after.name}: {line}" for line in lines]
 
@@ -221,9 +229,23 @@ def require_no_error(current: Namespace) -> None:
         raise TaskFailed(f"The namespace '{current.name}' is in the state error: {reason}")
 
 
-def refuse_deleting_in_use(current: Namespace) -> None:
-    if current.in_use and current.state != "removing":
-        raise PreconditionFailed(
-            f"The namespace '{current.name}' has workloads or volumes, which would be deleted with it. "
-            "To delete it anyway, set force."
-        )
+def refuse_losses(current: Namespace, wanted: Namespace | None, catalogue: Catalogue, contents: Contents) -> None:
+    if wanted is None and str(contents):
+        loss = f"Deleting the namespace '{current.name}' would delete {contents}."
+        raise PreconditionFailed(" ".join([loss, *contents.gaps, "To delete it anyway, set force."]))
+    if wanted and (in_use := _unbound_in_use(current, wanted, catalogue, contents)):
+        uses = "; ".join(f"{binding} {users}" for binding, users in in_use.items())
+        loss = f"exclusive would unbind what the namespace '{current.name}' needs to add or replace nodes: {uses}."
+        raise PreconditionFailed(" ".join([loss, *contents.gaps, "Add each to its list, or set force."]))
+
+
+def _unbound_in_use(before: Namespace, after: Namespace, catalogue: Catalogue, contents: Contents) -> dict[str, str]:
+    users = {
+        f"VM class {name}": contents.users_of_class(catalogue.vm_classes.get(name, ()))
+        for name in sorted(before.vm_classes - after.vm_classes)
+    } | {
+        f"storage policy {catalogue.policies.get(key, key)}": contents.users_of_policy(key)
+        for key in before.policies
+        if key not in after.policies
+    }
+    return {binding: words for binding, words in users.items() if words}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .device import VIRTUAL_FUNCTIONS, PciDevice, is_virtual_function_of
 from .errors import GpuopsError, NotFound, PreconditionFailed
 from .gpu_devices import Devices
-from .gpu_models import MODEL_BY_DEVICE, could_exist, could_serve, framebuffer_gb, profile_names
+from .gpu_models import MODEL_BY_DEVICE, could_exist, could_serve, framebuffer_gb, parse_vgpu, profile_names
 from .host import Host
 from .plan import Unmet
 from .text import counted, folded, listing, near_names
@@ -49,7 +49,9 @@ def possible_vgpu(name: str, hosts: Sequence[Host], where: str) -> str:
     may_come = (_may_come_to_offer([name], host) if host.reachable else could_exist(name) for host in hosts)
     if folded(name) in offered or any(may_come):
         return offered.get(folded(name), folded(name))
-    dormant = {MODEL_BY_DEVICE[device] for host in hosts for device in _dormant_models(host)}
+    models_there = {MODEL_BY_DEVICE.get(device) for host in hosts for device in _dormant_models(host)}
+    vgpu = parse_vgpu(name)
+    dormant = {model for model in models_there if model and vgpu and model.family == vgpu.family}
     possible = [*offered.values(), *(profile for model in dormant for profile in profile_names(model, like=name))]
     models = listing(sorted(model.name for model in dormant))
     raise NotFound(

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .documents import without_none
-from .errors import InvalidInput, PreconditionFailed
+from .errors import GpuopsError, InvalidInput, PreconditionFailed
 from .gpu_devices import DeviceRequest, Devices, describe_difference, parse_device_request, wanted_devices
 from .host import Host
+from .plan import Unmet
+from .supply import judge_supply
 from .text import counted, dns_label, free_text, listing, optional_number
 
 SETTINGS = ("cpu_count", "memory_mb", "cpu_reservation", "memory_reservation", "description")
@@ -27,9 +30,19 @@ class VmClass:
     description: str = ""
     devices: Devices = field(default_factory=Devices)
     namespaces: tuple[str, ...] = ()
-    vm_count: int = 0
+    vms: frozenset[str] = frozenset()
     removing: bool = False
     stored: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def vm_count(self) -> int:
+        return len(self.vms)
+
+    @property
+    def uses(self) -> str:
+        """Classes belong to the whole vCenter, so these may be another team's."""
+        uses = [f"bound to {listing(self.namespaces, len(self.namespaces))}"] if self.namespaces else []
+        return " and ".join(uses + ([f"used by {counted(self.vm_count, 'VM')}"] if self.vms else []))
 
     def settings(self) -> dict[str, Any]:
         return {**{name: getattr(self, name) for name in SETTINGS}, **self.devices.fields()}
@@ -89,25 +102,37 @@ def wanted_class(request: Request, current: VmClass | None, hosts: Sequence[Host
     return replace(current, **request.settings, devices=devices, memory_reservation=reservation)
 
 
+def judge_devices(
+    current: VmClass | None, wanted: VmClass, hosts: Sequence[Host], unread: str, check_hosts: str
+) -> tuple[list[Unmet], list[str]]:
+    """Only a class that gains a device has to fit the hosts. `unread` says which hosts may be left out."""
+    if check_hosts == "fail" and current and not Counter(wanted.devices.names()) - Counter(current.devices.names()):
+        lacks = judge_supply(wanted.devices, hosts, "warn")[1]
+        return [], [
+            f"The hosts cannot supply new VMs of the VM class '{wanted.name}'. {lack}{unread}" for lack in lacks
+        ]
+    try:
+        return judge_supply(wanted.devices, hosts, check_hosts)
+    except GpuopsError as error:
+        raise type(error)(error.message + unread) from None
+
+
 def describe(before: VmClass | None, after: VmClass | None) -> list[str]:
+    uses = f" ({before.uses})" if before and before.uses else ""
     if after is None:
-        return [f"VM class {before.name}: delete"] if before and not before.removing else []
+        return [f"VM class {before.name}{uses}: delete"] if before and not before.removing else []
     if before is None:
         lines = [f"create with {counted(after.cpu_count, 'CPU')} and {after.memory_mb} MB of memory"]
     else:
         old, new = before.settings(), after.settings()
         lines = [f"{name} {old[name]!r} -> {new[name]!r}" for name in SETTINGS if old[name] != new[name]]
     lines += describe_difference(before.devices if before else Devices(), after.devices)
-    return [f"VM class {after.name}: {line}" for line in lines]
+    return [f"VM class {after.name}{uses}: {line}" for line in lines]
 
 
 def refuse_deleting_in_use(current: VmClass) -> None:
-    uses = [f"bound to {listing(current.namespaces)}"] if current.namespaces else []
-    uses += [f"used by {counted(current.vm_count, 'VM')}"] if current.vm_count else []
-    if uses and not current.removing:
-        raise PreconditionFailed(
-            f"The VM class '{current.name}' is {' and '.join(uses)}. To delete it anyway, set force."
-        )
+    if current.uses and not current.removing:
+        raise PreconditionFailed(f"The VM class '{current.name}' is {current.uses}. To delete it anyway, set force.")
 
 
 def existing_vms_warning(before: VmClass | None, after: VmClass | None) -> list[str]:

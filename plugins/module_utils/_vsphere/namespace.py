@@ -12,7 +12,7 @@ from .._domain.text import free_text
 from .._waiting import let_rivals_write, wait_until
 from .library import read_library_names
 from .rest import Rest, segment
-from .supervisor import NAMESPACES
+from .supervisor import NAMESPACES, read_namespace_homes
 from .vm_class import read_classes
 
 PRIVILEGE = "Namespaces.Configure"
@@ -27,13 +27,13 @@ def read_namespace(rest: Rest, name: str) -> Namespace | None:
     service = document.get("vm_service_spec") or {}
     return Namespace(
         name=name,
-        cluster=document["cluster"],
+        cluster=document.get("cluster") or read_namespace_homes(rest).get(name) or "",
         state=document["config_status"].lower(),
         problems=tuple(
             (message.get("details") or {}).get("default_message") or message["severity"]
             for message in document.get("messages") or ()
         ),
-        in_use=any((document.get("stats") or {}).values()),
+        has_pods=any((document.get("stats") or {}).values()),
         description=free_text(document.get("description")),
         vm_classes=frozenset(service.get("vm_classes") or ()),
         libraries=frozenset(service.get("content_libraries") or ()),
@@ -48,19 +48,20 @@ def read_catalogue(rest: Rest, request: Request, current: Namespace | None) -> C
     policies = []
     if request.policies or (current and current.policies):
         policies = rest.get("/vcenter/storage/policies", "list the storage policies", "StorageProfile.View")
+    classes = [] if request.vm_classes is None else read_classes(rest)
     return Catalogue(
-        vm_classes=[item.name for item in read_classes(rest) if not item.removing] if request.vm_classes else [],
+        vm_classes={item.name: item.vms for item in classes if not item.removing},
         libraries=read_library_names(rest) if request.libraries or (current and current.libraries) else {},
         policies={item["policy"]: item["name"] for item in policies},
     )
 
 
-def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | None) -> None:
-    """Lists go out whole, so the namespace is read once more just before."""
+def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | None, zonal_id: str | None = None) -> None:
+    """Lists go out whole, so the namespace is read once more just before. `zonal_id` is its Supervisor's."""
     if before and after and _bindings(read_namespace(rest, before.name)) != _bindings(before):
         raise Overtaken(f"Something else keeps changing the namespace '{before.name}'. Run again when it has finished.")
     try:
-        _send(rest, before, after)
+        _send(rest, before, after, zonal_id)
     except GpuopsError as error:
         if error.error_type in RACES:
             raise Overtaken(error.message) from None
@@ -70,17 +71,20 @@ def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | Non
 
 
 def _bindings(namespace: Namespace | None) -> Namespace | None:
-    return namespace and replace(namespace, state="running", problems=(), in_use=False)
+    return namespace and replace(namespace, state="running", problems=(), has_pods=False)
 
 
-def _send(rest: Rest, before: Namespace | None, after: Namespace | None) -> None:
+def _send(rest: Rest, before: Namespace | None, after: Namespace | None, zonal_id: str | None) -> None:
     if before and after:
         path = f"{NAMESPACES}/{segment(before.name)}"
         rest.write("PATCH", path, _changed_fields(before, after), f"change the namespace '{before.name}'", PRIVILEGE)
     elif after:
         fields = _changed_fields(Namespace(after.name, after.cluster), after)
-        body = {"namespace": after.name, "cluster": after.cluster, **fields}
-        rest.write("POST", NAMESPACES, body, f"create the namespace '{after.name}'", PRIVILEGE)
+        path, home = (
+            (f"{NAMESPACES}/v2", {"supervisor": zonal_id}) if zonal_id else (NAMESPACES, {"cluster": after.cluster})
+        )
+        body = {"namespace": after.name, **home, **fields}
+        rest.write("POST", path, body, f"create the namespace '{after.name}'", PRIVILEGE)
     elif before:
         path = f"{NAMESPACES}/{segment(before.name)}"
         rest.write("DELETE", path, None, f"delete the namespace '{before.name}'", PRIVILEGE)

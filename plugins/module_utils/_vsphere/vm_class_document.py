@@ -33,7 +33,7 @@ def parse_class(document: Document) -> VmClass:
         # vCenter builds VMs from config_spec wherever that has devices.
         devices=_spec_devices(spec) or _listed_devices(document.get("devices") or {}),
         namespaces=tuple(sorted(document.get("namespaces") or ())),
-        vm_count=len(document.get("vms") or ()),
+        vms=frozenset(document.get("vms") or ()),
         removing=document.get("config_status") == "REMOVING",
         stored=document,
     )

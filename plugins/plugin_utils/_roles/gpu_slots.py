@@ -75,15 +75,24 @@ def vm_classes(read: Row, planned: Sequence[Row] = (), is_dry: bool = True) -> O
 def capacity_call(calls: Row, supervisors: Row, changes: Sequence[Row], classes: Row) -> Options:
     """The options of dpp_capacity. Empty if no slot is needed, or if it is not known where the nodes would run."""
     options, needed = {**vcenter_options(calls), "per_host": True}, _needs(changes, classes)
-    homes = [item["moid"] for item in supervisors.get("supervisors", ()) if calls["namespace"] in item["namespaces"]]
-    if homes:
-        options["cluster"] = homes[0]
+    home = next((item for item in supervisors.get("supervisors", ()) if calls["namespace"] in item["namespaces"]), None)
+    if home and home["zones"]:
+        options = given({**options, "cluster": None, "esxi_hostname": _hosts_in_reach(home["zones"], changes)})
+    elif home:
+        options["cluster"] = home["moid"]
     selectors = {
         "vgpu_profiles": [slot.name for slot in needed if slot.is_vgpu] or None,
         "directpath_devices": [{"device": slot.name, "label": slot.label} for slot in needed if not slot.is_vgpu]
         or None,
     }
-    return {**options, **given(selectors)} if needed and "cluster" in options else {}
+    return {**options, **given(selectors)} if needed and (home or "cluster" in options) else {}
+
+
+def _hosts_in_reach(zones: Sequence[Row], changes: Sequence[Row]) -> list[str]:
+    """The nodes of a pool without a zone may start in any."""
+    named = {change.get("zone") for change in changes if _starts_nodes(change)}
+    chosen = [zone for zone in zones if zone["name"] in named]
+    return [host for zone in (chosen if len(chosen) == len(named) else zones) for host in zone["hosts"]]
 
 
 def has_gpu(vm_class: Row) -> bool:
@@ -171,15 +180,22 @@ def _frees_other_gpus(changes: Sequence[Row], classes: Row) -> bool:
 
 
 def _remaining(slot: Slot, rows: Sequence[Row]) -> tuple[int | None, str]:
-    """The free slots in the rows of one cluster or host, and why that is 0 or not known."""
-    for row in rows:
-        device = row["directpath_device"] or {}
-        if slot in (
-            Slot(folded(row["vgpu_profile"] or ""), True),
-            Slot(device.get("device", ""), False, device.get("label")),
-        ):
-            return row["remaining"], row["zero_reason"] or row["problem"] or ""
-    return None, "there is no figure"
+    """The free slots in the rows of some clusters or of one host, and why that is 0 or not known."""
+    own = [row for row in rows if _is_about(slot, row)]
+    unknown = [row["problem"] or "" for row in own if row["remaining"] is None]
+    if unknown or not own:
+        return None, next(iter(unknown), "there is no figure")
+    free = sum(row["remaining"] for row in own)
+    reasons = dict.fromkeys(row["zero_reason"] or row["problem"] for row in own if len(own) == 1 or not free)
+    return free, listing(filter(None, reasons))
+
+
+def _is_about(slot: Slot, row: Row) -> bool:
+    device = row["directpath_device"] or {}
+    return slot in (
+        Slot(folded(row["vgpu_profile"] or ""), True),
+        Slot(device.get("device", ""), False, device.get("label")),
+    )
 
 
 def _split_devices(changes: Sequence[Row], classes: Row, rows: Sequence[Row]) -> list[str]:

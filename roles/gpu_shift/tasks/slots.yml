@@ -7,11 +7,10 @@
   register: __gpu_shift_classes
   failed_when: false
 
-- name: Find the vSphere cluster of the namespace
+- name: Find the vSphere clusters of the namespace
   gpuops.vsphere.supervisor_info:
   vars:
     __gpuops_options: "{{ __gpu_shift_place.vcenter }}"
-  when: __gpu_shift_place.vcenter.cluster is not defined
   register: __gpu_shift_supervisors
   failed_when: false
 

@@ -42,9 +42,10 @@ def add_library(state: State, entry: Any) -> None:
 
 
 def link_supervisors(state: State) -> None:
-    """The fleet names libraries, and the state holds their ids."""
+    """The fleet names libraries and clusters, and the state holds their ids and themselves."""
     for supervisor in filter(None, (cluster.supervisor for cluster in state.clusters)):
         for entry in supervisor.content_libraries:
             entry["content_library"] = state.library(entry["content_library"]).id
+        supervisor.zones = {zone: list(map(state.cluster, names)) for zone, names in supervisor.zones.items()}
         if supervisor.library:
             supervisor.library = state.library(supervisor.library).id

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Folder, Vm
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, VERSIONS, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, succeeds
 
@@ -122,12 +123,71 @@ def test_a_wait_that_times_out_says_what_it_saw(start_vcenter):
     assert "Last seen: it is configuring" in fails(MODULE, "timeout", name="new", timeout=30)["msg"]
 
 
-def test_deleting_one_in_use_needs_force(start_vcenter):
-    vcenter = start_vcenter(site(), namespace_polls=3)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_deleting_one_with_vms_and_volumes_is_refused_and_names_them(start_vcenter, version):
+    vcenter = start_vcenter(site(volumes=["etcd", "models", "scratch"]), version, namespace_polls=3, max_page_size=2)
+    state = vcenter.state
+    state.place_supervisor_vm("control-plane", "ml", "a")
+    # A workload cluster's VMs are in a folder of its own.
+    below = state.add(Folder, "group-v", "training", state.namespaces["ml"].folder)
+    state.move_vm(state.add(Vm, "vm-", "stopped-worker", below, namespace="ml"), state.hosts[0])
+    contents = "2 VMs (control-plane, stopped-worker) and 3 volumes (etcd, models, scratch)"
+    message = refuses(vcenter, MODULE, "precondition", name="ml", state="absent")
+    assert contents in message and "force" in message
+    result = converges(vcenter, MODULE, name="ml", state="absent", force=True)
+    assert (result["namespace"], result["changes"]) == (None, [f"Namespace ml: delete, with {contents}"])
+    assert (state.namespaces, state.vms) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("held", "words"), [({"volumes": ["models"]}, "1 volume (models)"), ({"pod_memory_mb": 512}, "vSphere Pods")]
+)
+def test_deleting_one_without_vms_is_refused_for_what_else_it_holds(start_vcenter, held, words):
+    assert words in refuses(start_vcenter(site(**held)), MODULE, "precondition", name="ml", state="absent")
+
+
+def test_an_empty_one_is_deleted_whatever_its_neighbours_hold(start_vcenter):
+    """The lab's volumes also have a claim in the namespace 'default' of a workload cluster."""
+    fleet = site(volumes=["models"])
+    vcenter = start_vcenter({**fleet, "namespaces": [*fleet["namespaces"], {"name": "default"}]})
     vcenter.state.place_supervisor_vm("node", "ml", "a")
-    assert "force" in refuses(vcenter, MODULE, "precondition", name="ml", state="absent")
-    assert converges(vcenter, MODULE, name="ml", state="absent", force=True)["namespace"] is None
-    assert vcenter.state.namespaces == {}
+    login = vcenter.add_user("operator", ["Namespaces.Configure", "Cns.Searchable"])
+    result = converges(vcenter, MODULE, name="default", state="absent", **login)
+    assert (result["changes"], list(vcenter.state.namespaces)) == (["Namespace default: delete"], ["ml"])
+
+
+@pytest.mark.parametrize("hidden", ["VMs", "volumes"])
+def test_deleting_is_refused_where_the_contents_cannot_be_told(start_vcenter, hidden):
+    vcenter = start_vcenter(site())
+    privileges = ["Namespaces.Configure", "StorageProfile.View"]
+    if hidden == "VMs":
+        privileges.append("Cns.Searchable")
+        vcenter.state.namespaces["ml"].folder.namespace = None
+    options = {"name": "ml", "state": "absent", **vcenter.add_user("operator", privileges)}
+    message = refuses(vcenter, MODULE, "precondition", **options)
+    assert ("VM folder" if hidden == "VMs" else "Cns.Searchable") in message
+    assert converges(vcenter, MODULE, force=True, **options)["changes"] == [
+        f"Namespace ml: delete, with whatever {hidden} it has"
+    ]
+
+
+def test_exclusive_does_not_unbind_a_class_that_the_namespaces_vms_have(start_vcenter):
+    fleet = site()
+    vcenter = start_vcenter({**fleet, "namespaces": [*fleet["namespaces"], {"name": "web", "vm_classes": ["b"]}]})
+    vcenter.state.place_supervisor_vm("their-node", "ml", "a")
+    vcenter.state.place_supervisor_vm("neighbour", "web", "b")
+    message = refuses(vcenter, MODULE, "precondition", name="ml", vm_classes=["c"], exclusive=True)
+    assert "VM class a is used by their-node" in message and "neighbour" not in message
+    converges(vcenter, MODULE, name="ml", vm_classes=["a"], exclusive=True)
+    result = converges(vcenter, MODULE, name="ml", vm_classes=[], exclusive=True, force=True)
+    assert result["changes"] == ["Namespace ml: unbind VM class a, which is used by their-node"]
+
+
+def test_exclusive_does_not_unbind_a_policy_that_the_namespaces_volumes_have(start_vcenter):
+    vcenter = start_vcenter(site(volumes=["models"], storage_policies=["gold", "Silver, cheap"]))
+    options = {"name": "ml", "exclusive": True}
+    converges(vcenter, MODULE, storage_policies=["gold"], **options)
+    assert "policy gold is used by models" in refuses(vcenter, MODULE, "precondition", storage_policies=[], **options)
 
 
 def test_supervisor_info(start_vcenter):
@@ -141,9 +201,21 @@ def test_supervisor_info(start_vcenter):
             "state": "running",
             "kubernetes_state": "ready",
             "namespaces": ["ml"],
+            "zones": [],
+            "problem": None,
         }
     ]
     assert succeeds("supervisor_info", cluster="Plain")["supervisors"] == []
+
+
+def test_a_supervisor_that_cannot_be_read_costs_only_its_own_row(start_vcenter):
+    vcenter = start_vcenter(site({"name": "Other", "supervisor": True}))
+    broken = vcenter.state.cluster("Other")
+    for key in (broken.moid, f"{broken.supervisor.id}/topology"):
+        vcenter.fail(f"GET */{key}", error_type="ERROR", times=None)
+    sound, other = succeeds("supervisor_info")["supervisors"]
+    assert (sound["endpoint"], sound["zones"], sound["problem"]) == (vcenter.state.address, [], None)
+    assert (other["endpoint"], other["zones"]) == (None, None) and "'Other'" in other["problem"]
 
 
 def test_a_broken_namespace_with_nothing_to_change_fails_in_check_mode_too(start_vcenter):

@@ -123,6 +123,41 @@ def test_devices_that_are_not_active_yet_are_unmet(start_vcenter):
     assert len(converges(vcenter, MODULE, **options, check_hosts="warn")["warnings"]) == 2
 
 
+@pytest.mark.parametrize("named", [{"vgpus": ["grid_t4-16c"]}, {"directpath_devices": ["10de:1eb8"]}])
+def test_a_class_that_no_host_can_supply_any_more_only_warns_while_its_devices_stay(start_vcenter, named):
+    vcenter = start_vcenter(supervised(vm_classes=[{**SIZE, **named}]))
+    for check in (True, False):
+        result = succeeds(MODULE, check=check, **SIZE, **named)
+        assert (result["changed"], result["unmet"], vcenter.writes) == (False, [], [])
+        assert "VM class 'gpu'" in result["warnings"][0] and "No host" in result["warnings"][0]
+    converges(vcenter, MODULE, name="gpu", description="Retired", **named)
+    refuses(vcenter, MODULE, "not_found", **{**SIZE, "name": "new"}, **named)
+
+
+def test_devices_that_are_inactive_only_warn_in_a_class_that_has_them(start_vcenter):
+    vcenter = start_vcenter(supervised(host(graphics="shared"), vm_classes=[{**SIZE, "vgpus": [VGPU]}]))
+    result = succeeds(MODULE, **SIZE, vgpus=[VGPU])
+    assert (result["unmet"], len(result["warnings"]), vcenter.writes) == ([], 1, [])
+
+
+def test_a_profile_of_a_card_that_no_host_has_blames_no_other_card(start_vcenter):
+    vcenter = start_vcenter(supervised(host(devices=["L4", {"model": "H100", "passthrough": True}])))
+    message = refuses(vcenter, MODULE, "not_found", **SIZE, vgpus=["grid_t4-16c"])
+    assert "no such type" not in message and "grid_h100" not in message
+
+
+def test_the_plan_of_an_edit_names_the_namespaces_that_use_the_class(start_vcenter):
+    spaces = [{"name": name, "vm_classes": ["gpu"]} for name in ("web", "ml")]
+    vcenter = start_vcenter(supervised(vm_classes=[SIZE], namespaces=spaces))
+    assert converges(vcenter, MODULE, name="gpu", cpu_count=4)["changes"] == [
+        "VM class gpu (bound to ml, web): cpu_count 8 -> 4"
+    ]
+    vcenter.state.place_supervisor_vm("node", "ml", "gpu")
+    assert converges(vcenter, MODULE, name="gpu", state="absent", force=True)["changes"] == [
+        "VM class gpu (bound to ml, web and used by 1 VM): delete"
+    ]
+
+
 def test_check_hosts_skip_reads_no_host(start_vcenter):
     vcenter = start_vcenter(fleet(host(devices=[])))
     converges(vcenter, MODULE, **SIZE, vgpus=["GRID_A100-40C"], check_hosts="skip")

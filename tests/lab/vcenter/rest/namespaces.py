@@ -9,6 +9,7 @@ from typing import Any
 
 from ..model import Cluster, Namespace
 from ..state import State
+from ..workloads import add_namespace, remove_namespace
 from .protocol import ApiError, Call, Json, Route, check_dns_label, checked, invalid, message
 from .supervisors import supervisor_by_cluster, supervisor_by_id
 
@@ -36,10 +37,7 @@ def advance(state: State, namespace: Namespace) -> None:
     if namespace.config_status == "CONFIGURING":
         namespace.config_status = "ERROR" if namespace.error else "RUNNING"
         return
-    del state.namespaces[namespace.name]
-    for vm in state.vms:
-        if vm.namespace == namespace.name:
-            state.remove_vm(vm.moid)
+    remove_namespace(state, namespace)
 
 
 def _begin(state: State, namespace: Namespace, status: str = "CONFIGURING") -> None:
@@ -67,14 +65,18 @@ def _check_running(cluster: Cluster) -> None:
         raise ApiError("NOT_ALLOWED_IN_CURRENT_STATE", "The Supervisor is being disabled.")
 
 
-def _summary(owner: str, namespace: Namespace) -> Json:
+def _goes_by_cluster(state: State, cluster: Cluster) -> bool:
+    return len(cluster.supervisor_clusters) == 1 or state.switches.zonal_namespaces_name_cluster
+
+
+def _summary(state: State, owner: str, namespace: Namespace) -> Json:
     cluster = namespace.cluster
-    vms = [vm for host in cluster.hosts for vm in host.running_vms if vm.namespace == namespace.name]
+    moid = cluster.moid if _goes_by_cluster(state, cluster) else ""
     return {
-        owner: cluster.supervisor.id if owner == "supervisor" and cluster.supervisor else cluster.moid,
+        owner: cluster.supervisor.id if owner == "supervisor" and cluster.supervisor else moid,
         "description": namespace.description,
         "config_status": namespace.config_status,
-        "stats": {"cpu_used": 0, "memory_used": sum(vm.memory_mb for vm in vms), "storage_used": 0},
+        "stats": {"cpu_used": 0, "memory_used": namespace.pod_memory_mb, "storage_used": 0},
         "self_service_namespace": False,
     }
 
@@ -82,7 +84,7 @@ def _summary(owner: str, namespace: Namespace) -> Json:
 def _list(owner: str, call: Call) -> list[Json]:
     for namespace in list(call.state.namespaces.values()):
         advance(call.state, namespace)
-    return [{"namespace": name, **_summary(owner, it)} for name, it in call.state.namespaces.items()]
+    return [{"namespace": name, **_summary(call.state, owner, it)} for name, it in call.state.namespaces.items()]
 
 
 def _get(owner: str, call: Call, name: str) -> Json:
@@ -92,7 +94,7 @@ def _get(owner: str, call: Call, name: str) -> Json:
     # These two are sets. Reversing them keeps a client from leaning on their order.
     service = {"vm_classes": namespace.vm_classes[::-1], "content_libraries": namespace.library_ids[::-1]}
     info = {
-        **_summary(owner, namespace),
+        **_summary(call.state, owner, namespace),
         "messages": [{"severity": "ERROR", "details": message(failed)}] if failed else [],
         "access_list": namespace.access_list,
         "storage_specs": namespace.storage_specs,
@@ -118,15 +120,18 @@ def _create(owner: str, call: Call) -> None:
         raise ApiError("UNAUTHORIZED", "The prefix vmware-system is reserved.")
     cluster = (supervisor_by_id if owner == "supervisor" else supervisor_by_cluster)(state, spec[owner])[0]
     _check_running(cluster)
+    if owner == "cluster" and not _goes_by_cluster(state, cluster):
+        raise ApiError("UNSUPPORTED", "The Supervisor is on more than one cluster.")
     if name in state.namespaces:
         raise ApiError("ALREADY_EXISTS", f"Namespace {name} already exists.")
-    state.namespaces[name] = _edited(state, Namespace(name, cluster), spec)
+    add_namespace(state, _edited(state, Namespace(name, cluster), spec))
     _begin(state, state.namespaces[name])
 
 
 def _update(call: Call, name: str, whole: bool = False) -> None:
     current = _editable(call.state, name)
-    base = Namespace(name, current.cluster, error=current.error) if whole else current
+    cleared: Json = {"vm_classes": [], "content_libraries": [], "storage_specs": [], "access_list": []}
+    base = replace(current, description="", resource_spec=None, **cleared) if whole else current
     # In place, so that a test's reference to the namespace stays good.
     vars(current).update(vars(_edited(call.state, base, _spec(call, {}))))
     _begin(call.state, current)

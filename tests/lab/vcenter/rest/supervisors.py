@@ -8,6 +8,7 @@ from .protocol import ApiError, Call, Json, Route, checked, invalid, message
 
 _BASE = "/api/vcenter/namespace-management"
 _SINCE = (8, 0, 0)
+_MANAGE = "Namespaces.Manage"
 _LIBRARY_LIST_SINCE, _SERVICES_SINCE = (8, 0, 2), (9, 0, 0)
 _OLD_FIELD, _KUBERNETES_SERVICE = "default_kubernetes_service_content_library", "kubernetes.vmware.com"
 _FILE_VOLUMES = _BASE + "/supervisors/{}/workloads/storage/cloud-native/file-volumes"
@@ -23,9 +24,10 @@ def supervisor_by_cluster(state: State, moid: str) -> tuple[Cluster, Supervisor]
     cluster = state.entities.get(moid)
     if not isinstance(cluster, Cluster):
         raise ApiError("NOT_FOUND", f"Cluster {moid} was not found.")
-    if cluster.supervisor is None:
-        raise ApiError("UNSUPPORTED", f"Cluster {moid} does not have Workloads enabled.")
-    return cluster, cluster.supervisor
+    for first, supervisor in _all(state):
+        if cluster in first.supervisor_clusters:
+            return first, supervisor
+    raise ApiError("UNSUPPORTED", f"Cluster {moid} does not have Workloads enabled.")
 
 
 def supervisor_by_id(state: State, supervisor_id: str) -> tuple[Cluster, Supervisor]:
@@ -44,8 +46,14 @@ def _clusters(call: Call) -> list[Json]:
         advance(supervisor)
     return [
         {"cluster": cluster.moid, "cluster_name": cluster.name, "stats": _STATS, **_status(supervisor)}
-        for cluster, supervisor in _all(call.state)
+        for first, supervisor in _all(call.state)
+        for cluster in _listed(call.state, first.supervisor_clusters)
     ]
+
+
+def _listed(state: State, spanned: list[Cluster]) -> list[Cluster]:
+    choices = {"first": spanned[:1], "all": spanned, "none": []}
+    return choices[state.switches.zone_clusters_listed] if len(spanned) > 1 else spanned
 
 
 def _endpoint(call: Call, supervisor: Supervisor) -> str:
@@ -187,17 +195,18 @@ def _summaries(call: Call) -> Json:
 
 
 def _topology(call: Call, supervisor_id: str) -> list[Json]:
-    cluster = supervisor_by_id(call.state, supervisor_id)[0]
-    return [{"zone": cluster.moid, "clusters": [cluster.moid]}]
+    cluster, supervisor = supervisor_by_id(call.state, supervisor_id)
+    zones = supervisor.zones or {cluster.moid: [cluster]}
+    return [{"zone": zone, "clusters": [it.moid for it in clusters]} for zone, clusters in zones.items()]
 
 
 ROUTES = [
     Route("GET", _BASE + "/clusters", _clusters),
     Route("GET", _BASE + "/clusters/{}", _cluster),
-    Route("PATCH", _BASE + "/clusters/{}", _update, "Namespaces.Manage"),
-    Route("GET", _BASE + "/supervisors/summaries", _summaries, since=_SINCE),
-    Route("GET", _BASE + "/supervisors/{}/summary", _summary, since=_SINCE),
-    Route("GET", _BASE + "/supervisors/{}/topology", _topology, since=_SINCE),
+    Route("PATCH", _BASE + "/clusters/{}", _update, _MANAGE),
+    Route("GET", _BASE + "/supervisors/summaries", _summaries, _MANAGE, since=_SINCE),
+    Route("GET", _BASE + "/supervisors/{}/summary", _summary, _MANAGE, since=_SINCE),
+    Route("GET", _BASE + "/supervisors/{}/topology", _topology, _MANAGE, since=_SINCE),
     Route("GET", _FILE_VOLUMES, _file_volumes, since=_FILE_VOLUMES_SINCE),
-    Route("PATCH", _FILE_VOLUMES, _update_file_volumes, "Namespaces.Manage", since=_FILE_VOLUMES_SINCE),
+    Route("PATCH", _FILE_VOLUMES, _update_file_volumes, _MANAGE, since=_FILE_VOLUMES_SINCE),
 ]

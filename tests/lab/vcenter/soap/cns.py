@@ -15,7 +15,7 @@ GUEST_NAMESPACE = "default"
 
 
 def _volume(namespace: Namespace, claim: str) -> Any:
-    """A workload cluster's volume has two claims: its own, and one in the vSphere Namespace."""
+    """A workload cluster's volume has two claims: its own, and one in the vSphere Namespace, with its first policy."""
     types = vim.cns
     owners = [("WORKLOAD", namespace.cluster.moid, namespace.name), ("GUEST_CLUSTER", "guest", GUEST_NAMESPACE)]
     clusters = [
@@ -30,7 +30,8 @@ def _volume(namespace: Namespace, claim: str) -> Any:
     ]
     metadata = types.VolumeMetadata(containerCluster=clusters[0], containerClusterArray=clusters, entityMetadata=claims)
     name = f"pvc-{namespace.name}-{claim}"
-    return types.Volume(volumeId=types.VolumeId(id=name), name=name, volumeType="BLOCK", metadata=metadata)
+    policy = next((spec["policy"] for spec in namespace.storage_specs), None)
+    return types.Volume(volumeId=types.VolumeId(id=name), name=name, storagePolicyId=policy, metadata=metadata)
 
 
 def _query(call: Call, wanted: Any, _selection: Any) -> Any:
