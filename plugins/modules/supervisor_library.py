@@ -11,8 +11,8 @@ short_description: Give a Supervisor the content library that holds its Kubernet
 description:
   - Subscribes to a feed of Kubernetes releases, waits for the first sync, and makes the library a Supervisor's source
     of releases. With O(name) alone it uses a library that exists, a local one too.
-  - Up to vSphere 8 a Supervisor has one source, so the library takes the place of the one before, with a warning. From
-    vSphere 9 it is added to the Supervisor's libraries. No library is ever deleted.
+  - Up to vSphere 8 a Supervisor has one source, which is replaced only if it is empty or O(force) is set. From
+    vSphere 9 the library is added to the Supervisor's libraries. No library is ever deleted.
   - vCenter tries a new feed before anything is written, in check mode too.
 version_added: 0.1.0
 author:
@@ -60,6 +60,12 @@ options:
     type: str
   sync:
     description: Sync now. Otherwise only a library that is new, empty or has a new O(subscription_url) is synced.
+    type: bool
+    default: false
+  force:
+    description:
+      - Replace a source that has releases, put an empty library beside it, or give a library that has items another
+        feed. Running clusters can then scale or upgrade only to the releases that remain.
     type: bool
     default: false
   timeout:
@@ -157,6 +163,15 @@ def make_plan(task: Task) -> Plan:
         wanted = rules.edited_library(current, request, datastore)
     else:
         wanted = rules.new_library(request, datastore, list(names.values()))
+    source = rules.SourceChange(
+        [names.get(key, key) for key in sources], wanted.name, adapter.keeps_other_sources(soap)
+    )
+    is_source = wanted.id in sources
+    if current and not task.params["force"]:
+        rules.refuse_another_feed(current, wanted)
+    if not is_source and not task.params["force"]:
+        in_use = [adapter.read_library(rest, key) for key in sources if key in names]
+        rules.refuse_replacing(in_use, wanted, source.keeps_others, supervisor)
     if wanted.subscription and rules.needs_probe(current, wanted):
         adapter.probe(rest, wanted.subscription, rules.password_for(wanted, request))
 
@@ -187,11 +202,6 @@ def make_plan(task: Task) -> Plan:
             Step([f"{wanted.name}: sync"], partial(adapter.start_sync, rest, current)),
             Step([], partial(adapter.await_sync, rest, current, timeout)),
         ]
-
-    source = rules.SourceChange(
-        [names.get(key, key) for key in sources], wanted.name, adapter.keeps_other_sources(soap)
-    )
-    is_source = wanted.id in sources
     if not is_source:
         steps += [
             Step([source.describe(supervisor)], lambda: adapter.set_source(soap, rest, supervisor, str(stored().id))),
@@ -209,7 +219,6 @@ def make_plan(task: Task) -> Plan:
             "library": {**rules.settings(wanted), "synced": True},
             "sources": source.before if is_source else source.after,
         },
-        warnings=[] if is_source else source.warnings(supervisor),
         confirm=lambda: result(stored()),
     )
 
@@ -225,6 +234,7 @@ def main() -> None:
         subscription_username={"type": "raw"},
         subscription_password={"type": "str", "no_log": True},
         sync={"type": "bool", "default": False},
+        force={"type": "bool", "default": False},
         timeout={"type": "int", "default": 1800},
     )
     run(spec, make_plan)

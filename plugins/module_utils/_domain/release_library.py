@@ -10,10 +10,11 @@ from typing import Any
 from .documents import without_none
 from .errors import Ambiguous, InvalidInput, NotFound, PreconditionFailed
 from .supervisor import Supervisor
-from .text import listing, near_names, one_name, optional_name, quoted_text, tidy
+from .text import counted, listing, near_names, one_name, optional_name, quoted_text, tidy
 from .url import download_url, shown
 
 GLOBAL_PERMISSION = "An account sees content libraries only with a global permission, such as Read-only."
+LOST_RELEASES = "running clusters can scale or upgrade only to the releases that remain"
 
 
 @dataclass(frozen=True)
@@ -72,14 +73,9 @@ class SourceChange:
         return [*(self.before if self.keeps_others else ()), self.library]
 
     def describe(self, supervisor: Supervisor) -> str:
-        return f"{supervisor.name}: take Kubernetes releases from library '{self.library}'"
-
-    def warnings(self, supervisor: Supervisor) -> list[str]:
-        return [
-            f"Library '{self.library}' takes the place of '{name}' on the Supervisor of '{supervisor.name}'. Running "
-            "clusters are not touched, but can scale or upgrade only to releases that the new library has."
-            for name in (() if self.keeps_others else self.before)
-        ]
+        replaced = "" if self.keeps_others else listing(f"'{name}'" for name in self.before)
+        instead = replaced and f", instead of {replaced}"
+        return f"{supervisor.name}: take Kubernetes releases from library '{self.library}'{instead}"
 
 
 def parse_request(params: Mapping[str, Any]) -> Request:
@@ -178,6 +174,29 @@ def password_for(wanted: Library, request: Request) -> str | None:
             "Give subscription_username and subscription_password."
         )
     return request.password
+
+
+def refuse_replacing(sources: Sequence[Library], wanted: Library, keeps_others: bool, supervisor: Supervisor) -> None:
+    """For a library that is to become a source."""
+    working = listing(f"'{item.name}' ({counted(item.item_count, 'item')})" for item in sources if item.item_count)
+    today = f"The Supervisor of '{supervisor.name}' takes its Kubernetes releases from library {working}"
+    if working and wanted.subscription is None and not wanted.item_count:
+        raise PreconditionFailed(f"{today}, and library '{wanted.name}' is empty. Fill it first, or set force.")
+    if working and not keeps_others:
+        raise PreconditionFailed(
+            f"{today}, and has only one source. With library '{wanted.name}' in its place, {LOST_RELEASES}. "
+            "Name the library that it has, or set force."
+        )
+
+
+def refuse_another_feed(current: Library, wanted: Library) -> None:
+    """A new signature on the same address is the same feed."""
+    old, new = (settings(item)["subscription_url"] for item in (current, wanted))
+    if current.item_count and old != new:
+        raise PreconditionFailed(
+            f"Library '{current.name}' holds {counted(current.item_count, 'item')} from {old}, which those of {new} "
+            f"would replace. Then {LOST_RELEASES}. Leave subscription_url out, or set force."
+        )
 
 
 def needs_sync(current: Library, wanted: Library, request: Request) -> bool:

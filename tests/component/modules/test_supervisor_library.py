@@ -60,23 +60,44 @@ def test_subscribes_syncs_and_becomes_the_source(start_vcenter, version, switche
     assert len(vcenter.writes) == 2
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_an_earlier_source_is_replaced_with_a_warning_or_kept(start_vcenter, version):
-    vcenter = start_vcenter(fleet([subscribed("Old", NEWER)], source="Old"), version)
-    result = converges(vcenter, MODULE, **DECLARED)
-    if version == "9.0":
-        listed = {entry["content_library"] for entry in vcenter.state.cluster("GPU").supervisor.content_libraries}
-        assert (listed, result["warnings"]) == ({library.id for library in vcenter.state.libraries}, [])
-    else:
-        assert source_of(vcenter) == result["library"]["id"]
-        assert "takes the place of 'Old'" in result["warnings"][0]
-    assert len(vcenter.state.libraries) == 2
+@pytest.mark.parametrize("version", ["7.0.3", "8.0.3"])
+@pytest.mark.parametrize("options", [DECLARED, {"name": "Empty"}], ids=["new", "empty"])
+def test_a_working_source_is_replaced_only_by_force(start_vcenter, version, options):
+    vcenter = start_vcenter(fleet([subscribed("Old", NEWER), "Empty"], source="Old"), version)
+    message = refuses(vcenter, MODULE, "precondition", **options)
+    assert "'Old'" in message and "force" in message
+    result = converges(vcenter, MODULE, **options, force=True)
+    assert source_of(vcenter) == result["library"]["id"]
+    assert result["changes"][-1].endswith("instead of 'Old'")
+    assert vcenter.state.library("Old").items
+
+
+def test_from_vsphere_9_an_earlier_source_is_kept(start_vcenter):
+    vcenter = start_vcenter(fleet([subscribed("Old", NEWER)], source="Old"))
+    converges(vcenter, MODULE, **DECLARED)
+    listed = {entry["content_library"] for entry in vcenter.state.cluster("GPU").supervisor.content_libraries}
+    assert listed == {library.id for library in vcenter.state.libraries}
+
+
+def test_an_empty_source_gives_way_unasked(start_vcenter):
+    vcenter = start_vcenter(fleet(["Empty"], source="Empty"), "8.0.3")
+    assert converges(vcenter, MODULE, **DECLARED)["library"]["id"] == source_of(vcenter)
+
+
+def test_a_library_with_items_gets_another_feed_only_by_force(start_vcenter):
+    vcenter = start_vcenter(fleet([subscribed()], source=DECLARED["name"]))
+    message = refuses(vcenter, MODULE, "precondition", **{**DECLARED, "subscription_url": EMPTY})
+    assert FEED in message and "force" in message
+    renewed = f"{FEED}?token=new"
+    vcenter.state.feeds[renewed] = vcenter.state.feeds[FEED]
+    succeeds(MODULE, **{**DECLARED, "subscription_url": renewed})
+    assert vcenter.state.libraries[0].subscription["subscription_url"] == renewed
 
 
 def test_a_new_address_is_synced_and_omitted_settings_stay(start_vcenter):
     vcenter = start_vcenter(fleet([subscribed(on_demand=False, automatic_sync=False)], source=DECLARED["name"]))
     assert not succeeds(MODULE, **DECLARED)["changed"]
-    result = converges(vcenter, MODULE, **{**DECLARED, "subscription_url": f" {NEWER} "})
+    result = converges(vcenter, MODULE, **{**DECLARED, "subscription_url": f" {NEWER} "}, force=True)
     (library,) = vcenter.state.libraries
     assert (library.subscription["on_demand"], library.subscription["automatic_sync_enabled"]) == (False, False)
     assert len(library.items) == result["library"]["item_count"] == 2
@@ -152,7 +173,7 @@ def test_the_documented_privileges_suffice(start_vcenter):
     )
     assert "ContentLibrary.CreateSubscribedLibrary" in fails(MODULE, "permission", **DECLARED, **editor)["msg"]
     converges(vcenter, MODULE, **DECLARED, **maker)
-    converges(vcenter, MODULE, **{**DECLARED, "subscription_url": NEWER}, **editor)
+    converges(vcenter, MODULE, **{**DECLARED, "subscription_url": NEWER}, force=True, **editor)
 
 
 @pytest.mark.parametrize("lands", [False, True])
