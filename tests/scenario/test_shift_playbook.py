@@ -114,3 +114,10 @@ def test_the_example_scales_a_node_pool(shift, make_lab, ready_fleet):
     output = shift(lab, "rush", {"gpu_shift_shifts": {"rush": {"node_pools": [too_many]}}}, fails=True)[0]
     assert "The nodes need 8 more slots of vGPU nvidia_l4-12c" in output
     assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])
+
+    # A node pool whose class was unbound stops the shift before it stops a VM.
+    others = [name for name in lab.vcenter.state.namespaces["ml"].vm_classes if name != "l4-12c"]
+    succeeds("supervisor_namespace", name="ml", vm_classes=others, exclusive=True, force=True, **lab.vcenter.connection)
+    for flags in (["--check"], []):
+        output, events = shift(lab, "night", EXAMPLE, *flags, fails=True)
+        assert ("l4-12c" in output, events, lab.vcenter.writes) == (True, [], [])

@@ -8,7 +8,7 @@
       vars:
         __gpuops_rehearsing: true
   when:
-    - not (ansible_check_mode or __gpuops_site_rehearses | default(false))
+    - not (__gpu_namespace_check_mode or __gpuops_site_rehearses | default(false))
     - __gpu_namespace_calls.library is not none or __gpu_namespace_calls.namespaces | length > 1
 
 - name: Change the library and the namespaces

@@ -9,13 +9,13 @@
 
 - name: Bind VM classes, storage and access to each namespace
   gpuops.vsphere.supervisor_namespace:
-    name: "{{ __gpu_namespace_item.name }}"
+    name: "{{ gpu_namespace_item.name }}"
   vars:
-    __gpuops_options: "{{ __gpu_namespace_item }}"
+    __gpuops_options: "{{ gpu_namespace_item }}"
   loop: "{{ __gpu_namespace_calls.namespaces }}"
   loop_control:
-    loop_var: __gpu_namespace_item
-    label: "{{ __gpu_namespace_item.name }}"
+    loop_var: gpu_namespace_item
+    label: "{{ gpu_namespace_item.name }}"
   register: __gpu_namespace_written
 
 - name: Note the result

@@ -3,11 +3,11 @@
 - name: Look up the node pools
   gpuops.vsphere.tkg_cluster_info:
   vars:
-    __gpuops_options: "{{ __gpu_shift_calls.node_pools[__gpu_shift_index].lookup }}"
+    __gpuops_options: "{{ __gpu_shift_calls.node_pools[gpu_shift_index].lookup }}"
   loop: "{{ __gpu_shift_calls.node_pools | gpuops.vsphere.role_logic('common.positions') }}"
   loop_control:
-    loop_var: __gpu_shift_index
-    label: "{{ __gpu_shift_calls.node_pools[__gpu_shift_index].label }}"
+    loop_var: gpu_shift_index
+    label: "{{ __gpu_shift_calls.node_pools[gpu_shift_index].label }}"
   register: __gpu_shift_clusters
 
 - name: Check every pool before changing any
@@ -16,7 +16,7 @@
   diff: false
   vars:
     __gpuops_rehearsing: true
-  when: not ansible_check_mode
+  when: not __gpu_shift_check_mode
 
 - name: Change the pools
   ansible.builtin.import_tasks: pools.yml

@@ -1,13 +1,13 @@
 ---
 - name: Give each VM class its vGPUs and DirectPath devices
   gpuops.vsphere.vm_class_pci:
-    name: "{{ __gpu_vm_class_item.name }}"
+    name: "{{ gpu_vm_class_item.name }}"
   vars:
-    __gpuops_options: "{{ __gpu_vm_class_item }}"
+    __gpuops_options: "{{ gpu_vm_class_item }}"
   loop: "{{ __gpu_vm_class_calls }}"
   loop_control:
-    loop_var: __gpu_vm_class_item
-    label: "{{ __gpu_vm_class_item.name }}"
+    loop_var: gpu_vm_class_item
+    label: "{{ gpu_vm_class_item.name }}"
   register: __gpu_vm_class_written
 
 - name: Note the result

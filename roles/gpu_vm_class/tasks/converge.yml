@@ -8,7 +8,7 @@
       vars:
         __gpuops_rehearsing: true
   when:
-    - not (ansible_check_mode or __gpuops_site_rehearses | default(false))
+    - not (__gpu_vm_class_check_mode or __gpuops_site_rehearses | default(false))
     - __gpu_vm_class_calls | length > 1
 
 - name: Change the classes
