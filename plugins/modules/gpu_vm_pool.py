@@ -16,8 +16,12 @@ description:
   - If vCenter has no room for a VM, that ends the filling with VMs like it, and is no failure.
   - Figures come from DirectPath Profiles on vSphere 9, and otherwise from the estimate of
     M(gpuops.vsphere.dpp_capacity).
-  - Templates and VMs that the Supervisor or another extension manages are never members. Neither are, for the time
-    being, VMs on a host that is out of reach and VMs that host maintenance or M(gpuops.vsphere.vm_gpu) has stopped.
+  - A pattern or a folder takes only VMs with a vGPU or a GPU in passthrough. Templates and VMs that the Supervisor or
+    another extension manages are never members.
+  - It leaves alone VMs that are orphaned, inaccessible or on a host that is out of reach, and VMs that host maintenance
+    or M(gpuops.vsphere.vm_gpu) has stopped. Those that may be running count towards O(max_running).
+  - Another member takes the place of a VM that does not start or stop. The task then fails only if no VM runs, or if
+    O(min_running), O(max_running) or O(keep_free) is not met.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -31,7 +35,7 @@ attributes:
     details:
       - The first move is the one that a real run tries. For the later ones, check mode assumes that each VM starts on
         its own host while that has room.
-      - It cannot foresee a start that vCenter refuses for lack of memory or CPU.
+      - It cannot foresee a start that vCenter refuses for lack of memory or CPU, or a VM that fails to boot.
 options:
   vms:
     description:
@@ -72,13 +76,14 @@ options:
     default: true
   stop_method:
     description:
-      - V(shutdown) waits for VMware Tools, asks the guest, and counts the slot as free once the VM is off.
+      - V(shutdown) waits for VMware Tools, asks the guest, and counts the slot as free once the VM is off. Without
+        O(force_stop), VMs whose Tools does not run are the last to be chosen.
       - V(suspend) keeps the guest's state. vSphere cannot suspend a VM with a passthrough device.
     type: str
     choices: [shutdown, suspend]
     default: shutdown
   force_stop:
-    description: Power a VM off if its guest has not shut down after O(timeout). Otherwise the task fails there.
+    description: Power a VM off if its guest has not shut down after O(timeout).
     type: bool
     default: false
   timeout:
@@ -136,7 +141,7 @@ vms_running:
   type: list
   elements: dict
 vms_skipped:
-  description: The VMs that match but are left alone, each with C(name), C(moid) and C(reason).
+  description: The VMs that match but are left alone or did not start or stop, each with C(name), C(moid) and C(reason).
   returned: success
   type: list
   elements: dict
@@ -188,17 +193,21 @@ def make_plan(task: Task) -> Plan:
     real = PoolRun(vcenter, pool, now, task.warn)
 
     def confirm() -> dict[str, Any]:
-        for warning in pool_report.warnings(pool, real.now):
+        for warning in pool_report.warnings(pool, real.now, real.history):
             task.warn(warning)
         before, after = map(pool_report.running_names, (now, real.now)) if real.done else ({}, {})
-        return {**pool_report.result(pool, real.now, real.history), "diff": {"before": before, "after": after}}
+        return {
+            **pool_report.result(pool, real.now, real.history),
+            "vms_skipped": found.skipped + pool_report.failed_rows(real.history),
+            "diff": {"before": before, "after": after},
+        }
 
     return Plan(
         result={**pool_report.result(pool, expected, moves), "vms_skipped": found.skipped},
         steps=[Step(list(map(pool_report.line, moves.acts)), real.converge, real.done)],
         before=pool_report.running_names(now),
         after=pool_report.running_names(expected),
-        warnings=found.warnings + (pool_report.warnings(pool, expected) if task.check_mode else []),
+        warnings=found.warnings + (pool_report.warnings(pool, expected, moves) if task.check_mode else []),
         confirm=confirm,
     )
 

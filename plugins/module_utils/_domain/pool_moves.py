@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from .capacity import Figures, Subject
+from .errors import GpuopsError, TimedOut
 from .forecast import after_start, after_stop
 from .gpu_load import HostLoad
 from .headroom import known_remaining, likely_change, most_gained, most_lost_by_start, units
@@ -19,13 +20,17 @@ START, SHUT_DOWN, SUSPEND, POWER_OFF = "start", "shut down", "suspend", "power o
 
 @dataclass(frozen=True)
 class Pool:
-    """What holds for a whole run. Slots are counted on the hosts of `counted`, and kept free for `watched`."""
+    """What holds for a whole run. Slots are counted on the hosts of `counted`, and kept free for `watched`.
+
+    `running_aside` is how many VMs of the pool are left alone, and may run.
+    """
 
     request: Request
     counted: frozenset[str]
     subjects: tuple[Subject, ...] = ()
     watched: Subject | None = None
     placed_by_drs: frozenset[str] = frozenset()
+    running_aside: int = 0
 
 
 @dataclass(frozen=True)
@@ -58,12 +63,22 @@ class Act:
     vm: Vm
 
 
+@dataclass(frozen=True)
+class Failure:
+    """A start or stop that went wrong for this VM alone."""
+
+    action: str
+    vm: Vm
+    error: GpuopsError
+
+
 @dataclass
 class History:
     """This run so far. It only guards against going round in circles when vCenter does not behave as forecast."""
 
     acts: list[Act] = field(default_factory=list)
     refused: list[Vm] = field(default_factory=list)
+    failed: dict[str, Failure] = field(default_factory=dict)
 
     @property
     def overshot(self) -> bool:
@@ -72,20 +87,51 @@ class History:
 
 
 def next_move(pool: Pool, now: Situation, history: History) -> Move | None:
-    request, running = pool.request, now.running
+    request = pool.request
     stop = SUSPEND if request.stop_method == "suspend" else SHUT_DOWN
-    # A VM that someone else starts again each time is stopped only twice.
-    stops = [act.vm.moid for act in history.acts if act.action != START]
-    stoppable = [vm for vm in reversed(running) if stops.count(vm.moid) < 2]
-    surplus = 0 if request.max_running is None else max(0, len(running) - request.max_running)
-    if stoppable[:surplus]:
-        return Move(stop, tuple(stoppable[:surplus]))
+    stoppable = _stoppable(request, now, history)
+    if too_many := stoppable[: surplus(pool, now, history)]:
+        return Move(stop, tuple(too_many))
     if needed := _to_stop_for_headroom(pool, now, stoppable):
         return Move(stop, tuple(needed))
-    is_full = request.max_running is not None and len(running) >= request.max_running
+    is_full = request.max_running is not None and count_running(pool, now, history) >= request.max_running
     if request.allow_start and not is_full and not history.overshot and (vm := _to_start(pool, now, history)):
         return Move(START, (vm,))
     return None
+
+
+def count_running(pool: Pool, now: Situation, history: History) -> int:
+    """With those in an unknown state, such as a VM whose start has not ended."""
+    starting = {
+        key for key, item in history.failed.items() if item.action == START and isinstance(item.error, TimedOut)
+    }
+    return len(starting.union(vm.moid for vm in now.running)) + pool.running_aside
+
+
+def surplus(pool: Pool, now: Situation, history: History) -> int:
+    """How many have to stop for `max_running`. Only VMs that are known to run make up `min_running`."""
+    request = pool.request
+    if request.max_running is None:
+        return 0
+    return max(0, min(count_running(pool, now, history) - request.max_running, len(now.running) - request.min_running))
+
+
+def would_not_hear(request: Request, vm: Vm, history: History) -> bool:
+    """Whether a stop could only time out. The Tools of a VM that this run started are yet to come."""
+    is_fresh = any(act.action == START and act.vm.moid == vm.moid for act in history.acts)
+    return request.stop_method == "shutdown" and not (request.force_stop or vm.tools_running or is_fresh)
+
+
+def _stoppable(request: Request, now: Situation, history: History) -> list[Vm]:
+    """Last first, and those without VMware Tools after all others."""
+    # A VM that someone else starts again each time is stopped only twice.
+    stops = [act.vm.moid for act in history.acts if act.action != START]
+    vms = [
+        vm
+        for vm in reversed(now.running)
+        if vm.connected and vm.moid not in history.failed and stops.count(vm.moid) < 2
+    ]
+    return sorted(vms, key=lambda vm: would_not_hear(request, vm, history))
 
 
 def spare(pool: Pool, now: Situation) -> int | None:
@@ -96,11 +142,11 @@ def spare(pool: Pool, now: Situation) -> int | None:
 
 
 def _to_start(pool: Pool, now: Situation, history: History) -> Vm | None:
-    started = {act.vm.moid for act in history.acts if act.action == START}
+    tried = {act.vm.moid for act in history.acts if act.action == START} | history.failed.keys()
     ruled_out = {_kind(pool, now, vm) for vm in history.refused}
-    margin = None if len(now.running) < pool.request.min_running else spare(pool, now)
+    margin = None if count_running(pool, now, history) < pool.request.min_running else spare(pool, now)
     for vm in now.members:
-        if vm.running or vm.moid in started or (kind := _kind(pool, now, vm)) in ruled_out:
+        if vm.running or vm.moid in tried or not vm.connected or (kind := _kind(pool, now, vm)) in ruled_out:
             continue
         hosts = start_hosts(vm, now.loads, vm.moid in pool.placed_by_drs)
         if _may_fit(pool, now, vm, hosts) and (margin is None or _cost(pool, now, vm, hosts) <= margin):

@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import PreconditionFailed
 from .headroom import known_remaining, label
-from .pool_moves import START, Act, History, Pool, Situation, spare
+from .pool_moves import START, Act, History, Pool, Situation, count_running, spare, surplus, would_not_hear
 from .text import counted, listing
 from .vm import Vm
 
@@ -60,8 +60,26 @@ def require_known_headroom(pool: Pool, now: Situation) -> None:
         )
 
 
-def warnings(pool: Pool, now: Situation) -> list[str]:
-    request, running, found = pool.request, len(now.running), []
+def failed_rows(history: History) -> list[dict[str, Any]]:
+    return [{**item.vm.identity(), "reason": item.error.message} for item in history.failed.values()]
+
+
+def require_served(pool: Pool, now: Situation, history: History) -> None:
+    """A VM that would not start or stop fails the task only if the others could not make up for it."""
+    too_few = len(now.running) < max(1, pool.request.min_running)
+    too_many = surplus(pool, now, history) > 0 or (spare(pool, now) or 0) < 0
+    failures = [item for item in history.failed.values() if (too_few if item.action == START else too_many)]
+    if failures:
+        messages = dict.fromkeys(item.error.message for item in failures)
+        raise type(failures[0].error)(" ".join(messages))
+
+
+def warnings(pool: Pool, now: Situation, history: History) -> list[str]:
+    request, running = pool.request, count_running(pool, now, history)
+    found = list(dict.fromkeys(item.error.message for item in history.failed.values()))
+    has_stopped = any(act.action != START for act in history.acts)
+    if has_stopped and (deaf := [vm.name for vm in now.running if would_not_hear(request, vm, history)]):
+        found.append(f"VMware Tools does not run in {listing(deaf)}, so the pool stops its other VMs first.")
     margin = spare(pool, now)
     if pool.watched and margin is not None and margin < 0:
         held = running and request.min_running
@@ -71,7 +89,7 @@ def warnings(pool: Pool, now: Situation) -> list[str]:
             f"{remaining} of {label(pool.watched)} remain, fewer than keep_free ({request.keep_free}): {cause}."
         )
     if request.allow_start and running < request.min_running:
-        cause = "there is no room for more" if running < len(now.members) else "the pool has no more"
+        cause = "there is no room for more" if len(now.running) < len(now.members) else "the pool has no more"
         found.append(f"With {counted(running, 'VM')} running, min_running ({request.min_running}) is not met: {cause}.")
     if strays := [vm.name for vm in now.running if vm.host not in pool.counted]:
         found.append(

@@ -6,15 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .device import NVIDIA, pci_numbers
 from .errors import InvalidInput, NotFound, PreconditionFailed
+from .host import Host, HostState
 from .journal import Entry
-from .text import boolean, listing, near_names, optional_name, optional_number, selector, whole_number
+from .text import boolean, listing, near_names, optional_name, optional_number, selector, tidy, whole_number
 from .vm import Vm
 from .vm_selection import VmRef, matching
 
 STATES = ("running", "stopped")
 STOP_METHODS = ("shutdown", "suspend")
 DEFAULT_TIMEOUT_SECONDS = 600
+FAULTED = "unreadable"
+# vCenter then shows neither the devices of a VM nor whether it still runs.
+UNREADABLE = ("inaccessible", "invalid", FAULTED)
+NO_GPU = "it has no GPU"
 
 
 @dataclass(frozen=True)
@@ -85,9 +91,41 @@ def named_vms(names: Sequence[str], vms: Sequence[VmRef], where: str) -> tuple[l
     return [vm for vm in vms if vm.moid in chosen], misses
 
 
-def why_out_of_reach(vm: VmRef, host_state: str, entry: Entry | None) -> str | None:
-    if host_state != "connected":
-        return f"its host {vm.host.name} is {host_state}"
+def is_named(vm: VmRef, request: Request) -> bool:
+    """By its own name, rather than by a pattern or its folder."""
+    return tidy(vm.name) in map(tidy, request.vms or ())
+
+
+def lacks_gpu(vm: Vm, host: Host | None) -> bool:
+    """False where that cannot be told. Only its `host` knows what a device at a fixed address is."""
+    if (
+        vm.vgpus
+        or vm.connection_state in UNREADABLE
+        or any(pci_numbers(item.device)[0] == NVIDIA for item in vm.directpath)
+    ):
+        return False
+    if not has_fixed_devices(vm):
+        return True
+    return host is not None and host.reachable and not any(gpu.address in vm.pci_addresses for gpu in host.gpus)
+
+
+def has_fixed_devices(vm: Vm) -> bool:
+    return len(vm.pci_addresses) > len(vm.directpath)
+
+
+def may_run(vm: Vm) -> bool:
+    """Out of reach, a VM keeps its last power state. No host has an orphaned one."""
+    return vm.connection_state in UNREADABLE or (vm.running and vm.connection_state != "orphaned")
+
+
+def why_out_of_reach(vm: Vm, host: HostState, entry: Entry | str | None) -> str | None:
+    """`entry` is a text where the VM's journal cannot be read."""
+    if not host.reachable:
+        return f"its host {host.ref.name} is {host.state}"
+    if not vm.connected:
+        return f"it is {vm.connection_state}"
+    if isinstance(entry, str):
+        return f"its journal cannot be read: {entry.rstrip('.')}"
     if entry:
         return f"its journal shows an unfinished {entry.purpose} (run {entry.run}), which {_finisher(entry)} ends"
     return None

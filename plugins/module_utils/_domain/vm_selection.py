@@ -71,10 +71,10 @@ def in_folder(wanted: str, folders: Sequence[Folder], vms: Sequence[VmRef], wher
     matches = [item for item in folders if wanted == item.moid or ending == tidy(item.path)] or [
         item for item in folders if tidy(item.path).endswith(ending)
     ]
-    # A folder of the same name in another datacenter or for another cluster is no rival.
-    occupied = {vm.folder for vm in vms}
-    in_use = {key for item in folders if item.moid in occupied for key in item.lineage}
-    matches = [item for item in matches if item.moid in in_use] or matches
+    # A folder of the same name in another datacenter is no rival.
+    occupied, known = {vm.folder for vm in vms}, {item.moid for item in folders}
+    in_use = {key for item in folders if item.moid in occupied for key in item.lineage if key in known}
+    matches = [item for item in matches if in_use.intersection(item.lineage)] or matches
     if len(matches) > 1:
         paths = listing(sorted(f"{item.path} ({item.moid})" for item in matches))
         raise Ambiguous(f"'{wanted}' names {len(matches)} VM folders: {paths}. Give the path or the MOID.")

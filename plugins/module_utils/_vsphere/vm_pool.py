@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,24 +10,26 @@ from typing import Any
 from .._domain import headroom, pool_report, vm_pool
 from .._domain.capacity import Target
 from .._domain.capacity_figures import estimate_targets
-from .._domain.errors import GpuopsError, InvalidInput, TimedOut
+from .._domain.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed, TimedOut, Unsupported
 from .._domain.estimate import estimate_host
 from .._domain.gpu_load import HostLoad
 from .._domain.inventory import HostRef, Scope
-from .._domain.pool_moves import POWER_OFF, SHUT_DOWN, START, Act, History, Move, Pool, Situation, next_move
+from .._domain.journal import Entry
+from .._domain.pool_moves import POWER_OFF, SHUT_DOWN, START, Act, Failure, History, Move, Pool, Situation, next_move
 from .._domain.text import listing
 from .._domain.vm import Vm
 from .._domain.vm_pool import Request
-from .._domain.vm_selection import in_folder
+from .._domain.vm_selection import VmRef, in_folder
 from .._waiting import wait_until
 from .capacity import read_capacity, read_loads, read_profiles_if_any
-from .host import read_host_states
-from .journal import read_vm_entries
+from .host import read_host_states, read_hosts
+from .journal import Journal, read_vm_entries
 from .power import NoRoom, power_on, shut_down_all, suspend
+from .soap import Soap
 from .vcenter import VCenter
-from .vm import read_vms
+from .vm import read_vms, survey_vms
 from .vm_placement import read_placed_by_drs, with_their_clusters
-from .vm_selection import list_vm_folders, list_vms
+from .vm_selection import list_vm_folders, survey_vm_refs
 
 CATCH_UP_SECONDS = 30
 
@@ -38,6 +40,7 @@ class Membership:
 
     members: list[Vm]
     skipped: list[dict[str, Any]]
+    running_aside: int
     warnings: list[str]
     counted: list[HostRef]
     hosts: list[HostRef]
@@ -48,27 +51,59 @@ def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Members
     soap, inventory = vcenter.soap, vcenter.inventory
     in_scope = inventory.hosts(scope)
     hosts = {host.ref: host for host in read_host_states(soap, with_their_clusters(inventory, in_scope))}
-    listed = list_vms(soap, list(hosts.values()))
+    listed, unreadable = survey_vm_refs(soap, list(hosts.values()))
     if request.vms:
         named, warnings = vm_pool.named_vms(request.vms, listed, str(scope))
     else:
         named, warnings = in_folder(request.folder or "", list_vm_folders(soap), listed, str(scope)), []
     inside = set(in_scope)
     named = [ref for ref in named if ref.host in inside]
-    vms = read_vms(soap, (ref.moid for ref in named if not ref.why_untouchable))
-    entries, reasons = read_vm_entries(vcenter.journal, vms), {}
+    readable, faults = survey_vms(soap, (ref.moid for ref in named if not ref.why_untouchable))
+    blanks = [Vm(ref.name, ref.moid, connection_state=vm_pool.FAULTED) for ref in named if ref.moid in faults]
+    vms = {vm.moid: vm for vm in (*readable, *blanks)}
+    without_gpu = _without_gpu(soap, [ref for ref in named if not vm_pool.is_named(ref, request)], vms)
+    vms = {key: vm for key, vm in vms.items() if key not in without_gpu}
+    entries, reasons = _read_entries(vcenter.journal, list(vms.values())), {}
     for ref in named:
-        hindrance = vm_pool.why_out_of_reach(ref, hosts[ref.host].state, entries.get(ref.moid))
-        if reason := ref.why_untouchable or hindrance:
+        vm = vms.get(ref.moid)
+        hindrance = vm and vm_pool.why_out_of_reach(vm, hosts[ref.host], entries.get(ref.moid))
+        if reason := ref.why_untouchable or (vm_pool.NO_GPU if ref.moid in without_gpu else hindrance):
             reasons[ref.moid] = {"name": ref.name, "moid": ref.moid, "reason": reason}
-            if not ref.why_untouchable or ref.name in (request.vms or ()):
-                warnings.append(f"{ref.name} is left as it is, because {reason}.")
-    members = [vm for vm in vms if vm.moid not in reasons]
+            if hindrance or vm_pool.is_named(ref, request):
+                counts = " It counts as running." if vm and vm_pool.may_run(vm) else ""
+                warnings.append(f"{ref.name} is left as it is, because {reason}.{counts}")
+    warnings += [
+        f"{unreadable[key].message} If it belongs to the pool, it is left as it is and not counted."
+        for host in in_scope
+        for key in hosts[host].vms
+        if key in unreadable
+    ]
+    members = [vm for key, vm in vms.items() if key not in reasons]
     if not members:
         warnings.append(f"The pool has no VM in {scope} that can be started or stopped.")
     if not scope.hosts and not scope.cluster:
-        in_scope = with_their_clusters(inventory, [ref.host for ref in named if not ref.why_untouchable])
-    return Membership(members, list(reasons.values()), warnings, in_scope, with_their_clusters(inventory, in_scope))
+        in_scope = with_their_clusters(inventory, [ref.host for ref in named if ref.moid in vms])
+    running_aside = sum(vm_pool.may_run(vm) for key, vm in vms.items() if key in reasons)
+    everywhere = with_their_clusters(inventory, in_scope)
+    return Membership(members, list(reasons.values()), running_aside, warnings, in_scope, everywhere)
+
+
+def _without_gpu(soap: Soap, refs: Sequence[VmRef], vms: Mapping[str, Vm]) -> set[str]:
+    pairs = [(vms[ref.moid], ref.host) for ref in refs if ref.moid in vms]
+    to_read = list(dict.fromkeys(host for vm, host in pairs if not vm.vgpus and vm_pool.has_fixed_devices(vm)))
+    hosts = {host.ref: host for host in read_hosts(soap, to_read)} if to_read else {}
+    return {vm.moid for vm, host in pairs if vm_pool.lacks_gpu(vm, hosts.get(host))}
+
+
+def _read_entries(journal: Journal, vms: Sequence[Vm]) -> dict[str, Entry | str]:
+    """An entry that cannot be read is given by its error, and is found by halving."""
+    try:
+        return dict(read_vm_entries(journal, vms))
+    except Unsupported as error:
+        if len(vms) < 2:
+            return {vm.moid: error.message for vm in vms}
+    half = len(vms) // 2
+    return _read_entries(journal, vms[:half]) | _read_entries(journal, vms[half:])
 
 
 def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membership) -> tuple[Pool, Situation]:
@@ -86,6 +121,7 @@ def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membershi
         counted=frozenset(host.moid for host in found.counted),
         subjects=tuple(dict.fromkeys(filter(None, [watched, *own]))),
         watched=watched,
+        running_aside=found.running_aside,
         placed_by_drs=read_placed_by_drs(soap, members, found.hosts),
     )
     return pool, _situation(vcenter, pool, members, loads)
@@ -134,6 +170,7 @@ class PoolRun:
                 self._make(move)
                 self._look_again()
                 pool_report.require_known_headroom(self._pool, self.now)
+            pool_report.require_served(self._pool, self.now, self.history)
         except GpuopsError as error:
             so_far = pool_report.result(self._pool, self.now, self.history)
             error.result.update(vms_started=so_far["vms_started"], vms_stopped=so_far["vms_stopped"])
@@ -148,11 +185,12 @@ class PoolRun:
             try:
                 if (power_on if move.action == START else suspend)(soap, vm, request.timeout):
                     self._note(move.action, vm)
-            except NoRoom as error:
-                if move.action != START:
-                    raise
-                self.history.refused.append(vm)
-                self._warn(f"{error.message} No other VM like it was tried.")
+            except (NotFound, PreconditionFailed, TaskFailed, TimedOut) as error:
+                if move.action == START and isinstance(error, NoRoom):
+                    self.history.refused.append(vm)
+                    self._warn(f"{error.message} No other VM like it was tried.")
+                else:
+                    self.history.failed[vm.moid] = Failure(move.action, vm, error)
 
     def _shut_down(self, vms: Sequence[Vm]) -> None:
         request = self._pool.request
@@ -160,9 +198,8 @@ class PoolRun:
         try:
             shut_down_all(self._vcenter.soap, vms, request.timeout, request.force_stop, was_hard.__setitem__)
         except TimedOut as error:
-            if request.force_stop:
-                raise
-            raise TimedOut(f"{error.message} Raise timeout, or set force_stop.") from None
+            late = error if request.force_stop else TimedOut(f"{error.message} Raise timeout, or set force_stop.")
+            self.history.failed.update({vm.moid: Failure(SHUT_DOWN, vm, late) for vm in vms if vm not in was_hard})
         finally:
             for vm in filter(was_hard.__contains__, vms):
                 self._note(POWER_OFF if was_hard[vm] else SHUT_DOWN, vm)

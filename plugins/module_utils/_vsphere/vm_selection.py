@@ -37,13 +37,6 @@ def find_vm(vcenter: VCenter, scope: Scope, option: str, wanted: str) -> VmRef:
     return found
 
 
-def list_vms(soap: Soap, hosts: Sequence[HostState]) -> list[VmRef]:
-    found, problems = survey_vm_refs(soap, hosts)
-    if problems:
-        raise next(iter(problems.values()))
-    return found
-
-
 def survey_vm_refs(soap: Soap, hosts: Sequence[HostState]) -> tuple[list[VmRef], dict[str, GpuopsError]]:
     """In natural order, and an error for each VM that cannot be read, by its MOID."""
     homes = {key: host.ref for host in hosts for key in host.vms}

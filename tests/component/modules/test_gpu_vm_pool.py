@@ -196,11 +196,97 @@ def test_vcenter_9_is_believed_over_the_estimate(start_vcenter):
         vim.fault.NoCompatibleHost(error=[vim.fault.InvalidDatastore()], msg="No disk."),
     ],
 )
-def test_another_refusal_fails_with_what_was_done(start_vcenter, fault):
+def test_a_vm_that_cannot_boot_is_reported_and_the_next_takes_its_place(start_vcenter, fault):
     vcenter = start_vcenter(fleet(host(members())))
-    vcenter.fail("PowerOnVM_Task", fault=fault, target="gpu-2", in_task=True)
-    result = fails(POOL, "task_failed", vms="gpu-*")
-    assert (result["changed"], result["changes"], names(result["vms_started"])) == (True, ["gpu-1: start"], gpu(1))
+    vcenter.fail("PowerOnVM_Task", fault=fault, target="gpu-1", in_task=True, times=None)
+    result = succeeds(POOL, vms="gpu-*", max_running=2)
+    assert (result["changes"], names(result["vms_skipped"])) == (["gpu-2: start", "gpu-3: start"], gpu(1))
+    assert "No disk" in result["vms_skipped"][0]["reason"] and "gpu-1" in result["warnings"][0]
+    assert not succeeds(POOL, vms="gpu-*", max_running=2)["changed"]
+
+
+def test_vms_that_cannot_boot_fail_a_pool_that_stays_below_its_minimum(start_vcenter):
+    vcenter = start_vcenter(fleet(host(members(1, C12, firmware="bios"), members(1, C12, start=2))))
+    assert "gpu-1" in fails(POOL, "task_failed", vms="gpu-1")["msg"]
+    result = fails(POOL, "task_failed", vms="gpu-*", min_running=2)
+    assert (result["changes"], names(result["vms_started"]), running(vcenter)) == (["gpu-2: start"], gpu(2), {"gpu-2"})
+
+
+@pytest.mark.parametrize(("state", "started"), [("orphaned", gpu(2, 3)), ("inaccessible", gpu(2))])
+def test_a_broken_vm_is_skipped_and_counts_only_if_it_may_run(start_vcenter, state, started):
+    vcenter = start_vcenter(fleet(host(members(4))))
+    vcenter.state.vm("gpu-1").connection_state = state
+    result = converges(vcenter, POOL, vms="gpu-*", max_running=2)
+    assert (touched(vcenter), names(result["vms_skipped"])) == (started, gpu(1))
+    assert state in result["warnings"][0]
+
+
+def test_a_journal_entry_that_cannot_be_read_costs_only_its_vm(start_vcenter):
+    vcenter = start_vcenter(fleet(host(members(2))))
+    vcenter.state.set_custom_value(vcenter.state.vm("gpu-1"), "gpuops.journal", "{broken")
+    result = converges(vcenter, POOL, vms="gpu-*")
+    assert (touched(vcenter), names(result["vms_skipped"])) == (gpu(2), gpu(1))
+
+
+@pytest.mark.parametrize("limit", [{"max_running": 2}, {"keep_free": 6}])
+def test_another_vm_stops_in_place_of_one_without_tools(start_vcenter, limit):
+    vcenter = start_vcenter(
+        fleet(host(members(2, running=True), members(1, start=3, running=True, tools_running=False)))
+    )
+    result = converges(vcenter, POOL, vms="gpu-*", **limit)
+    assert (result["changes"], touched(vcenter)) == (["gpu-2: shut down"], gpu(2))
+    assert "gpu-3" in result["warnings"][0] and "VMware Tools" in result["warnings"][0]
+
+
+def test_another_vm_stops_in_place_of_a_guest_that_never_does(start_vcenter):
+    vcenter = start_vcenter(
+        fleet(host(members(2, running=True), members(1, start=3, running=True, shutdown_polls=None)))
+    )
+    result = succeeds(POOL, vms="gpu-*", max_running=2, timeout=60)
+    assert (running(vcenter), names(result["vms_skipped"])) == ({"gpu-1", "gpu-3"}, gpu(3))
+
+
+@pytest.mark.parametrize("state", ["disconnected", "notResponding"])
+def test_vms_that_ran_on_a_host_out_of_reach_count_as_running(start_vcenter, state):
+    away = host(members(2, start=7, running=True), members(2, start=9), name="esx02", connection_state=state)
+    vcenter = start_vcenter(fleet(host(members(6)), away))
+    result = converges(vcenter, POOL, vms="gpu-*", max_running=4)
+    assert (names(result["vms_started"]), names(result["vms_skipped"])) == (gpu(1, 2), gpu(7, 8, 9, 10))
+    assert names(converges(vcenter, POOL, vms="gpu-*", max_running=3)["vms_stopped"]) == gpu(2)
+    # They may be down with their host, so they are no reason to stop the last that is known to run.
+    assert not succeeds(POOL, vms="gpu-*", state="stopped", min_running=1)["changed"]
+
+
+@pytest.mark.parametrize("selector", [{"vms": "compute-*"}, {"folder": "Compute"}])
+def test_a_pattern_or_folder_takes_only_vms_with_a_gpu(start_vcenter, selector):
+    cards = [
+        "L4",
+        {"model": "A30", "count": 2, "passthrough": True},
+        {"model": "ConnectX-6 Dx", "count": 2, "passthrough": True},
+    ]
+    kinds = {
+        "vgpu": {"vgpus": [B3]},
+        "fixed-gpu": {"fixed_devices": ["0000:5e:00.0"]},
+        "whole": {"directpath_devices": ["10de:20b7"]},
+        "fixed-nic": {"fixed_devices": ["0000:af:00.0"]},
+        "nic": {"directpath_devices": ["15b3:101d"]},
+        "nfs": {},
+    }
+    vms = [{"name": f"compute-{kind}", "folder": "Compute", **devices} for kind, devices in kinds.items()]
+    vcenter = start_vcenter(fleet(host(*vms, devices=cards)))
+    result = converges(vcenter, POOL, state="stopped", **selector)
+    spared = ["compute-fixed-nic", "compute-nfs", "compute-nic"]
+    assert sorted(running(vcenter)) == names(result["vms_skipped"]) == spared
+    assert ({row["reason"] for row in result["vms_skipped"]}, result["warnings"]) == ({"it has no GPU"}, [])
+    assert converges(vcenter, POOL, vms="compute-nfs", state="stopped")["changes"] == ["compute-nfs: shut down"]
+
+
+def test_an_empty_folder_never_stands_for_its_namesake(start_vcenter):
+    vcenter = start_vcenter(
+        fleet(host(members(1, running=True, folder="Finance/Compute"), {"name": "old", "folder": "Pools/Compute"}))
+    )
+    vcenter.state.remove_vm("old")
+    assert "/Lab/vm/Pools/Compute" in refuses(vcenter, POOL, "ambiguous", folder="Compute", state="stopped")
 
 
 @every_version
