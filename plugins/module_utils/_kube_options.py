@@ -15,7 +15,7 @@ from ._domain.plan import Unmet
 from ._domain.text import boolean, dns_label, optional_name, quoted_text
 from ._files import read_ca
 from ._kube.client import Kube, kube_session, require_library
-from ._kube.kubeconfig import load_access
+from ._kube.kubeconfig import kubeconfig_files, load_access
 from ._kube.supervisor import NoWorkloadLogin, Supervisor, absent_namespace, absent_workload, log_in, log_in_to_workload
 from ._options import vcenter_connection, vcenter_spec
 from ._runner import Task
@@ -81,7 +81,7 @@ def open_cluster(task: Task) -> Reached:
     settings = _supervisor_settings(task.params)
     if settings is None:
         connect, path = direct_access(task.params, task.warn), task.params["kubeconfig"]
-        if task.check_mode and path and not os.path.lexists(path.strip()):
+        if task.check_mode and path and not any(map(os.path.lexists, kubeconfig_files(path.strip()))):
             message = f"There is no kubeconfig {path} yet. tkg_standalone_cluster and supervisor_kubeconfig write one."
             return _not_reached(task, path, [Unmet("cluster", path, message)])
         kube = _session(task, connect)
