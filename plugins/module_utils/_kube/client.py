@@ -17,6 +17,7 @@ from .._domain import errors
 from .._domain.documents import Json, dig
 from .._domain.kubeconfig import Access
 from .._libraries import missing_library
+from .._trust import with_our_rules
 from .._waiting import Transient, retrying
 
 try:
@@ -211,9 +212,16 @@ def _dynamic_client(access: Access, folder: str) -> Any:
     configuration.ssl_ca_cert = configuration.ssl_ca_cert or ssl.get_default_verify_paths().cafile
     if not configuration.verify_ssl:
         urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    client: Any = ApiClient(configuration)
+    if configuration.verify_ssl:
+        # urllib3 adds the CA to it. It loads the system's trust only into a context of its own.
+        context = with_our_rules(urllib3.util.ssl_.create_urllib3_context())
+        if not configuration.ssl_ca_cert:
+            context.load_default_certs()
+        client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = context
     dynamic_client: Any = DynamicClient
     # The library's own discovery reads every API group and keeps the answer in a shared file. We name our paths.
-    return dynamic_client(ApiClient(configuration), discoverer=lambda client, cache_file: None)
+    return dynamic_client(client, discoverer=lambda client, cache_file: None)
 
 
 def _with_files(entry: Json, folder: str) -> Json:
