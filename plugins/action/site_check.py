@@ -18,7 +18,7 @@ from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._roles.common import fingerprint
 from ..plugin_utils._sealing import run_digest
 from ..plugin_utils._site_file import shapes
-from ..plugin_utils._site_file.spelling import misspelt_keys, near_misses
+from ..plugin_utils._site_file.spelling import blank_targets, judged_near_misses, misspelt_keys
 
 ADDRESS = {"hostname": "VMWARE_HOST", "port": "VMWARE_PORT"}
 # With the vCenter and a role's own variables, these tell whether two hosts of a play declare the same.
@@ -41,6 +41,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         errors = [f"There is no role '{role}'.{near_names(role, known)}" for role in roles if role not in known]
         given: dict[str, bool] = {}
         declaration = self._place(variables)
+        in_effect = list(shapes.shared_variables())
         for role in (role for role in roles if role in known):
             declared = {name: shape for name, shape in shapes.role_variables(role).items() if name in variables}
             values = self._rendered(variables, tuple(declared))
@@ -50,7 +51,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 errors += misspelt_keys(values.get(name, variables[name]), shape, name)
                 given[name] = bool(values.get(name, True))
             declaration.update(values)
-        result = {"changed": False, "warnings": near_misses(variables, shapes.variable_names())}
+            in_effect += shapes.argument_spec(role)
+        slips, warnings = judged_near_misses(variables, shapes.variable_names(), in_effect)
+        errors += slips + blank_targets(variables, in_effect)
+        result = {"changed": False, "warnings": warnings}
         if errors:
             return {**result, "failed": True, "msg": " ".join(errors), "error_code": InvalidInput.code}
         # The task's id keeps what a host registered in an earlier run of the role from matching.

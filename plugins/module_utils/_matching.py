@@ -1,4 +1,4 @@
-"""The option on_no_match of the modules that configure hosts' devices."""
+"""The options on_no_match and check_privileges of the modules that configure hosts' devices."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ._domain.errors import Ambiguous, NotFound
+from ._domain.errors import Ambiguous, NotFound, PermissionDenied
 from ._domain.host import Host, names_in
 from ._domain.inventory import Scope
 from ._runner import Task
 from ._vsphere.host import read_hosts
+from ._vsphere.privileges import missing_privileges
+from ._vsphere.sdk import vim
+from ._vsphere.soap import Soap
 from ._vsphere.vcenter import VCenter
 
 ON_NO_MATCH = {"type": "str", "choices": ["fail", "skip"], "default": "fail"}
@@ -30,3 +33,8 @@ def require_match(
         with suppress(Ambiguous):
             require(read_hosts(vcenter.soap, vcenter.inventory.hosts(around)), str(around))
         task.warn(f"Skipped, since only other hosts match. {miss.message}")
+
+
+def require_host_privilege(soap: Soap, hosts: Sequence[Host], privilege: str) -> None:
+    if missing := missing_privileges(soap, vim.HostSystem, {host.moid: host.name for host in hosts}, [privilege]):
+        raise PermissionDenied(f"The user lacks {'; '.join(missing)}. Nothing was changed.")

@@ -41,6 +41,21 @@ options:
       - Only these GPUs, each a PCI address (in quotes), a hexadecimal C(vendor:device), or the name that vCenter shows.
       - The host's default graphics type is then left alone.
     type: raw
+  assume_passthrough:
+    description:
+      - For check mode, the RV(gpuops.vsphere.gpu_passthrough#module:hosts) of an earlier task. The plan then covers the
+        GPUs that this task would give back to their hosts, and leaves out those that it would pass through.
+      - A real run ignores it.
+    type: list
+    elements: dict
+    version_added: 0.2.0
+  check_privileges:
+    description:
+      - Ask vCenter for the privilege before the first write, in check mode too. For a play that must not stop
+        half-way.
+    type: bool
+    default: false
+    version_added: 0.2.0
 notes:
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.Settings).
   - A host does not say beforehand whether it can switch a GPU without a reboot, so check mode assumes that it cannot.
@@ -105,7 +120,7 @@ from ..module_utils._domain import graphics
 from ..module_utils._domain.host import hosts_result, require_settled, skipped, split_reachable
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._matching import ON_NO_MATCH, require_match
+from ..module_utils._matching import ON_NO_MATCH, require_host_privilege, require_match
 from ..module_utils._options import host_write_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
@@ -120,6 +135,8 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap = vcenter.soap
     hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
+    if task.check_mode:
+        hosts = graphics.after_passthrough(hosts, task.params["assume_passthrough"] or ())
     require_match(task, vcenter, scope, hosts, lambda among, where: graphics.require_matches(among, request, where))
     left_out += [skipped(host, reason) for host in hosts if (reason := graphics.skip_reason(host, request))]
     plans = [graphics.plan_host(host, request) for host in hosts if not graphics.skip_reason(host, request)]
@@ -127,6 +144,8 @@ def make_plan(task: Task) -> Plan:
     vms = read_vms(soap, (vm for plan in to_write for gpu in plan.changed_gpus for vm in gpu.graphics_vms))
     for plan in to_write:
         graphics.refuse_busy_gpus(plan, vms)
+    if task.params["check_privileges"]:
+        require_host_privilege(soap, [plan.host for plan in to_write], "Host.Config.Settings")
 
     def result(current: list[graphics.HostPlan]) -> dict[str, Any]:
         return hosts_result([graphics.host_row(plan, request) for plan in current], left_out)
@@ -157,6 +176,8 @@ def main() -> None:
         assignment_policy={"type": "str", "choices": ["performance", "consolidation"]},
         vgpu_mode={"type": "str", "choices": ["same_size", "mixed_size"]},
         devices={"type": "raw"},
+        assume_passthrough={"type": "list", "elements": "dict"},
+        check_privileges={"type": "bool", "default": False},
     )
     run(spec, make_plan, required_one_of=[("graphics_type", "assignment_policy", "vgpu_mode")])
 

@@ -44,6 +44,13 @@ options:
       - C(state) overrides O(state) for that entry.
     type: raw
     required: true
+  check_privileges:
+    description:
+      - Ask vCenter for the privilege before the first write, in check mode too. For a play that must not stop
+        half-way.
+    type: bool
+    default: false
+    version_added: 0.2.0
 notes:
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.PciPassthru).
   - In check mode, RV(reboot_required) follows what each host says about rebinding devices without a reboot.
@@ -118,7 +125,7 @@ from ..module_utils._domain import passthrough
 from ..module_utils._domain.host import hosts_result, skipped, split_reachable
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._matching import ON_NO_MATCH, require_match
+from ..module_utils._matching import ON_NO_MATCH, require_host_privilege, require_match
 from ..module_utils._options import host_write_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
@@ -138,6 +145,8 @@ def make_plan(task: Task) -> Plan:
     plans = [passthrough.plan_host(host, requests, usage.get(host.moid)) for host in hosts]
     left_out += [skipped(plan.host, "no matching device") for plan in plans if not plan.devices]
     to_write = [plan for plan in plans if plan.changes]
+    if task.params["check_privileges"]:
+        require_host_privilege(soap, [plan.host for plan in to_write], "Host.Config.PciPassthru")
 
     def result(current: list[passthrough.HostPlan]) -> dict[str, Any]:
         return hosts_result([passthrough.host_row(plan) for plan in current if plan.devices], left_out)
@@ -166,6 +175,7 @@ def main() -> None:
         on_no_match=ON_NO_MATCH,
         state={"type": "str", "choices": ["present", "absent"], "default": "present"},
         devices={"type": "raw", "required": True},
+        check_privileges={"type": "bool", "default": False},
     )
     run(spec, make_plan)
 

@@ -11,7 +11,8 @@ short_description: Check the variables of the roles, without contacting anything
 description:
   - Fails on a variable of the wrong type, and on a misspelt key at any depth inside one. It names the key that was
     probably meant, and shows no value of a key.
-  - Warns about a variable whose name is a near miss of one of the collection's.
+  - Fails on a near miss of a variable that chooses what a run touches, such as C(esxi_gpu_host) for
+    C(esxi_gpu_hosts). Warns about a near miss of any other of the collection's variables.
   - Every role and playbook of the collection begins with it. Alone, it checks a site file in a pipeline.
   - A variable whose template cannot be rendered, such as one with a secret that was not given, is checked as written.
 version_added: 0.2.0

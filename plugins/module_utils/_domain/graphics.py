@@ -52,6 +52,34 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     return request
 
 
+def after_passthrough(hosts: Sequence[Host], rows: Sequence[Mapping[str, Any]]) -> list[Host]:
+    """The hosts as gpu_passthrough would leave them. `rows` are the `hosts` of its result."""
+    try:
+        states = {
+            (row["moid"], item["address"]): (bool(item["enabled"]), bool(item["active"]))
+            for row in rows
+            for item in row["devices"]
+        }
+    except (KeyError, TypeError):
+        raise InvalidInput("assume_passthrough must be the hosts of a result of gpu_passthrough.") from None
+
+    def assumed(host: Host, device: PciDevice) -> PciDevice:
+        if device.kind != "gpu" or (host.moid, device.address) not in states:
+            return device
+        enabled, active = states[host.moid, device.address]
+        if device.active.enabled and not active and host.driver_loaded is not False:
+            # The driver claims it at once, with the graphics type that it has now.
+            claimed = Graphics(device.configured_graphics.type, device.configured_graphics.vgpu_mode or "same_size")
+            device = replace(device, active_graphics=claimed)
+        return replace(
+            device,
+            configured=replace(device.configured, enabled=enabled),
+            active=replace(device.active, enabled=active),
+        )
+
+    return [replace(host, devices=tuple(assumed(host, device) for device in host.devices)) for host in hosts]
+
+
 def covered_gpus(host: Host, request: Request) -> list[PciDevice]:
     return [
         gpu

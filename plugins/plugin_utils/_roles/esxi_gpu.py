@@ -41,6 +41,8 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
     elif scope == "auto" and set(inputs.get("play_hosts") or ()) - set(CONTROLLER_NAMES):
         # `hosts: all` may take in localhost, which must not widen a play over ESXi hosts to their whole cluster.
         return {}
+    else:
+        hosts = _narrowed(inputs, hosts, inventory_hostname)
     if inputs["vsan_mode"] not in (None, *VSAN_MODES):
         raise InvalidInput(f"esxi_gpu_vsan_mode must be one of {listing(VSAN_MODES)}, not {inputs['vsan_mode']!r}.")
     if not hosts and inputs["cluster"] is None:
@@ -73,6 +75,26 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
             }
         ),
     }
+
+
+def _narrowed(
+    inputs: Mapping[str, Any], hosts: tuple[str, ...] | None, inventory_hostname: str
+) -> tuple[str, ...] | None:
+    """The hosts where the play's hosts only run the role. No attempt to narrow may end in the whole cluster."""
+    if inputs["hostname"] not in (None, inventory_hostname):
+        if hosts or inventory_hostname not in CONTROLLER_NAMES:
+            raise InvalidInput(
+                f"esxi_gpu_hostname is set, but {inventory_hostname} only runs the role and is no ESXi host to "
+                "prepare. Name the hosts in esxi_gpu_hosts alone."
+            )
+        return selector(inputs["hostname"], "esxi_gpu_hostname")
+    limited_to = {part.strip() for part in (inputs.get("limit") or "").split(",")} - {"", "all", *CONTROLLER_NAMES}
+    if limited_to and not hosts and inputs["scope"] == "auto":
+        raise InvalidInput(
+            f"--limit {inputs['limit']} does not narrow a play on {inventory_hostname}, which would prepare the whole "
+            "cluster. Name the hosts in esxi_gpu_hosts, or set esxi_gpu_scope to cluster if all of them are meant."
+        )
+    return hosts
 
 
 def _require_one_in_play(hosts: Sequence[str], play_hosts: Sequence[str]) -> None:
@@ -110,14 +132,17 @@ def jobs(host: str, play_hosts: Iterable[str], hostvars: Mapping[str, Any], fact
         shared = {key: value for key, value in item.items() if key not in ("hosts", "settings")}
         job = merged.setdefault(fingerprint([shared, item["hosts"] is None]), {**shared, "members": []})
         job["members"].append({"hosts": item["hosts"], "settings": item["settings"]})
-    surveys = [_survey_options(job) for job in merged.values()]
-    return [{**job, "survey": survey, "label": label(survey)} for job, survey in zip(merged.values(), surveys)]
+    return [{**job, "survey": _survey_options(job)} for job in merged.values()]
 
 
 def own_jobs(inputs: Mapping[str, Any], host: str, hostvars: Mapping[str, Any], fact: str) -> list[Options]:
     """A host that is alone has no need to publish its declaration as `fact` first."""
     batch = inputs["batch"]
     return jobs(host, batch, hostvars if len(batch) > 1 else {host: {fact: declaration(inputs, host)}}, fact)
+
+
+def survey_calls(all_jobs: Iterable[Mapping[str, Any]]) -> list[Options]:
+    return [job["survey"] for job in all_jobs]
 
 
 def override_calls(all_jobs: Iterable[Mapping[str, Any]]) -> list[Options]:
@@ -166,10 +191,10 @@ def _stage_calls(job: Mapping[str, Any], hosts: Iterable[Mapping[str, str]], sta
             start = {**options, **job["scope"], "on_unreachable": job["on_unreachable"], "esxi_hostname": []}
             calls.setdefault(fingerprint(options), start)["esxi_hostname"].append(host["moid"])
     if stage == "driver":
-        more = {"take_over": job["rollout"]["take_over"], "check_privileges": job["allow_reboot"]}
+        more = {"take_over": job["rollout"]["take_over"]}
     else:
         more = {"on_no_match": "skip"} if job["is_part_of_play"] else {}
-    return [{**call, **more} for call in calls.values()]
+    return [{**call, **more, "check_privileges": job["allow_reboot"]} for call in calls.values()]
 
 
 def calls(all_jobs: Sequence[Mapping[str, Any]], surveys: Mapping[str, Any]) -> dict[str, list[Options]]:
@@ -188,59 +213,61 @@ def calls(all_jobs: Sequence[Mapping[str, Any]], surveys: Mapping[str, Any]) -> 
     return {**by_stage, "vgpu_migration": list({fingerprint(call): call for call in migrations}.values())}
 
 
-def _pending(configured: Iterable[Any]) -> set[str]:
-    rows = [row for result in module_results(configured) for row in result.get("hosts", ())]
-    return {row["moid"] for row in rows if row["reboot_required"]}
+def passthrough_of(registered: Mapping[str, Any], call: Mapping[str, Any]) -> list[Options]:
+    """What gpu_passthrough said of the hosts of `call`."""
+    return [row for row in outcome([registered], hosts="hosts")["hosts"] if row["moid"] in call["esxi_hostname"]]
+
+
+def pending_hosts(configured: Iterable[Any]) -> set[str]:
+    return {row["moid"] for row in outcome(configured, hosts="hosts")["hosts"] if row["reboot_required"]}
 
 
 def plan_calls(
     all_jobs: Sequence[Mapping[str, Any]], surveys: Mapping[str, Any], configured: Sequence[Any]
 ) -> list[Options]:
-    """For each job with leave to reboot and something to do, the job and the options that plan its rollout."""
-    pending, planned = _pending(configured), []
+    """For each job that may reboot and has something to do, the job and the options that plan its rollout."""
+    pending, planned = pending_hosts(configured), []
     for job, survey in zip(all_jobs, module_results([surveys])):
         mine = [host["moid"] for host in survey["hosts"] if host["moid"] in pending]
         if job["allow_reboot"] and (mine or survey["interrupted"]):
+            assumed = {key: job["vgpu_migration"].get(key) for key in ("enabled", "drs_automation")}
             limits = {key: job["rollout"][key] for key in ("max_unavailable", "pinned_vms")}
-            assumed = {
-                "assume_vgpu_migration": {key: job["vgpu_migration"].get(key) for key in ("enabled", "drs_automation")}
-            }
-            planned.append({"job": job, "options": {**job["survey"], **limits, **assumed, "pending": mine}})
+            options = {**job["survey"], **limits, "assume_vgpu_migration": assumed, "pending": mine}
+            planned.append({"job": job, "options": options})
     return planned
 
 
-def released_a_gpu(registered: Sequence[Any]) -> bool:
-    """gpu_graphics leaves a GPU in passthrough alone, so one that was just given back still needs its turn."""
-    results = [item for item in module_results(registered) if item.get("changed")]
-    devices = [device for item in results for row in item["hosts"] for device in row["devices"]]
-    return any(device["kind"] == "gpu" and not device["enabled"] for device in devices)
+def options_of(planning: Iterable[Mapping[str, Any]]) -> list[Options]:
+    return [item["options"] for item in planning]
 
 
-def batches(plans: Mapping[str, Any]) -> list[Options]:
+def batches(planning: Sequence[Mapping[str, Any]], plans: Mapping[str, Any]) -> list[Options]:
     """The options of each step of each batch. Hosts that only need their journal closed come first."""
     leftovers, proper = [], []
-    for plan in module_results([plans]):
-        job = plan[plan["ansible_loop_var"]]["job"]
+    for call, plan in zip(planning, module_results([plans])):
         if plan["leftovers"]:
-            leftovers.append(_batch(job, plan["leftovers"], reboots=False))
-        proper += [_batch(job, hosts, reboots=True) for hosts in plan["batches"]]
+            leftovers.append(_batch(call, plan, plan["leftovers"], reboots=False))
+        proper += [_batch(call, plan, hosts, reboots=True) for hosts in plan["batches"]]
     return leftovers + proper
 
 
-def _batch(job: Mapping[str, Any], hosts: Sequence[Mapping[str, str]], reboots: bool) -> Options:
-    rollout, names = job["rollout"], [host["name"] for host in hosts]
+def _batch(
+    call: Mapping[str, Any], plan: Mapping[str, Any], hosts: Sequence[Mapping[str, str]], reboots: bool
+) -> Options:
+    job, names, moids = call["job"], [host["name"] for host in hosts], [host["moid"] for host in hosts]
+    rollout = job["rollout"]
     common = {**job["scope"], "take_over": rollout["take_over"], "on_unreachable": "fail"}
     maintenance = {**common, "purpose": "rollout", "timeout": rollout["maintenance_timeout"]}
-    entering = {key: rollout[key] for key in ("max_unavailable", "pinned_vms", "vsan_mode") if key in rollout}
-    driver = [{**call, **common, "allow_reboot": True} for call in _stage_calls(job, hosts, "driver") if reboots]
-    work = "maintenance mode, reboot, back in service" if reboots else "finish an interrupted run"
+    driver = [{**item, **common, "allow_reboot": True} for item in _stage_calls(job, hosts, "driver") if reboots]
     return {
         "names": names,
-        "moids": [host["moid"] for host in hosts],
+        "moids": moids,
         "label": listing(names),
         "reboots": reboots,
-        "changes": [f"{name}: {work}" for name in names],
-        "enter": {**maintenance, **entering},
+        # A host that an interrupted run has rebooted already is only checked and returned to service.
+        "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in call["options"]["pending"]],
+        **{key: [vm for vm in plan.get(key, ()) if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
+        "enter": {**maintenance, **_entering(rollout)},
         "driver": driver,
         "graphics": _stage_calls(job, hosts, "graphics") if driver else [],
         "reboot": {**common, "purpose": "rollout", "timeout": rollout["reboot_timeout"]},
@@ -248,57 +275,9 @@ def _batch(job: Mapping[str, Any], hosts: Sequence[Mapping[str, str]], reboots: 
     }
 
 
-def failure_message(batch: Mapping[str, Any], failed: Mapping[str, Any], released: Mapping[str, Any]) -> str:
-    causes = [str(item.get("msg", "")) for item in module_results([failed]) if item.get("failed")]
-    stuck = [row["name"] for row in released.get("hosts", ()) if row["in_maintenance"] and row["managed"]]
-    if "hosts" not in released:
-        advice = "vCenter did not answer afterwards. Run this again in ten minutes, or at once with esxi_gpu_take_over."
-    elif stuck:
-        advice = (
-            f"Still in maintenance mode: {listing(stuck)}. Mend the cause and run this again, which goes on from "
-            "there. To put a host back into service as it is, run gpuops.vsphere.host_maintenance with state absent."
-        )
-    else:
-        advice = "Mend the cause and run this again."
-    return f"The rollout stopped at {batch['label']}, and no further host was touched. {' '.join(causes)} {advice}"
-
-
-def result(configured: Sequence[Any], surveys: Mapping[str, Any], plans: Mapping[str, Any]) -> Options:
-    """`pending` needs leave to reboot. `hosts_skipped` were out on someone else's behalf, or unreachable."""
-    surveyed, planned = module_results([surveys]), module_results([plans])
-    handled = {host["moid"] for plan in planned for host in plan["hosts"]}
-    waiting = _pending(configured) | {host["moid"] for survey in surveyed for host in survey["interrupted"]}
-    rebooted = [name for batch in batches(plans) if batch["reboots"] for name in batch["names"]]
-    summary = outcome(configured, hosts="hosts", hosts_skipped="hosts_skipped")
-    unreachable = [row for row in summary["hosts_skipped"] if row["reason"] in ("disconnected", "not_responding")]
-    left_out = {row["moid"]: row for row in unreachable + [row for plan in planned for row in plan["hosts_skipped"]]}
-    devices = [device for row in summary["hosts"] for device in row.get("devices", ())]
-    return {
-        "changes": summary["changes"] + [line for batch in batches(plans) for line in batch["changes"]],
-        "rebooted": rebooted,
-        "pending": [
-            host["name"] for survey in surveyed for host in survey["hosts"] if host["moid"] in waiting - handled
-        ],
-        "hosts_skipped": list(left_out.values()),
-        "prepares_vgpu": bool(summary["changes"] or waiting) and any(map(_leads_to_vgpu, summary["hosts"])),
-        "changes_driver": any("devices" not in row and row["reboot_required"] for row in summary["hosts"]),
-        "passthrough_devices": [
-            {"device": identifier, "label": label}
-            for identifier, label in dict.fromkeys(
-                (item["id"], item["label"]) for item in devices if item.get("enabled")
-            )
-        ],
-        "sriov_devices": sorted({item["id"] for item in devices if item.get("virtual_functions")}),
-    }
+def _entering(rollout: Mapping[str, Any]) -> Options:
+    return {key: rollout[key] for key in ("max_unavailable", "pinned_vms", "vsan_mode") if key in rollout}
 
 
 def is_settled(rehearsed: Mapping[str, Any]) -> bool:
     return not (rehearsed.get("changes") or rehearsed.get("pending"))
-
-
-def _leads_to_vgpu(row: Mapping[str, Any]) -> bool:
-    """A driver (whose rows have no devices), Shared Direct, or a GPU that leaves passthrough."""
-    return "devices" not in row or any(
-        item.get("graphics_type") == "shared_direct" or (item.get("kind") == "gpu" and not item["enabled"])
-        for item in row["devices"]
-    )

@@ -9,6 +9,7 @@ from ...module_utils._domain.device import VIRTUAL_FUNCTIONS, is_virtual_functio
 from ...module_utils._domain.text import counted, listing, near_names
 from ...module_utils._domain.tkg_catalog import is_class_of_policy
 from .common import Options
+from .esxi_gpu_result import named_vms
 from .gpu_slots import has_gpu
 
 
@@ -72,6 +73,8 @@ def _unexplained_for_clusters(clusters: Mapping[str, Any], namespaces: Sequence[
 def hosts_left(hosts: Mapping[str, Any]) -> list[str]:
     pending = listing(hosts.get("pending", ()))
     lines = [f"Waiting for a reboot, which esxi_gpu_allow_reboot: true would allow: {pending}."] if pending else []
+    if hosts.get("vms_off"):
+        lines.append(f"Shut down by an interrupted run, and still off: {named_vms(hosts['vms_off'])}.")
     return lines + [f"Left alone: {row['name']}, which is {row['reason']}." for row in hosts.get("hosts_skipped", ())]
 
 
@@ -85,6 +88,9 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
     lines += changes if check_mode else []
     if hosts.get("rebooted"):
         lines.append(f"{'Would reboot' if check_mode else 'Rebooted'}: {listing(hosts['rebooted'])}.")
+    if hosts.get("outages"):
+        what = "Would be shut down for a reboot" if check_mode else "Shut down for a reboot"
+        lines.append(f"{what}: {named_vms(hosts['outages'])}.")
     lines += hosts_left(hosts)
     lines += [
         f"Cluster {item['namespace']}/{item['name']} runs {item['version']} and is ready."
@@ -102,6 +108,7 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
         "changes": changes,
         "hosts_rebooted": hosts.get("rebooted", []),
         "hosts_pending": hosts.get("pending", []),
+        "outages": hosts.get("outages", []),
         "clusters": clusters.get("clusters", []),
         "nodes": nodes,
         "capacity": ran.get("report", {}).get("capacity", []),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._domain.text import near_names
@@ -12,6 +12,9 @@ from .shapes import all_variables, keys_of
 
 SHARED = re.compile(r"gpuops_(?:vcenter_|vsphere_)?(\w{4,})")
 NOT_OURS = ("_", "ansible_", "survey_", "vault_")
+# These choose what a run touches. If a slip in one only drew a warning, the run would touch something else, or more.
+TARGET = re.compile(r"\w+_(datacenter|cluster|hosts?|hostname|port|scope|overrides)")
+HOST_LIST = re.compile(r"(esxi_gpu|gpuops|gpuops_vsphere)_(esxi_|only_|target_)?(hosts?_?(names?|list)?|limit)")
 SECRET = re.compile(r"pass|pwd|token|secret|_key")
 WORD = re.compile(r"[\w -]{1,40}")
 
@@ -55,14 +58,40 @@ def _unknown_key(key: str, is_suspect: bool, known: Sequence[str], where: str) -
 
 
 def near_misses(variables: Mapping[str, Any], ours: Sequence[str]) -> list[str]:
-    """A warning for each slip. A variable that a template in one of ours refers to is the user's own."""
+    return [_slip(name, meant) for name, meant in _slips(variables, ours).items()]
+
+
+def judged_near_misses(
+    variables: Mapping[str, Any], ours: Sequence[str], in_effect: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """Errors and warnings. `in_effect` are those of our variables that the run reads."""
+    errors, warnings = [], []
+    for name, meant in _slips(variables, ours).items():
+        if meant in in_effect and TARGET.fullmatch(meant):
+            errors.append(f"{_slip(name, meant)} That one chooses what a run touches, so correct or rename '{name}'.")
+        else:
+            warnings.append(_slip(name, meant))
+    return errors, warnings
+
+
+def blank_targets(variables: Mapping[str, Any], in_effect: Iterable[str]) -> list[str]:
+    """As from `-e esxi_gpu_hosts=$UNSET`. Before ansible-core 2.19, a role would take it for no value at all."""
+    return [
+        f"{name} is empty. Give a value or leave the variable out."
+        for name in in_effect
+        if TARGET.fullmatch(name) and not name.startswith("gpuops_vcenter_") and variables.get(name) == ""
+    ]
+
+
+def _slips(variables: Mapping[str, Any], ours: Sequence[str]) -> dict[str, str]:
+    """What each near miss probably means. A variable that a template in one of ours refers to is the user's own."""
     in_use = {word for name in ours if name in variables for word in _words_in_templates(variables[name])}
     candidates = sorted(name for name in set(variables) - {*ours, *in_use} if not name.startswith(NOT_OURS))
-    return [
-        f"The variable '{name}' has no effect in gpuops.vsphere. Did you mean '{meant}'?"
-        for name in candidates
-        if (meant := _meant(name, ours))
-    ]
+    return {name: meant for name in candidates if (meant := _meant(name, ours))}
+
+
+def _slip(name: str, meant: str) -> str:
+    return f"The variable '{name}' has no effect in gpuops.vsphere. Did you mean '{meant}'?"
 
 
 def _words_in_templates(value: object) -> Iterator[str]:
@@ -82,6 +111,8 @@ def _meant(name: str, ours: Sequence[str]) -> str | None:
     if not close and (shared := SHARED.fullmatch(plain)):
         # No one else names a variable so, which allows a looser match: gpuops_vcenter_user, gpuops_cluster.
         close = [known for known in ours if (own := SHARED.fullmatch(known)) and shared[1] in own[1]]
+    if not close and HOST_LIST.fullmatch(plain):
+        return "esxi_gpu_hosts"
     return max(close, key=lambda known: _likeness(plain, known), default=None)
 
 

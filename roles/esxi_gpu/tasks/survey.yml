@@ -1,19 +1,20 @@
 ---
+# Ansible prints the loop variable of a module that fails, so this role's have no private names.
 - name: Find the hosts, and what an interrupted run may have left
   gpuops.vsphere.host_rollout_info:
   vars:
-    __gpuops_options: "{{ __esxi_gpu_job.survey }}"
-  loop: "{{ __esxi_gpu_jobs }}"
+    __gpuops_options: "{{ esxi_gpu_call }}"
+  loop: "{{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.survey_calls') }}"
   loop_control:
-    loop_var: __esxi_gpu_job
-    label: "{{ __esxi_gpu_job.label }}"
+    loop_var: esxi_gpu_call
+    label: "{{ esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
   register: __esxi_gpu_surveys
 
 - name: Check that the hosts with overrides exist
   gpuops.vsphere.gpu_info:
   vars:
-    __gpuops_options: "{{ __esxi_gpu_call }}"
+    __gpuops_options: "{{ esxi_gpu_call }}"
   loop: "{{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.override_calls') }}"
   loop_control:
-    loop_var: __esxi_gpu_call
-    label: "{{ __esxi_gpu_call.esxi_hostname | join(', ') }}"
+    loop_var: esxi_gpu_call
+    label: "{{ esxi_gpu_call.esxi_hostname | join(', ') }}"

@@ -3,6 +3,7 @@ __esxi_gpu_inputs:
   vcenter: "{{ __esxi_gpu_checked.vcenter | default(none) }}"
   play_hosts: "{{ ansible_play_hosts_all }}"
   batch: "{{ ansible_play_batch }}"
+  limit: "{{ ansible_limit | default(none) }}"
   datacenter: "{{ esxi_gpu_datacenter }}"
   cluster: "{{ esxi_gpu_cluster }}"
   hosts: "{{ esxi_gpu_hosts }}"
@@ -26,9 +27,19 @@ __esxi_gpu_jobs: >-
   | gpuops.vsphere.role_logic('esxi_gpu.own_jobs', inventory_hostname, hostvars, '__esxi_gpu_declaration') }}
 __esxi_gpu_calls: "{{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.calls', __esxi_gpu_surveys) }}"
 __esxi_gpu_configured:
-  - "{{ __esxi_gpu_graphics_set }}"
-  - "{{ __esxi_gpu_passthrough_set }}"
-  - "{{ __esxi_gpu_released_gpus_set }}"
-  - "{{ __esxi_gpu_driver_staged }}"
   - "{{ __esxi_gpu_migration_set }}"
-__esxi_gpu_batches: "{{ __esxi_gpu_plans | gpuops.vsphere.role_logic('esxi_gpu.batches') }}"
+  - "{{ __esxi_gpu_driver_staged }}"
+  - "{{ __esxi_gpu_passthrough_set }}"
+  - "{{ __esxi_gpu_graphics_set }}"
+__esxi_gpu_planning: >-
+  {{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.plan_calls', __esxi_gpu_surveys, __esxi_gpu_configured) }}
+__esxi_gpu_batches: "{{ __esxi_gpu_planning | gpuops.vsphere.role_logic('esxi_gpu.batches', __esxi_gpu_plans) }}"
+__esxi_gpu_forecast: >-
+  {{ __esxi_gpu_configured
+  | gpuops.vsphere.role_logic('esxi_gpu_result.forecast', __esxi_gpu_surveys, __esxi_gpu_plans, __esxi_gpu_batches) }}
+__esxi_gpu_done: >-
+  {{ __esxi_gpu_configured
+  | gpuops.vsphere.role_logic('esxi_gpu_result.done', __esxi_gpu_surveys, __esxi_gpu_plans, __esxi_gpu_finished) }}
+# ansible_check_mode follows only --check, which is enough for the playbook site. site_check also sees the keyword.
+__esxi_gpu_check_mode: >-
+  {{ ansible_check_mode if __gpuops_site_rehearses | default(false) else __esxi_gpu_checked.check_mode }}

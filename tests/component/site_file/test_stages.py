@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, common, esxi_gpu, site, stages
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import (
+    clusters,
+    common,
+    esxi_gpu,
+    esxi_gpu_result,
+    site,
+    stages,
+)
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, succeeds
 from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT
@@ -49,7 +56,7 @@ def test_what_a_real_run_would_wait_for_is_work():
 def test_a_class_may_use_a_virtual_function_that_the_host_stage_creates(start_vcenter, declared, accepted):
     start_vcenter(fleet(host(), cluster={"supervisor": True}))
     devices = {"cluster": CLUSTER, "devices": [{"device": NIC, **declared}]}
-    hosts = esxi_gpu.result([succeeds("gpu_passthrough", check=True, **devices)], {}, {})
+    hosts = esxi_gpu_result.forecast([succeeds("gpu_passthrough", check=True, **devices)], {}, {}, [])
     classes = succeeds("vm_class_pci", check=True, **CLASS, directpath_devices=VIRTUAL_FUNCTION)
     assert "gpu_passthrough with virtual_functions" in classes["unmet"][0]["message"]
     assert (site.unexplained({"hosts": hosts, "classes": classes}) == []) == accepted
