@@ -73,7 +73,8 @@ options:
     type: int
     default: 300
 notes:
-  - Needs the privilege C(VirtualMachineClasses.Manage). An edit affects only VMs that are created afterwards.
+  - Needs the privilege C(VirtualMachineClasses.Manage). An edit affects VMs that are created afterwards, and those
+    with the annotation C(vmoperator.vmware.com/same-vm-class-resize).
 seealso:
   - module: gpuops.vsphere.vm_class_info
   - module: gpuops.vsphere.supervisor_namespace

@@ -51,7 +51,8 @@ def possible_vgpu(name: str, hosts: Sequence[Host], where: str) -> str:
         return offered.get(folded(name), folded(name))
     models_there = {MODEL_BY_DEVICE.get(device) for host in hosts for device in _dormant_models(host)}
     vgpu = parse_vgpu(name)
-    dormant = {model for model in models_there if model and vgpu and model.family == vgpu.family}
+    # Other cards' types are worth suggesting only while no host offers any.
+    dormant = {model for model in models_there if model and (not offered or (vgpu and model.family == vgpu.family))}
     possible = [*offered.values(), *(profile for model in dormant for profile in profile_names(model, like=name))]
     models = listing(sorted(model.name for model in dormant))
     raise NotFound(

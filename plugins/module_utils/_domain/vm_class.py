@@ -138,4 +138,7 @@ def refuse_deleting_in_use(current: VmClass) -> None:
 def existing_vms_warning(before: VmClass | None, after: VmClass | None) -> list[str]:
     if not before or not after or not before.vm_count or replace(after, description=before.description) == before:
         return []
-    return [f"The {counted(before.vm_count, 'VM')} of the class '{before.name}' will not change; only new ones do."]
+    return [
+        f"The {counted(before.vm_count, 'VM')} of the class '{before.name}' will not change, unless annotated with "
+        "vmoperator.vmware.com/same-vm-class-resize. New VMs get the edited class."
+    ]

@@ -48,13 +48,11 @@ def _with_zones(vcenter: VCenter, listed: list[Supervisor]) -> list[Supervisor]:
         zones = _read_zones(vcenter.rest, key)
         clusters = [moid for zone in zones.values() for moid in zone]
         own = [by_cluster.pop(moid) for moid in clusters if moid in by_cluster]
-        if len(clusters) > 1:
-            if not own:
-                names = {cluster.moid: cluster.name for cluster in vcenter.inventory.clusters(Scope())}
-                name = names.get(clusters[0], info["name"])
-                own = [Supervisor(name, clusters[0], info["config_status"], info["kubernetes_status"])]
-            own = [replace(own[0], zones=zones, zonal_id=key)]
-        found += own
+        if clusters and not own:
+            names = {cluster.moid: cluster.name for cluster in vcenter.inventory.clusters(Scope())}
+            name = names.get(clusters[0], info["name"])
+            own = [Supervisor(name, clusters[0], info["config_status"], info["kubernetes_status"])]
+        found += [replace(own[0], zones=zones, zonal_id=key)] if len(clusters) > 1 else own
     return [*found, *(replace(item, zones=None) for item in by_cluster.values())]
 
 
