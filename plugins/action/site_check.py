@@ -14,6 +14,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._domain.errors import InvalidInput
 from ..module_utils._domain.text import near_names
+from ..plugin_utils._guard import guarded
 from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._roles.common import fingerprint
 from ..plugin_utils._sealing import run_digest
@@ -32,6 +33,7 @@ PLACE_ENVIRONMENT = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "K
 class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
+    @guarded
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         variables = task_vars or {}
         super().run(tmp, variables)
