@@ -87,16 +87,6 @@ def old_drs_opt_in_works(start):
     assert [event.kind for event in vcenter.events if event.name == "desktop"] == ["vm_moved"]
 
 
-def supervisor_stops_vms(start):
-    node = {"name": "node", "vgpus": [VGPU], "managed_by": "com.vmware.vcenter.wcp"}
-    vcenter = start(fleet(host(vms=[node]), host("esx02")))
-    assert "node" in fails("host_maintenance", "timeout", **ESX, pinned_vms="shutdown", timeout=60)["msg"]
-    vcenter.settle()
-    esx = vcenter.state.host("esx01")
-    assert (esx.in_maintenance, vcenter.state.vm("node").running) == (False, True)
-    assert not vcenter.state.custom_value(esx, "gpuops.journal")
-
-
 def policies_need_privilege(start):
     vcenter = start(vsan_fleet(storage_policies=["gold"]))
     user = vcenter.add_user("operator", ["Namespaces.Configure"])
@@ -136,7 +126,6 @@ CASES = {
     "patch_clears_sibling_devices": (False, class_with_both_kinds_of_device),
     "bound_class_delete_refused": (True, bound_class_delete_refused),
     "old_drs_opt_in_works": (True, old_drs_opt_in_works),
-    "supervisor_stops_vms": (False, supervisor_stops_vms),
     "policies_need_privilege": (False, policies_need_privilege),
     "policy_names_case_sensitive": (True, policy_names_case_sensitive),
     "namespaces_hold_policies": (True, namespaces_hold_policies),

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 
-from .capacity import NoRoom
+from .capacity import NoRoom, host_types
+from .catalog import VgpuType
 from .model import SUPERVISOR_EXTENSION, Cluster, Host, Vm
 from .state import State
 
 _STUN_TIME_OPTIONS_SINCE = (8, 0, 2)
+_POWER_OFF_KEY = "maintenance.vm.evacuation.poweroff"
+_BANDWIDTHS_GBPS = (10, 25, 40, 100)
+# The lab's own figure. With it 80 GB take 128 s at 10 Gbit/s, and 52 s at 25.
+_GIGABITS_SENT_PER_GB = 16
+
+
+def stun_times(kind: VgpuType) -> dict[int, int]:
+    """Seconds by Gbit/s. Only C-series and Q-series types have estimates."""
+    bandwidths = _BANDWIDTHS_GBPS if kind.series in ("c", "q") else ()
+    return {gbps: math.ceil(kind.size_gb * _GIGABITS_SENT_PER_GB / gbps) for gbps in bandwidths}
 
 
 def level(cluster: Cluster, vm: Vm) -> str | None:
@@ -18,18 +30,18 @@ def level(cluster: Cluster, vm: Vm) -> str | None:
 
 
 def clear_host(state: State, host: Host, move_stopped_vms: bool) -> None:
-    others = [other for other in host.cluster.hosts if other is not host and other.available]
+    reserved = (host.cluster.ha or {}).get("failover_hosts", ())
+    others = [it for it in host.cluster.hosts if it is not host and it.available and it.name not in reserved]
     for vm in list(host.vms):
-        if vm.running and _moves(state, host.cluster, vm):
+        if vm.running and vm.managed_by == SUPERVISOR_EXTENSION and _is_powered_off_for_maintenance(vm):
+            state.power_off(vm)
+            vm.stopped_for_maintenance = True
+        elif vm.running and _moves(state, host.cluster, vm):
             with suppress(NoRoom):
                 state.place(vm, sorted(others, key=lambda it: len(it.running_vms)))
                 state.record("vm_moved", vm)
         elif not vm.running and move_stopped_vms and host.cluster.drs and others:
             state.move_vm(vm, others[0])
-    for vm in host.running_vms:
-        if vm.managed_by == SUPERVISOR_EXTENSION and vm.devices and state.switches.supervisor_stops_vms:
-            state.power_off(vm)
-            vm.stopped_for_maintenance = True
 
 
 def restart_supervisor_vms(state: State, cluster: Cluster) -> None:
@@ -42,7 +54,19 @@ def restart_supervisor_vms(state: State, cluster: Cluster) -> None:
 def _moves(state: State, cluster: Cluster, vm: Vm) -> bool:
     if level(cluster, vm) != "fullyAutomated" or any(device.kind != "vgpu" for device in vm.devices):
         return False
-    return not vm.devices or (state.hot_migration and _opted_in(state, cluster))
+    return not vm.devices or (state.hot_migration and _opted_in(state, cluster) and _stun_is_tolerated(state, vm))
+
+
+def _is_powered_off_for_maintenance(vm: Vm) -> bool:
+    return vm.extra_config.get(_POWER_OFF_KEY, "").lower() == "true"
+
+
+def _stun_is_tolerated(state: State, vm: Vm) -> bool:
+    host = vm.host
+    types = {kind.name: kind for kind in host_types(host)}
+    seconds = sum(stun_times(types[name]).get(host.vmotion_gbps, 0) for name in vm.vgpus if name in types)
+    tolerated = int(host.cluster.drs_options.get("VmDevicesStunTimeTolerated", 100))
+    return state.release < _STUN_TIME_OPTIONS_SINCE or seconds <= tolerated
 
 
 def _opted_in(state: State, cluster: Cluster) -> bool:

@@ -48,9 +48,11 @@ def add_network(state: State, entry: Any) -> None:
 def vsan(cluster: str, entry: Any) -> Vsan:
     if not entry:
         return Vsan()
-    keys = "esa unmap file_service domain shares issues"
+    maintenance = "resync_polls resync_after_maintenance cannot_spare spare_hosts what_if"
+    keys = f"esa unmap file_service domain shares issues {maintenance}"
     item = checked_item("vSAN", {} if entry is True else entry, keys, required=None)
-    built = Vsan(True, compression=True, encryption=True, performance_service=True)
+    built = Vsan(True, compression=True, encryption=True, performance_service=True, resync_after_maintenance=2)
+    vars(built).update(given_fields(item, maintenance))
     vars(built).update(given_fields(item, "esa file_service issues"), unmap=item.get("unmap", item.get("esa", False)))
     if built.file_service and item.get("domain", True):
         servers = [

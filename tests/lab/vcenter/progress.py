@@ -9,7 +9,7 @@ from typing import Any
 from pyVmomi import vim, vmodl
 
 from . import devices, drs
-from .model import Host, Task, Vm
+from .model import Entity, Host, Logged, Task, Vm
 from .state import State
 
 # Boot times of a real host are minutes apart, however quickly a test reboots it twice.
@@ -73,6 +73,17 @@ def finish_task(state: State, task: Task, error: Any = None) -> None:
         drs.restart_supervisor_vms(state, task.entity.cluster)
 
 
+def log_event(state: State, entity: Entity, kind: str) -> None:
+    entity.history.append(Logged(kind))
+    date_history(state, entity)
+
+
+def date_history(state: State, entity: Entity) -> None:
+    for event in entity.history:
+        if event.time is None:
+            event.key, event.time = state.serial(), state.clock.now()
+
+
 def enter_maintenance(state: State, host: Host, move_stopped_vms: bool) -> bool:
     """Let DRS move what it can. The host is in once nothing runs on it."""
     for vm in host.running_vms:
@@ -89,6 +100,10 @@ def leave_maintenance(state: State, host: Host) -> bool:
     if host.in_maintenance:
         host.in_maintenance = False
         state.record("left_maintenance", host)
+        date_history(state, host)
+        vsan = host.cluster.vsan
+        if vsan.resync_polls is not None:
+            vsan.resync_polls += vsan.resync_after_maintenance
         drs.restart_supervisor_vms(state, host.cluster)
     return True
 
@@ -120,6 +135,8 @@ def advance_reboot(state: State, host: Host) -> None:
     host.config_polls_left = switches.reboot_no_config_polls
     devices.load_software(host, switches.first_driver_resets_graphics)
     devices.boot(host)
+    for gpu in () if switches.mig_survives_reboot else host.gpus:
+        gpu.mig = False
     state.record("came_back", host)
     if not switches.maintenance_survives_reboot:
         leave_maintenance(state, host)

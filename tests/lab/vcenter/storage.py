@@ -71,6 +71,18 @@ class Vsan:
     compression: bool = False
     encryption: bool = False
     performance_service: bool = False
+    # Queries for which objects still resynchronise; None if that never ends.
+    resync_polls: int | None = 0
+    # The resync that a host sets off by leaving maintenance mode.
+    resync_after_maintenance: int = 0
+    hosts_entered_during_resync: list[str] = field(default_factory=list)
+    # The what-if check is red for these hosts, and for all once `spare_hosts` are out.
+    cannot_spare: list[str] = field(default_factory=list)
+    spare_hosts: int | None = None
+    # What it answers otherwise: green, yellow, or a status without a result, such as resourceCheckNotSupported.
+    what_if: str = "green"
+    # The node, the action and the task of the latest check.
+    last_check: tuple[str, str, str] | None = None
 
     @property
     def serves_files(self) -> bool:

@@ -50,7 +50,8 @@ def test_when_drs_moves_a_vgpu_vm(start, version, changes, moves):
 
 @pytest.mark.parametrize("stops", [True, False])
 def test_the_supervisor_alone_powers_its_vms(start, stops):
-    lab = start(fleet({"managed_by": "com.vmware.vcenter.wcp"}, hot=False), supervisor_stops_vms=stops)
+    extra_config = {"maintenance.vm.evacuation.poweroff": True} if stops else {}
+    lab = start(fleet({"managed_by": "com.vmware.vcenter.wcp", "extra_config": extra_config}, hot=False))
     for method in ("PowerOffVM_Task", "ShutdownGuest", "SuspendVM_Task"):
         with pytest.raises(vim.fault.NoPermission):
             getattr(lab.vm("v"), method)()

@@ -38,7 +38,22 @@ def configuration(kind: Any, cluster: Cluster) -> Any:
         )
         for rule in cluster.drs_rules
     ]
-    return kind(dasConfig=vim.cluster.DasConfigInfo(enabled=False), drsConfig=drs, drsVmConfig=overrides, rule=rules)
+    return kind(dasConfig=_ha(cluster), drsConfig=drs, drsVmConfig=overrides, rule=rules)
+
+
+def _ha(cluster: Cluster) -> Any:
+    """vCenter shows admission control as on even while HA is off."""
+    ha = cluster.ha or {}
+    policy = vim.cluster.FailoverResourcesAdmissionControlPolicy(
+        cpuFailoverResourcesPercent=25, memoryFailoverResourcesPercent=25, failoverLevel=1
+    )
+    if reserved := [reference(host) for host in cluster.hosts if host.name in ha.get("failover_hosts", ())]:
+        policy = vim.cluster.FailoverHostAdmissionControlPolicy(failoverHosts=reserved)
+    return vim.cluster.DasConfigInfo(
+        enabled=cluster.ha is not None,
+        admissionControlEnabled=ha.get("admission_control", True),
+        admissionControlPolicy=policy,
+    )
 
 
 def reconfigure(call: Call, spec: Any, modify: bool) -> Any:

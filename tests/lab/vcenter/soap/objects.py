@@ -20,6 +20,7 @@ SINGLETONS = {
     "ViewManager": "ViewManager",
     "CustomFieldsManager": "CustomFieldsManager",
     "AuthorizationManager": "AuthorizationManager",
+    "EventManager": "EventManager",
     "VpxSettings": "OptionManager",
     "DirectPathProfileMgr": "DirectPathProfileManager",
 }

@@ -20,6 +20,9 @@ def enter_maintenance(call: Call, timeout: int, move_stopped_vms: bool | None, s
     if action not in _VSAN_ACTIONS:
         raise invalid_argument("maintenanceSpec.vsanMode.objectAction")
     host.vsan_mode = action
+    if host.cluster.vsan.resync_polls != 0:
+        host.cluster.vsan.hosts_entered_during_resync.append(host.name)
+    progress.log_event(call.state, host, "EnteringMaintenanceModeEvent")
     return start_task(
         call, lambda: progress.enter_maintenance(call.state, host, bool(move_stopped_vms)), timeout, cancelable=True
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyVmomi import vim, vmodl
 
-from .. import boot_needs, drs
+from .. import boot_needs, drs, progress
 from ..capacity import NoRoom
 from ..model import SUPERVISOR_EXTENSION, Host, Vm
 from ..state import datacenter_of
@@ -75,6 +75,7 @@ def power_on(call: Call, preferred: Any, level: str | None = None) -> Any:
             state.power_on(vm, hosts)
         except NoRoom as error:
             raise no_room(call, vm, hosts, error) from error
+        progress.log_event(state, vm, "DrsVmPoweredOnEvent" if placed else "VmPoweredOnEvent")
         return True
 
     return start_task(call, work)

@@ -13,12 +13,14 @@ from ..fleet_items import new_uuid
 from ..fleet_storage import networks_of
 from ..model import Cluster
 from ..storage import FileDomain, FileServer, Vsan
+from . import resync
 from .objects import Call, invalid_argument, invalid_state, reference
 from .tasks import require_idle, start_task
 
 OBJECTS = {
     "vsan-cluster-config-system": vim.cluster.VsanVcClusterConfigSystem,
     "vsan-cluster-file-service-system": vim.vsan.VsanFileServiceSystem,
+    **resync.OBJECTS,
 }
 OVF_URL = "https://download.example.com/vsan/file-service.ovf"
 _FILE_SERVICE_PRIVILEGE = "Host.Config.Storage"
@@ -223,6 +225,7 @@ READS: dict[str, Callable[..., Any]] = {
     "VsanPerformFileServiceEnablePreflightCheck": _preflight,
     "VsanClusterQueryFsDomains": _domains,
     "VsanClusterQueryFileShares": _shares,
+    **resync.READS,
 }
 WRITES: dict[str, Callable[..., Any]] = {
     "VsanClusterReconfig": _reconfigure,
