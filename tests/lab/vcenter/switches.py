@@ -67,7 +67,6 @@ class Switches:
     hot_migration_as_string: bool = False
     drs_options_replace: bool = True
     old_drs_opt_in_works: bool = False
-    supervisor_stops_vms: bool = True
     tools_start_polls: int = 2
     policies_need_privilege: bool = True
 

@@ -13,7 +13,7 @@ from pyVmomi import VmomiSupport, vim, vmodl
 from ..fleet_storage import networks_of
 from ..model import Cluster, Datastore, Entity, Host, Session, Task, Vm
 from ..state import State, mounts, type_name
-from . import cluster_config, host_data, host_disks, settings, vm_data
+from . import cluster_config, host_data, host_disks, resync, settings, vm_data, vmotion
 from .objects import SINGLETONS, Node, escape, has_profiles, helper, node_of, reference, wsdl_type
 
 Getters = dict[str, Callable[[State, Any], Any]]
@@ -271,7 +271,10 @@ _HOST: Getters = {
     "config.storageDevice.scsiLun": lambda state, it: host_disks.disks(it),
     "config.storageDevice.scsiTopology": lambda state, it: host_disks.topology(it),
     "config.fileSystemVolume.mountInfo": lambda state, it: host_disks.mounts(it),
-    "config.network.pnic": lambda state, it: host_data.physical_nics(it),
+    "config.network.pnic": lambda state, it: vmotion.linked_nics(it),
+    "config.network.portgroup": lambda state, it: vmotion.port_groups(it),
+    "config.virtualNicManagerInfo": lambda state, it: vmotion.adapters(it),
+    "config.vsanHostConfig": lambda state, it: resync.host_config(it),
     "config.network.vswitch": lambda state, it: host_data.standard_switches(it),
     "config.network.proxySwitch": lambda state, it: host_data.proxy_switches(it),
 }
