@@ -21,6 +21,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "uplink": ("vswitch", "dvs", None),
     "after_reboot": ("applies", "stays_pending", "vanishes"),
     "connection_state": ("connected", "notResponding", "disconnected"),
+    "VM.connection_state": ("connected", "orphaned", "inaccessible", "invalid"),
     "power_state": ("poweredOn", "poweredOff", "suspended"),
     "drs": ("fullyAutomated", "partiallyAutomated", "manual", "disabled", False, None),
     "firmware": ("efi", "bios"),
@@ -41,8 +42,9 @@ def checked_item(kind: str, entry: Any, keys: str, required: str | None = "name"
     for key, value in item.items():
         if key != required and key not in keys.split():
             raise FleetError(f"{kind}: unknown key {key!r}; the keys are {keys}")
-        if key in _CHOICES and value not in _CHOICES[key]:
-            raise FleetError(f"{kind}: {key} is {value!r}, not one of {_CHOICES[key]}")
+        choices = _CHOICES.get(f"{kind}.{key}") or _CHOICES.get(key)
+        if choices and value not in choices:
+            raise FleetError(f"{kind}: {key} is {value!r}, not one of {choices}")
     return item
 
 
