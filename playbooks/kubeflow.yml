@@ -6,6 +6,7 @@
   gather_facts: false
   vars:
     __gpuops_site_rehearses: true
+    __gpuops_fails_after_summary: true
     __gpuops_results:
       storage: "{{ vsan_storage_result | default({}) }}"
       kubeflow: "{{ kubeflow_result | default({}) }}"
@@ -41,3 +42,9 @@
 
     - name: Sum up
       ansible.builtin.import_tasks: tasks/summary.yml
+
+    - name: Fail, as a real run would
+      ansible.builtin.fail:
+        msg: "{{ __gpuops_summary.obstacles | join(' ') }}"
+      when: __gpuops_summary.obstacles | length > 0
+      tags: [always]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ._domain.documents import Json, name_of
-from ._domain.errors import InvalidInput, NotFound, PreconditionFailed, TaskFailed
+from ._domain.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed
 from ._domain.gpu_node import gpu_nodes
 from ._domain.kubeflow import Wanted, declared_record, lacks_storage_class, setting_lines
 from ._domain.kubeflow_exposure import SERVICE_TYPES, check_expose, exposure_of, leads_outside, with_exposure
@@ -37,6 +37,7 @@ from ._kube.kubeflow_objects import Kinds
 from ._kube_options import Reached
 from ._kubeflow_bundle import Tailored, certificate_data, check_exposure, render, tailor, with_secrets
 from ._kubeflow_removal import deletion_step, removable, tracked
+from ._runner import Task
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,31 @@ class Difference:
         return [*change_lines(created, "create"), *change_lines(updated, "update")]
 
 
-def plan_install(
-    reached: Reached, params: Mapping[str, Any], wanted: Wanted, before: Record, deployments: Sequence[Json]
-) -> Plan:
-    kube, foreign = reached.kube, foreign_controllers(deployments)
+@dataclass
+class Objections:
+    """What the checks say. All of them are made, so that one run names every obstacle."""
+
+    warnings: list[str]
+    unmet: list[Unmet]
+    refusals: list[GpuopsError] = field(default_factory=list)
+
+    def check(self, check: Callable[[], Iterable[str | Unmet] | None]) -> None:
+        try:
+            found = list(check() or ())
+        except GpuopsError as error:
+            self.refusals.append(error)
+        else:
+            self.warnings += [item for item in found if isinstance(item, str)]
+            self.unmet += [item for item in found if isinstance(item, Unmet)]
+
+    def require_no_refusal(self, result: Json) -> None:
+        if self.refusals:
+            messages = [item.message for item in self.refusals] + [item.message for item in self.unmet]
+            raise type(self.refusals[0])(" ".join(dict.fromkeys(messages)), result)
+
+
+def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, deployments: Sequence[Json]) -> Plan:
+    params, kube, foreign = task.params, reached.kube, foreign_controllers(deployments)
     refuse_foreign_istio(foreign)
     record = declared_record(wanted, before)
     # Asked early, since rendering takes a while. It is asked again once a stored certificate has been looked for.
@@ -72,22 +94,21 @@ def plan_install(
     kinds = Kinds(kube, tailored.objects, before.kinds)
     difference = _compare(kube, kinds, tailored.objects, wanted, record, params["expose"])
     record = replace(record, kinds=kinds.known)
-    warnings = [
-        *rendered.warnings,
-        *check_exposure(difference.objects),
-        *_cautions(before, record, tailored, difference),
-    ]
-    unmet = list(reached.unmet)
+    objections = Objections([*rendered.warnings, *_cautions(before, record, tailored, difference)], list(reached.unmet))
+    objections.check(lambda: check_exposure(difference.objects))
     declared = set(map(key_of, difference.objects))
     doomed: list[Json] = []
     if kube and ground:
-        is_growing = not set(record.components) <= set(before.components)
-        warnings += _check_ground(ground, record, tailored, is_growing and params["check_resources"] == "fail")
-        unmet += _check_storage(ground, record, difference, "notebooks" in {*record.components} - {*before.components})
-        cluster.rehearse(kube, kinds, difference.writes)
+        added = {*record.components} - {*before.components}
+        objections.check(lambda: _check_room(ground, record, bool(added) and params["check_resources"] == "fail"))
+        objections.check(lambda: _check_fit(ground, record, tailored))
+        objections.check(lambda: _check_storage(ground, record, difference, "notebooks" in added))
+        objections.check(lambda: cluster.rehearse(kube, kinds, difference.writes))
+        if task.check_mode and params["wait"] and not difference.writes:
+            objections.check(lambda: cluster.refuse_stalled(kube))
         unwanted = [item for key, item in difference.ours.items() if key not in declared]
         doomed, spared = removable(kube, difference.ours, unwanted, deployments, delete_data=False)
-        warnings += spared
+        objections.warnings += spared
 
     def apply(landed: list[Key]) -> None:
         for is_outside in (False, True):
@@ -133,10 +154,11 @@ def plan_install(
         "images_left": tailored.images_left,
         "kept": sorted(str(key) for key in difference.ours.keys() - declared - gone),
     }
+    objections.require_no_refusal({key: result[key] for key in ("images", "images_left")})
     written = sorted(map(key_of, difference.writes))
     old = {**(before.settings if before.components else {}), "objects": sorted(map(str, gone))}
     new = {**record.settings, "objects": [f"{key}{'' if key in difference.new else ' (updated)'}" for key in written]}
-    return Plan(result, steps, old, new, confirm, params["wait"], warnings=warnings, unmet=unmet)
+    return Plan(result, steps, old, new, confirm, params["wait"], warnings=objections.warnings, unmet=objections.unmet)
 
 
 def _compare(
@@ -205,12 +227,16 @@ def _cautions(before: Record, record: Record, tailored: Tailored, difference: Di
     return warnings
 
 
-def _check_ground(ground: Ground, record: Record, tailored: Tailored, must_fit: bool) -> list[str]:
+def _check_room(ground: Ground, record: Record, must_fit: bool) -> list[str]:
     """Too little room stops only what adds components, so that a node which is down does not block a repair."""
     short = shortfall(record.components, room_for_kubeflow(ground.nodes, ground.pods))
     if short and must_fit:
         raise PreconditionFailed(f"{short} If the pool grows by itself, set check_resources to warn.")
-    warnings = list(filter(None, (version_caveat(record.version, ground.kubernetes), short)))
+    return [short] if short else []
+
+
+def _check_fit(ground: Ground, record: Record, tailored: Tailored) -> list[str]:
+    warnings = list(filter(None, [version_caveat(record.version, ground.kubernetes)]))
     if tailored.form:
         with_gpus = gpu_nodes(ground.nodes, ())
         declared = [moved(item["image"], record.registry) for item in record.notebooks.get("images", ())]

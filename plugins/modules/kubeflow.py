@@ -138,7 +138,9 @@ options:
     type: bool
     default: false
   wait:
-    description: Wait until Kubeflow's Deployments, StatefulSets and DaemonSets are ready, even if nothing changed.
+    description:
+      - Wait until Kubeflow's Deployments, StatefulSets and DaemonSets are ready, even if nothing changed.
+      - Check mode with nothing to change then fails on a Deployment that has passed its progress deadline.
     type: bool
     default: true
   timeout:
@@ -179,6 +181,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+api_server:
+  description: The address of the cluster's API server, or V(null) for a cluster that does not exist yet.
+  returned: once the cluster is reached
+  type: str
 kubeflow:
   description: The installation, as planned in check mode. V(null) when no component is left.
   returned: success
@@ -224,7 +230,7 @@ kubeflow:
       type: bool
 images:
   description: Every image that Kubeflow runs or offers, sorted. Check mode gives it even before the cluster exists.
-  returned: success
+  returned: success, and when a check of the cluster fails
   type: list
   elements: dict
   contains:
@@ -283,7 +289,7 @@ def make_plan(task: Task) -> Plan:
         return plan_removal(kube, wanted, record, deployments) if kube else Plan(NOTHING, before={}, after={}, unmet=[])
     # Where the record was deleted, what runs must not be taken for unwanted.
     running = components_running([name_of(item) for item in deployments if is_ours(item)])
-    return plan_install(reached, task.params, wanted, record or Record(chosen=list(running)), deployments)
+    return plan_install(task, reached, wanted, record or Record(chosen=list(running)), deployments)
 
 
 def main() -> None:

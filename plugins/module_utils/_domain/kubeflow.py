@@ -34,6 +34,7 @@ from .url import download_url, shown
 
 EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 MOST_PASSWORD_BYTES = 72
+BYTE_ORDER_MARK = "\ufeff"
 # With kustomize 5.8, some releases leave their sample user's variable as it is.
 SAMPLE_OWNERS = ("user@example.com", "$(user)")
 PUBLISHED_REFUSAL = "user: this is the password that Kubeflow publishes, which everyone knows. Choose another."
@@ -123,8 +124,8 @@ def _parse_user(user: Mapping[str, Any]) -> Json:
 
 
 def _parse_password(value: str | None) -> str | None:
-    # A login form takes no line end, but a file or a YAML block adds one.
-    password = value and value.strip("\r\n")
+    # A login form takes no line end, but a file or a YAML block adds one, and some editors a byte order mark.
+    password = value and value.removeprefix(BYTE_ORDER_MARK).strip("\r\n")
     if password == PUBLISHED_PASSWORD:
         raise InvalidInput(PUBLISHED_REFUSAL)
     if password is not None and not 0 < len(password.encode()) <= MOST_PASSWORD_BYTES:
@@ -134,7 +135,7 @@ def _parse_password(value: str | None) -> str | None:
 
 def _parse_hash(value: str | None) -> str | None:
     # htpasswd puts a name and a colon first.
-    hashed = value and value.strip().rpartition(":")[2]
+    hashed = value and value.removeprefix(BYTE_ORDER_MARK).strip().rpartition(":")[2]
     if hashed == PUBLISHED_HASH:
         raise InvalidInput(PUBLISHED_REFUSAL)
     if hashed is not None and not BCRYPT_HASH.fullmatch(hashed):

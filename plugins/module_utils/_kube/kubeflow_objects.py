@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from .._domain import errors
-from .._domain.documents import Json, dig, holds, name_of
+from .._domain.documents import Json, condition, dig, holds, name_of
 from .._domain.kubeflow_installed import WORKLOADS, unready
 from .._domain.kubeflow_objects import (
     CRD,
@@ -216,6 +216,16 @@ def wait_until_ready(kube: Kube, timeout: int) -> None:
         )
     except errors.TimedOut as error:
         raise errors.TimedOut(error.message + _first_trouble(kube)) from None
+
+
+def refuse_stalled(kube: Kube) -> None:
+    """For check mode, which does not wait: Kubernetes itself has given up on these."""
+    found = read_unready(kube)
+    stalled = [text for item, text in found if condition(item, "Progressing").get("status") == "False"]
+    if stalled:
+        raise errors.PreconditionFailed(
+            f"Kubeflow is stuck, so a real run would wait in vain: {listing(stalled, 3)}.{_first_trouble(kube)}"
+        )
 
 
 def _first_trouble(kube: Kube) -> str:

@@ -8,39 +8,48 @@ from typing import Any
 from ...module_utils._domain.errors import InvalidInput
 from ...module_utils._domain.text import counted
 from . import site, vsan_storage
-from .common import Options, given, mapping, mappings, module_results, outcome, scope_of
+from .common import Options, given, mappings, module_results, outcome
+from .kube_target import KUBERNETES_CONNECTION, refuse_repeats, target_of
 
-TARGET = ("kubeconfig", "context", "host")
-SUPERVISOR_TARGET = ("hostname", "address", "datacenter", "cluster", "namespace", "workload_cluster")
 PORT_FORWARD = "kubectl port-forward --namespace istio-system service/istio-ingressgateway 8080:80"
+LISTS = ("images", "images_left", "kept")
 
 
 def calls(inputs: Mapping[str, Any]) -> list[Options]:
-    """Two items for one cluster would undo each other on every run."""
-    found, seen = [], set()
-    for index, item in enumerate(mappings(inputs["items"], "kubeflow_clusters")):
-        options, login = given(item), {}
-        if "supervisor" in options:
-            declared = mapping(options["supervisor"], f"kubeflow_clusters[{index}].supervisor")
-            login = options["supervisor"] = {**scope_of(inputs), **given(declared)}
-        name = options.pop("name", None) or login.get("workload_cluster") or options.get("context")
-        name = str(name or options.get("kubeconfig") or options.get("host") or "the cluster")
-        target = str([*map(options.get, TARGET), *map(login.get, SUPERVISOR_TARGET)])
-        if target in seen:
-            raise InvalidInput(f"kubeflow_clusters declares '{name}' twice.")
-        seen.add(target)
-        found.append({"name": name, "options": options})
-    return found
+    items, site_variables = mappings(inputs["items"], "kubeflow_clusters"), inputs.get("site") or {}
+    targets = [target_of(item, inputs, site_variables, f"kubeflow_clusters[{at}]") for at, item in enumerate(items)]
+    refuse_repeats(targets, "kubeflow_clusters")
+    own = ({key: it for key, it in item.items() if key not in ("name", *KUBERNETES_CONNECTION)} for item in items)
+    return [{"name": name, "options": {**given(rest), **connection}} for (name, connection), rest in zip(targets, own)]
 
 
-def result(registered: Mapping[str, Any], declared: Sequence[Mapping[str, Any]]) -> Options:
-    pairs = list(zip(declared, module_results([registered])))
-    changes = [f"{call['name']}: {line}" for call, done in pairs for line in done["changes"]]
-    clusters = [
-        {"name": call["name"], **{key: done[key] for key in ("kubeflow", "images", "images_left", "kept")}}
-        for call, done in pairs
+def result(registered: Mapping[str, Any], declared: Sequence[Mapping[str, Any]], earlier: Mapping[str, Any]) -> Options:
+    """`earlier` has the results of the roles that may have planned what is missing."""
+    changes, stops, clusters = [], [], []
+    for call, done in zip(declared, module_results([registered])):
+        row = {"name": call["name"], **{key: done.get(key) for key in ("api_server", "kubeflow")}}
+        clusters.append({**row, **{key: done.get(key, []) for key in LISTS}})
+        changes += [f"{_title(row)}: {line}" for line in done.get("changes", ())]
+        reasons = [done["msg"]] if done.get("failed") else _still_missing(done["unmet"], earlier)
+        stops += [f"{_title(row)}: {reason}" for reason in reasons]
+    return {**outcome([registered]), "changes": changes, "obstacles": stops, "clusters": clusters}
+
+
+def _title(cluster: Mapping[str, Any]) -> str:
+    return f"{cluster['name']} ({cluster['api_server']})" if cluster["api_server"] else str(cluster["name"])
+
+
+def _still_missing(unmet: Sequence[Mapping[str, Any]], earlier: Mapping[str, Any]) -> list[str]:
+    planned = [item for item in earlier["clusters"].get("clusters", ()) if not item["ready"]]
+    coming = {pair for item in planned for pair in (("cluster", item["name"]), ("namespace", item.get("namespace")))}
+    # A standalone cluster, which has a platform, is missed under the path of its kubeconfig.
+    writes_a_file = any("platform" in item for item in planned)
+    left = [
+        item
+        for item in unmet
+        if (item["kind"], item["name"]) not in coming and not (writes_a_file and item["kind"] == "cluster")
     ]
-    return {**outcome([registered]), "changes": changes, "clusters": clusters}
+    return vsan_storage.obstacles({"changes": earlier["storage"].get("changes", ()), "unmet": left})
 
 
 def declares_storage(variables: Mapping[str, bool]) -> bool:
@@ -53,28 +62,29 @@ def declares_storage(variables: Mapping[str, bool]) -> bool:
 
 def obstacles(stages: Mapping[str, Any]) -> list[str]:
     """What a dry run of both stages misses, and the storage stage would not bring."""
-    both = outcome([stages.get("storage"), stages.get("kubeflow")])
-    return list(dict.fromkeys(vsan_storage.obstacles(both)))
+    of_storage = vsan_storage.obstacles(outcome([stages.get("storage")]))
+    return [*dict.fromkeys(of_storage), *(stages.get("kubeflow") or {}).get("obstacles", ())]
 
 
 def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
     storage, kubeflow = stages.get("storage") or {}, stages.get("kubeflow") or {}
     whole = site.summary({"storage": storage, "kubeflow": kubeflow}, check_mode)
-    missing = [f"A real run would stop: {message}" for message in obstacles(stages)]
+    stops = obstacles(stages)
     lines = [line for cluster in kubeflow.get("clusters", ()) for line in _cluster_lines(cluster, check_mode)]
     return {
         **whole,
-        "lines": [*whole["lines"], *lines, *missing],
+        "lines": [*whole["lines"], *lines, *(f"A real run would stop: {message}" for message in stops)],
+        "obstacles": stops,
         "storage": {key: storage.get(key, []) for key in ("policies", "clusters", "volumes")},
         "kubeflow": kubeflow.get("clusters", []),
     }
 
 
 def _cluster_lines(cluster: Mapping[str, Any], check_mode: bool) -> list[str]:
-    name, about = cluster["name"], cluster["kubeflow"]
+    name, about = _title(cluster), cluster["kubeflow"]
     kept = [f"Kept on {name}, as data or in use: {counted(len(cluster['kept']), 'object')}."] if cluster["kept"] else []
     if about is None:
-        return kept
+        return kept or [f"Kubeflow on {name}: none is installed or planned."]
     state = "is ready" if about["ready"] else "is planned" if check_mode else "is not ready yet"
     release = f"Kubeflow {about['version']}" if about["version"] else "Kubeflow"
     lines = [f"{release} on {name} {state}: {', '.join(about['components'])}."]

@@ -3,4 +3,7 @@
 kubeflow_clusters:
   module: kubeflow
   options:
-    name: {type: raw, description: What the output calls the cluster.}
+    name:
+      type: raw
+      description: What the output calls the cluster. Without a connection, the site's cluster or the kubeconfig context
+        of this name.

@@ -38,6 +38,7 @@ def planned(tmp_path):
         ({"components": []}, "selects nothing"),
         ({"user": {"email": "ml"}}, "must be an address"),
         ({"user": {"password": "12341234\n"}}, "Kubeflow publishes"),
+        ({"user": {"password": "\ufeff12341234\r\n"}}, "Kubeflow publishes"),
         ({"user": {"password_hash": PUBLISHED["hash"]}}, "Kubeflow publishes"),
         ({"user": {"password": "é" * 37}}, "1 to 72 bytes"),
         ({"user": {"password_hash": "$6$salt$sha512"}}, "must be a bcrypt hash"),

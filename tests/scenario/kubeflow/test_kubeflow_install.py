@@ -227,6 +227,8 @@ def test_what_the_cluster_lacks_is_refused_before_any_write(plain_cluster, optio
 
     api.patch("/api/v1/nodes/cpu-1/status", {"status": {"allocatable": {"memory": "3Gi"}}})
     assert "3072 MiB left on 1 ready node" in refused(plain_cluster, "precondition", **options)
+    everything = refused(plain_cluster, "precondition", **options, notebooks=too_new, storage_class="gold")
+    assert all(words in everything for words in ("3072 MiB left", "needs driver 580", "no StorageClass 'gold'"))
     options["check_resources"] = "warn"
     assert any("3072 MiB left" in line for line in succeeds("kubeflow", check=True, **options)["warnings"])
 
@@ -249,6 +251,12 @@ def test_a_pod_that_cannot_start_is_named(plain_cluster, options):
     message = fails("kubeflow", "timeout", **{**options, "wait": True, "timeout": 1})["msg"]
     assert "Deployment istio-system/istiod has 0 of 1 pods ready" in message
     assert "ImagePullBackOff" in message
+
+    assert succeeds("kubeflow", check=True, **{**options, "wait": True})["kubeflow"]["ready"] is False
+    istiod = "/apis/apps/v1/namespaces/istio-system/deployments/istiod"
+    plain_cluster.api.patch(istiod, {"spec": {"progressDeadlineSeconds": 1}})
+    eventually(lambda: "ProgressDeadlineExceeded" in json.dumps(plain_cluster.api.get(istiod)))
+    assert "ImagePullBackOff" in fails("kubeflow", "precondition", check=True, **{**options, "wait": True})["msg"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -255,10 +255,17 @@ def test_the_role_refuses_one_cluster_twice_and_a_file_with_nothing():
 
 def test_a_plan_lists_the_images_to_copy_and_what_would_stop_it():
     about = {"version": "26.03", "ready": False, "components": ["istio"], "user": None, "registry": "r.io"}
-    cluster = {"name": "a", "kubeflow": about, "kept": [], "images": [{"source": "gcr.io/p:1", "image": "r.io/p:1"}]}
-    result = {"changes": ["install"], "unmet": [{"kind": "cluster", "message": "No cluster."}], "clusters": [cluster]}
-    assert role.summary({"kubeflow": result}, check_mode=True)["lines"][-3:] == [
+    unmet = [{"kind": "cluster", "name": "a", "message": "No cluster."}]
+    done = {"kubeflow": about, "unmet": unmet, "images": [{"source": "gcr.io/p:1", "image": "r.io/p:1"}]}
+
+    def summary(*planned):
+        result = role.result(done, [{"name": "a"}], {"storage": {}, "clusters": {"clusters": planned}})
+        return role.summary({"kubeflow": result}, check_mode=True)
+
+    assert summary()["lines"][-3:] == [
         "Kubeflow 26.03 on a is planned: istio.",
         "Copy gcr.io/p:1 to r.io/p:1",
-        "A real run would stop: No cluster.",
+        "A real run would stop: a: No cluster.",
     ]
+    assert summary({"name": "b", "namespace": "ml", "ready": False})["obstacles"] == ["a: No cluster."]
+    assert summary({"name": "a", "namespace": "ml", "ready": False})["obstacles"] == []
