@@ -30,4 +30,5 @@ bugfixes:
   - >-
     gpu_vm_pool - an orphaned VM, a VM that cannot boot or one without VMware Tools no longer holds up the others, and
     VMs that may be running out of reach count towards ``max_running``.
+  - gpu_vm_class, gpu_namespace - a missing prerequisite of any item stops the role before its first write.
   - gpu_shift - a node pool that lacks its VM class fails check mode, and stops a real shift before it stops any VM.

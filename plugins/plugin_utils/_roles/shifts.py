@@ -136,10 +136,6 @@ def _named(items: Sequence[Options], name: str, kind: str) -> Options:
     raise NotFound(f"There is no {kind} named '{name}', and a shift creates none.{hint}")
 
 
-def unmet(registered: Sequence[Any]) -> str:
-    return " ".join(dict.fromkeys(item["message"] for item in outcome(registered)["unmet"]))
-
-
 def result(registered: Sequence[Any], name: str) -> Options:
     """`registered` is in the order of the acts, and ends with the pools' last pass."""
     last = outcome(registered[-1:], vms_running="vms_running", capacity="capacity")

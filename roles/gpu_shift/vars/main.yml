@@ -9,7 +9,8 @@ __gpu_shift_scalings: >-
   {{ __gpu_shift_calls.node_pools | gpuops.vsphere.role_logic('shifts.scalings', __gpu_shift_clusters) }}
 __gpu_shift_is_dry: "{{ __gpu_shift_check_mode or __gpuops_rehearsing | default(false) }}"
 __gpu_shift_unmet: >-
-  {{ [__gpu_shift_scaled_in, __gpu_shift_scaled_out] | gpuops.vsphere.role_logic('shifts.unmet') }}
+  {{ [__gpu_shift_scaled_in, __gpu_shift_scaled_out] | gpuops.vsphere.role_logic('common.outcome')
+  | gpuops.vsphere.role_logic('prerequisites.lacking') }}
 __gpu_shift_places: >-
   {{ __gpu_shift_scalings | gpuops.vsphere.role_logic('shift_slots.places', gpu_shift_check_slots) }}
 __gpu_shift_place: "{{ __gpu_shift_places[__gpu_shift_place_index] }}"
