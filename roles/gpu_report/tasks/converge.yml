@@ -8,7 +8,7 @@
       vars:
         __gpuops_rehearsing: true
   when:
-    - not (ansible_check_mode or __gpuops_site_rehearses | default(false))
+    - not (__gpu_report_checked.check_mode | default(ansible_check_mode) or __gpuops_site_rehearses | default(false))
     - gpu_report_profiles is truthy
 
 - name: Change the profiles

@@ -1,13 +1,13 @@
 ---
 - name: Declare each DirectPath Profile
   gpuops.vsphere.dpp:
-    name: "{{ __gpu_report_item.name }}"
+    name: "{{ gpu_report_item.name }}"
   vars:
-    __gpuops_options: "{{ __gpu_report_item }}"
+    __gpuops_options: "{{ gpu_report_item }}"
   loop: "{{ __gpu_report_calls.profiles }}"
   loop_control:
-    loop_var: __gpu_report_item
-    label: "{{ __gpu_report_item.name }}"
+    loop_var: gpu_report_item
+    label: "{{ gpu_report_item.name }}"
   register: __gpu_report_declared
   failed_when:
     - __gpu_report_declared is failed
