@@ -10,8 +10,8 @@ module: dpp
 short_description: Create, rename, describe and delete a DirectPath Profile
 description:
   - A DirectPath Profile names one kind of accelerator, so that vCenter can count it.
-  - vCenter allows one profile for each device. If the device already has one under another name, that profile is
-    renamed. This also adopts the C(unnamed-) profiles that vCenter makes by itself when a vGPU VM starts.
+  - vCenter allows one profile for each device. An C(unnamed-) profile, which vCenter makes by itself when a vGPU VM
+    starts, is adopted and renamed. A profile that has another name is renamed only with O(id), and otherwise refused.
   - A profile's device cannot change, so another device under an existing name is refused. So is deleting a profile
     that is in use.
 version_added: 0.1.0
@@ -28,7 +28,7 @@ options:
     type: raw
     required: true
   id:
-    description: The id of an existing profile, to rename it without giving its device.
+    description: The id of an existing profile, to rename it. Its device may then be left out.
     type: raw
   state:
     description: Whether the profile exists. V(absent) deletes only a profile of this O(name).
@@ -120,7 +120,7 @@ from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
 from ..module_utils._vsphere.capacity import read_users
 from ..module_utils._vsphere.dpp import create_profile, delete_profile, read_profiles, update_profile
-from ..module_utils._vsphere.host import read_hosts
+from ..module_utils._vsphere.host import survey_hosts
 
 
 def make_plan(task: Task) -> Plan:
@@ -128,11 +128,11 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap = vcenter.soap
     profiles = read_profiles(soap)
-    hosts = read_hosts(soap, vcenter.inventory.hosts(scope)) if request.names_device_of_hosts else []
+    hosts = survey_hosts(soap, vcenter.inventory.hosts(scope)) if request.names_device_of_hosts else []
     new = dpp_change.declared(request, hosts)
     before, after = dpp_change.plan_profile(request, new, profiles)
     if after and after.vgpu_profile and not before:
-        hosts = read_hosts(soap, vcenter.inventory.hosts(Scope()))
+        hosts = survey_hosts(soap, vcenter.inventory.hosts(Scope()))
         after = replace(after, vgpu_profile=possible_vgpu(after.vgpu_profile, hosts, "this vCenter"))
 
     steps, changes = [], dpp_change.describe(before, after)
@@ -153,7 +153,6 @@ def make_plan(task: Task) -> Plan:
         steps=steps,
         before=dpp_change.settings(before),
         after=dpp_change.settings(after),
-        warnings=dpp_change.rename_warnings(request, before, after),
         confirm=confirm,
     )
 

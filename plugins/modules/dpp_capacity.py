@@ -15,7 +15,8 @@ description:
     every cluster and standalone host has rows.
   - Profiles compete for the same GPUs, so do not add up the rows of different profiles, and do not take C(max) minus
     C(consumed) for C(remaining).
-  - What is not known is null, with the reason in C(problem), and never 0.
+  - What is not known is null, with the reason in C(problem), and never 0. A host that cannot be read has null rows,
+    and its cluster's rows are C(partial). The task fails only if nothing in scope can be read.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -157,6 +158,11 @@ capacity:
     problem:
       description: Why a figure is null.
       type: str
+    partial:
+      description:
+        - Whether a host or VM that the row should cover could not be reached or read, or the row's own query failed.
+        - The estimate leaves such a host out of its cluster's sums. vCenter's own sums may count it.
+      type: bool
     source:
       description: V(vcenter) or V(estimate).
       type: str
@@ -219,7 +225,7 @@ def make_plan(task: Task) -> Plan:
     rows = [capacity.row(target, *pair) for target in targets for pair in zip(subjects, table[target])]
     in_scope = set(vcenter.inventory.hosts(scope))
     gpus = gpu_rows(load for load in loads if load.host.ref in in_scope) if task.params["gpus"] else None
-    return Plan({"capacity": rows, "gpus": gpus}, warnings=capacity.warnings(hosts, subjects, str(scope)))
+    return Plan({"capacity": rows, "gpus": gpus}, warnings=capacity.warnings(hosts, subjects, str(scope), rows))
 
 
 def main() -> None:

@@ -11,8 +11,8 @@ short_description: List the GPUs and passthrough-capable NICs of ESXi hosts
 description:
   - Tells for each host which devices it has, how each is configured, what is active, which VMs use it, and whether
     a reboot is pending. Also tells where the GPU hosts of one cluster differ.
-  - Covers the whole vCenter unless a scope is given. A host that vCenter cannot reach is listed with its C(state), and
-    null for what is not known.
+  - Covers the whole vCenter unless a scope is given. A host that cannot be reached or read is listed with its
+    C(state), and null for what is not known. The task fails only if no host in scope can be read.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -45,7 +45,8 @@ EXAMPLES = r"""
 RETURN = r"""
 hosts:
   description:
-    - The hosts in scope. C(state) is V(connected), V(not_responding) or V(disconnected).
+    - The hosts in scope. C(state) is V(connected), V(not_responding), V(disconnected) or V(unreadable).
+    - C(problem) says why the host, its packages or one of its VMs could not be read, and is otherwise null.
     - A device's C(configured_mode) and C(active_mode) are V(passthrough), V(sriov), V(shared_direct), V(shared),
       V(basic) (a GPU with no driver) or V(host) (a NIC that the host keeps).
   returned: success
@@ -56,6 +57,7 @@ hosts:
       moid: host-10
       cluster: GPU Cluster
       state: connected
+      problem: null
       in_maintenance: false
       version: 9.0.0
       reboot_required: false
@@ -93,6 +95,7 @@ query_result:
   type: raw
 """
 
+from ..module_utils._domain.host import problem_warnings
 from ..module_utils._domain.host_report import drift
 from ..module_utils._domain.inventory import parse_scope
 from ..module_utils._domain.plan import Plan
@@ -105,7 +108,7 @@ from ..module_utils._vsphere.host_report import read_host_rows
 def make_plan(task: Task) -> Plan:
     scope = parse_scope(task.params)
     hosts, rows = read_host_rows(open_vcenter(task), scope, task.params["driver_packages"])
-    return Plan({"hosts": rows, "drift": drift(hosts, rows)})
+    return Plan({"hosts": rows, "drift": drift(hosts, rows)}, warnings=problem_warnings(hosts))
 
 
 def main() -> None:

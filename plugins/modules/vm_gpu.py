@@ -110,6 +110,7 @@ vm:
   description:
     - The VM. C(vgpus) and C(directpath_devices) are valid as input.
     - C(power_state) is C(running), C(stopped) or C(suspended). C(mmio_size_gb) is null while 64-bit MMIO is off.
+    - C(unknown_devices) are those of a type that is newer than the installed pyvmomi. They stay as they are.
   returned: success
   type: dict
   sample:
@@ -121,6 +122,7 @@ vm:
     directpath_devices: []
     memory_reserved: true
     mmio_size_gb: 64
+    unknown_devices: []
 unmet:
   description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
   returned: success
@@ -146,7 +148,7 @@ from ..module_utils._domain.text import whole_number
 from ..module_utils._options import journal_spec, vcenter_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
-from ..module_utils._vsphere.host import read_hosts
+from ..module_utils._vsphere.host import survey_hosts
 from ..module_utils._vsphere.journal import Lease, read_vm_entries
 from ..module_utils._vsphere.vm_gpu import Restart, read_machine, reconfigure
 from ..module_utils._vsphere.vm_placement import read_start_hosts, with_their_clusters
@@ -160,7 +162,7 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap, ref = vcenter.soap, find_vm(vcenter, scope, *named)
     machine, peers = read_machine(soap, ref, timeout), with_their_clusters(vcenter.inventory, [ref.host])
-    vm, current, hosts = machine.vm, machine.settings, read_hosts(soap, peers)
+    vm, current, hosts = machine.vm, machine.settings, survey_hosts(soap, peers, offers=True)
     wanted = vm_gpu.wanted_settings(machine, wanted_devices(request, current.devices, hosts), hosts)
     changes, this_run = vm_gpu.describe(machine, wanted), current_run(task, vcenter)
     entry = read_vm_entries(vcenter.journal, [vm]).get(vm.moid)

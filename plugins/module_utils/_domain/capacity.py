@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from .dpp import DirectPathDevice, Profile, Selection
 from .errors import InvalidInput, NotFound
 from .gpu_devices import DeviceRequest, Devices, parse_device_request, wanted_devices
-from .host import Host
+from .host import Host, problem_warnings
 from .inventory import Entity, HostRef, Inventory, Scope
 from .supply import possible_vgpu
 from .text import listing, natural_key
 
 AUTO, VCENTER, ESTIMATE = "auto", "vcenter", "estimate"
+FAILURES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Subject:
 class Figures(NamedTuple):
     """`max` is not the sum of the others: profiles compete for the same GPUs.
 
-    `remaining_at_least` equals `remaining`, and is still there where only a lower bound is known.
+    `remaining_at_least` equals `remaining`, and is still there where only a lower bound is known. With
+    `partial`, a host or VM that the figures should cover could not be read.
     """
 
     consumed: int | None = None
@@ -53,6 +55,7 @@ class Figures(NamedTuple):
     problem: str | None = None
     source: str = VCENTER
     remaining_if_host_fails: int | None = None
+    partial: bool = False
 
 
 def subject_of(profile: Profile) -> Subject:
@@ -132,10 +135,15 @@ def row(target: Target, subject: Subject, figures: Figures) -> dict[str, Any]:
     }
 
 
-def warnings(hosts: Sequence[Host], subjects: Sequence[Subject], where: str) -> list[str]:
+def warnings(
+    hosts: Sequence[Host], subjects: Sequence[Subject], where: str, rows: Sequence[Mapping[str, Any]] = ()
+) -> list[str]:
     lines = []
-    if away := [f"{host.name} ({host.state})" for host in hosts if not host.reachable]:
+    if away := [f"{host.name} ({host.state})" for host in hosts if not host.reachable and not host.problem]:
         lines.append(f"vCenter cannot reach {listing(away)}, so what runs or fits there is not known.")
+    lines += problem_warnings(hosts)
+    failed = {row["problem"]: None for row in rows if row["partial"] and row["problem"] and row["source"] == VCENTER}
+    lines += list(failed)[:FAILURES_SHOWN]
     if not subjects:
         lines.append(f"No host in {where} serves vGPU or has a device in passthrough. gpu_info shows their settings.")
     return lines

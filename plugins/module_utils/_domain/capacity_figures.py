@@ -36,15 +36,21 @@ def complete(
     """Adds `zero_reason` and `remaining_if_host_fails` to vCenter's answers.
 
     With `fill_in`, the estimate stands in where vCenter has no figures for a device without a DirectPath Profile.
+    An answer that is `partial` stands for a query that failed, and stays as it is.
     """
     estimates = estimate_targets(loads, subjects, list(answers), may_reserve=True)
     hosts_of: dict[Target, list[Target]] = {}
+    incomplete = {Target(target.cluster) for target, found in answers.items() if any(item.partial for item in found)}
     for load in loads:
+        if not load.host.reachable:
+            incomplete.add(Target(load.host.ref.cluster))
         if load.available:
             hosts_of.setdefault(Target(load.host.ref.cluster), []).append(_target(load))
 
     def one(target: Target, index: int) -> Figures:
         answer, estimate = answers[target][index], estimates[target][index]
+        if answer.partial:
+            return answer
         if answer.remaining is None:
             return estimate if fill_in and subjects[index].profile is None and estimate.consumed is not None else answer
         if answer.remaining == 0:
@@ -52,7 +58,8 @@ def complete(
         if target.host:
             return answer
         hosts = [answers[host][index] if host in answers else Figures() for host in hosts_of.get(target, ())]
-        return answer._replace(remaining_if_host_fails=_answered_after_failure(answer, hosts, estimate))
+        after_failure = _answered_after_failure(answer, hosts, estimate)
+        return answer._replace(remaining_if_host_fails=after_failure, partial=target in incomplete)
 
     return {target: [one(target, index) for index in range(len(subjects))] for target in answers}
 

@@ -151,6 +151,10 @@ def _why_fixed(vm: Vm, held: Mapping[str, str]) -> str | None:
         return "belongs to the Supervisor"
     if vm.pci_addresses:
         return "has a passthrough device"
+    if vm.unknown_devices:
+        return f"has a device of an unknown type, {vm.unknown_devices[0]}"
+    if not vm.connected:
+        return f"is {vm.connection_state}"
     if len(vm.vgpus) > 1:
         return "has several vGPUs"
     return held.get(vm.moid)

@@ -107,21 +107,11 @@ def describe(before: Profile | None, after: Profile | None) -> list[str]:
         return [f"{before.name}: delete the profile"]
     lines = []
     if before.name != after.name:
-        verb = "adopt and rename" if before.name.startswith(GENERATED_PREFIX) else "rename"
+        verb = "adopt and rename" if _is_generated(before) else "rename"
         lines.append(f"{after.name}: {verb} the profile '{before.name}'")
     if before.description != after.description:
         lines.append(f"{after.name}: {'set' if after.description else 'clear'} the description")
     return lines
-
-
-def rename_warnings(request: Request, before: Profile | None, after: Profile | None) -> list[str]:
-    """Two tasks that declare one device under two names would take turns for ever."""
-    if not before or not after or before.name == after.name or request.id or before.name.startswith(GENERATED_PREFIX):
-        return []
-    return [
-        f"vCenter allows one profile for {device_text(before)}, so '{before.name}' becomes '{after.name}'. "
-        "Update whatever uses the old name."
-    ]
 
 
 def settings(profile: Profile | None) -> dict[str, Any]:
@@ -182,7 +172,17 @@ def _find(request: Request, new: Profile | None, profiles: Sequence[Profile]) ->
         raise Ambiguous(f"'{request.name}' names {len(found)} DirectPath Profiles: {candidates}. Give the id.")
     if not found and new and request.present:
         found = [profile for profile in profiles if _identity(profile) == _identity(new)]
+        if found and not _is_generated(found[0]):
+            raise PreconditionFailed(
+                f"vCenter allows one profile for {device_text(new)}, and it is named '{found[0].name}'. "
+                f"Declare it under that name, or give its id, '{found[0].id}', to rename it."
+            )
     return next(iter(found), None)
+
+
+def _is_generated(profile: Profile) -> bool:
+    """Only its name tells, such as unnamed-Nvidia-nvidia_l4-6q."""
+    return folded(profile.name).startswith(folded(f"{GENERATED_PREFIX}{profile.vendor_name}-"))
 
 
 def _require_free_name(name: str, others: Sequence[Profile]) -> None:

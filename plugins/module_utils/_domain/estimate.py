@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from .capacity import ESTIMATE, Figures, Subject
 from .dpp import DirectPathDevice
-from .gpu_card import Card, Room, no_room, room_on, unknown_room
+from .gpu_card import UNKNOWN_MODEL, Card, Room, no_room, room_on, unknown_room
 from .gpu_load import HostLoad, profile_key
-from .gpu_models import VgpuType, parse_vgpu
+from .gpu_models import VgpuType
 from .text import listing
 
 # Where GPUs or hosts have no room for different reasons, the first of these speaks for all.
@@ -31,7 +31,7 @@ PROBLEMS_SHOWN = 3
 def estimate_host(load: HostLoad, subject: Subject, unused_reservation: int | None = 0) -> Figures:
     """Reservations cannot be seen. `unused_reservation` is 0 where vSphere has none, and otherwise None."""
     if not load.host.reachable:
-        return Figures(problem=f"the host is {load.host.state}", source=ESTIMATE)
+        return Figures(problem=load.host.why_away, source=ESTIMATE)
     if subject.vgpu_profile:
         room = vgpu_room(load, subject.vgpu_profile)
         consumed = load.consumed.get(profile_key(subject.vgpu_profile), 0)
@@ -39,13 +39,12 @@ def estimate_host(load: HostLoad, subject: Subject, unused_reservation: int | No
         room, consumed = _device_room(load, subject.device)
     else:
         return Figures(problem="only vGPU profiles and Dynamic DirectPath devices can be estimated", source=ESTIMATE)
-    return Figures(
-        consumed, room.exact, room.most, unused_reservation, room.low, room.zero_reason, room.problem, ESTIMATE
-    )
+    counts = consumed, room.exact, room.most, unused_reservation, room.low
+    return Figures(*counts, room.zero_reason, room.problem, ESTIMATE, partial=bool(load.host.unread_vms))
 
 
 def estimate_cluster(hosts: Sequence[tuple[HostLoad, Figures]], unused_reservation: int | None = 0) -> Figures:
-    """The sum over the hosts that vCenter can reach, since no VM can start on the others."""
+    """The sum over the hosts that can be reached and read."""
     reachable = [figures for load, figures in hosts if load.host.reachable]
     if hosts and not reachable:
         return Figures(problem="vCenter can reach none of the cluster's hosts", source=ESTIMATE)
@@ -67,12 +66,13 @@ def estimate_cluster(hosts: Sequence[tuple[HostLoad, Figures]], unused_reservati
         )
         or None,
         source=ESTIMATE,
+        partial=len(reachable) < len(hosts) or any(figures.partial for figures in reachable),
     )
 
 
 def vgpu_room(load: HostLoad, profile: str, cards: Sequence[Card] | None = None) -> Room:
     """`cards` stands in for the host's GPUs, to ask what would be."""
-    vgpu = parse_vgpu(profile)
+    vgpu = load.type_of(profile)
     cards = [gpu.card for gpu in load.gpus] if cards is None else cards
     own = [card for card in cards if is_of_family(card, vgpu)]
     if profile_key(profile) not in load.offered:
@@ -81,7 +81,7 @@ def vgpu_room(load: HostLoad, profile: str, cards: Sequence[Card] | None = None)
     elif own and vgpu:
         room = _sum([room_on(card, vgpu) for card in own])
     elif any(not card.unusable for card in cards):
-        room = unknown_room("the GPU model behind this profile is not in the collection's tables")
+        room = unknown_room(UNKNOWN_MODEL)
     else:
         room = no_room(_first_reason(card.unusable for card in cards))
     return _unless_in_maintenance(load, room)
@@ -108,7 +108,8 @@ def _device_room(load: HostLoad, wanted: DirectPathDevice) -> tuple[Room, int]:
     functions = {
         item.address for item in load.host.devices if item.active.virtual_functions and item.id.startswith(vendor)
     }
-    low = max(0, free - sum(address is None or address in functions for address in used))
+    hidden = free if load.host.unread_vms else sum(address is None or address in functions for address in used)
+    low = max(0, free - hidden)
     problem = "vCenter does not reveal which device a running VM holds" if low < free else None
     return _unless_in_maintenance(load, Room(low, free, len(active), None if free else "full", problem)), len(
         active

@@ -9,7 +9,6 @@ from .dpp import DirectPathDevice
 from .estimate import is_of_family, vgpu_room
 from .gpu_card import room_on
 from .gpu_load import HostLoad, load_hosts
-from .gpu_models import parse_vgpu
 from .vm import Vm
 
 
@@ -58,7 +57,7 @@ def _choose_gpus(load: HostLoad, vm: Vm) -> set[str] | None:
     for profile in vm.vgpus:
         if not vgpu_room(load, profile, list(cards.values())).high:
             return None
-        vgpu = parse_vgpu(profile)
+        vgpu = load.type_of(profile)
         fitting = [key for key, card in cards.items() if vgpu and is_of_family(card, vgpu) and room_on(card, vgpu).high]
         if vgpu and fitting:
             address = (max if consolidates else min)(fitting, key=lambda key: len(cards[key].residents))

@@ -6,6 +6,7 @@ hold for any layout, and a figure is known only where the two meet.
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from .gpu_models import MEDIA_SERIES, GpuModel, VgpuType
 
 SAME_SIZE, MIXED_SIZE, MIG = "same_size", "mixed_size", "mig"
 UNBOUNDED = 1_000_000
+UNKNOWN_MODEL = "the host does not describe this GPU model, and it is not in the collection's tables"
 
 
 class Card(NamedTuple):
@@ -64,7 +66,7 @@ def room_on(card: Card, vgpu: VgpuType) -> Room:
     if card.unusable:
         return no_room(card.unusable)
     if card.model is None:
-        return unknown_room("this GPU model is not in the collection's tables")
+        return unknown_room(UNKNOWN_MODEL)
     if card.mode is None:
         return unknown_room("the host does not say which of its idle GPUs are in MIG mode")
     if bool(vgpu.slices) != (card.mode == MIG):
@@ -80,7 +82,9 @@ def most_lost(card: Card, started: VgpuType, watched: VgpuType) -> int:
         return before
     if card.mode == SAME_SIZE:
         return min(before, 1) if _may_share(card, started, watched) else before
-    return min(before, _most_overlapped(card.model, started, watched))
+    if MEDIA_SERIES == started.series == watched.series:
+        return before
+    return min(before, _most_overlapped(card.model, started, watched) * card.model.sharers(watched))
 
 
 def _may_share(card: Card, one: VgpuType, other: VgpuType) -> bool:
@@ -89,27 +93,33 @@ def _may_share(card: Card, one: VgpuType, other: VgpuType) -> bool:
 
 def _same_size(card: Card, model: GpuModel, vgpu: VgpuType) -> Room:
     most = model.same_size_most(vgpu)
-    if most is None:
-        return _unknown_type(model)
     if all(_may_share(card, resident, vgpu) for resident in card.residents):
         left = max(0, most - len(card.residents))
         return Room(left, left, most, None if left else "full")
-    has_space = len(card.residents) < (model.same_size_most(card.residents[0]) or 0)
+    has_space = len(card.residents) < model.same_size_most(card.residents[0])
     return Room(0, 0, most, "locked_to_another_size" if has_space else "full")
 
 
 def _placed(card: Card, model: GpuModel, vgpu: VgpuType) -> Room:
     """Mixed-size and MIG mode: each type has fixed places, and those of one type do not overlap each other."""
-    places = len(model.starts(vgpu))
+    places, sharers = len(model.starts(vgpu)), model.sharers(vgpu)
     if not places or not all(model.starts(resident) for resident in card.residents):
-        return _unknown_type(model)
-    most = 1 if vgpu.series == MEDIA_SERIES else places
-    twins = sum((resident.size_gb, resident.slices) == (vgpu.size_gb, vgpu.slices) for resident in card.residents)
-    limits = [most - card.residents.count(vgpu), places - twins, (model.memory_gb - card.used_gb) // vgpu.size_gb]
+        return unknown_room(f"where the {model.name} places a vGPU of this size is not in the collection's tables")
+    others = Counter(item._replace(series="") for item in card.residents)
+    twins = others.pop(vgpu._replace(series=""), 0)
+    # At best the others share as few places as they can, and at worst each has its own.
+    packed = {other: -(-count // model.sharers(other)) for other, count in others.items()}
+    memory_left = model.memory_gb - sum(model.span(other) * count for other, count in packed.items())
+    limits = [places, int(memory_left // model.span(vgpu))]
     if vgpu.slices:
-        limits.append((model.compute_slices - sum(resident.slices for resident in card.residents)) // vgpu.slices)
-    high = max(0, min(limits))
-    low = max(0, min(high, places - sum(_most_overlapped(model, resident, vgpu) for resident in card.residents)))
+        limits.append(
+            (model.compute_slices - sum(item.slices * count for item, count in packed.items())) // vgpu.slices
+        )
+    most, high = places * sharers, max(0, min(limits) * sharers - twins)
+    if vgpu.series == MEDIA_SERIES:
+        most, high = 1, min(high, int(all(item.series != MEDIA_SERIES for item in card.residents)))
+    clear = places - sum(_most_overlapped(model, other, vgpu) * count for other, count in others.items())
+    low = max(0, min(high, clear * sharers - twins))
     kind = "MIG" if card.mode == MIG else "mixed-size"
     problem = f"vCenter does not reveal the layout of an occupied {kind} GPU" if low < high else None
     return Room(low, high, most, None if high else "full", problem)
@@ -117,13 +127,8 @@ def _placed(card: Card, model: GpuModel, vgpu: VgpuType) -> Room:
 
 @cache
 def _most_overlapped(model: GpuModel, resident: VgpuType, vgpu: VgpuType) -> int:
-    places = model.starts(vgpu)
+    places, taken, needed = model.starts(vgpu), model.span(resident), model.span(vgpu)
     overlaps = (
-        sum(place < start + resident.size_gb and start < place + vgpu.size_gb for place in places)
-        for start in model.starts(resident)
+        sum(place < start + taken and start < place + needed for place in places) for start in model.starts(resident)
     )
     return max(overlaps, default=UNBOUNDED)
-
-
-def _unknown_type(model: GpuModel) -> Room:
-    return unknown_room(f"the collection's tables lack a vGPU type of the {model.name}")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from .device import PciDevice
 from .gpu_card import MIG, MIXED_SIZE, SAME_SIZE, Card
-from .gpu_models import MODEL_BY_DEVICE, GpuModel, parse_vgpu
+from .gpu_identity import model_of, unnamed_types
+from .gpu_models import GpuModel, VgpuType, parse_vgpu
 from .host import Host
 from .text import folded
 from .vm import Vm
@@ -38,6 +39,10 @@ class HostLoad:
     vms: tuple[Vm, ...]
     offered: frozenset[str]
     consumed: Mapping[str, int]
+    unnamed: Mapping[str, VgpuType] = field(default_factory=dict)
+
+    def type_of(self, profile: str) -> VgpuType | None:
+        return _type_of(profile, self.unnamed)
 
     @property
     def available(self) -> bool:
@@ -83,14 +88,23 @@ def _load(host: Host, running: Sequence[Vm], known: Mapping[str, Vm]) -> HostLoa
         if sum(map(len, shares)) != len(vm.vgpus):
             doubt = f"vCenter does not reveal which GPU holds each vGPU of {vm.name}"
             doubts.update(dict.fromkeys((gpu.address for gpu in gpus or serving), doubt))
-    one_type = not host.is_at_least(SERIES_SHARE_A_GPU_SINCE)
+    models = [(gpu, model_of(host, gpu)) for gpu in host.gpus]
+    unnamed = unnamed_types(host, {gpu.id: model for gpu, model in models})
     return HostLoad(
         host,
-        tuple(_gpu(host, gpu, tuple(tenants[gpu.address]), one_type, doubts.get(gpu.address)) for gpu in host.gpus),
+        tuple(
+            _gpu(host, gpu, model, tuple(tenants[gpu.address]), unnamed, doubts.get(gpu.address))
+            for gpu, model in models
+        ),
         tuple(running),
         frozenset(map(profile_key, host.vgpu_profiles)),
         Counter(profile_key(profile) for vm in running for profile in vm.vgpus),
+        unnamed,
     )
+
+
+def _type_of(profile: str, unnamed: Mapping[str, VgpuType]) -> VgpuType | None:
+    return parse_vgpu(profile) or unnamed.get(profile_key(profile))
 
 
 def _shares(vm: Vm, gpus: Sequence[PciDevice]) -> list[tuple[str, ...]]:
@@ -101,18 +115,23 @@ def _shares(vm: Vm, gpus: Sequence[PciDevice]) -> list[tuple[str, ...]]:
 
 
 def _gpu(
-    host: Host, device: PciDevice, tenants: tuple[tuple[Vm, tuple[str, ...]], ...], one_type: bool, doubt: str | None
+    host: Host,
+    device: PciDevice,
+    model: GpuModel | None,
+    tenants: tuple[tuple[Vm, tuple[str, ...]], ...],
+    unnamed: Mapping[str, VgpuType],
+    doubt: str | None,
 ) -> Gpu:
-    model = MODEL_BY_DEVICE.get(device.id)
     if not device.serves_vgpu:
         return Gpu(device, Card(model, _why_unusable(device)))
-    types = [parse_vgpu(profile) for vm, profiles in tenants for profile in profiles]
+    types = [_type_of(profile, unnamed) for vm, profiles in tenants for profile in profiles]
     residents = tuple(sorted(vgpu for vgpu in types if vgpu))
     if len(residents) < len(types):
         doubt = "the name of a running vGPU profile does not give its size"
     mode = MODES.get(device.active_graphics.vgpu_mode or "")
     if mode is None and residents:
         mode = MIG if residents[0].slices else SAME_SIZE
+    one_type = not host.is_at_least(SERIES_SHARE_A_GPU_SINCE)
     return Gpu(device, Card(model, None, mode or _idle_mode(host, model), one_type, residents, doubt), tenants)
 
 

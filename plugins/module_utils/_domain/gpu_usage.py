@@ -7,7 +7,6 @@ from typing import Any
 
 from .gpu_card import SAME_SIZE, Card, room_on
 from .gpu_load import Gpu, HostLoad
-from .gpu_models import parse_vgpu
 from .text import natural_key
 from .vm import users_of
 
@@ -27,6 +26,8 @@ def _row(load: HostLoad, gpu: Gpu) -> dict[str, Any]:
     tenants = gpu.tenants or [(vm, ()) for vm in users_of(device, load.vms)]
     memory = card.model.memory_gb if card.model else round((device.memory_mb or 0) / 1024) or None
     used = _used_gb(card, memory, bool(tenants) or device.address in load.taken_addresses)
+    if load.host.unread_vms and card.unusable == "passthrough" and not used:
+        used = None
     free = None if memory is None or used is None else max(0, memory - used)
     stranded, problem = _stranded_gb(load, card, free)
     return {
@@ -67,10 +68,10 @@ def _stranded_gb(load: HostLoad, card: Card, free_gb: int | None) -> tuple[int |
         return (0 if card.unusable == "passthrough" else free_gb), None
     if not card.residents or not free_gb:
         return 0, None
-    types = {vgpu for vgpu in map(parse_vgpu, load.offered) if vgpu and vgpu.family == card.residents[0].family}
+    types = {vgpu for vgpu in map(load.type_of, load.offered) if vgpu and vgpu.family == card.residents[0].family}
     rooms = [(room_on(card, vgpu), vgpu.size_gb) for vgpu in sorted(types.union(card.residents))]
     usable = max(room.low * size for room, size in rooms)
     problem = next((room.problem for room, size in rooms if room.problem), None)
-    if usable == free_gb or not any(room.high for room, size in rooms) or (card.mode == SAME_SIZE and not problem):
-        return free_gb - usable, None
+    if usable >= free_gb or not any(room.high for room, size in rooms) or (card.mode == SAME_SIZE and not problem):
+        return max(0, free_gb - usable), None
     return None, problem or "it depends on which sizes start next"

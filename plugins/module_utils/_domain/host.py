@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
 
 from .device import Graphics, Passthrough, PciDevice
-from .errors import PreconditionFailed, TaskFailed
+from .errors import GpuopsError, PreconditionFailed, TaskFailed
 from .inventory import HostRef, Scope
 from .plan import require_nothing_left
 from .text import listing, natural_key, version_numbers
 
 H = TypeVar("H", bound="HostState")
+
+# The state of a host that is connected, but whose properties vCenter cannot or may not give.
+UNREADABLE = "unreadable"
+
+
+class VgpuOffer(NamedTuple):
+    """A vGPU profile as its host describes it. `stun_seconds` has (Mbps of the vMotion network, seconds)."""
+
+    device_id: str
+    size_gb: int
+    stun_seconds: tuple[tuple[int, int], ...] = ()
+    mig: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,22 @@ class Host(HostState):
     graphics: GraphicsConfig | None = None
     vgpu_profiles: tuple[str, ...] = ()
     managers: Mapping[str, str] = field(default_factory=dict)
+    # By the folded name of the profile. Empty unless they were asked for.
+    vgpu_offers: Mapping[str, VgpuOffer] = field(default_factory=dict)
+    # What could not be read: the host itself, its packages, or the VMs in `unread_vms`.
+    problem: str | None = None
+    unread_vms: tuple[str, ...] = ()
+
+    def with_problem(self, error: GpuopsError) -> Host:
+        return replace(self, problem=" ".join(filter(None, (self.problem, error.message))))
+
+    def with_unread_vms(self, problems: Mapping[str, GpuopsError]) -> Host:
+        unread = tuple(vm for vm in self.vms_that_may_use_devices if vm in problems)
+        return replace(self.with_problem(problems[unread[0]]), unread_vms=unread) if unread else self
+
+    @property
+    def why_away(self) -> str:
+        return self.problem.rstrip(".") if self.problem else f"the host is {self.state}"
 
     @property
     def driver_loaded(self) -> bool | None:
@@ -93,6 +121,12 @@ class Host(HostState):
 def names_in(scope: Scope, hosts: Sequence[HostState]) -> str:
     """The scope for a message. The role gives hosts by MOID, which tells a reader nothing."""
     return listing(host.name for host in hosts) if scope.hosts and hosts else str(scope)
+
+
+def problem_warnings(hosts: Sequence[Host]) -> list[str]:
+    broken = [host for host in hosts if host.problem]
+    names = listing(host.name for host in broken)
+    return [f"The rows for {names} are incomplete. {broken[0].problem}"] if broken else []
 
 
 def skipped(host: HostState, reason: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .device import PciDevice
-from .host import Host
+from .host import UNREADABLE, Host
 from .text import natural_key
 from .vm import Vm, users_of
 
@@ -27,7 +27,8 @@ def host_row(host: Host, vms: Sequence[Vm], packages: Mapping[str, str] | None) 
         **host.ref.identity(),
         "cluster": host.ref.cluster_name,
         "state": host.state,
-        "in_maintenance": host.in_maintenance,
+        "problem": host.problem,
+        "in_maintenance": None if host.state == UNREADABLE else host.in_maintenance,
         "version": host.version,
         "graphics_type": host.graphics.default_type if host.graphics else None,
         "assignment_policy": host.graphics.assignment_policy if host.graphics else None,
@@ -71,8 +72,10 @@ def _device_row(device: PciDevice, vms: Sequence[Vm]) -> Row:
 def drift(hosts: Sequence[Host], rows: Sequence[Row]) -> list[Row]:
     """Compares the reachable GPU hosts of each cluster. Addresses do not count: cards sit in different slots."""
     by_cluster = defaultdict(list)
+    versioned = any(row["driver"] and row["driver"]["packages"] is not None for row in rows)
     for host, row in zip(hosts, rows):
-        if host.ref.cluster and host.gpus:
+        # Without its packages, a host's driver would seem to differ.
+        if host.ref.cluster and host.gpus and not (host.problem and row["driver"]["packages"] is None and versioned):
             by_cluster[host.ref.cluster].append(row)
     found = []
     for cluster in sorted(by_cluster, key=lambda item: natural_key(item.name)):

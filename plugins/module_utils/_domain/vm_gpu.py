@@ -75,6 +75,7 @@ def row(vm: Vm, settings: Settings, hosts: Sequence[Host]) -> dict[str, Any]:
         "host": next((host.name for host in hosts if host.moid == vm.host), None),
         "power_state": "running" if vm.running else "suspended" if vm.suspended else "stopped",
         **settings.fields(),
+        "unknown_devices": list(vm.unknown_devices),
     }
 
 
@@ -137,6 +138,8 @@ def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequ
     name, added = machine.name, added_devices(machine.settings.devices, wanted)
     if reason := ref.why_untouchable:
         raise PreconditionFailed(f"{name} is left alone, because {reason}. Only ordinary VMs can be changed.")
+    if problem := next((host.problem for host in hosts if host.moid == machine.vm.host), None):
+        raise PreconditionFailed(f"{name} is left alone, because its host cannot be read. {problem}")
     if machine.vm.suspended:
         raise PreconditionFailed(f"{name} is suspended, so its devices cannot change. Resume it or power it off.")
     if added.directpath and machine.hardware_version < DYNAMIC_DIRECTPATH_SINCE:

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from .estimate import is_of_family
 from .gpu_card import room_on
 from .gpu_load import Gpu, HostLoad
-from .gpu_models import parse_vgpu
 from .vgpu_migration import Migration
 from .vm import Vm
 
@@ -29,7 +28,7 @@ def start_hosts(vm: Vm, loads: Iterable[HostLoad], placed_by_drs: bool) -> list[
 
 def likely_gpus(load: HostLoad, profile: str) -> tuple[Gpu, ...]:
     """The GPUs among which the host picks for one vGPU. One that consolidates opens no idle GPU without need."""
-    vgpu = parse_vgpu(profile)
+    vgpu = load.type_of(profile)
     if vgpu is None or load.host.graphics is None or load.host.graphics.assignment_policy != "consolidation":
         return load.gpus
     used = [gpu for gpu in load.gpus if gpu.card.residents and is_of_family(gpu.card, vgpu)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .._domain.host import UNREADABLE
 from .._domain.text import counted, listing
 from . import view
 from .document import Report, Row, applies
@@ -110,10 +111,11 @@ def _cells(line: Line, marks: dict[str, str], mixed_sources: bool) -> list[str]:
 def _remarks(report: Report) -> list[str]:
     hosts, stranded = report["hosts"], [gpu["stranded_gb"] for gpu in report["gpus"] if gpu["stranded_gb"]]
     named = {
-        "Out of reach": [host["host"] for host in hosts if host["state"] != "connected"],
+        "Out of reach": [host["host"] for host in hosts if host["state"] not in ("connected", UNREADABLE)],
         "In maintenance": [host["host"] for host in hosts if host["in_maintenance"]],
         "Waiting for a reboot": [host["host"] for host in hosts if host["reboot_required"]],
         "Drift": list(dict.fromkeys(row["cluster"] for row in report["drift"])),
     }
     lines = [f"Stranded: {sum(stranded):,} GB on {counted(len(stranded), 'GPU')}."] if stranded else []
+    lines += map(view.printable, view.gaps(report))
     return lines + [view.printable(f"{what}: {listing(names, 3)}.") for what, names in named.items() if names]

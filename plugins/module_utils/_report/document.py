@@ -31,6 +31,8 @@ KEYS = {
     "hosts": (*PLACE, "state", "in_maintenance", "version", "driver_version", "reboot_required", "pending_devices"),
     "drift": ("cluster", "cluster_moid", "setting", "values"),
 }
+# Files of earlier releases lack these, and `left_out` too.
+ADDED_KEYS = {"capacity": ("partial",), "hosts": ("problem",)}
 AUDIT_KEYS = {
     "findings": ("id", "severity", "object", "evidence", "fix"),
     "not_examined": ("id", "object", "cause", "reason"),
@@ -46,8 +48,9 @@ def build(
     gpus: Iterable[Row],
     hosts: Sequence[Host],
     packages: Mapping[str, Mapping[str, str]],
+    left_out: Sequence[str] = (),
 ) -> Report:
-    """`packages` holds, by MOID, the package lists that were read."""
+    """`packages` holds, by MOID, the package lists that were read. `left_out` names what may hide further hosts."""
     clusters: dict[str | None, list[tuple[Host, Row]]] = {}
     for host in sorted(hosts, key=_order):
         row = host_row(host, (), packages.get(host.moid))
@@ -67,8 +70,13 @@ def build(
         "as_of": as_of,
         "vcenter": {"address": vcenter["address"], "version": vcenter["version"]},
         "scope": scope,
-        **{name: [{key: row[key] for key in KEYS[name]} for row in rows] for name, rows in tables.items()},
+        "left_out": list(left_out),
+        **{name: [{key: row[key] for key in all_keys(name)} for row in rows] for name, rows in tables.items()},
     }
+
+
+def all_keys(table: str) -> tuple[str, ...]:
+    return *KEYS[table], *ADDED_KEYS.get(table, ())
 
 
 def with_audit(report: Report, audit: Mapping[str, Iterable[Row]]) -> Report:
@@ -131,6 +139,8 @@ def parse(content: bytes, path: str) -> Report:
     _require(report, ("as_of", "vcenter", "scope", *KEYS), path, "the report")
     _require(report["vcenter"], ("address", "version"), path, "vcenter")
     _require_tables(report, KEYS, path, "")
+    if not isinstance(report.get("left_out", []), list):
+        raise InvalidInput(f"'{path}' is damaged: left_out is not a list.")
     if "audit" in report:
         _require(report["audit"], tuple(AUDIT_KEYS), path, "audit")
         _require_tables(report["audit"], AUDIT_KEYS, path, "audit.")

@@ -81,7 +81,8 @@ def _header(report: Report) -> Html:
     origin = [f"{source} \u00b7 Scope: ", name(report["scope"])]
     since = tag("time", as_of.replace("T", " ").replace("Z", " UTC"), datetime=as_of)
     line = tag("p", origin, " \u00b7 Last change seen ", since, css="soft")
-    return tag("header", tag("h1", _title(report)), line, tag("nav", links))
+    gaps = [tag("p", sentence) for sentence in view.gaps(report)]
+    return tag("header", tag("h1", _title(report)), line, gaps, tag("nav", links))
 
 
 def _clusters(report: Report, groups: Sequence[view.Group]) -> Content:

@@ -52,6 +52,11 @@ def _profile_metrics(report: Report) -> Iterator[tuple[str, str, Iterable[Sample
             [(labels, row["remaining_at_least"]) for labels, row in rows if row["remaining"] is None],
         )
         yield (
+            f"{scope}_profile_partial",
+            "1 where a host or VM that the profile's figures should cover could not be read.",
+            [(labels, 1) for labels, row in rows if row.get("partial")],
+        )
+        yield (
             f"{scope}_profile_zero_reason",
             "1 where no slot of the profile remains, with the reason as a label.",
             [(f"{labels},{_labels({'reason': row['zero_reason']})}", 1) for labels, row in rows if row["zero_reason"]],
@@ -73,7 +78,7 @@ def _gpu_metrics(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
 def _host_metrics(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
     hosts = [(_place(host), {**host, "reachable": host["state"] == "connected"}) for host in report["hosts"]]
     for key, description in (
-        ("reachable", "1 if vCenter can reach the host."),
+        ("reachable", "1 if vCenter can reach and read the host."),
         ("in_maintenance", "1 if the host is in maintenance mode."),
         ("reboot_required", "1 if the host waits for a reboot."),
     ):

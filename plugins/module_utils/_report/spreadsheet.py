@@ -5,14 +5,15 @@ from __future__ import annotations
 import unicodedata
 
 from . import view
-from .document import KEYS, Report
+from .document import Report, all_keys
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def render(report: Report) -> str:
     rows = [{**row, "directpath_device": view.device(row)} for row in report["capacity"]]
-    lines = [KEYS["capacity"], *([_field(row[key]) for key in KEYS["capacity"]] for row in rows)]
+    keys = all_keys("capacity")
+    lines = [keys, *([_field(row.get(key)) for key in keys] for row in rows)]
     return "".join(",".join(line) + "\r\n" for line in lines)
 
 

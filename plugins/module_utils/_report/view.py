@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 
+from .._domain.text import listing
 from .document import FIGURES, Report, Row, applies
 
 STANDALONE = "Standalone hosts"
@@ -131,6 +132,19 @@ def note(row: Row) -> str:
     if row["problem"]:
         return str(row["problem"]).replace("not_responding", "not responding")
     return reason(row)[0] if row["zero_reason"] else ""
+
+
+def gaps(report: Report) -> list[str]:
+    """A sentence for each kind of thing that the report could not read."""
+    broken = [host for host in report["hosts"] if host.get("problem")]
+    names = listing((host["host"] for host in broken), 3)
+    lines = [f"Not read in full: {names}. {broken[0]['problem']}"] if broken else []
+    totals = (row for row in report["capacity"] if row.get("partial") and not row["host_moid"])
+    if clusters := dict.fromkeys(row["cluster"] for row in totals):
+        lines.append(f"Totals are partial for {listing(clusters, 3)}: not every host and VM could be read.")
+    if left_out := report.get("left_out"):
+        lines.append(f"Left out with any hosts in it, because it cannot be read: {listing(map(str, left_out), 3)}.")
+    return lines
 
 
 def reason(row: Row) -> tuple[str, str]:

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from .._domain.capacity import AUTO, ESTIMATE, VCENTER, Figures, Subject, Target, subject_of
 from .._domain.capacity import targets as targets_in
 from .._domain.capacity_figures import Table, complete, estimate_targets
 from .._domain.dpp import Profile
 from .._domain.dpp_change import users
+from .._domain.errors import GpuopsError
 from .._domain.gpu_load import HostLoad, load_hosts
 from .._domain.inventory import HostRef, Inventory, Scope
 from .._domain.text import folded
-from .._waiting import side_by_side
 from .dpp import FIRST_VERSION, profile_manager, query_capacity, read_profiles, why_unsupported
-from .host import read_hosts
+from .each_host import ask_each
+from .host import survey_hosts
+from .host_report import survey_tenants
 from .soap import Soap
 from .vcenter import VCenter
-from .vm import read_vms
 
 
 def read_loads(soap: Soap, refs: Sequence[HostRef]) -> list[HostLoad]:
-    """Two calls for any number of hosts."""
-    hosts = read_hosts(soap, refs)
-    return load_hosts(hosts, read_vms(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices)))
+    """Two calls for any number of hosts, and one for each kind. What cannot be read is the `problem` of its host."""
+    return load_hosts(*survey_tenants(soap, survey_hosts(soap, refs, offers=True)))
 
 
 def hosts_behind(inventory: Inventory, targets: Sequence[Target]) -> list[HostRef]:
@@ -66,18 +67,22 @@ def read_capacity(
 ) -> Table:
     """Each target's figures, in the order of `subjects`, with at most one query for each target.
 
-    `loads` saves two calls for a caller that has just read those of `hosts_behind` the targets.
+    `loads` saves those calls for a caller that has just read those of `hosts_behind` the targets.
     """
     soap = vcenter.soap
     if loads is None:
         loads = read_loads(soap, hosts_behind(vcenter.inventory, targets))
     if resolve_source(soap, source) == ESTIMATE:
         return estimate_targets(loads, subjects, targets, may_reserve=soap.version >= FIRST_VERSION)
-    away = {load.host.ref: load.host.state for load in loads if not load.host.reachable}
+    away = {load.host.ref: load.host.why_away for load in loads if not load.host.reachable}
+    asked = ask_each(partial(query_capacity, soap, subjects), [item for item in targets if item.host not in away])
 
-    def ask(target: Target) -> list[Figures]:
+    def figures(target: Target) -> list[Figures]:
         if target.host in away:
-            return [Figures(problem=f"the host is {away[target.host]}")] * len(subjects)
-        return query_capacity(soap, subjects, target)
+            return [Figures(problem=away[target.host])] * len(subjects)
+        answer = asked[target]
+        if isinstance(answer, GpuopsError):
+            return [Figures(problem=answer.message.rstrip("."), partial=True)] * len(subjects)
+        return answer
 
-    return complete(dict(zip(targets, side_by_side(ask, targets))), loads, subjects, fill_in=source == AUTO)
+    return complete({target: figures(target) for target in targets}, loads, subjects, fill_in=source == AUTO)

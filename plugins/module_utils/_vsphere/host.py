@@ -9,11 +9,13 @@ from functools import cache
 from typing import Any
 
 from .._domain.device import Graphics, Passthrough, PciDevice, device_kind, pci_id, without_gpu_functions
-from .._domain.host import GraphicsConfig, Host, HostState
+from .._domain.errors import GpuopsError, TaskFailed
+from .._domain.host import UNREADABLE, GraphicsConfig, Host, HostState
 from .._domain.inventory import HostRef
 from .._domain.text import natural_key
 from .sdk import moid, optional_text, vim
 from .soap import Properties, Soap
+from .vgpu_offers import with_vgpu_offers
 
 MANAGERS = ("pciPassthruSystem", "graphicsManager", "imageConfigManager")
 STATE_PATHS = ("runtime.connectionState", "runtime.inMaintenanceMode", "config.product.version", "vm")
@@ -42,15 +44,49 @@ def camel_case(word: str) -> str:
     return re.sub(r"_([a-z])", lambda match: match[1].upper(), word)
 
 
-def read_hosts(soap: Soap, refs: Sequence[HostRef]) -> list[Host]:
-    found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), PATHS, "read the hosts")
+def read_hosts(soap: Soap, refs: Sequence[HostRef], offers: bool = False) -> list[Host]:
+    """Raises for a host that cannot be read. With `offers`, the hosts also describe their vGPU profiles."""
+    hosts, errors = _survey(soap, refs)
+    if errors:
+        raise errors[0]
+    return with_vgpu_offers(soap, hosts) if offers else hosts
+
+
+def survey_hosts(soap: Soap, refs: Sequence[HostRef], offers: bool = False) -> list[Host]:
+    """Like `read_hosts`, but a host that cannot be read is UNREADABLE, as if out of reach. Raises if all are."""
+    hosts, errors = _survey(soap, refs)
+    if errors and len(errors) == len(hosts):
+        raise errors[0]
+    return with_vgpu_offers(soap, hosts) if offers else hosts
+
+
+def _survey(soap: Soap, refs: Sequence[HostRef]) -> tuple[list[Host], list[GpuopsError]]:
+    found, errors = soap.survey(vim.HostSystem, (ref.moid for ref in refs), PATHS, "read the hosts")
     known: _KnownDevices = {}
-    return [_host(ref, found.get(ref.moid, {}), known) for ref in refs]
+    hosts = []
+    for ref in refs:
+        host = _host(ref, found.get(ref.moid, {}), known)
+        # Every machine has PCI devices, so none at all must not pass for a host without a GPU.
+        if host.reachable and not host.devices:
+            errors[ref.moid] = TaskFailed(f"Cannot read the hosts: vCenter gives no PCI devices for {ref.name}.")
+        hosts.append(Host(ref, UNREADABLE).with_problem(errors[ref.moid]) if ref.moid in errors else host)
+    return hosts, [errors[ref.moid] for ref in refs if ref.moid in errors]
 
 
 def read_host_states(soap: Soap, refs: Sequence[HostRef]) -> list[HostState]:
     found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), STATE_PATHS, "read the hosts")
     return [HostState(*host_state(ref, found.get(ref.moid, {}))) for ref in refs]
+
+
+def survey_host_states(soap: Soap, refs: Sequence[HostRef]) -> list[HostState]:
+    """Like `read_host_states`, but a host that cannot be read is UNREADABLE and names no VM. Raises if all are."""
+    found, errors = soap.survey(vim.HostSystem, (ref.moid for ref in refs), STATE_PATHS, "read the hosts")
+    if errors and not found:
+        raise next(iter(errors.values()))
+    return [
+        HostState(ref, UNREADABLE) if ref.moid in errors else HostState(*host_state(ref, found.get(ref.moid, {})))
+        for ref in refs
+    ]
 
 
 def read_uplinks(soap: Soap, hosts: Sequence[Host]) -> dict[str, dict[str, str]]:
@@ -67,6 +103,8 @@ def read_uplinks(soap: Soap, hosts: Sequence[Host]) -> dict[str, dict[str, str]]
 
 def read_packages(soap: Soap, host: Host) -> dict[str, str]:
     """The installed VIBs' versions by name. vCenter has no bulk form of this call."""
+    if "imageConfigManager" not in host.managers:
+        raise TaskFailed(f"Cannot list the packages of {host.name}: vCenter gives no image manager for it.")
     manager = soap.reference(vim.host.ImageConfigManager, host.managers["imageConfigManager"])
     packages = soap.read(manager.fetchSoftwarePackages, f"list the packages of {host.name}")
     return {str(item.name): str(item.version) for item in packages}

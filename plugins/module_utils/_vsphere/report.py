@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 from .._domain import capacity
 from .._domain.dpp import Selection
@@ -11,9 +10,8 @@ from .._domain.gpu_load import HostLoad
 from .._domain.gpu_usage import gpu_rows
 from .._domain.inventory import Scope
 from .._report import document
-from .._waiting import side_by_side
 from .capacity import hosts_behind, read_capacity, read_loads, read_profiles_if_any
-from .host import read_packages
+from .host_report import survey_packages
 from .vcenter import VCenter
 
 
@@ -27,10 +25,10 @@ def read_report(
     hosts = [load.host for load in loads]
     subjects = capacity.select_subjects(selection, read_profiles_if_any(soap), hosts, str(scope))
     rows = read_rows(vcenter, subjects, targets, loads)
-    asked = [host for host in hosts if host.gpus and driver_packages]
-    packages = dict(zip((host.moid for host in asked), side_by_side(partial(read_packages, soap), asked)))
-    report = document.build(now, soap.about(), str(scope), rows, gpu_rows(loads), hosts, packages)
-    return report, capacity.warnings(hosts, subjects, str(scope))
+    hosts, packages = survey_packages(soap, hosts) if driver_packages else (hosts, {})
+    left_out = list(map(vcenter.inventory.place, vcenter.inventory.unreadable(scope)))
+    report = document.build(now, soap.about(), str(scope), rows, gpu_rows(loads), hosts, packages, left_out)
+    return report, capacity.warnings(hosts, subjects, str(scope), rows)
 
 
 def read_rows(

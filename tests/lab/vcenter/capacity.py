@@ -158,14 +158,23 @@ def _room(host: Host, device: PciDevice, wanted: VmDevice, taken: list[VmDevice]
         return len(_free_placements(kind, residents))
     kinds = [VGPU_TYPES[held.vgpu] for held in residents if held.vgpu]
     if device.mig:
-        by_slices = (device.card.mig_slices - sum(other.slices for other in kinds)) // kind.slices
-        by_memory = (device.card.memory_gb - sum(other.size_gb for other in kinds)) // kind.size_gb
-        return min(kind.maximum - kinds.count(kind), by_slices, by_memory)
+        return _mig_room(device.card, kind, kinds)
     # ESXi 7 locks a GPU to one exact type; later releases lock it to one size.
     exact = host.version.startswith("7.")
     if any(other != kind if exact else other.size_gb != kind.size_gb for other in kinds):
         return 0
     return kind.maximum - len(kinds)
+
+
+def _mig_room(card: Card, kind: VgpuType, residents: list[VgpuType]) -> int:
+    """An instance fills up before the next is made, and only one has the media engines."""
+    if kind.name.endswith("me") and any(other.name.endswith("me") for other in residents):
+        return 0
+    instances = [other for other in set(residents) for _n in range(0, residents.count(other), other.per_instance)]
+    by_slices = (card.mig_slices - sum(other.slices for other in instances)) // kind.slices
+    by_memory = (8 - sum(other.eighths for other in instances)) // kind.eighths
+    usable = instances.count(kind) + min(by_slices, by_memory)
+    return min(kind.maximum, usable * kind.per_instance) - residents.count(kind)
 
 
 def _free_placements(kind: VgpuType, residents: list[VmDevice]) -> list[int]:

@@ -26,6 +26,9 @@ class VgpuType:
     placements: tuple[int, ...] = ()
     # Compute slices of a MIG type; 0 for a time-sliced one.
     slices: int = 0
+    # The eighths of the GPU's memory in its MIG instance, and how many of the type take turns on one instance.
+    eighths: int = 0
+    per_instance: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,8 @@ class Card:
     memory_gb: int = 0
     vgpu_types: tuple[VgpuType, ...] = field(default=(), repr=False)
     max_virtual_functions: int = 0
+    # What NVIDIA's release notes ask for a VM with 32 GB of memory or more. 0 where they do not list the GPU.
+    mmio_gb: int = 0
 
     @cached_property
     def is_gpu(self) -> bool:
@@ -56,7 +61,7 @@ class Card:
 
     @property
     def mixes_sizes(self) -> bool:
-        return self.memory_gb in _PLACEMENTS
+        return self.is_gpu and self.name != "Tesla T4"
 
 
 # By GPU memory, then vGPU size. A size that is not listed starts at any multiple of itself.
@@ -81,45 +86,81 @@ _PLACEMENTS = {
         4: (0, 6, 10, 16, 20, 26, 30, 36, 40, 46, 50, 56, 60, 66, 70, 76),
     },
 }
-# (slices, size in GB, most on one GPU)
+# (slices, size in GB, most on one GPU, eighths of its memory)
 _MIG = {
-    24: ((1, 6, 4), (2, 12, 2), (4, 24, 1)),
-    40: ((1, 5, 7), (1, 10, 4), (2, 10, 3), (3, 20, 2), (4, 20, 1), (7, 40, 1)),
-    80: ((1, 10, 7), (1, 20, 4), (2, 20, 3), (3, 40, 2), (4, 40, 1), (7, 80, 1)),
+    24: ((1, 6, 4, 2), (2, 12, 2, 4), (4, 24, 1, 8)),
+    **{
+        whole: ((1, one, 7, 1), (1, two, 4, 2), (2, two, 3, 2), (3, half, 2, 4), (4, half, 1, 4), (7, whole, 1, 8))
+        for one, two, half, whole in ((5, 10, 20, 40), (8, 16, 32, 64), (10, 20, 40, 80), (18, 35, 71, 141))
+    },
+    96: (
+        *((1, size, most, 2) for size, most in ((8, 12), (12, 8), (24, 4))),
+        *((2, size, most, 4) for size, most in ((12, 8), (16, 6), (24, 4), (48, 2))),
+        *((4, size, most, 8) for size, most in ((24, 4), (32, 3), (48, 2), (96, 1))),
+    ),
 }
+# How many of the smallest MIG types also come with the media engines.
+_MEDIA_TYPES = {24: 2, 96: 0}
 _MOST_VGPUS_ON_A_GPU = 32
+_FEWER_THAN_FIT = {"nvidia_h200-8c": 16}
 
 
-def _gpu(name: str, device_id: int, memory: int, prefix: str, mig: bool = False, **sizes: tuple[int, ...]) -> Card:
+def _gpu(
+    name: str, device_id: int, memory: int, prefix: str, mmio: int = 0, mig: bool = False, **sizes: tuple[int, ...]
+) -> Card:
     types = [
         VgpuType(
             f"{prefix}-{size}{series}",
             size,
             series,
-            min(memory // size, _MOST_VGPUS_ON_A_GPU),
+            _FEWER_THAN_FIT.get(f"{prefix}-{size}{series}", min(memory // size, _MOST_VGPUS_ON_A_GPU)),
             _PLACEMENTS.get(memory, {}).get(size, tuple(range(0, memory - size + 1, size))),
         )
         for series, offered in sizes.items()
         for size in offered
     ]
-    if mig:
-        types += [VgpuType(f"{prefix}-{n}-{size}c", size, "c", most, slices=n) for n, size, most in _MIG[memory]]
-        smallest = _MIG[memory][0][1]
-        types.append(VgpuType(f"{prefix}-1-{smallest}cme", smallest, "c", 1, slices=1))
-    return Card(name, NVIDIA, device_id, CLASS_3D, memory, tuple(types))
+    shapes = _MIG[memory] if mig else ()
+    types += [
+        VgpuType(f"{prefix}-{n}-{size}c", size, "c", most, (), n, eighths, max(1, most * eighths // 8))
+        for n, size, most, eighths in shapes
+    ]
+    types += [
+        VgpuType(f"{prefix}-{n}-{size}cme", size, "c", 1, (), n, eighths)
+        for n, size, _most, eighths in shapes[: _MEDIA_TYPES.get(memory, 1)]
+    ]
+    return Card(name, NVIDIA, device_id, CLASS_3D, memory, tuple(types), mmio_gb=mmio)
 
 
 _L4 = (1, 2, 3, 4, 6, 8, 12, 24)
 _L40S = (1, 2, 3, 4, 6, 8, 12, 16, 24, 48)
+_A16 = (1, 2, 4, 8, 16)
+_PRO = (3, 4, 6, 8, 12, 16, 24, 32, 48, 96)
 
 CARDS = {
-    "L4": _gpu("NVIDIA L4", 0x27B8, 24, "nvidia_l4", q=_L4, a=_L4, b=(1, 2, 3), c=_L4[3:]),
-    "L40S": _gpu("NVIDIA L40S", 0x26B9, 48, "nvidia_l40s", q=_L40S, a=_L40S, b=(1, 2), c=_L40S[3:]),
+    "L4": _gpu("NVIDIA L4", 0x27B8, 24, "nvidia_l4", 64, q=_L4, a=_L4, b=(1, 2, 3), c=_L4[3:]),
+    "L40S": _gpu("NVIDIA L40S", 0x26B9, 48, "nvidia_l40s", 128, q=_L40S, a=_L40S, b=(1, 2), c=_L40S[3:]),
     "T4": _gpu("Tesla T4", 0x1EB8, 16, "grid_t4", q=(1, 2, 4, 8, 16), c=(4, 8, 16)),
-    "A30": _gpu("NVIDIA A30", 0x20B7, 24, "nvidia_a30", mig=True, c=(4, 6, 8, 12, 24)),
-    "A100-40": _gpu("NVIDIA A100-PCIE-40GB", 0x20F1, 40, "grid_a100", mig=True, c=(4, 5, 8, 10, 20, 40)),
-    "A100-80": _gpu("NVIDIA A100 80GB PCIe", 0x20B5, 80, "grid_a100d", mig=True, c=(4, 8, 10, 16, 20, 40, 80)),
-    "H100": _gpu("NVIDIA H100 PCIe", 0x2331, 80, "nvidia_h100", mig=True, c=(4, 5, 8, 10, 16, 20, 40, 80)),
+    "A2": _gpu("NVIDIA A2", 0x25B6, 16, "nvidia_a2", q=_A16, b=(1, 2), c=_A16[2:]),
+    # One of the four GPUs of the board.
+    "A16": _gpu("NVIDIA A16", 0x25B6, 16, "nvidia_a16", q=_A16, b=(1, 2), c=_A16[2:]),
+    "A30": _gpu("NVIDIA A30", 0x20B7, 24, "nvidia_a30", 64, mig=True, c=(4, 6, 8, 12, 24)),
+    "A40": _gpu("NVIDIA A40", 0x2235, 48, "nvidia_a40", 128, q=_L40S, b=(1, 2), c=_L40S[3:]),
+    "A100-40": _gpu("NVIDIA A100-PCIE-40GB", 0x20F1, 40, "grid_a100", 128, mig=True, c=(4, 5, 8, 10, 20, 40)),
+    "A100-80": _gpu("NVIDIA A100 80GB PCIe", 0x20B5, 80, "grid_a100d", 256, mig=True, c=(4, 8, 10, 16, 20, 40, 80)),
+    "H100": _gpu("NVIDIA H100 PCIe", 0x2331, 80, "nvidia_h100", 256, mig=True, c=(4, 5, 8, 10, 16, 20, 40, 80)),
+    "H200": _gpu("NVIDIA H200 NVL", 0x233B, 141, "nvidia_h200", 512, mig=True, c=(4, 7, 8, 14, 17, 28, 35, 70, 141)),
+    "RTX PRO 6000": _gpu(
+        "NVIDIA RTX PRO 6000 Blackwell Server Edition",
+        0x2BB5,
+        96,
+        "nvidia_rtx_pro_6000_blackwell_dc",
+        mig=True,
+        q=_PRO,
+        b=(2, 3),
+        c=_PRO[3:],
+    ),
+    # Invented, to stand for a card that is newer than any table.
+    "Z9": _gpu("NVIDIA Z9", 0x3F09, 64, "nvidia_z9", mig=True, c=(8, 16, 32, 64)),
     "ConnectX-5": Card("MT27800 Family [ConnectX-5]", MELLANOX, 0x1017, CLASS_ETHERNET, max_virtual_functions=8),
     "ConnectX-6": Card("MT28908 Family [ConnectX-6]", MELLANOX, 0x101B, CLASS_ETHERNET, max_virtual_functions=8),
     "ConnectX-6 Dx": Card("MT2892 Family [ConnectX-6 Dx]", MELLANOX, 0x101D, CLASS_ETHERNET, max_virtual_functions=8),
@@ -133,3 +174,4 @@ CARDS = {
     "VGA": Card("Integrated Matrox G200eW3 Graphics Controller", 0x102B, 0x0536, 0x0300),
 }
 VGPU_TYPES = {kind.name: kind for card in CARDS.values() for kind in card.vgpu_types}
+VGPU_CARDS = {kind.name: card for card in CARDS.values() for kind in card.vgpu_types}

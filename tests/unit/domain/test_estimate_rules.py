@@ -76,12 +76,12 @@ def free_places(model, layout, vgpu):
     return [
         start
         for start in model.starts(vgpu)
-        if all(start + vgpu.size_gb <= other or other + resident.size_gb <= start for other, resident in layout)
+        if all(start + model.span(vgpu) <= other or other + model.span(item) <= start for other, item in layout)
     ]
 
 
 @pytest.mark.parametrize(
-    ("family", "mode"), [*((family, MIXED_SIZE) for family in TIME_SLICED), ("a30", MIG), ("h100", MIG)]
+    ("family", "mode"), [*((family, MIXED_SIZE) for family in TIME_SLICED), ("a30", MIG), ("h100", MIG), ("h200", MIG)]
 )
 def test_bounds_hold_for_random_layouts(family, mode):
     model, chance = MODEL_BY_FAMILY[family], random.Random(family)
@@ -118,15 +118,15 @@ def test_an_unknown_model_is_null_on_its_host_and_its_cluster():
     unknown = host_with("new", ["4q"], family="x9", device_id="10de:ffff", offers=["nvidia_x9-4q"])
     subjects = [Subject(None, "nvidia_x9-4q"), Subject(None, "nvidia_l4-4q")]
     new, known = estimate_targets(loads_of(unknown, host_with("a", [])), subjects, [Target(CLUSTER)])[Target(CLUSTER)]
-    assert (new[:3], new.zero_reason, new.problem.startswith("new: the GPU model")) == ((1, None, None), None, True)
+    assert (new[:3], new.zero_reason, "new: the host does not" in new.problem) == ((1, None, None), None, True)
     assert known[:3] == (0, 6, 6)
     (row,) = gpu_rows(loads_of(unknown))
     assert (row["model"], row["used_gb"], row["free_gb"], row["stranded_gb"]) == (None, 4, None, None)
 
 
-def test_an_unknown_size_or_a_type_that_the_driver_lacks():
+def test_a_new_size_counts_and_a_type_that_the_driver_lacks_does_not():
     host = host_with("a", [], offers=["nvidia_l4-5q"])
-    assert figures(host, "5q").remaining is None
+    assert figures(host, "5q").remaining == 4
     lacking = figures(host, "12c")
     assert (lacking.remaining, lacking.max, lacking.zero_reason) == (0, 0, "not_offered")
 

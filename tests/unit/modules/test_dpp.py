@@ -52,11 +52,13 @@ def test_a_description_is_kept_set_and_cleared(start_vcenter, clears):
 
 
 @pytest.mark.parametrize("case_sensitive", [True, False])
-def test_renames_by_device_or_id(start_vcenter, case_sensitive):
+def test_a_profile_that_a_person_named_is_renamed_only_by_id(start_vcenter, case_sensitive):
     vcenter = start_vcenter(profile_names_case_sensitive=case_sensitive)
     identifier = vcenter.state.profile("L4 12C").id
-    by_device = converges(vcenter, "dpp", name="l4 12c", vgpu_profile="nvidia_l4-12c")
-    assert "'L4 12C' becomes 'l4 12c'" in by_device["warnings"][0]
+    for name in ("l4 12c", "Half"):
+        message = refuses(vcenter, "dpp", "precondition", name=name, vgpu_profile="nvidia_l4-12c")
+        assert "'L4 12C'" in message
+        assert identifier in message
     assert converges(vcenter, "dpp", name="Half", id=identifier)["warnings"] == []
     assert (vcenter.state.profile("Half").id, vcenter.state.profile("Half").description) == (
         identifier,

@@ -188,7 +188,7 @@ def test_requests_do_not_grow_with_hosts_or_profiles(start_vcenter, version):
         return len(vcenter.calls(QUERY)), len(vcenter.requests) - len(vcenter.calls(QUERY))
 
     queries, others = requests(2, [B3])
-    assert (queries, others <= 8) == (int(version == "9.0"), True)
+    assert (queries, others <= 9) == (int(version == "9.0"), True)
     assert requests(64, [B3, Q3, Q4, Q6, Q12]) == (queries, others)
     assert requests(64, [B3, Q3, Q4, Q6, Q12], per_host=True) == (65 * queries, others)
 
