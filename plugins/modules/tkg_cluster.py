@@ -15,6 +15,7 @@ description:
   - Before it writes, it checks that the VM classes and storage classes are in the namespace, that the class of a GPU
     pool has a GPU, and that the release is compatible and has the Ubuntu image that the pools need.
   - Compares and writes only what is declared. Pools that are not listed, and whatever the Supervisor added, stay.
+  - Its changes name the nodes that are replaced or removed.
   - In check mode the Supervisor judges the request in a dry run.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -56,7 +57,7 @@ options:
     type: str
   cluster_class:
     description:
-      - The ClusterClass for a new cluster. By default the newest built-in one.
+      - The ClusterClass for a new cluster. By default the newest built-in one that supports O(version).
       - Ignored afterwards, because the Supervisor moves clusters to newer classes by itself.
     type: str
   pod_cidr:
@@ -75,6 +76,39 @@ options:
       vm_class:
         description: Their VM class. Required to create.
         type: str
+      os_version:
+        description: Runs them on this Ubuntu version, given in quotes. The Supervisor's default is Photon.
+        type: raw
+        version_added: 0.3.0
+  proxy:
+    description:
+      - The proxy through which the nodes pull images. Pods, NVIDIA's driver among them, need their own.
+      - An empty text for both addresses removes it. Whoever may read the cluster can read a login in an address.
+    type: dict
+    version_added: 0.3.0
+    suboptions:
+      http:
+        description: Its address for HTTP, such as V(http://proxy.example.com:3128). A new proxy needs only one.
+        type: str
+      https:
+        description: Its address for HTTPS.
+        type: str
+      no_proxy:
+        description:
+          - The whole list of names, domains and networks that are reached directly.
+          - Include the Supervisor's namespace, ingress and egress networks.
+        type: raw
+  trusted_cas:
+    description: PEM files with certificates for the nodes to trust, such as a registry's CA. Other CAs stay.
+    type: list
+    elements: path
+    version_added: 0.3.0
+  variables:
+    description:
+      - Further variables of the ClusterClass, by name. Mappings are merged with what is there, and V(null) unsets.
+      - A pool that overrides a variable keeps its own. Those for classes, volumes, labels and taints are refused.
+    type: dict
+    version_added: 0.3.0
   node_pools:
     description: Worker pools to add, change or remove.
     type: list
@@ -128,14 +162,20 @@ options:
       gpu:
         description:
           - V(true) makes the nodes run Ubuntu, which NVIDIA's driver needs. The VM class must have a GPU.
+          - It is the default for a new pool whose VM class shows an NVIDIA GPU.
           - A new pool also gets 50Gi volumes named C(containerd) and C(kubelet), and the taint
-            C(nvidia.com/gpu=present:NoSchedule).
+            C(nvidia.com/gpu=present:NoSchedule) unless that would leave no worker for other pods.
         type: bool
       os_version:
         description:
           - The Ubuntu version, in quotes.
-          - A GPU pool that is not yet on Ubuntu gets V("22.04"), or the newest one if the release lacks that.
+          - A GPU pool that is not yet on Ubuntu gets that of the other GPU pools, which must all have the same.
+          - The first gets V("22.04"), or the newest one if the release lacks that.
         type: raw
+      zone:
+        description: The vSphere Zone of its nodes. Without one, the Supervisor chooses.
+        type: str
+        version_added: 0.3.0
       volumes:
         description:
           - Disks to add to each node, or to change by name.
@@ -182,8 +222,8 @@ options:
             default: NoSchedule
   allow_node_replacement:
     description:
-      - Allow a change that replaces nodes, which is one of version, VM class, storage class, OS, volumes, labels or
-        taints.
+      - Allow a change that replaces nodes, which is one of version, VM class, storage class, OS, zone, volumes,
+        labels or taints, and of O(proxy), O(trusted_cas) or O(variables).
       - A GPU pool needs one free GPU for that, unless it has O(node_pools[].max_surge=0).
     type: bool
     default: false
@@ -259,8 +299,8 @@ node_changes:
   type: list
   elements: dict
   sample:
-    - {pool: gpu, vm_class_before: l4-12c, vm_class: l4-12c, os: ubuntu, nodes_before: 2, nodes: 3, replaced: false,
-       needs_spare_node: false}
+    - {pool: gpu, vm_class_before: l4-12c, vm_class: l4-12c, os: ubuntu, zone: null, nodes_before: 2, nodes: 3,
+       replaced: false, needs_spare_node: false}
 unmet:
   description: Missing prerequisites that another module could create. Outside check mode they fail the task.
   returned: success, and on failure because of them
@@ -281,10 +321,11 @@ unmet:
 from ..module_utils._domain.documents import Json, is_terminating
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import whole_number
-from ..module_utils._domain.tkg_change import diff_view, plan_cluster, refuse_wrapped
+from ..module_utils._domain.tkg_change import deletion_lines, diff_view, plan_cluster, refuse_wrapped
 from ..module_utils._domain.tkg_cluster import WantedCluster, wanted_cluster
 from ..module_utils._domain.tkg_status import node_changes, observed_summary, refuse_second_upgrade, summary
 from ..module_utils._domain.tkg_tkc import topology_of
+from ..module_utils._files import read_ca
 from ..module_utils._kube import tkg_cluster as clusters
 from ..module_utils._kube.client import Kube
 from ..module_utils._kube.tkg_api import api_of, discover
@@ -320,15 +361,19 @@ POOL = {
     "max_unavailable": {"type": "int"},
     "gpu": {"type": "bool"},
     "os_version": {"type": "raw"},
+    "zone": {"type": "str"},
     "volumes": {"type": "list", "elements": "dict", "options": VOLUME},
     "labels": {"type": "dict"},
     "taints": {"type": "list", "elements": "dict", "options": TAINT},
 }
+CONTROL_PLANE = {"replicas": {"type": "int"}, "vm_class": {"type": "str"}, "os_version": {"type": "raw"}}
+PROXY = {"http": {"type": "str"}, "https": {"type": "str"}, "no_proxy": {"type": "raw"}}
 NO_CLUSTER: Json = {"cluster": None, "node_changes": []}
 
 
 def make_plan(task: Task) -> Plan:
-    wanted = wanted_cluster(task.params)
+    ca_paths = task.params["trusted_cas"] if task.params["state"] == "present" else None
+    wanted = wanted_cluster(task.params, {path: read_ca(path.strip(), "trusted_cas") for path in ca_paths or ()})
     seconds = whole_number(task.params["timeout"], "timeout", 1)
     timeout = seconds if task.params["wait"] else None
     kube, no_namespace = open_supervisor(task, wanted.namespace)
@@ -336,9 +381,10 @@ def make_plan(task: Task) -> Plan:
         return Plan(NO_CLUSTER, unmet=[]) if no_namespace else plan_absent(task, kube, wanted, timeout)
 
     api = api_of(kube, discover(kube), wanted, namespace_exists=not no_namespace)
-    catalog = read_catalog(kube, api, wanted.namespace, namespace_exists=not no_namespace)
+    catalog = read_catalog(kube, api, wanted, namespace_exists=not no_namespace)
     observed = None if no_namespace else clusters.observe(kube, api, wanted)
-    change = plan_cluster(observed.cluster if observed else None, wanted, catalog)
+    nodes = clusters.read_nodes(kube, api, wanted, observed) if observed else None
+    change = plan_cluster(observed.cluster if observed else None, wanted, catalog, nodes)
     if observed:
         refuse_second_upgrade(observed, change, wanted.title)
     unmet = [*no_namespace, *change.unmet]
@@ -348,7 +394,7 @@ def make_plan(task: Task) -> Plan:
     topology = change.target if change.lines else change.current or change.target
 
     def confirm() -> Json:
-        confirmed = clusters.confirm_cluster(kube, api, catalog, wanted, timeout, change.replaces_nodes)
+        confirmed = clusters.confirm_cluster(kube, api, catalog, wanted, timeout, change)
         return {"cluster": observed_summary(confirmed, catalog, gpu_pools)}
 
     return Plan(
@@ -374,7 +420,8 @@ def plan_absent(task: Task, kube: Kube, wanted: WantedCluster, timeout: int | No
         refuse_wrapped(observed.cluster, wanted)
         if task.check_mode:
             clusters.delete_cluster(kube, api, wanted, dry_run=True)
-        steps = [Step([f"{wanted.title}: delete"], lambda: clusters.delete_cluster(kube, api, wanted))]
+        lines = deletion_lines(observed.cluster, wanted, clusters.read_nodes(kube, api, wanted, observed))
+        steps = [Step(lines, lambda: clusters.delete_cluster(kube, api, wanted))]
 
     def confirm() -> Json:
         clusters.confirm_deletion(kube, api, wanted, timeout)
@@ -395,7 +442,10 @@ def main() -> None:
         cluster_class={"type": "str"},
         pod_cidr={"type": "str"},
         service_cidr={"type": "str"},
-        control_plane={"type": "dict", "options": {"replicas": {"type": "int"}, "vm_class": {"type": "str"}}},
+        control_plane={"type": "dict", "options": CONTROL_PLANE},
+        proxy={"type": "dict", "options": PROXY},
+        trusted_cas={"type": "list", "elements": "path"},
+        variables={"type": "dict"},
         node_pools={
             "type": "list",
             "elements": "dict",

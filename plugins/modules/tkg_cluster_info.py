@@ -26,7 +26,9 @@ options:
     type: raw
     aliases: [name]
   wait:
-    description: Wait until the clusters are ready. Check mode does not wait.
+    description:
+      - Wait until the clusters are ready. Check mode does not wait.
+      - A cluster that is being deleted fails the task if it is among O(names), and is otherwise not waited for.
     type: bool
     default: false
   ready_nodes_seen:
@@ -164,7 +166,8 @@ def make_plan(task: Task) -> Plan:
         return [observed_summary(item, catalog) for item in observe_all(kube, served, namespace, names)]
 
     waits = task.params["wait"] and not task.check_mode
-    return Plan({"clusters": wait_for_progress(read, namespace, seen, timeout) if waits else read()}, unmet=[])
+    clusters = wait_for_progress(read, namespace, names is not None, seen, timeout) if waits else read()
+    return Plan({"clusters": clusters}, unmet=[])
 
 
 def main() -> None:

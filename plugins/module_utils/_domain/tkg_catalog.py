@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .documents import Json, dig, name_of
+from .documents import Json, dig, label, name_of
 from .errors import NotFound
 from .plan import Unmet
 from .text import natural_key, near_names
@@ -30,6 +30,13 @@ class ClusterClass:
     name: str
     namespace: str | None = None
     variables: frozenset[str] = frozenset()
+    # The oldest and the newest Kubernetes that it supports, where it says.
+    oldest: tuple[int, ...] = ()
+    newest: tuple[int, ...] = ()
+
+    def supports(self, version: str) -> bool:
+        minor = version_numbers(version)[:2]
+        return self.oldest <= minor <= (self.newest or minor)
 
     @property
     def has_old_variables(self) -> bool:
@@ -51,6 +58,7 @@ class Catalog:
     vm_class_gpus: Mapping[str, int | None] | None = None
     storage_classes: frozenset[str] | None = None
     releases: Sequence[Release] | None = None
+    zones: frozenset[str] | None = None
 
     @property
     def is_tkc(self) -> bool:
@@ -72,7 +80,11 @@ def cluster_class_of(document: Json, own_namespace: str) -> ClusterClass:
     namespace = document["metadata"]["namespace"]
     variables = dig(document, "status", "variables") or dig(document, "spec", "variables") or ()
     names = frozenset(variable["name"] for variable in variables)
-    return ClusterClass(name_of(document), None if namespace == own_namespace else namespace, names)
+    oldest, newest = (
+        version_numbers(label(document, f"kubernetes.vmware.com/{end}-version-supported") or "")[:2]
+        for end in ("min", "max")
+    )
+    return ClusterClass(name_of(document), None if namespace == own_namespace else namespace, names, oldest, newest)
 
 
 def gpu_count(vm_class: Json) -> int | None:
@@ -109,15 +121,17 @@ def storage_classes_in(quotas: Sequence[Json] | None, policy_quotas: Sequence[Js
 
 
 def choose_cluster_class(wanted: WantedCluster, catalog: Catalog) -> ClusterClass:
-    """The class that was asked for, or else the newest built-in one. A namespace's own copy comes first."""
+    """The class that was asked for, or else the newest built-in one for the version. An own copy comes first."""
     classes = sorted(catalog.cluster_classes, key=lambda item: item.namespace is not None)
     if wanted.cluster_class:
         matches = [item for item in classes if item.name == wanted.cluster_class]
     else:
         builtin = [item for item in classes if BUILTIN_CLASS.fullmatch(item.name)]
-        matches = builtin or [item for item in classes if item.name == LEGACY_CLASS]
+        fitting = [item for item in builtin if wanted.version is None or item.supports(wanted.version)]
+        matches = fitting or [item for item in classes if item.name == LEGACY_CLASS]
     if not matches:
-        which = f"ClusterClass '{wanted.cluster_class}'" if wanted.cluster_class else "built-in ClusterClass"
+        built_in = f"built-in ClusterClass for Kubernetes {wanted.version}"
+        which = f"ClusterClass '{wanted.cluster_class}'" if wanted.cluster_class else built_in
         raise NotFound(
             f"Namespace {wanted.namespace} offers no {which}; name one with cluster_class."
             + near_names(wanted.cluster_class or "", (item.name for item in classes))
@@ -161,6 +175,11 @@ def missing_classes(
         *missing("vm_class", "VM class", "vm_classes", vm_classes, catalog.vm_class_gpus),
         *missing("storage_class", "storage class", "storage_policies", storage_classes, catalog.storage_classes),
     ]
+
+
+def require_zone(namespace: str, pool: str, zone: str, catalog: Catalog) -> None:
+    if catalog.zones is not None and zone not in catalog.zones:
+        raise NotFound(f"Namespace {namespace} has no zone '{zone}' for pool {pool}.{near_names(zone, catalog.zones)}")
 
 
 def is_class_of_policy(storage_class: str, policy: str) -> bool:

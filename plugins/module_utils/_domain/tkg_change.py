@@ -9,11 +9,22 @@ from .documents import Json, dig, is_terminating
 from .errors import PreconditionFailed, Unsupported
 from .plan import Unmet
 from .text import counted
-from .tkg_catalog import Catalog, ClusterClass, choose_cluster_class, missing_classes, missing_gpu
+from .tkg_catalog import Catalog, ClusterClass, choose_cluster_class, missing_classes, missing_gpu, require_zone
 from .tkg_cluster import WantedCluster
-from .tkg_target import target_topology
+from .tkg_nodes import (
+    CONTROL_PLANE,
+    Nodes,
+    all_nodes,
+    node_settings,
+    os_text,
+    removed_nodes,
+    replaced_nodes,
+    replacement,
+)
+from .tkg_target import has_room_for_ordinary_pods, target_topology, with_gpu_pools
 from .tkg_tkc import is_behind_tkc, new_tkc, tkc_patch, topology_of
 from .tkg_topology import Pool, Topology, class_name, new_manifest, topology_patch
+from .tkg_variables import VariableSet, ca_secret, proxy_view, trusted_names, with_settings
 
 REPLACEMENT = "allow_node_replacement"
 SCALE_IN = "allow_scale_in"
@@ -35,16 +46,30 @@ class ClusterChange:
     unmet: list[Unmet]
     warnings: list[str]
     replaces_nodes: bool
+    # To be stored before the cluster is written.
+    secret: Json | None = None
 
 
-def plan_cluster(cluster: Json | None, wanted: WantedCluster, catalog: Catalog) -> ClusterChange:
+def plan_cluster(
+    cluster: Json | None, wanted: WantedCluster, catalog: Catalog, nodes: Nodes | None = None
+) -> ClusterChange:
     current = None if cluster is None else _editable_topology(cluster, wanted)
-    target = target_topology(current, wanted, catalog)
-    edits = list(_creation(target) if current is None else _edits(current, target))
+    wanted, kind = with_gpu_pools(current, wanted, catalog), _variable_set(cluster, wanted, catalog)
+    target, warnings = target_topology(current, wanted, catalog)
+    target, settings = with_settings(target, wanted, kind)
+    edits = list(_creation(target, settings) if current is None else _edits(current, target, settings, nodes or {}))
     _require_leave(edits, wanted)
+    for pool in target.pools:
+        before = current.pool(pool.name) if current else None
+        if pool.zone and not (before and before.zone == pool.zone):
+            require_zone(wanted.namespace, pool.name, pool.zone, catalog)
+    adds_cas = trusted_names(target.variables) != trusted_names(current.variables if current else {})
+    secret = ca_secret(wanted) if kind is VariableSet.OLD and wanted.trusted_cas and adds_cas else None
+    edits += [Edit(f"store its CAs in the Secret {secret['metadata']['name']}")] if secret else []
     growing = [pool for pool in target.pools if _gets_new_nodes(current, target, pool)]
     vm_classes = [pool.vm_class for pool in growing]
-    if current is None or _control_plane(current) != _control_plane(target):
+    is_grown = current is None or current.control_plane_replicas != target.control_plane_replicas
+    if is_grown or replacement(current, target, CONTROL_PLANE):
         vm_classes.append(target.control_plane_class)
     storage_classes = _storage_classes(target) - _storage_classes(current)
     gpu_pools = {pool.name for pool in wanted.pools if pool.gpu}
@@ -57,18 +82,15 @@ def plan_cluster(cluster: Json | None, wanted: WantedCluster, catalog: Catalog) 
             *missing_classes(wanted.namespace, filter(None, vm_classes), storage_classes, catalog),
             *(missing_gpu(pool.name, str(pool.vm_class)) for pool in without_gpu),
         ],
-        warnings=list(_warnings(current, target, wanted, catalog)),
+        warnings=[*warnings, *_warnings(current, target, wanted, catalog)],
         replaces_nodes=any(edit.leave == REPLACEMENT for edit in edits),
+        secret=secret,
     )
 
 
-def is_replaced(current: Topology | None, target: Topology, pool: Pool) -> bool:
-    """Whether the nodes that `pool` has now give way to new ones."""
-    before = current.pool(pool.name) if current else None
-    if current is None or before is None:
-        return False
-    shared = (current.version, current.storage_class) != (target.version, target.storage_class)
-    return shared or _node_settings(before) != _node_settings(pool)
+def deletion_lines(cluster: Json, wanted: WantedCluster, nodes: Nodes) -> list[str]:
+    texts = ["delete, with its volumes", *all_nodes(topology_of(cluster), nodes)]
+    return [f"{wanted.title}: {text}" for text in texts]
 
 
 def request_body(cluster: Json | None, target: Topology, wanted: WantedCluster, catalog: Catalog) -> Json:
@@ -80,9 +102,7 @@ def request_body(cluster: Json | None, target: Topology, wanted: WantedCluster, 
     if cluster is None:
         chosen = choose_cluster_class(wanted, catalog)
         return new_manifest(wanted.name, wanted.namespace, catalog.api_version, chosen, target)
-    name = class_name(cluster)
-    in_use = next((item for item in catalog.cluster_classes if item.name == name), ClusterClass(name))
-    return topology_patch(cluster, target, in_use.has_old_variables)
+    return topology_patch(cluster, target, _variable_set(cluster, wanted, catalog) is VariableSet.OLD)
 
 
 def refuse_wrapped(cluster: Json, wanted: WantedCluster) -> None:
@@ -99,7 +119,13 @@ def diff_view(topology: Topology | None) -> Json:
     return {
         "version": topology.version,
         "storage_class": topology.storage_class,
-        "control_plane": {"replicas": topology.control_plane_replicas, "vm_class": topology.control_plane_class},
+        "control_plane": {
+            "replicas": topology.control_plane_replicas,
+            "vm_class": topology.control_plane_class,
+            "os": os_text(topology.control_plane_os),
+        },
+        "proxy": proxy_view(topology.variables),
+        "trusted_cas": trusted_names(topology.variables),
         "node_pools": {
             pool.name: {
                 "vm_class": pool.vm_class,
@@ -107,7 +133,8 @@ def diff_view(topology: Topology | None) -> Json:
                 "autoscale": pool.autoscale._asdict() if pool.autoscale else None,
                 "max_surge": pool.max_surge,
                 "max_unavailable": pool.max_unavailable,
-                "os": _os_text(pool),
+                "os": os_text(pool.os),
+                "zone": pool.zone,
                 "volumes": [asdict(volume) for volume in pool.volumes],
                 "labels": dict(pool.labels),
                 "taints": list(pool.taints),
@@ -126,15 +153,34 @@ def _editable_topology(cluster: Json, wanted: WantedCluster) -> Topology:
     return topology_of(cluster)
 
 
-def _creation(target: Topology) -> Iterator[Edit]:
+def _variable_set(cluster: Json | None, wanted: WantedCluster, catalog: Catalog) -> VariableSet:
+    if catalog.is_tkc:
+        return VariableSet.TKC
+    if cluster is not None:
+        name = class_name(cluster)
+        in_use = next((item for item in catalog.cluster_classes if item.name == name), ClusterClass(name))
+    elif catalog.cluster_classes and (wanted.proxy or wanted.trusted_cas):
+        in_use = choose_cluster_class(wanted, catalog)
+    else:
+        # It makes no difference, or the classes come with a namespace that does not exist yet.
+        return VariableSet.NEW
+    return VariableSet.OLD if in_use.has_old_variables else VariableSet.NEW
+
+
+def _creation(target: Topology, settings: list[str]) -> Iterator[Edit]:
     control_plane = counted(target.control_plane_replicas or 0, "control plane node")
-    yield Edit(f"create with Kubernetes {target.version} and {control_plane} of class {target.control_plane_class}")
+    system = f" on {os_text(target.control_plane_os)}" if target.control_plane_os else ""
+    yield Edit(
+        f"create with Kubernetes {target.version} and {control_plane} of class {target.control_plane_class}{system}"
+    )
+    yield from map(Edit, settings)
     yield from map(_addition, target.pools)
 
 
 def _addition(pool: Pool) -> Edit:
-    system = f" on {_os_text(pool)}" if pool.os else ""
-    return Edit(f"add pool {pool.name} with {_size_text(pool)} of class {pool.vm_class}{system}")
+    system = f" on {os_text(pool.os)}" if pool.os else ""
+    zone = f" in zone {pool.zone}" if pool.zone else ""
+    return Edit(f"add pool {pool.name} with {_size_text(pool)} of class {pool.vm_class}{system}{zone}")
 
 
 def _size_text(pool: Pool) -> str:
@@ -147,15 +193,16 @@ def _least_size(pool: Pool) -> int:
     return pool.autoscale.min_replicas if pool.autoscale else pool.replicas or 0
 
 
-def _edits(current: Topology, target: Topology) -> Iterator[Edit]:
+def _edits(current: Topology, target: Topology, settings: list[str], nodes: Nodes) -> Iterator[Edit]:
     for what, old, new in (
         ("Kubernetes", current.version, target.version),
         ("the storage class", current.storage_class, target.storage_class),
         ("the control plane's VM class", current.control_plane_class, target.control_plane_class),
-        ("the control plane's OS", _os_text(current.inherited), _os_text(target.inherited)),
+        ("the control plane's OS", os_text(current.control_plane_os), os_text(target.control_plane_os)),
     ):
         if old != new:
             yield Edit(f"change {what} from {old} to {new}", REPLACEMENT)
+    yield from (Edit(text, REPLACEMENT) for text in settings)
     if current.control_plane_replicas != target.control_plane_replicas:
         yield Edit(f"scale the control plane from {current.control_plane_replicas} to {target.control_plane_replicas}")
     for pool in target.pools:
@@ -164,6 +211,8 @@ def _edits(current: Topology, target: Topology) -> Iterator[Edit]:
     for pool in current.pools:
         if target.pool(pool.name) is None:
             yield Edit(f"remove pool {pool.name}", None if pool.replicas == 0 else SCALE_IN)
+    yield from (Edit(text, SCALE_IN) for text in removed_nodes(current, target, nodes))
+    yield from (Edit(text, REPLACEMENT) for text in replaced_nodes(current, target, nodes))
 
 
 def _pool_edits(before: Pool, after: Pool) -> Iterator[Edit]:
@@ -186,27 +235,11 @@ def _pool_edits(before: Pool, after: Pool) -> Iterator[Edit]:
     ):
         if was != limit:
             yield Edit(f"set {option} of pool {after.name} to {limit}")
-    old, new = _node_settings(before), _node_settings(after)
+    old, new = node_settings(before), node_settings(after)
     for what in old:
         if old[what] != new[what]:
             text = f"change the {what} of pool {after.name} from {old[what] or 'none'} to {new[what]}"
             yield Edit(text, None if before.replicas == 0 else REPLACEMENT)
-
-
-def _node_settings(pool: Pool) -> dict[str, str | None]:
-    return {
-        "VM class": pool.vm_class,
-        "OS": _os_text(pool),
-        "volumes": ", ".join(
-            f"{item.name} ({item.capacity} of {item.storage_class} at {item.mount_path})" for item in pool.volumes
-        ),
-        "labels": ", ".join(f"{key}={value}" for key, value in sorted(pool.labels.items())),
-        "taints": ", ".join(f"{taint.get('key')}={taint['value']}:{taint.get('effect')}" for taint in pool.taints),
-    }
-
-
-def _os_text(pool: Pool) -> str:
-    return " ".join(pool.os[key] for key in ("os-name", "os-version") if key in pool.os) or "the default OS"
 
 
 def _require_leave(edits: list[Edit], wanted: WantedCluster) -> None:
@@ -226,12 +259,7 @@ def _require_leave(edits: list[Edit], wanted: WantedCluster) -> None:
 
 def _gets_new_nodes(current: Topology | None, target: Topology, pool: Pool) -> bool:
     before = current.pool(pool.name) if current else None
-    return before is None or is_replaced(current, target, pool) or _least_size(pool) > _least_size(before)
-
-
-def _control_plane(topology: Topology) -> tuple[object, ...]:
-    settings = (topology.version, topology.storage_class, topology.inherited.os)
-    return (*settings, topology.control_plane_class, topology.control_plane_replicas)
+    return before is None or bool(replacement(current, target, pool.name)) or _least_size(pool) > _least_size(before)
 
 
 def _storage_classes(topology: Topology | None) -> set[str]:
@@ -247,14 +275,8 @@ def _warnings(current: Topology | None, target: Topology, wanted: WantedCluster,
         has_gpu = catalog.has_gpu(pool.vm_class)
         if pool.gpu and has_gpu is None and pool.vm_class in (catalog.vm_class_gpus or ()):
             yield f"Pool {pool.name} has gpu: true, and the Supervisor does not show if {pool.vm_class} has a GPU."
-        if pool.gpu is None and has_gpu:
-            yield f"VM class {pool.vm_class} has a GPU. Set gpu: true on pool {pool.name}: the driver needs Ubuntu."
     were_autoscaled = current is not None and any(pool.autoscale for pool in current.pools)
     if not were_autoscaled and any(pool.autoscale for pool in target.pools):
         yield f"autoscale only sets limits. Nothing resizes a pool until the Cluster Autoscaler runs in {wanted.title}."
-    if target != current and all(pool.replicas == 0 or _repels_pods(pool) for pool in target.pools):
+    if target != current and not has_room_for_ordinary_pods(target):
         yield f"The {wanted.title} has no untainted worker, so ordinary pods cannot run. Add a pool without GPUs."
-
-
-def _repels_pods(pool: Pool) -> bool:
-    return any(taint.get("effect") != "PreferNoSchedule" for taint in pool.taints)

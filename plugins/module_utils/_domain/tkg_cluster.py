@@ -6,12 +6,13 @@ import ipaddress
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .documents import Json
 from .errors import InvalidInput
 from .text import dns_label, one_name, quoted_text, whole_number
+from .tkg_egress import Proxy, parse_proxy, parse_trusted_cas
 
 OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
@@ -19,6 +20,11 @@ LABEL_KEY = re.compile(rf"({OBJECT_NAME.pattern}/)?[A-Za-z0-9]([-\w.]{{0,61}}[A-
 VERSION = re.compile(r"v[0-9]+\.[0-9]+(\.[0-9]+(\+[-a-z0-9.]+)?)?")
 CAPACITY = re.compile(r"([1-9][0-9]*) ?([MGT])(i?)B?", re.IGNORECASE)
 CONTROL_PLANE_SIZES = (1, 3, 5)
+# The class variables that have options of their own, and the one that belongs to the Supervisor.
+MANAGED_VARIABLES = (
+    *("vmClass", "storageClass", "volumes", "node"),
+    *("nodePoolVolumes", "nodePoolLabels", "nodePoolTaints", "TKR_DATA"),
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class WantedPool:
     initial_replicas: int | None = None
     gpu: bool | None = None
     os_version: str | None = None
+    zone: str | None = None
     volumes: tuple[Volume, ...] | None = None
     labels: Mapping[str, str] | None = None
     taints: tuple[Json, ...] | None = None
@@ -64,7 +71,11 @@ class WantedCluster:
     service_cidr: str | None = None
     control_plane_replicas: int | None = None
     control_plane_class: str | None = None
+    control_plane_os_version: str | None = None
     pools: tuple[WantedPool, ...] = ()
+    proxy: Proxy | None = None
+    trusted_cas: Mapping[str, str] = field(default_factory=dict)
+    variables: Json = field(default_factory=dict, repr=False)
     allow_node_replacement: bool = False
     allow_scale_in: bool = False
     api: str = "auto"
@@ -84,7 +95,8 @@ def vsphere_namespace(params: Mapping[str, Any]) -> str:
     return names[0]
 
 
-def wanted_cluster(params: Mapping[str, Any]) -> WantedCluster:
+def wanted_cluster(params: Mapping[str, Any], ca_files: Mapping[str, bytes] | None = None) -> WantedCluster:
+    """`ca_files` has the content of each of trusted_cas."""
     control_plane = params.get("control_plane") or {}
     size = control_plane.get("replicas")
     if size is not None and size not in CONTROL_PLANE_SIZES:
@@ -108,7 +120,11 @@ def wanted_cluster(params: Mapping[str, Any]) -> WantedCluster:
         service_cidr=_cidr(params.get("service_cidr"), "service_cidr"),
         control_plane_replicas=size,
         control_plane_class=_object_name(control_plane.get("vm_class"), "control_plane.vm_class"),
+        control_plane_os_version=_os_version(control_plane.get("os_version"), "control_plane.os_version"),
         pools=pools,
+        proxy=parse_proxy(params.get("proxy")),
+        trusted_cas=parse_trusted_cas(ca_files or {}),
+        variables=_variables(params.get("variables") or {}),
         allow_node_replacement=bool(params.get("allow_node_replacement")),
         allow_scale_in=bool(params.get("allow_scale_in")),
         api=params.get("api") or "auto",
@@ -145,9 +161,6 @@ def _pool(params: Mapping[str, Any]) -> WantedPool:
     def each(key: str, parse: Any) -> tuple[Any, ...] | None:
         return None if params.get(key) is None else tuple(parse(item, f"{option}.{key}") for item in params[key])
 
-    os_version = None if params.get("os_version") is None else quoted_text(params["os_version"], f"{option}.os_version")
-    if os_version and not re.fullmatch(r"[0-9]{2}\.[0-9]{2}", os_version):
-        raise InvalidInput(f"{option}.os_version: '{os_version}' is not an Ubuntu version such as 22.04.")
     pool = WantedPool(
         name=name,
         present=params.get("state") != "absent",
@@ -155,7 +168,8 @@ def _pool(params: Mapping[str, Any]) -> WantedPool:
         replicas=count("replicas"),
         initial_replicas=count("initial_replicas"),
         gpu=params.get("gpu"),
-        os_version=os_version,
+        os_version=_os_version(params.get("os_version"), f"{option}.os_version"),
+        zone=None if params.get("zone") is None else one_name(params["zone"], f"{option}.zone"),
         volumes=each("volumes", _volume),
         labels=dict(_label(key, value, f"{option}.labels") for key, value in (params.get("labels") or {}).items()),
         taints=each("taints", _taint),
@@ -168,6 +182,20 @@ def _pool(params: Mapping[str, Any]) -> WantedPool:
     _refuse_repeats((volume.mount_path for volume in pool.volumes or ()), f"{option}.volumes")
     _refuse_repeats((f"{taint['key']}:{taint['effect']}" for taint in pool.taints or ()), f"{option}.taints")
     return pool
+
+
+def _os_version(value: object, option: str) -> str | None:
+    version = None if value is None else quoted_text(value, option)
+    if version and not re.fullmatch(r"[0-9]{2}\.[0-9]{2}", version):
+        raise InvalidInput(f"{option}: '{version}' is not an Ubuntu version such as 22.04.")
+    return version
+
+
+def _variables(given: Mapping[str, Any]) -> Json:
+    for name in MANAGED_VARIABLES:
+        if name in given:
+            raise InvalidInput(f"variables cannot set {name}. Use storage_class, control_plane and node_pools.")
+    return dict(given)
 
 
 def _autoscale(pool: Mapping[str, Any], option: str) -> Autoscale | None:

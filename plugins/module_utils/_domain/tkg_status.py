@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from .documents import Json, condition, dig, explanation, holds, is_terminating, label, name_of
+from .documents import Json, condition, dig, explanation, holds, is_terminating, name_of
 from .errors import PreconditionFailed
 from .text import natural_key
 from .tkg_catalog import Catalog
-from .tkg_change import ClusterChange, is_replaced
+from .tkg_change import ClusterChange
 from .tkg_cluster import version_numbers
-from .tkg_target import GPU_TAINT, system_of
+from .tkg_nodes import pool_of, replacement
+from .tkg_os import GPU_TAINT
+from .tkg_target import system_of
 from .tkg_tkc import is_tkc, topology_of
 from .tkg_topology import Pool, Topology
 
 CLUSTER_LABEL = "cluster.x-k8s.io/cluster-name"
-POOL_LABEL = "topology.cluster.x-k8s.io/deployment-name"
-TKC_POOL_LABEL = "run.tanzu.vmware.com/node-pool"
 ONLY_PLANNED = "the change has not been made yet"
 BEING_DELETED = "the cluster is being deleted"
 NOT_ACTED_ON = "the Supervisor has not yet acted on the latest change"
@@ -52,10 +52,6 @@ class Observed:
         return min(max(size or 0, pool.autoscale.min_replicas), pool.autoscale.max_replicas)
 
 
-def pool_of(deployment: Json) -> str | None:
-    return label(deployment, POOL_LABEL) or label(deployment, TKC_POOL_LABEL)
-
-
 def unreadiness(observed: Observed) -> str | None:
     """Why the cluster is not yet what its manifest asks for. None once it is."""
     cluster, topology = observed.cluster, topology_of(observed.cluster)
@@ -85,6 +81,13 @@ def refuse_second_upgrade(observed: Observed, change: ClusterChange, title: str)
             f"The upgrade of {title} to {current.version} is still running. "
             f"Wait until the cluster is ready, then go to {change.target.version}."
         )
+
+
+def shows_behind_tkc(change: ClusterChange) -> bool:
+    """Whether `unreadiness` can tell from the Cluster behind a TanzuKubernetesCluster that the change is under way."""
+    current, target = change.current or change.target, change.target
+    has_moved = any(pool.zone != (current.pool(pool.name) or pool).zone for pool in target.pools)
+    return current.variables == target.variables and not has_moved
 
 
 def summary(
@@ -154,7 +157,7 @@ def node_changes(change: ClusterChange, observed: Observed | None, catalog: Cata
     for name in sorted({pool.name for pool in (*target.pools, *(current.pools if current else ()))}, key=natural_key):
         old, new = current.pool(name) if current else None, target.pool(name)
         before, after = ((seen.size(pool) or 0) if pool else 0 for pool in (old, new))
-        replaced = bool(new and before and after and is_replaced(current, target, new))
+        replaced = bool(new and before and after and replacement(current, target, name))
         system = system_of(new, target, catalog) if new else None
         if replaced or before != after:
             rows.append(
@@ -163,6 +166,7 @@ def node_changes(change: ClusterChange, observed: Observed | None, catalog: Cata
                     "vm_class_before": old.vm_class if old else None,
                     "vm_class": new.vm_class if new else None,
                     "os": system.name if system else None,
+                    "zone": new.zone if new else None,
                     "nodes_before": before,
                     "nodes": after,
                     "replaced": replaced,

@@ -10,34 +10,53 @@ from .errors import InvalidInput, PreconditionFailed, Unsupported
 from .text import listing
 from .tkg_catalog import Catalog
 from .tkg_cluster import Volume, WantedCluster, WantedPool, version_matches, version_numbers
-from .tkg_release import UBUNTU, Release, System, choose_release, default_ubuntu, find_release, require_systems
+from .tkg_os import GPU_TAINT, Selector, first_photon, first_ubuntu, is_ubuntu, judge_mix, with_version
+from .tkg_release import UBUNTU, Release, System, choose_release, find_release, require_systems
 from .tkg_topology import Pool, Topology
 
 DEFAULT_POD_CIDR = "192.168.0.0/16"
 DEFAULT_SERVICE_CIDR = "10.96.0.0/12"
 GPU_VOLUMES = (Volume("containerd", "/var/lib/containerd", "50Gi"), Volume("kubelet", "/var/lib/kubelet", "50Gi"))
-GPU_TAINT = {"key": "nvidia.com/gpu", "value": "present", "effect": "NoSchedule"}
 LAST_TKC_MINOR = (1, 32)
 FIRST_AUTOSCALED_MINOR = (1, 27)
 
 
-def target_topology(current: Topology | None, wanted: WantedCluster, catalog: Catalog) -> Topology:
+def with_gpu_pools(current: Topology | None, wanted: WantedCluster, catalog: Catalog) -> WantedCluster:
+    """A new pool that does not say is a GPU pool if its VM class has a GPU."""
+
+    def judged(pool: WantedPool) -> WantedPool:
+        is_open = pool.gpu is None and not (current and current.pool(pool.name))
+        return replace(pool, gpu=True) if is_open and catalog.has_gpu(pool.vm_class) else pool
+
+    return replace(wanted, pools=tuple(map(judged, wanted.pools)))
+
+
+def target_topology(current: Topology | None, wanted: WantedCluster, catalog: Catalog) -> tuple[Topology, list[str]]:
+    """Also gives the warnings."""
     if catalog.is_tkc:
-        _refuse_what_a_tkc_lacks(current, wanted)
+        _refuse_what_a_tkc_lacks(current, wanted, catalog)
     base = _first_settings(wanted) if current is None else _edited_settings(current, wanted)
     release = _release(current, base, wanted, catalog)
     is_new_version = current is None or base.version != current.version
     if catalog.is_tkc and is_new_version:
         base = replace(base, version=_tkc_version(base.version, release))
-    pools = {pool.name: pool for pool in base.pools}
-    for pool in wanted.pools:
-        if pool.present:
-            before = pools.get(pool.name) or _new_pool(base, pool)
-            pools[pool.name] = _edited_pool(before, pool, base, default_ubuntu(release))
-        else:
-            pools.pop(pool.name, None)
-    target = replace(base, pools=tuple(pools.values()))
-    return _with_one_os(target, wanted, catalog) if catalog.is_tkc else target
+    ubuntu = first_ubuntu(base, wanted, catalog, release)
+    target = replace(base, pools=_pools(base, wanted, ubuntu, taints_gpus=True))
+    if not has_room_for_ordinary_pods(target):
+        target = replace(base, pools=_pools(base, wanted, ubuntu, taints_gpus=False))
+    if wanted.control_plane_os_version:
+        os = with_version(base.control_plane_os, wanted.control_plane_os_version, ubuntu)
+        target = replace(target, control_plane_os=os)
+    if catalog.is_tkc:
+        return _with_one_os(target, wanted, catalog), []
+    return target, judge_mix(current, target, wanted, catalog, release)
+
+
+def has_room_for_ordinary_pods(topology: Topology) -> bool:
+    return any(
+        pool.replicas != 0 and all(taint.get("effect") == "PreferNoSchedule" for taint in pool.taints)
+        for pool in topology.pools
+    )
 
 
 def system_of(pool: Pool, topology: Topology, catalog: Catalog) -> System | None:
@@ -124,28 +143,40 @@ def _release(current: Topology | None, base: Topology, wanted: WantedCluster, ca
         # An upgrade must not take a cluster off Ubuntu only because a Photon release sorts first.
         systems = {UBUNTU} if running.systems and running.has(UBUNTU) else set()
     restated = {pool.name for pool in wanted.pools if pool.os_version or not pool.present}
-    systems |= {
-        System(pool.os["os-name"], pool.os.get("os-version", ""))
-        for pool in base.pools
-        if "os-name" in pool.os and pool.name not in restated and not (catalog.is_tkc and _os_versions(wanted))
-    }
+    kept = [pool.os for pool in base.pools if pool.name not in restated]
+    kept += [] if wanted.control_plane_os_version else [base.control_plane_os]
+    if not (catalog.is_tkc and _os_versions(wanted)):
+        systems |= {System(os["os-name"], os.get("os-version", "")) for os in kept if "os-name" in os}
     return choose_release(base.version, systems, catalog.releases)
 
 
 def _asked_systems(base: Topology, wanted: WantedCluster) -> Iterable[System]:
-    """Only what a pool does not run yet, so that a release which has lost an image does not stop a resize."""
+    """Only what the nodes do not run yet, so that a release which has lost an image does not stop a resize."""
+    pools = [pool for pool in wanted.pools if pool.present and (pool.gpu or pool.os_version)]
+    asked = [((base.pool(pool.name) or base.inherited).os, pool.os_version) for pool in pools]
+    asked += [(base.control_plane_os, wanted.control_plane_os_version)] if wanted.control_plane_os_version else []
+    for os, version in asked:
+        if not (is_ubuntu(os) and version in (None, os.get("os-version"))):
+            yield System(UBUNTU.name, version or "")
+
+
+def _pools(base: Topology, wanted: WantedCluster, ubuntu: Selector, taints_gpus: bool) -> tuple[Pool, ...]:
+    pools = {pool.name: pool for pool in base.pools}
     for pool in wanted.pools:
-        os = (base.pool(pool.name) or base.inherited).os
-        runs_it = os.get("os-name") == UBUNTU.name and pool.os_version in (None, os.get("os-version"))
-        if pool.present and (pool.gpu or pool.os_version) and not runs_it:
-            yield System(UBUNTU.name, pool.os_version or "")
+        if pool.present:
+            pools[pool.name] = _edited_pool(
+                pools.get(pool.name) or _new_pool(base, pool, taints_gpus), pool, base, ubuntu
+            )
+        else:
+            pools.pop(pool.name, None)
+    return tuple(pools.values())
 
 
-def _new_pool(base: Topology, wanted: WantedPool) -> Pool:
+def _new_pool(base: Topology, wanted: WantedPool, taints_gpus: bool) -> Pool:
     if wanted.vm_class is None:
         raise InvalidInput(f"There is no node pool '{wanted.name}' yet, and creating it needs vm_class.")
     replicas = 1 if wanted.initial_replicas is None else wanted.initial_replicas
-    pool = replace(base.inherited, name=wanted.name, replicas=replicas)
+    pool = replace(base.inherited, name=wanted.name, replicas=replicas, os=base.inherited.os or first_photon(base))
     # An empty list declines the defaults; any other adds to them.
     if wanted.gpu and wanted.volumes != ():
         taken = {volume.mount_path for volume in (*pool.volumes, *(wanted.volumes or ()))}
@@ -153,17 +184,13 @@ def _new_pool(base: Topology, wanted: WantedPool) -> Pool:
         pool = replace(
             pool, volumes=(*pool.volumes, *(replace(item, storage_class=base.storage_class) for item in added))
         )
-    if wanted.gpu and wanted.taints != ():
+    if wanted.gpu and taints_gpus and wanted.taints != ():
         pool = replace(pool, taints=(*pool.taints, GPU_TAINT))
     return pool
 
 
-def _edited_pool(pool: Pool, wanted: WantedPool, base: Topology, ubuntu: str) -> Pool:
-    os = pool.os
-    if (wanted.gpu or wanted.os_version) and os.get("os-name") != UBUNTU.name:
-        os = {**os, "os-name": UBUNTU.name, "os-version": ubuntu}
-    if wanted.os_version:
-        os = {**os, "os-version": wanted.os_version}
+def _edited_pool(pool: Pool, wanted: WantedPool, base: Topology, ubuntu: Selector) -> Pool:
+    os = with_version(pool.os, wanted.os_version, ubuntu) if wanted.gpu or wanted.os_version else pool.os
     volumes = {volume.name: volume for volume in pool.volumes}
     for volume in wanted.volumes or ():
         kept_class = volumes[volume.name].storage_class if volume.name in volumes else base.storage_class
@@ -180,6 +207,7 @@ def _edited_pool(pool: Pool, wanted: WantedPool, base: Topology, ubuntu: str) ->
         _with_rollout(_resized(pool, wanted, base.version), wanted),
         vm_class=wanted.vm_class or pool.vm_class,
         os=os,
+        zone=wanted.zone or pool.zone,
         volumes=tuple(volumes.values()),
         labels={**pool.labels, **(wanted.labels or {})},
         taints=tuple(taints.values()),
@@ -211,13 +239,17 @@ def _with_rollout(pool: Pool, wanted: WantedPool) -> Pool:
     return replace(pool, max_surge=surge, max_unavailable=(unavailable or 1) if surge == 0 else unavailable)
 
 
-def _refuse_what_a_tkc_lacks(current: Topology | None, wanted: WantedCluster) -> None:
+def _refuse_what_a_tkc_lacks(current: Topology | None, wanted: WantedCluster, catalog: Catalog) -> None:
     subject = f"The {wanted.title} {'is' if current else 'would be'} a TanzuKubernetesCluster"
     if wanted.cluster_class and current is None:
         raise Unsupported(f"{subject}, which has no ClusterClass. Leave cluster_class out.")
+    if wanted.variables:
+        raise Unsupported(f"{subject}, which has no variables. Leave them out.")
     if wanted.version and version_numbers(wanted.version)[:2] > LAST_TKC_MINOR:
         raise Unsupported(f"{subject}, and those end at Kubernetes 1.32. For {wanted.version}, create a Cluster.")
     for pool in (pool for pool in wanted.pools if pool.present):
+        if pool.zone and catalog.api_version == "v1alpha2":
+            raise Unsupported(f"{subject} of vSphere 7, which has no zones. Leave zone out of pool {pool.name}.")
         if pool.autoscale:
             raise Unsupported(f"{subject}, which cannot autoscale. Give pool {pool.name} replicas instead.")
         if pool.max_surge not in (None, 1) or pool.max_unavailable not in (None, 0):
@@ -237,7 +269,8 @@ def _tkc_version(version: str, release: Release | None) -> str:
 
 
 def _os_versions(wanted: WantedCluster) -> list[str]:
-    return sorted({pool.os_version for pool in wanted.pools if pool.present and pool.os_version})
+    versions = [wanted.control_plane_os_version, *(pool.os_version for pool in wanted.pools if pool.present)]
+    return sorted(set(filter(None, versions)))
 
 
 def _with_one_os(target: Topology, wanted: WantedCluster, catalog: Catalog) -> Topology:
@@ -246,10 +279,11 @@ def _with_one_os(target: Topology, wanted: WantedCluster, catalog: Catalog) -> T
         raise InvalidInput(
             f"All nodes of a TanzuKubernetesCluster run one OS, but os_version names {listing(versions)}. Choose one."
         )
-    os = next((pool.os for pool in target.pools if pool.os != target.inherited.os), target.inherited.os)
+    selectors = (target.control_plane_os, *(pool.os for pool in target.pools))
+    os = next((item for item in selectors if item != target.inherited.os), target.inherited.os)
     if versions:
         os = {**os, "os-version": versions[0]}
     if catalog.release_fixes_os:
         os = target.inherited.os
     pools = tuple(replace(pool, os=os, max_surge=None, max_unavailable=None) for pool in target.pools)
-    return replace(target, pools=pools, inherited=replace(target.inherited, os=os))
+    return replace(target, pools=pools, inherited=replace(target.inherited, os=os), control_plane_os=os)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .documents import Json, dig, named
+from .documents import Json, dig, merge_patch, named
 from .tkg_catalog import TKC_GROUP
 from .tkg_release import release_name, release_version
 from .tkg_topology import (
@@ -50,7 +50,10 @@ def new_tkc(name: str, namespace: str, api_version: str, target: Topology) -> Js
                 "controlPlane": _control_plane(target),
                 "nodePools": [_pool_entry(_blank_entry(pool, target), pool) for pool in target.pools],
             },
-            "settings": {"storage": {"defaultClass": target.storage_class}, "network": network_of(target)},
+            "settings": {
+                "storage": {"defaultClass": target.storage_class},
+                "network": {**network_of(target), **target.variables},
+            },
         },
     }
 
@@ -67,12 +70,16 @@ def tkc_patch(tkc: Json, target: Topology) -> Json:
         entries.append(_pool_entry(entry, pool))
     before = _control_plane(current)
     control_plane = {key: value for key, value in _control_plane(target).items() if value != before[key]}
+    network = merge_patch(current.variables, target.variables)
     return {
         "metadata": {
             "resourceVersion": tkc["metadata"]["resourceVersion"],
             **(_os_metadata(target) if target.inherited.os != current.inherited.os else {}),
         },
-        "spec": {"topology": {"controlPlane": control_plane, "nodePools": entries}},
+        "spec": {
+            "topology": {"controlPlane": control_plane, "nodePools": entries},
+            **({"settings": {"network": network}} if network else {}),
+        },
     }
 
 
@@ -86,7 +93,11 @@ def _read_tkc(tkc: Json) -> Topology:
     def cidr(kind: str) -> str | None:
         return next(iter(dig(tkc, "spec", "settings", "network", kind, "cidrBlocks") or ()), None)
 
+    def own_storage(entry: Json) -> str | None:
+        return None if entry.get("storageClass") == control_plane.get("storageClass") else entry.get("storageClass")
+
     pools = dig(tkc, "spec", "topology", "nodePools") or ()
+    network = dig(tkc, "spec", "settings", "network") or {}
     return Topology(
         version=release_version(release),
         storage_class=control_plane.get("storageClass"),
@@ -94,8 +105,10 @@ def _read_tkc(tkc: Json) -> Topology:
         control_plane_replicas=control_plane.get("replicas"),
         pod_cidr=cidr("pods"),
         service_cidr=cidr("services"),
-        pools=tuple(replace(_read_pool(entry), os=inherited.os) for entry in pools),
+        pools=tuple(replace(_read_pool(entry), os=inherited.os, storage_class=own_storage(entry)) for entry in pools),
         inherited=inherited,
+        variables={key: network[key] for key in ("proxy", "trust") if network.get(key)},
+        control_plane_os=inherited.os,
     )
 
 
@@ -107,6 +120,7 @@ def _read_pool(entry: Json) -> Pool:
         volumes=tuple(map(read_volume, entry.get("volumes") or ())),
         labels=entry.get("labels") or {},
         taints=tuple({"value": "", **taint} for taint in entry.get("taints") or ()),
+        zone=entry.get("failureDomain"),
     )
 
 
@@ -126,6 +140,7 @@ def _pool_fields(pool: Pool) -> Json:
         "volumes": [volume_entry(volume, nested_capacity=True) for volume in pool.volumes],
         "labels": dict(pool.labels),
         "taints": list(pool.taints),
+        "failureDomain": pool.zone,
     }
 
 

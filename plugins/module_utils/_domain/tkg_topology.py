@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .documents import Json, dig, label, named, without_none
+from .documents import Json, dig, label, merged, named, without_none
 from .tkg_catalog import ClusterClass
-from .tkg_cluster import Autoscale, Volume
+from .tkg_cluster import MANAGED_VARIABLES, Autoscale, Volume
 
 API_GROUP = "cluster.x-k8s.io"
 API_VERSIONS = ("v1beta2", "v1beta1")
@@ -38,6 +38,10 @@ class Pool:
     # A number of nodes, or a percentage that someone else wrote.
     max_surge: int | str | None = None
     max_unavailable: int | str | None = None
+    zone: str | None = None
+    # These two hold only what the pool has for itself.
+    storage_class: str | None = None
+    overrides: Json = field(default_factory=dict, repr=False)
 
 
 BLANK_POOL = Pool("", None, None)
@@ -45,7 +49,10 @@ BLANK_POOL = Pool("", None, None)
 
 @dataclass(frozen=True)
 class Topology:
-    """`inherited` has the settings that a new pool takes from the cluster."""
+    """`inherited` has the settings that a new pool takes from the cluster.
+
+    `variables` and the overrides are those that have no field of their own.
+    """
 
     version: str
     storage_class: str | None
@@ -56,6 +63,10 @@ class Topology:
     pools: tuple[Pool, ...]
     release: str | None = None
     inherited: Pool = BLANK_POOL
+    variables: Json = field(default_factory=dict, repr=False)
+    control_plane_os: Mapping[str, str] = field(default_factory=dict)
+    control_plane_storage_class: str | None = None
+    control_plane_overrides: Json = field(default_factory=dict, repr=False)
 
     def pool(self, name: str) -> Pool | None:
         return next((pool for pool in self.pools if pool.name == name), None)
@@ -68,21 +79,25 @@ def class_name(cluster: Json) -> str:
 def read_topology(cluster: Json) -> Topology:
     topology = dig(cluster, "spec", "topology") or {}
     shared = _values(topology.get("variables"))
-    control_plane = {**shared, **_values(dig(topology, "controlPlane", "variables", "overrides"))}
+    overrides = _values(dig(topology, "controlPlane", "variables", "overrides"))
 
     def cidr(kind: str) -> str | None:
         return next(iter(dig(cluster, "spec", "clusterNetwork", kind, "cidrBlocks") or ()), None)
 
     return Topology(
         version=topology.get("version", ""),
-        storage_class=shared.get("storageClass"),
-        control_plane_class=control_plane.get("vmClass"),
+        storage_class=_text(shared.get("storageClass")),
+        control_plane_class=_text({**shared, **overrides}.get("vmClass")),
         control_plane_replicas=dig(topology, "controlPlane", "replicas"),
         pod_cidr=cidr("pods"),
         service_cidr=cidr("services"),
         pools=tuple(_read_pool(entry, shared) for entry in dig(topology, "workers", "machineDeployments") or ()),
         release=label(cluster, RELEASE_LABEL),
         inherited=_read_pool({"name": ""}, shared),
+        variables=_unmanaged(shared),
+        control_plane_os=read_os(topology.get("controlPlane") or {}),
+        control_plane_storage_class=_text(overrides.get("storageClass")),
+        control_plane_overrides=_unmanaged(overrides),
     )
 
 
@@ -102,8 +117,9 @@ def new_manifest(name: str, namespace: str, api_version: str, cluster_class: Clu
         **reference,
         "version": target.version,
         "controlPlane": {"replicas": target.control_plane_replicas},
-        "variables": [{"name": key, "value": value} for key, value in all_variables.items()],
+        "variables": [{"name": key, "value": value} for key, value in merged(all_variables, target.variables).items()],
     }
+    _write_os(topology["controlPlane"], target.control_plane_os)
     _write_pools(topology, target.pools, old_variables, api_version)
     return {
         "apiVersion": f"{API_GROUP}/{api_version}",
@@ -126,6 +142,12 @@ def topology_patch(cluster: Json, target: Topology, old_variables: bool) -> Json
         overrides = dig(topology, "controlPlane", "variables", "overrides")
         owner = overrides if named(overrides, "vmClass") else topology.setdefault("variables", [])
         _assign(owner, "vmClass", target.control_plane_class)
+    if target.variables != current.variables:
+        _write_variables(topology.setdefault("variables", []), target.variables)
+    if target.control_plane_overrides != current.control_plane_overrides:
+        _write_variables(topology["controlPlane"]["variables"]["overrides"], target.control_plane_overrides)
+    if target.control_plane_os != current.control_plane_os:
+        _write_os(topology.setdefault("controlPlane", {}), target.control_plane_os)
     _write_pools(topology, target.pools, old_variables, cluster["apiVersion"].rpartition("/")[2])
     return {
         "metadata": {"resourceVersion": cluster["metadata"]["resourceVersion"]},
@@ -148,7 +170,12 @@ def read_os(owner: Json) -> dict[str, str]:
 
 
 def os_selector(os: Mapping[str, str]) -> str:
-    return ",".join(f"{key}={value}" for key, value in os.items())
+    return ",".join(f"{key}={value}" if value else key for key, value in os.items())
+
+
+def mappings_in(value: object) -> list[Json]:
+    """Someone's own ClusterClass may give a variable of a known name any shape."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _read_autoscale(entry: Json) -> Autoscale | None:
@@ -158,27 +185,32 @@ def _read_autoscale(entry: Json) -> Autoscale | None:
 
 
 def _read_pool(entry: Json, shared: Json) -> Pool:
-    values = {**shared, **_values(dig(entry, "variables", "overrides"))}
+    overrides = _values(dig(entry, "variables", "overrides"))
+    values = {**shared, **overrides}
     rolling = dig(entry.get("rollout") or entry, "strategy", "rollingUpdate") or {}
-    old_labels = {item["key"]: item.get("value", "") for item in values.get("nodePoolLabels") or ()}
-    taints = dig(values, "node", "taints") or values.get("nodePoolTaints") or ()
+    labels = dig(values, "node", "labels")
+    old_labels = {str(item.get("key")): item.get("value", "") for item in mappings_in(values.get("nodePoolLabels"))}
+    taints = mappings_in(dig(values, "node", "taints") or values.get("nodePoolTaints"))
     return Pool(
         name=entry["name"],
-        vm_class=values.get("vmClass"),
+        vm_class=_text(values.get("vmClass")),
         replicas=entry.get("replicas"),
         autoscale=_read_autoscale(entry),
         os=read_os(entry),
-        volumes=tuple(read_volume(item) for item in values.get("volumes") or values.get("nodePoolVolumes") or ()),
-        labels=dig(values, "node", "labels") or old_labels,
+        volumes=tuple(map(read_volume, mappings_in(values.get("volumes") or values.get("nodePoolVolumes")))),
+        labels=labels if labels and isinstance(labels, dict) else old_labels,
         taints=tuple({"value": "", **taint} for taint in taints),
         max_surge=rolling.get("maxSurge"),
         max_unavailable=rolling.get("maxUnavailable"),
+        zone=entry.get("failureDomain"),
+        storage_class=_text(overrides.get("storageClass")),
+        overrides=_unmanaged(overrides),
     )
 
 
 def read_volume(item: Json) -> Volume:
     capacity = dig(item, "capacity", "storage") or item.get("capacity")
-    return Volume(item["name"], item.get("mountPath", ""), str(capacity), item.get("storageClass"))
+    return Volume(item.get("name", ""), item.get("mountPath", ""), str(capacity), item.get("storageClass"))
 
 
 def _write_pools(topology: Json, pools: Sequence[Pool], old_variables: bool, api_version: str) -> None:
@@ -233,9 +265,11 @@ def _write_pool(entry: Json, pool: Pool, shared: Json, old_variables: bool) -> N
         in_effect = {**shared, **_values(dig(entry, "variables", "overrides"))}.get("node") or {}
         override("node", {**in_effect, part: value})
 
-    if pool.os != current.os:
-        annotations = entry.setdefault("metadata", {}).setdefault("annotations", {})
-        annotations[OS_ANNOTATION] = os_selector(pool.os)
+    _write_os(entry, pool.os)
+    if pool.zone != current.zone:
+        entry["failureDomain"] = pool.zone
+    if pool.overrides != current.overrides:
+        _write_variables(entry["variables"]["overrides"], pool.overrides)
     if pool.vm_class != current.vm_class:
         override("vmClass", pool.vm_class)
     if pool.volumes != current.volumes:
@@ -253,6 +287,17 @@ def _write_pool(entry: Json, pool: Pool, shared: Json, old_variables: bool) -> N
             override_node("taints", list(pool.taints))
 
 
+def _write_os(owner: Json, os: Mapping[str, str]) -> None:
+    if os != read_os(owner):
+        owner.setdefault("metadata", {}).setdefault("annotations", {})[OS_ANNOTATION] = os_selector(os)
+
+
+def _write_variables(stored: list[Json], unmanaged: Json) -> None:
+    stored[:] = [item for item in stored if item["name"] in (*MANAGED_VARIABLES, *unmanaged)]
+    for name, value in unmanaged.items():
+        _assign(stored, name, value)
+
+
 def volume_entry(volume: Volume, nested_capacity: bool) -> Json:
     capacity = {"storage": volume.capacity} if nested_capacity else volume.capacity
     return without_none(
@@ -267,6 +312,14 @@ def volume_entry(volume: Volume, nested_capacity: bool) -> Json:
 
 def _values(variables: Sequence[Json] | None) -> Json:
     return {variable["name"]: variable.get("value") for variable in variables or ()}
+
+
+def _unmanaged(values: Json) -> Json:
+    return {name: value for name, value in values.items() if name not in MANAGED_VARIABLES}
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) else None
 
 
 def _assign(variables: list[Json], name: str, value: Any) -> None:

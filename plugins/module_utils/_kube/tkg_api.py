@@ -20,8 +20,8 @@ class Served:
     tkc: str | None
     machines: str | None
 
-    def machine_deployments(self, namespace: str) -> str:
-        return f"/apis/{API_GROUP}/{self.machines}/namespaces/{namespace}/machinedeployments"
+    def machine_objects(self, namespace: str, plural: str) -> str:
+        return f"/apis/{API_GROUP}/{self.machines}/namespaces/{namespace}/{plural}"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from .._domain.tkg_catalog import (
     gpu_count,
     storage_classes_in,
 )
+from .._domain.tkg_cluster import WantedCluster
 from .._domain.tkg_release import Release, releases_of
 from .._domain.tkg_topology import API_GROUP
 from .client import Kube
@@ -18,10 +19,12 @@ from .tkg_api import Api, kinds
 
 VM_GROUP = "vmoperator.vmware.com"
 STORAGE_GROUP = "cns.vmware.com"
+ZONE_API = "topology.tanzu.vmware.com/v1alpha1"
 RELEASE_KINDS = (("kubernetes.vmware.com", "kubernetesreleases"), (TKC_GROUP, "tanzukubernetesreleases"))
 
 
-def read_catalog(kube: Kube, api: Api, namespace: str, namespace_exists: bool) -> Catalog:
+def read_catalog(kube: Kube, api: Api, wanted: WantedCluster, namespace_exists: bool) -> Catalog:
+    namespace = wanted.namespace
     cluster_classes = [
         cluster_class_of(item, namespace)
         for home in (() if api.is_tkc else (namespace, PUBLIC_NAMESPACE))
@@ -33,6 +36,7 @@ def read_catalog(kube: Kube, api: Api, namespace: str, namespace_exists: bool) -
         vm_class_gpus=read_vm_classes(kube, namespace) if namespace_exists else {},
         storage_classes=_storage_classes(kube, namespace) if namespace_exists else frozenset(),
         releases=_releases(kube),
+        zones=_zones(kube, namespace) if namespace_exists and any(pool.zone for pool in wanted.pools) else None,
     )
 
 
@@ -61,6 +65,12 @@ def _storage_classes(kube: Kube, namespace: str) -> frozenset[str] | None:
     version = next(iter(kube.versions(STORAGE_GROUP)), None)
     path = f"/apis/{STORAGE_GROUP}/{version}/namespaces/{namespace}/storagepolicyquotas"
     return storage_classes_in(quotas, kube.readable_items(path) if version else [])
+
+
+def _zones(kube: Kube, namespace: str) -> frozenset[str] | None:
+    """Before vSphere 9, zones belong to the whole Supervisor."""
+    zones = kube.readable_items(f"/apis/{ZONE_API}/namespaces/{namespace}/zones")
+    return frozenset(map(name_of, zones or kube.readable_items(f"/apis/{ZONE_API}/availabilityzones") or ())) or None
 
 
 def _releases(kube: Kube) -> list[Release] | None:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from .._domain.documents import Json, dig, is_terminating, label, name_of
-from .._domain.errors import NotFound, TaskFailed, TimedOut
+from .._domain.errors import GpuopsError, NotFound, TaskFailed, TimedOut
 from .._domain.text import natural_key, near_names
 from .._domain.tkg_catalog import Catalog
-from .._domain.tkg_change import plan_cluster, request_body
+from .._domain.tkg_change import ClusterChange, plan_cluster, request_body
 from .._domain.tkg_cluster import WantedCluster
-from .._domain.tkg_status import BEING_DELETED, CLUSTER_LABEL, Observed, has_moved_on, pool_of, unreadiness
+from .._domain.tkg_egress import without_logins
+from .._domain.tkg_nodes import Nodes, nodes_by_pool, pool_of
+from .._domain.tkg_status import BEING_DELETED, CLUSTER_LABEL, Observed, has_moved_on, shows_behind_tkc, unreadiness
 from .._domain.tkg_tkc import is_tkc
 from .._waiting import wait_until
 from .client import Conflict, Kube
@@ -49,6 +51,13 @@ def observe_all(kube: Kube, served: Served, namespace: str, names: Sequence[str]
     ]
 
 
+def read_nodes(kube: Kube, api: Api, wanted: WantedCluster, observed: Observed) -> Nodes:
+    """Empty if this user may not list Machines."""
+    path, labels = api.served.machine_objects(wanted.namespace, "machines"), f"{CLUSTER_LABEL}={wanted.name}"
+    machines = kube.readable_items(path, labels) if api.served.machines else None
+    return nodes_by_pool(machines or (), observed.deployments or ())
+
+
 def write_cluster(kube: Kube, api: Api, catalog: Catalog, wanted: WantedCluster, dry_run: bool = False) -> None:
     """The Supervisor's controllers write to a Cluster all the time, so each attempt starts from a new read."""
     path = api.path(wanted)
@@ -59,13 +68,18 @@ def write_cluster(kube: Kube, api: Api, catalog: Catalog, wanted: WantedCluster,
             return
         body = request_body(cluster, change.target, wanted, catalog)
         try:
-            if cluster is None:
-                kube.create(api.collection(wanted.namespace), body, dry_run)
-            else:
-                kube.patch(path, body, dry_run)
+            if change.secret:
+                # The Secret must not be left behind by a cluster that the Supervisor then refuses.
+                _send(kube, api, wanted, cluster, body, dry_run=True)
+                _store_secret(kube, change.secret, dry_run)
+            _send(kube, api, wanted, cluster, body, dry_run)
         except Conflict:
             if not attempts_left:
                 raise
+        except GpuopsError as error:
+            # A webhook quotes the value that it refuses, which may be a proxy with a login.
+            error.message = without_logins(error.message)
+            raise
         else:
             return
 
@@ -75,7 +89,7 @@ def delete_cluster(kube: Kube, api: Api, wanted: WantedCluster, dry_run: bool = 
 
 
 def confirm_cluster(
-    kube: Kube, api: Api, catalog: Catalog, wanted: WantedCluster, timeout: int | None, replaces_nodes: bool
+    kube: Kube, api: Api, catalog: Catalog, wanted: WantedCluster, timeout: int | None, change: ClusterChange
 ) -> Observed:
     """The cluster as stored; with a timeout, once it is ready."""
 
@@ -89,7 +103,7 @@ def confirm_cluster(
     lost = plan_cluster(observed.cluster, wanted, catalog).lines
     if lost:
         raise TaskFailed(f"The Supervisor accepted the change but did not keep it. Still to do: {'; '.join(lost)}.")
-    if replaces_nodes and api.is_tkc and observed.behind is None:
+    if change.replaces_nodes and api.is_tkc and (observed.behind is None or not shows_behind_tkc(change)):
         # Nothing here says which generation a status is about, so "ready" counts only after the rollout has shown.
         with suppress(TimedOut):
             observed = wait_until(
@@ -113,13 +127,20 @@ def confirm_deletion(kube: Kube, api: Api, wanted: WantedCluster, timeout: int |
     wait_until(read, pending, f"{wanted.title} to be gone", timeout or 0)
 
 
-def wait_for_progress(read: Callable[[], list[Json]], namespace: str, seen: int | None, timeout: int) -> list[Json]:
-    """The summaries once all are ready or, with `seen`, once one has a number of ready nodes that is news."""
+def wait_for_progress(
+    read: Callable[[], list[Json]], namespace: str, are_named: bool, seen: int | None, timeout: int
+) -> list[Json]:
+    """The summaries once all are ready or, with `seen`, once one has a number of ready nodes that is news.
+
+    A cluster that is being deleted fails the wait only if the task named it.
+    """
     last: list[Json] = []
 
     def pending(clusters: list[Json]) -> str | None:
         last[:] = clusters
-        unready = [item for item in clusters if not item["ready"]]
+        unready = [
+            item for item in clusters if not item["ready"] and (are_named or item["waiting_for"] != BEING_DELETED)
+        ]
         for item in unready:
             if item["waiting_for"] == BEING_DELETED:
                 raise TaskFailed(f"The cluster {namespace}/{item['name']} is being deleted, so it will not be ready.")
@@ -131,6 +152,22 @@ def wait_for_progress(read: Callable[[], list[Json]], namespace: str, seen: int 
         return wait_until(read, pending, f"clusters in namespace {namespace} to be ready", timeout)
     except TimedOut as error:
         raise TimedOut(error.message, {"clusters": last}) from None
+
+
+def _send(kube: Kube, api: Api, wanted: WantedCluster, cluster: Json | None, body: Json, dry_run: bool) -> None:
+    if cluster is None:
+        kube.create(api.collection(wanted.namespace), body, dry_run)
+    else:
+        kube.patch(api.path(wanted), body, dry_run)
+
+
+def _store_secret(kube: Kube, secret: Json, dry_run: bool) -> None:
+    """Keeps the keys that it has."""
+    collection = f"/api/v1/namespaces/{secret['metadata']['namespace']}/secrets"
+    if kube.find(f"{collection}/{name_of(secret)}") is None:
+        kube.create(collection, secret, dry_run)
+    else:
+        kube.patch(f"{collection}/{name_of(secret)}", {"data": secret["data"]}, dry_run)
 
 
 def _all_clusters(kube: Kube, served: Served, namespace: str) -> tuple[dict[str, Json], dict[str, Json]]:
@@ -151,7 +188,11 @@ def _behind(kube: Kube, api: Api, wanted: WantedCluster) -> Json | None:
 
 
 def _deployments(kube: Kube, served: Served, namespace: str, labels: str | None = None) -> list[Json] | None:
-    return kube.readable_items(served.machine_deployments(namespace), labels) if served.machines else None
+    return (
+        kube.readable_items(served.machine_objects(namespace, "machinedeployments"), labels)
+        if served.machines
+        else None
+    )
 
 
 def _observed(cluster: Json, deployments: list[Json] | None, behind: Json | None) -> Observed:

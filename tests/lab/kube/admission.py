@@ -13,7 +13,7 @@ from typing import Any, Callable
 from jsonschema import Draft4Validator
 
 from . import tkc
-from .cluster_classes import POOL_CLASS, PUBLIC_NAMESPACE, ClassSet
+from .cluster_classes import POOL_CLASS, PUBLIC_NAMESPACE, ClassSet, supports
 from .generations import Generation
 from .objects import Json, dig, encode, is_deleting, labels_of, manifest, name_of, namespace_of
 from .releases import OS_ANNOTATION, RELEASE_LABEL, Release, numbers, resolve_release, resolve_system
@@ -124,7 +124,7 @@ class Admission:
         return _rewritten(cluster["spec"], labels, warnings)
 
     def _rebase(self, cluster: Json) -> list[str]:
-        public = self._classes.public
+        public = [name for name in self._classes.public if supports(name, cluster["spec"]["topology"]["version"])]
         skipped = SKIP_REBASE in dig(cluster, "metadata", "annotations", default={})
         if skipped or not public or not self._class_exists(cluster):
             return []

@@ -10,7 +10,7 @@ from typing import Callable
 
 from ..vcenter.state import State
 from .api import Api, tolerating_races
-from .cluster_status import CLUSTER_LABEL, cluster_status, machine_deployment, machine_deployment_status
+from .cluster_status import CLUSTER_LABEL, cluster_status, machine_deployment, machine_deployment_status, machine_object
 from .controller import Controller
 from .front import Identity, LoggedRequest
 from .machine import Faults
@@ -41,6 +41,7 @@ class Provisioned:
     # The endpoint is open and the kubeconfig Secret exists.
     reachable: bool = False
     stepped_at: float = 0
+    machine_paths: set[str] = field(default_factory=set)
 
 
 class ClusterApi:
@@ -103,6 +104,7 @@ class ClusterApi:
                 self._open(cluster, provisioned)
             cluster = self._link(cluster, provisioned)
             self._step(cluster, provisioned)
+        self._publish_machines(provisioned, [machine_object(cluster, it) for it in provisioned.machines.machines])
         self._publish_pools(cluster, provisioned.machines)
         self._api.set_status(cluster, self.status_of(cluster))
 
@@ -158,6 +160,15 @@ class ClusterApi:
         elif any(machine.problem and not machine.vm for machine in provisioned.machines.machines):
             self._cache.wake_in(RETRY_PLACEMENT_SECONDS)
 
+    def _publish_machines(self, provisioned: Provisioned, machines: list[Json]) -> None:
+        by_path = {path_of(machine): machine for machine in machines}
+        for path in by_path.keys() ^ provisioned.machine_paths:
+            if path in by_path:
+                self._api.apply(by_path[path])
+            else:
+                self._api.delete(path)
+            provisioned.machine_paths ^= {path}
+
     def _publish_pools(self, cluster: Json, machines: MachineSet) -> None:
         existing = {name_of(entry): entry for entry in self._cache.all("pools") if _cluster_key(entry) == _key(cluster)}
         for pool in groups_of(cluster)[1:]:
@@ -189,6 +200,7 @@ class ClusterApi:
     def _tear_down(self, key: tuple[str, str]) -> None:
         provisioned = self.clusters.pop(key)
         provisioned.machines.remove_all()
+        self._publish_machines(provisioned, [])
         if provisioned.reachable:
             self.requests_to_deleted += provisioned.workload.cluster.log.requests
         self._workloads.release(provisioned.workload)

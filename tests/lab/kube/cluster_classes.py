@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .objects import Json, manifest
+from .releases import numbers
 from .schema import OBJECT, STRING_MAP, one_of, openapi
 
 PUBLIC_NAMESPACE = "vmware-system-vks-public"
@@ -35,7 +36,16 @@ _NEW_VARIABLES = {
     "node": {"labels": STRING_MAP, "taints": _TAINTS},
     "vsphereOptions": {"persistentVolumes": {"defaultStorageClass": str, "availableStorageClasses": [str]}},
     "kubernetes": {"certificateRotation": {"enabled": bool, "renewalDaysBeforeExpiry": int}, "security": OBJECT},
-    "osConfiguration": {"systemProxy": OBJECT, "trust": OBJECT, "ntp": {"servers": [str]}},
+    "osConfiguration": {
+        "systemProxy": {"http": str, "https": str, "noProxy": [str]},
+        "trust": {"additionalTrustedCAs": [{"caCert!": {"content": str, "secretRef": {"name!": str, "key!": str}}}]},
+        "ntp": {"servers": [str]},
+    },
+}
+# The oldest and the newest Kubernetes that a class has as labels. Only those that live Supervisors have shown.
+SUPPORTED_VERSIONS = {
+    "builtin-generic-v3.3.0": {"max": "v1.32"},
+    "builtin-generic-v3.7.0": {"min": "v1.33", "max": "v1.36"},
 }
 
 
@@ -52,12 +62,17 @@ CLASS_SETS = {
     "old": ClassSet(("tanzukubernetescluster",), (), openapi(_OLD_VARIABLES)),
     "new": ClassSet(
         ("builtin-generic-v3.3.0",),
-        ("builtin-generic-v3.3.0", "builtin-generic-v3.4.0", "builtin-generic-v3.5.0"),
+        ("builtin-generic-v3.3.0", "builtin-generic-v3.4.0", "builtin-generic-v3.5.0", "builtin-generic-v3.7.0"),
         openapi(_NEW_VARIABLES),
     ),
 }
 
 NO_CLASSES = ClassSet((), (), openapi(_OLD_VARIABLES))
+
+
+def supports(name: str, version: str) -> bool:
+    limits, minor = SUPPORTED_VERSIONS.get(name, {}), numbers(version)[:2]
+    return numbers(limits.get("min", "v0.0")) <= minor <= numbers(limits.get("max", "v9.0"))
 
 
 def cluster_class(api_version: str, name: str, namespace: str, variables: Json) -> Json:
@@ -80,4 +95,6 @@ def cluster_class(api_version: str, name: str, namespace: str, variables: Json) 
     for variable, schema in variables["properties"].items():
         definition = {"from": "default", "required": variable in variables["required"]}
         listed.append({"name": variable, "definitions": [{**definition, "schema": {"openAPIV3Schema": schema}}]})
-    return manifest(api_version, "ClusterClass", name, namespace, spec=spec, status={"variables": listed})
+    limits = SUPPORTED_VERSIONS.get(name, {})
+    labels = {f"kubernetes.vmware.com/{end}-version-supported": version for end, version in limits.items()}
+    return manifest(api_version, "ClusterClass", name, namespace, labels, spec=spec, status={"variables": listed})

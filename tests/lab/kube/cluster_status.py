@@ -9,6 +9,7 @@ from .objects import Json, condition, dig, is_deleting, manifest, name_of, names
 from .topology import Group, groups_of
 
 CLUSTER_LABEL = "cluster.x-k8s.io/cluster-name"
+CONTROL_PLANE_LABEL = "cluster.x-k8s.io/control-plane"
 POOL_LABEL = "topology.cluster.x-k8s.io/deployment-name"
 
 
@@ -103,6 +104,13 @@ def cluster_status(cluster: Json, machines: MachineSet, provisioned: bool, with_
         "controlPlaneReady": machines.initialized,
         **({"v1beta2": details} if with_counts else {}),
     }
+
+
+def machine_object(cluster: Json, machine: Machine) -> Json:
+    """The Machine has the name of its VM and its Node."""
+    role = {POOL_LABEL: machine.group.name} if machine.group.name else {CONTROL_PLANE_LABEL: ""}
+    labels, spec = {CLUSTER_LABEL: name_of(cluster), **role}, {"clusterName": name_of(cluster)}
+    return manifest(cluster["apiVersion"], "Machine", machine.name, namespace_of(cluster), labels, spec=spec)
 
 
 def machine_deployment(cluster: Json, pool: Group, machines: MachineSet) -> Json:

@@ -12,6 +12,7 @@ TANZU_API = "run.tanzu.vmware.com/v1alpha3"
 KUBERNETES_API = "kubernetes.vmware.com/v1alpha1"
 OS_ANNOTATION = "run.tanzu.vmware.com/resolve-os-image"
 RELEASE_LABEL = "run.tanzu.vmware.com/tkr"
+LIBRARY = "cl-0a1b2c3d4e5f60718"
 PHOTON_3, PHOTON_5 = ("photon", "3"), ("photon", "5")
 UBUNTU_20, UBUNTU_22, UBUNTU_24 = ("ubuntu", "20.04"), ("ubuntu", "22.04"), ("ubuntu", "24.04")
 # Of each name, the first is the one that a release with a single image of that name has.
@@ -92,7 +93,7 @@ def _status(release: Release) -> Json:
 
 
 def _os_labels(name: str, version: str) -> dict[str, str]:
-    return {"os-name": name, "os-version": version, "os-arch": "amd64", "os-type": "linux"}
+    return {"os-name": name, "os-version": version, "os-arch": "amd64", "os-type": "linux", "content-library": LIBRARY}
 
 
 def _os_image(release: Release, name: str, version: str) -> Json:

@@ -18,6 +18,7 @@ def supervisor_crds(generation: Generation, upstream: Path | None) -> list[Json]
     definitions = [
         crd(cluster_api, "Cluster", "clusters", _cluster_spec(generation.cluster_version)),
         crd(cluster_api, "MachineDeployment", "machinedeployments", OBJECT),
+        crd(cluster_api, "Machine", "machines", OBJECT),
         crd(tanzu_api, "TanzuKubernetesRelease", "tanzukubernetesreleases", OBJECT, namespaced=False),
         crd(generation.vm_operator_api, "VirtualMachineClass", "virtualmachineclasses", OBJECT, namespaced=not old),
     ]
@@ -27,6 +28,7 @@ def supervisor_crds(generation: Generation, upstream: Path | None) -> list[Json]
         definitions.append(binding)
     else:
         definitions.append(crd(cluster_api, "ClusterClass", "clusterclasses", OBJECT))
+        definitions.append(crd("topology.tanzu.vmware.com/v1alpha1", "Zone", "zones", OBJECT))
         definitions.append(crd(tanzu_api, "OSImage", "osimages", OBJECT, namespaced=False))
     if generation.policy_quota_api:
         quota = {"storagePolicyId!": str, "limit": INT_OR_STRING}

@@ -77,6 +77,7 @@ class Tenancy:
             {"apiGroups": ["cluster.x-k8s.io", "vmoperator.vmware.com"], "resources": ["*"], "verbs": read},
             {"apiGroups": [""], "resources": ["namespaces", "resourcequotas", "configmaps", "events"], "verbs": read},
             {"apiGroups": ["cns.vmware.com"], "resources": ["storagepolicyquotas"], "verbs": read},
+            {"apiGroups": ["topology.tanzu.vmware.com"], "resources": ["zones"], "verbs": read},
         ]
         secrets = {"apiGroups": [""], "resources": ["secrets"]}
         catalogue = {"apiGroups": ["run.tanzu.vmware.com", "kubernetes.vmware.com", "storage.k8s.io"]}

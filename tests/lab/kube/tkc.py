@@ -72,6 +72,7 @@ def cluster_behind(tkc: Json, generation: Generation) -> Json:
     control_plane, pools = (tkc["spec"]["topology"][key] for key in ("controlPlane", "nodePools"))
     metadata = {"annotations": {OS_ANNOTATION: "os-name={},os-version={}".format(*_system(tkc, release, generation))}}
     network = tkc["spec"]["settings"]["network"]
+    authorities = dig(network, "trust", "additionalTrustedCAs")
     deployments = [
         {
             **_pick(pool, "name", "replicas", "failureDomain", "nodeDrainTimeout"),
@@ -85,6 +86,7 @@ def cluster_behind(tkc: Json, generation: Generation) -> Json:
         **_pick(control_plane, "vmClass", "storageClass"),
         controlPlaneVolumes=control_plane.get("volumes"),
         proxy=network.get("proxy"),
+        trust=authorities and {"additionalTrustedCAs": [_pick(entry, "name") for entry in authorities]},
         defaultStorageClass=dig(tkc, "spec", "settings", "storage", "defaultClass"),
         storageClasses=dig(tkc, "spec", "settings", "storage", "classes"),
     )

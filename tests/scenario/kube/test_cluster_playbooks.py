@@ -90,7 +90,7 @@ def test_create_scale_out_roll_and_delete(supervisor_lab):
     ("pool", "options", "words"),
     [
         ({"vm_class": "best-effort-medium"}, {}, "VM class best-effort-medium has no NVIDIA GPU"),
-        ({"gpu": None}, {}, "its nodes would run Photon"),
+        ({"gpu": False}, {}, "its nodes would run Photon"),
         ({}, {"version": "1.31"}, "no OSImage for Ubuntu, only for Photon"),
         ({"vm_class": "l4-whole", "replicas": 2}, {}, "2 more slots of DirectPath device 10de:27b8, with 1 free"),
     ],

@@ -1,7 +1,11 @@
 from __future__ import annotations
 
+import json
+import re
+
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.lab.kube.objects import manifest
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 
@@ -19,6 +23,10 @@ def by_name(variables):
 
 def gpu_nodes(supervisor):
     return [node for node in supervisor.workload("ml", "training").nodes.values() if node.gpu]
+
+
+def named_in(lines):
+    return set(re.findall(r"training-[-a-z0-9]+", " ".join(lines)))
 
 
 def only(training, **options):
@@ -68,7 +76,9 @@ def test_from_check_mode_to_deletion(supervisor, training):
     )
 
     supervisor.log.clear()
-    assert succeeds("tkg_cluster", check=True, **training, state="absent")["changes"] == ["cluster ml/training: delete"]
+    deletion, *losses = succeeds("tkg_cluster", check=True, **training, state="absent")["changes"]
+    assert (deletion, len(losses)) == ("cluster ml/training: delete, with its volumes", 3)
+    assert named_in(losses) == set(supervisor.workload("ml", "training").nodes)
     assert supervisor.writes == []
     deleted = succeeds("tkg_cluster", **training, state="absent")
     assert (deleted["changed"], deleted["cluster"], stored(supervisor)) == (True, None, None)
@@ -96,7 +106,7 @@ def test_k2_what_the_supervisor_rewrote_is_no_change_and_survives_one(supervisor
     assert not succeeds("tkg_cluster", **training)["changed"], "initial_replicas must not undo the scaling"
 
 
-def test_nodes_go_or_are_replaced_only_with_leave(supervisor, training):
+def test_nodes_go_or_are_replaced_only_with_leave_and_by_name(supervisor, training):
     succeeds("tkg_cluster", **{**training, "version": "1.33"})
     for options, leave in (
         ({"node_pools": [{"name": "gpu", "replicas": 1}]}, "allow_scale_in"),
@@ -104,10 +114,17 @@ def test_nodes_go_or_are_replaced_only_with_leave(supervisor, training):
         ({"version": "1.34"}, "allow_node_replacement"),
     ):
         supervisor.log.clear()
+        planned = succeeds("tkg_cluster", check=True, **only(training, **options), **{leave: True})["changes"]
         for check in (True, False):
-            assert leave in fails("tkg_cluster", "precondition", check=check, **only(training, **options))["msg"]
+            refusal = fails("tkg_cluster", "precondition", check=check, **only(training, **options))["msg"]
+            assert (leave in refusal, named_in([refusal])) == (True, named_in(planned))
         assert supervisor.writes == []
-        assert succeeds("tkg_cluster", **only(training, **options), **{leave: True})["cluster"]["ready"]
+        before, candidates = set(supervisor.workload("ml", "training").nodes), {it.name for it in gpu_nodes(supervisor)}
+        done = succeeds("tkg_cluster", **only(training, **options), **{leave: True})
+        assert (done["cluster"]["ready"], done["changes"]) == (True, planned)
+        gone = before - set(supervisor.workload("ml", "training").nodes)
+        # Which node of a shrinking pool goes is Cluster API's choice.
+        assert gone and named_in(planned) == (candidates if leave == "allow_scale_in" else gone)
     (node,) = gpu_nodes(supervisor)
     assert (node.labels["team"], node.taints[0]["key"]) == ("ml", "nvidia.com/gpu")
     assert node.kubernetes_version.startswith("v1.34.1")
@@ -124,6 +141,30 @@ def test_nodes_go_or_are_replaced_only_with_leave(supervisor, training):
     assert (
         succeeds("tkg_cluster", **only(training, node_pools=none), allow_scale_in=True)["cluster"]["node_pools"] == []
     )
+
+
+def test_a_new_gpu_pool_follows_the_os_of_the_others_and_can_have_a_zone(supervisor, training):
+    training["node_pools"][1].update(os_version="24.04", initial_replicas=1)
+    succeeds("tkg_cluster", **{**training, "control_plane": {**training["control_plane"], "os_version": "24.04"}})
+    zones = "/apis/topology.tanzu.vmware.com/v1alpha1/namespaces/ml/zones"
+    supervisor.api.create(zones, manifest("topology.tanzu.vmware.com/v1alpha1", "Zone", "zone-a", "ml"))
+    whole = {"name": "whole", "vm_class": "l4-whole", "zone": "zone-a"}
+    try:
+        slip = fails("tkg_cluster", "not_found", **only(training, node_pools=[{**whole, "zone": "zone-b"}]))
+        succeeds("tkg_cluster", **only(training, node_pools=[whole]))
+    finally:
+        supervisor.api.delete(f"{zones}/zone-a")
+    assert "Did you mean 'zone-a'" in slip["msg"]
+    assert pools(supervisor)["whole"]["failureDomain"] == "zone-a"
+    nodes = supervisor.workload("ml", "training").nodes.values()
+    assert [(node.os, node.os_version) for node in nodes if node.gpu or node.control_plane] == [("ubuntu", "24.04")] * 3
+
+
+def test_the_cluster_class_is_the_newest_that_supports_the_version(supervisor, training):
+    succeeds("tkg_cluster", **{**training, "version": "1.32"}, wait=False)
+    (write,) = supervisor.writes
+    sent = write.body if isinstance(write.body, dict) else json.loads(write.body)
+    assert sent["spec"]["topology"]["classRef"]["name"] == "builtin-generic-v3.5.0"
 
 
 def test_a_lost_reply_and_a_concurrent_edit_lose_nothing(supervisor, training):
@@ -161,7 +202,7 @@ def test_a_wait_ends_neither_on_early_conditions_nor_on_old_ones(supervisor, tra
     relabel = only(training, node_pools=[{"name": "gpu", "labels": {"a": "b"}}], timeout=1)
     result = fails("tkg_cluster", "timeout", **relabel, allow_node_replacement=True)
     assert "not yet acted on the latest change" in result["msg"]
-    assert (result["changed"], len(result["changes"])) == (True, 1)
+    assert (result["changed"], len(named_in(result["changes"]))) == (True, 2)
 
 
 @pytest.mark.parametrize(

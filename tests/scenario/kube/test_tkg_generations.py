@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 from pathlib import Path
@@ -9,10 +10,13 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
+from ansible_collections.gpuops.vsphere.tests.lab.tls import authority
 from ansible_collections.gpuops.vsphere.tests.support.documents import paths
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 NAMED = {"supervisor": {"cluster": "GPU Cluster"}, "namespace": "ml", "name": "training", "timeout": 120}
+PROXY = "http://proxy.invalid:3128"
+CLOSED_NETWORK = {"proxy": {"https": PROXY, "no_proxy": ["10.0.0.0/8"]}, "trusted_cas": [authority().ca_path]}
 
 
 @pytest.fixture
@@ -39,7 +43,7 @@ def change(supervisor, /, **options):
     assert done["cluster"]["ready"]
     assert done["cluster"]["ready_nodes"] == len(supervisor.workload("ml", "training").nodes)
     assert not succeeds("tkg_cluster", **options)["changed"]
-    (write,) = [write for write in supervisor.log.writes if write.status != 409]
+    (write,) = [write for write in supervisor.log.writes if write.status != 409 and "/secrets" not in write.path]
     sent = write.body if isinstance(write.body, dict) else json.loads(write.body)
     assert paths(sent) - paths(supervisor.api.get(supervisor.cluster_path("ml", "training"))) == set()
     return done
@@ -50,6 +54,14 @@ def refusal(supervisor, code, /, **options):
     message = fails("tkg_cluster", code, **{**NAMED, **options})["msg"]
     assert supervisor.log.writes == []
     return message
+
+
+def stored_spec(supervisor):
+    return supervisor.api.get(supervisor.cluster_path("ml", "training"))["spec"]
+
+
+def ca_text():
+    return Path(authority().ca_path).read_text()
 
 
 def gpu_nodes(supervisor):
@@ -80,7 +92,10 @@ def test_the_life_of_a_tkc(start, training, generation, api, first, second, phot
 
     by_default = succeeds("tkg_cluster", check=True, **{**training, "api": "auto"})["cluster"]["api_version"]
     assert by_default == {"v1alpha2": "v1alpha2", "v1alpha3": "v1beta1"}[generation]
-    created = change(supervisor, **training)["cluster"]
+    created = change(supervisor, **training, **CLOSED_NETWORK)["cluster"]
+    network = stored_spec(supervisor)["settings"]["network"]
+    assert network["proxy"] == {"httpProxy": PROXY, "httpsProxy": PROXY, "noProxy": ["10.0.0.0/8"]}
+    assert [base64.b64decode(item["data"]).decode() for item in network["trust"]["additionalTrustedCAs"]] == [ca_text()]
     assert created["api_version"] == generation
     assert [(node.os, node.os_version, node.taints[0]["key"]) for node in gpu_nodes(supervisor)] == [
         ("ubuntu", ubuntu, "nvidia.com/gpu")
@@ -126,7 +141,18 @@ def test_day_two_of_a_cluster(start, training, generation, variables):
         {"name": "system", "vm_class": "best-effort-small", "autoscale": {"min_replicas": 1, "max_replicas": 3}},
         {"name": "gpu", "vm_class": "l4-whole", "gpu": True},
     ]
-    created = change(supervisor, **{**training, "version": "1.32", "node_pools": pools})
+    created = change(supervisor, **{**training, "version": "1.32", "node_pools": pools}, **CLOSED_NETWORK)
+    values = {item["name"]: item["value"] for item in stored_spec(supervisor)["topology"]["variables"]}
+    if variables == "new":
+        assert values["osConfiguration"] == {
+            "systemProxy": {"http": PROXY, "https": PROXY, "noProxy": ["10.0.0.0/8"]},
+            "trust": {"additionalTrustedCAs": [{"caCert": {"content": ca_text()}}]},
+        }
+    else:
+        (entry,) = values["trust"]["additionalTrustedCAs"]
+        secret = supervisor.api.get("/api/v1/namespaces/ml/secrets/training-user-trusted-ca-secret")
+        assert base64.b64decode(base64.b64decode(secret["data"][entry["name"]])).decode() == ca_text()
+        assert values["proxy"]["httpsProxy"] == PROXY
     assert (created["cluster"]["api_version"], created["cluster"]["nodes"]) == (generation, 3)
     assert "The autoscaler sizes" in refusal(supervisor, "precondition", node_pools=[{"name": "system", "replicas": 2}])
     change(supervisor, node_pools=[{"name": "system", "autoscale": {"min_replicas": 2, "max_replicas": 3}}])

@@ -76,7 +76,7 @@ def test_webhooks_rewrite_a_cluster_and_a_dry_run_is_no_write(supervisor_lab):
     reply = send(supervisor, "POST", f"{CLUSTERS}?dryRun=All", token, sent)
     topology = reply.json()["spec"]["topology"]
     assert topology["version"] == "v1.33.6+vmware.1-fips"
-    assert topology["classRef"] == {"name": "builtin-generic-v3.5.0", "namespace": "vmware-system-vks-public"}
+    assert topology["classRef"] == {"name": "builtin-generic-v3.7.0", "namespace": "vmware-system-vks-public"}
     assert [variable["name"] for variable in topology["variables"]] == ["vmClass", "storageClass", "kubernetes"]
     assert reply.json()["metadata"]["labels"]["run.tanzu.vmware.com/tkr"] == "v1.33.6---vmware.1-fips-vkr.2"
     assert "newest compatible" in reply.headers["Warning"]

@@ -15,9 +15,9 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors impo
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_catalog import Catalog, ClusterClass
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_change import plan_cluster, request_body
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_cluster import wanted_cluster
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_nodes import POOL_LABEL
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_release import Release, System, releases_of
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_status import (
-    POOL_LABEL,
     Observed,
     node_changes,
     observed_summary,

@@ -19,7 +19,8 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_catalog
 )
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_change import plan_cluster, request_body
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_cluster import version_matches, wanted_cluster
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_status import POOL_LABEL, Observed, unreadiness
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_nodes import POOL_LABEL
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_status import Observed, unreadiness
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_topology import (
     AUTOSCALER_ANNOTATION,
     read_topology,
@@ -170,8 +171,7 @@ def test_a_new_cluster_with_overlapping_networks():
     [
         ({"vm_class": "group", "gpu": True, "taints": []}, "does not show if group has a GPU"),
         ({"vm_class": "small", "autoscale": {"min_replicas": 1, "max_replicas": 2}}, "Cluster Autoscaler"),
-        ({"vm_class": "l4"}, "Set gpu: true"),
-        ({"vm_class": "l4", "gpu": True}, "no untainted worker"),
+        ({"vm_class": "l4", "taints": [{"key": "team"}]}, "no untainted worker"),
     ],
 )
 def test_warnings(pool, words):
