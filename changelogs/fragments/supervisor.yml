@@ -5,7 +5,7 @@ breaking_changes:
     show them. Give the account the privilege ``Cns.Searchable``, or set ``force``.
   - >-
     supervisor_namespace - ``exclusive`` no longer unbinds a VM class that the namespace's VMs have, or a storage policy
-    that its volumes have. Add it to the list, or set ``force``. Unbinding a policy needs ``Cns.Searchable`` or ``force``.
+    that they or its volumes have. Add it to the list, or set ``force``. Unbinding a policy needs ``Cns.Searchable`` or ``force``.
   - >-
     supervisor_library - replacing a source that has releases, putting an empty library beside it, or giving a library
     that has items another feed is refused. Set the new option ``force`` for that one run.

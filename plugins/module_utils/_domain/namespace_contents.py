@@ -22,6 +22,8 @@ class Contents:
     volumes: Sequence[Volume] | None = ()
     has_pods: bool = False
     gaps: tuple[str, ...] = ()
+    # For each policy that is to be unbound, the MOIDs of all VMs that have it.
+    vms_by_policy: Mapping[str, Collection[str]] | None = field(default_factory=dict)
 
     def __str__(self) -> str:
         """Empty for a namespace that is known to be empty."""
@@ -36,9 +38,10 @@ class Contents:
         return _used_by([name for key, name in self.vms.items() if key in vms_of_class])
 
     def users_of_policy(self, policy: str) -> str:
-        if self.volumes is None:
+        if self.volumes is None or self.vms is None or self.vms_by_policy is None:
             return "may be in use"
-        return _used_by([volume.claim for volume in self.volumes if volume.policy == policy])
+        vms = [name for key, name in self.vms.items() if key in self.vms_by_policy.get(policy, ())]
+        return _used_by(vms + [volume.claim for volume in self.volumes if volume.policy == policy])
 
 
 def _amount(names: Sequence[str] | None, noun: str) -> str:

@@ -10,9 +10,11 @@ from .._domain.errors import AuthenticationFailed, GpuopsError, NotFound
 from .._domain.inventory import unescape
 from .._domain.namespace import Catalogue, Namespace
 from .._domain.namespace_contents import Contents, Volume
+from .._domain.vsan_policy import StoragePolicy
 from .sdk import moid, vim, vmodl
 from .soap import Soap
 from .vsan import vsan_stub
+from .vsan_policy import read_users
 
 T = TypeVar("T")
 
@@ -27,20 +29,30 @@ def read_contents(soap: Soap, current: Namespace | None, wanted: Namespace | Non
         return Contents()
     gaps: list[str] = []
 
-    def told(read: Callable[[Soap, str], T]) -> T | None:
+    def told(read: Callable[[], T]) -> T | None:
         try:
-            return read(soap, current.name)
+            return read()
         except AuthenticationFailed:
             raise
         except GpuopsError as error:
             gaps.append(error.message)
             return None
 
-    hits_vms = wanted is None or any(map(catalogue.vm_classes.get, current.vm_classes - wanted.vm_classes))
-    hits_volumes = wanted is None or bool(current.policies.keys() - wanted.policies.keys())
-    vms = told(_read_vms) if hits_vms else {}
-    volumes = told(_read_volumes) if hits_volumes else []
-    return Contents(vms, volumes, current.has_pods, tuple(gaps))
+    unbound = [key for key in current.policies if wanted and key not in wanted.policies]
+    hits_volumes = wanted is None or bool(unbound)
+    hits_vms = (
+        wanted is None or bool(unbound) or any(map(catalogue.vm_classes.get, current.vm_classes - wanted.vm_classes))
+    )
+    vms = told(partial(_read_vms, soap, current.name)) if hits_vms else {}
+    volumes = told(partial(_read_volumes, soap, current.name)) if hits_volumes else []
+    vms_by_policy = told(lambda: {key: _read_vms_with(soap, key, catalogue) for key in unbound}) if vms else {}
+    return Contents(vms, volumes, current.has_pods, tuple(gaps), vms_by_policy)
+
+
+def _read_vms_with(soap: Soap, policy: str, catalogue: Catalogue) -> set[str]:
+    """The key of a disk is its VM's MOID, a colon and a number."""
+    users = read_users(soap, StoragePolicy(policy, catalogue.policies.get(policy, policy)))
+    return {key.partition(":")[0] for key in users}
 
 
 def _read_vms(soap: Soap, namespace: str) -> dict[str, str]:

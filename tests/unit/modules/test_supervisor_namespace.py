@@ -190,6 +190,16 @@ def test_exclusive_does_not_unbind_a_policy_that_the_namespaces_volumes_have(sta
     assert "policy gold is used by models" in refuses(vcenter, MODULE, "precondition", storage_policies=[], **options)
 
 
+def test_exclusive_does_not_unbind_the_policy_of_a_nodes_own_disk(start_vcenter):
+    vcenter = start_vcenter(site())
+    node = vcenter.state.place_supervisor_vm("node", "ml", "a")
+    vcenter.state.storage_policy("gold").used_by = [f"{node.moid}:2000", "vm-900:2000"]
+    options = {"name": "ml", "storage_policies": [], "exclusive": True}
+    assert "policy gold is used by node." in refuses(vcenter, MODULE, "precondition", **options)
+    vcenter.state.remove_vm("node")
+    converges(vcenter, MODULE, **options)
+
+
 def test_supervisor_info(start_vcenter):
     vcenter = start_vcenter(site())
     cluster = vcenter.state.cluster(CLUSTER)
