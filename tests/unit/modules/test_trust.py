@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import ConnectionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeconfig import Access
 from ansible_collections.gpuops.vsphere.plugins.module_utils._files import read_ca
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.client import Kube
 from ansible_collections.gpuops.vsphere.tests.lab import tls
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import server
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
@@ -70,3 +73,18 @@ def test_a_certificate_without_key_identifiers_is_trusted_by_its_ca(start_vcente
 
 def test_a_certificate_below_the_root_is_an_anchor_on_every_python(demo):
     succeeds("vcenter_info", ca_path=tls.authority().server.cert_path)
+
+
+def test_a_kubernetes_server_is_trusted_by_the_same_rules(start_vcenter, monkeypatch, tmp_path):
+    """Any HTTPS server does for a handshake."""
+    old = tls.Authority(legacy=True)
+    monkeypatch.setattr(server, "authority", lambda: old)
+    vcenter = start_vcenter()
+
+    def ask(ca_path):
+        access = Access("old", {"server": vcenter.url, "certificate-authority": ca_path}, {"token": "any"})
+        return Kube(lambda: access, str(tmp_path)).find("/version")
+
+    assert (ask(old.ca_path), ask(old.server.cert_path), len(vcenter.requests)) == (None, None, 2)
+    with pytest.raises(ConnectionFailed, match="certificate"):
+        ask(tls.authority().ca_path)
