@@ -32,6 +32,10 @@ def packed_modules() -> Path:
     return build_dir() / "cache/packed-modules"
 
 
+def rest_contracts() -> Path:
+    return build_dir() / "rest-contracts"
+
+
 def python() -> str:
     return str(build_dir() / "venv/bin/python")
 

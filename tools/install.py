@@ -9,6 +9,7 @@ import importlib.util
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,6 +29,8 @@ BROWSER = (
 )
 # The pip releases that ansible-test bootstraps: core 2.18 and 2.19, then 2.20 and later.
 SANITY_PIPS = ("24_2", "25_2")
+# The releases of VMware's vmware-vcenter package that the lab's REST traffic is held to. 8.0.3 is the oldest there is.
+VCENTER_API_RELEASES = ("8.0.3.0", "9.0.0.0", "9.1.1.0")
 
 
 @contextlib.contextmanager
@@ -129,6 +132,26 @@ def oldest_sdk() -> None:
         (folder / ".libraries").write_text(wanted)
 
 
+def rest_contracts() -> None:
+    """Keep the routes and types of each release as a file. The packages themselves are not needed again."""
+    folder = environment.rest_contracts()
+    reader = hashlib.sha256((ROOT / "tools/rest_contract.py").read_bytes()).hexdigest()
+    wanted = f"{VCENTER_API_RELEASES}\n{reader}\n{_digest('vapi-runtime')}"
+    if _holds(folder, ".sources", wanted):
+        return
+    print("Setting up: the routes and types of vmware-vcenter")
+    with _changing(folder):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for release in VCENTER_API_RELEASES:
+            with tempfile.TemporaryDirectory(prefix="gpuops-vapi-") as target:
+                package = ("--no-deps", "--no-compile", "--target", target, f"vmware-vcenter=={release}")
+                _pip_install(build_dir() / "venv", "vapi-runtime", *package)
+                read = [environment.python(), "-B", "-m", "tools.rest_contract", target, f"{folder}/{release}.json"]
+                _run(f"read vmware-vcenter {release}", read)
+        (folder / ".sources").write_text(wanted)
+
+
 def other_python(prefix: Path, python: str, core: str) -> None:
     """Install a Python from conda-forge, with the newest release of that ansible-core series."""
     prefix.parent.mkdir(exist_ok=True)
@@ -173,6 +196,7 @@ def set_up(*, checks: bool, programs: bool, peers: bool = False, scenarios: bool
         if checks:
             export_pip_settings()
             _prepare_sanity()
+            rest_contracts()
         if checks and programs:
             _install_programs(build_dir() / "helm3", HELM3)
         if peers:

@@ -14,6 +14,7 @@ from . import progress, snapshot
 from .fleet import build
 from .model import Event
 from .rest import endpoint as rest
+from .rest.contract import Referee
 from .server import LOOPBACK, Incoming, Server
 from .soap import endpoint as soap
 from .state import ADMINISTRATOR, PASSWORD, Clock
@@ -32,6 +33,7 @@ class VCenter:
         self.state = build(fleet, version, switches or Switches())
         self.port = port
         self.latency = 0.0
+        self.referee = Referee(self.state)
         self._traffic = Traffic()
         self._server: Server | None = None
         self._crashes: list[Exception] = []
@@ -43,13 +45,19 @@ class VCenter:
         return self
 
     def stop(self) -> None:
-        """Raises if the lab itself or a callback crashed, which a client would take for a fault of vCenter's."""
+        """Raises if the lab itself or a callback crashed, which a client would take for a fault of vCenter's.
+
+        So it does if a REST request or reply was not as VMware's package declares it.
+        """
         if self._server:
             self._server.stop()
             self._server = None
         if self._crashes:
             crashes, self._crashes = self._crashes, []
             raise RuntimeError(f"the lab's vCenter crashed on {len(crashes)} request(s)") from crashes[0]
+        if self.referee.mismatches:
+            mismatches, self.referee.mismatches = self.referee.mismatches, {}
+            raise AssertionError("\n".join(["REST traffic differs from VMware's package:", *mismatches]))
 
     def __enter__(self) -> VCenter:
         return self.start()
@@ -186,7 +194,7 @@ class VCenter:
             if incoming.path.startswith("/lab/"):
                 return self._inspect(incoming)
             endpoint = soap if incoming.path.startswith(soap.PATHS) else rest
-            return self._exchange(endpoint.decode(self.state, incoming))
+            return self._exchange(self.referee.watch(incoming, endpoint.decode(self.state, incoming)))
         except Exception as error:
             self._crashes.append(error)
             return Reply(500, f"The lab crashed: {error!r}".encode(), "text/plain")

@@ -94,6 +94,8 @@ def start_fixture():
                     "clusters": [{"name": "c", "supervisor": True, "hosts": [{"name": "h", **host}]}],
                     **(fleet or {}),
                 }
-            return Client(stack.enter_context(VCenter(fleet or DEMO_FLEET, version, Switches(**switches))))
+            vcenter = stack.enter_context(VCenter(fleet or DEMO_FLEET, version, Switches(**switches)))
+            vcenter.referee.expects_bad_requests = True
+            return Client(vcenter)
 
         yield start

@@ -21,7 +21,7 @@ _SESSION = "/api/session"
 
 def _session(call: Call) -> Json:
     times = {"created_time": call.session.login_time, "last_accessed_time": call.state.clock.now()}
-    return {"user": call.session.user.name, **{key: time.isoformat() for key, time in times.items()}}
+    return {"user": call.session.user.name, **{key: jobs.timestamp(time) for key, time in times.items()}}
 
 
 def _log_out(call: Call) -> None:

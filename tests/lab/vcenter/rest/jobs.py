@@ -10,7 +10,7 @@ from typing import Any
 from .. import progress
 from ..model import Cluster, Job
 from ..state import State
-from .protocol import ApiError, Call, Json, Route, message
+from .protocol import ApiError, Call, Json, Route, checked, message
 
 
 def timestamp(time: datetime | None) -> str | None:
@@ -58,6 +58,17 @@ def _get(call: Call, job_id: str) -> Json:
         raise ApiError("NOT_FOUND", f"Task {job_id} was not found.")
     job = call.state.jobs[job_id]
     progress.poll(call.state, [job])
+    return _info(call, job)
+
+
+def _list(call: Call) -> Json:
+    wanted = checked(call.body, {"filter_spec": {"services": [str], "status?": [str]}})["filter_spec"]
+    jobs = [job for job in call.state.jobs.values() if job.id.partition(":")[2] in wanted["services"]]
+    progress.poll(call.state, jobs)
+    return {job.id: _info(call, job) for job in jobs if job.status in (wanted.get("status") or [job.status])}
+
+
+def _info(call: Call, job: Job) -> Json:
     running = job.status == "RUNNING"
     return {
         "status": job.status,
@@ -67,6 +78,7 @@ def _get(call: Call, job_id: str) -> Json:
         "description": message(job.operation),
         "service": job.id.partition(":")[2],
         "operation": job.operation.rpartition(".")[2] + "$task",
+        "target": job.cluster and {"type": "ClusterComputeResource", "id": job.cluster.moid},
         "cancelable": False,
         "user": job.user,
         "start_time": timestamp(job.start_time),
@@ -74,4 +86,4 @@ def _get(call: Call, job_id: str) -> Json:
     }
 
 
-ROUTES = [Route("GET", "/api/cis/tasks/{}", _get)]
+ROUTES = [Route("GET", "/api/cis/tasks/{}", _get), Route("POST", "/api/cis/tasks", _list, action="list", reads=True)]
