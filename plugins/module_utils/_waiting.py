@@ -59,6 +59,11 @@ def wait_until(read: Callable[[], T], pending: Callable[[T], str | None], what: 
         pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
 
 
+def back_off(seconds: float) -> None:
+    """Between the attempts of a write that leaves a failed task behind each time, and so must not be polled."""
+    time.sleep(seconds)
+
+
 def let_rivals_write(seconds: float) -> None:
     """vCenter has no compare-and-set. After this pause, a read shows the write of a job that read before ours."""
     time.sleep(seconds)

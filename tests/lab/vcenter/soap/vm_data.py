@@ -12,6 +12,7 @@ from ..capacity import offered_types
 from ..catalog import Card
 from ..model import Host, Vm, VmDevice
 from .host_data import pci_device, signed
+from .vmotion import stun_times
 
 Passthrough = vim.vm.device.VirtualPCIPassthrough
 FIRST_KEY = 13000
@@ -99,6 +100,7 @@ def vgpu_profiles(hosts: Sequence[Host]) -> list[Any]:
             fbSizeInGib=kind.size_gb,
             profileSharing="mig" if kind.slices else "timeSliced",
             profileClass="compute" if kind.series == "c" else "quadro",
+            stunTimeEstimates=stun_times(kind),
         )
         for name, (card, kind) in offers.items()
     ]
