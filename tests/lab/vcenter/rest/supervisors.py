@@ -14,6 +14,18 @@ _OLD_FIELD, _KUBERNETES_SERVICE = "default_kubernetes_service_content_library", 
 _FILE_VOLUMES = _BASE + "/supervisors/{}/workloads/storage/cloud-native/file-volumes"
 _FILE_VOLUMES_SINCE = (9, 1, 0)
 _STATS = {f"{resource}_{figure}": 0 for resource in ("cpu", "memory", "storage") for figure in ("used", "capacity")}
+_NETWORK = {
+    "network_provider": "NSXT_CONTAINER_PLUGIN",
+    "service_cidr": {"address": "10.96.0.0", "prefix": 23},
+    "ncp_cluster_network_info": {
+        "pod_cidrs": [{"address": "10.244.0.0", "prefix": 20}],
+        "ingress_cidrs": [{"address": "192.0.2.0", "prefix": 25}],
+        "egress_cidrs": [{"address": "192.0.2.128", "prefix": 25}],
+        "cluster_distributed_switch": "lab-switch",
+        "nsx_edge_cluster": "lab-edge",
+        "default_ingress_tls_certificate": "",
+    },
+}
 
 
 def _all(state: State) -> list[tuple[Cluster, Supervisor]]:
@@ -70,7 +82,8 @@ def _cluster(call: Call, moid: str) -> Json:
         _OLD_FIELD: supervisor.library if _has_old_field(call.state) else None,
         "content_libraries": _library_list(call.state, supervisor) or None,
         **_status(supervisor),
-        "stat_info": _STATS,
+        "stat_summary": _STATS,
+        **_NETWORK,
         "messages": [{"severity": "ERROR", "details": message(text)} for text in supervisor.messages],
         "kubernetes_status_messages": [],
         "api_server_cluster_endpoint": _endpoint(call, supervisor),
