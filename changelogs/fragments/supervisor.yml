@@ -5,7 +5,8 @@ breaking_changes:
     show them. Give the account the privilege ``Cns.Searchable``, or set ``force``.
   - >-
     supervisor_namespace - ``exclusive`` no longer unbinds a VM class that the namespace's VMs have, or a storage policy
-    that they or its volumes have. Add it to the list, or set ``force``. Unbinding a policy needs ``Cns.Searchable`` or ``force``.
+    that they or its volumes have. Add it to the list, or set ``force``. Unbinding a policy needs
+    ``Cns.Searchable`` or ``force``.
   - >-
     supervisor_library - replacing a source that has releases, putting an empty library beside it, or giving a library
     that has items another feed is refused. Set the new option ``force`` for that one run.
@@ -21,7 +22,7 @@ breaking_changes:
 minor_changes:
   - supervisor_info - returns ``zones``, and ``problem`` for a Supervisor that cannot be read.
   - vm_class_pci - each change names the namespaces that the class is bound to, and counts its VMs.
-  - supervisor_namespace - the plan names the VMs and volumes that ``force`` deletes, and the role that a grant replaces.
+  - supervisor_namespace - the plan names what ``force`` deletes, and the role that a grant replaces.
 bugfixes:
   - >-
     vm_class_pci, supervisor_namespace, supervisor_info, tkg_gpu_cluster, gpu_shift - a Supervisor that spans zones is
