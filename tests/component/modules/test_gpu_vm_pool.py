@@ -5,7 +5,7 @@ import json
 import pytest
 from pyVmomi import vim
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_models import MODEL_BY_DEVICE
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import gpu_load
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Task
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 
@@ -365,7 +365,7 @@ def test_v8_unknown_capacity_is_not_taken_for_zero(start_vcenter):
 
 
 def test_an_unknown_gpu_model_has_no_estimate_to_keep_free(start_vcenter, monkeypatch):
-    monkeypatch.delitem(MODEL_BY_DEVICE, "10de:27b8")
+    monkeypatch.setattr(gpu_load, "model_of", lambda host, gpu: None)
     vcenter = start_vcenter(fleet(host(members(9))), "8.0.3")
     assert "not in the collection's tables" in refuses(vcenter, POOL, "precondition", vms="gpu-*", keep_free=2)
     assert len(succeeds(POOL, vms="gpu-*")["vms_started"]) == 8
@@ -373,7 +373,7 @@ def test_an_unknown_gpu_model_has_no_estimate_to_keep_free(start_vcenter, monkey
 
 @pytest.mark.parametrize(("vgpu", "started", "stopped"), [(B3, gpu(1, 2, 3, 4), gpu(4, 3)), (C24, gpu(1), gpu(1))])
 def test_an_unknown_gpu_model_goes_by_vcenters_figures(start_vcenter, monkeypatch, vgpu, started, stopped):
-    monkeypatch.delitem(MODEL_BY_DEVICE, "10de:27b8")
+    monkeypatch.setattr(gpu_load, "model_of", lambda host, gpu: None)
     vcenter = start_vcenter(fleet(host(members(6, vgpu)), host(name="esx02")), capacity_lag_polls=2)
     options = {"vms": "gpu-*", "keep_free_profile": B3}
     keep_free = 12 if vgpu == B3 else 6
