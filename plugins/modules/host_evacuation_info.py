@@ -10,8 +10,8 @@ module: host_evacuation_info
 short_description: Tell whether ESXi hosts can be emptied for maintenance, and what stands in the way
 description:
   - Judges each host as if it alone went into maintenance mode now, and names each running VM that DRS would not move.
-  - It knows about devices, vGPU migration, DRS automation and free GPUs. It does not judge CPU, memory, affinity rules,
-    networks, datastores or vSAN, so a host that it passes can still stall.
+  - It knows about devices, vGPU migration and its stun time, DRS automation, free GPUs, HA's failover hosts and vSAN.
+    It does not judge CPU, memory, affinity rules, networks or datastores, so a host that it passes can still stall.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -20,6 +20,17 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.attributes.read
   - gpuops.vsphere.query
+options:
+  vsan_check:
+    description:
+      - Run vSAN's what-if check, which is one task for each host of a vSAN cluster and changes nothing.
+      - Without it, C(can_evacuate) of such a host is false or null.
+    type: bool
+    default: true
+  vsan_mode:
+    description: What vSAN is to do with a host's data, for its what-if check. Left out, it keeps objects accessible.
+    type: str
+    choices: [ensure_object_accessibility, evacuate_all_data, no_action]
 seealso:
   - module: gpuops.vsphere.host_maintenance
   - module: gpuops.vsphere.vgpu_migration
@@ -36,10 +47,12 @@ EXAMPLES = r"""
 RETURN = r"""
 hosts:
   description:
-    - The hosts in scope. For one that vCenter cannot reach, C(can_evacuate) and C(blockers) are null.
-    - A blocker's C(reason) is V(passthrough), V(no_other_host), V(vgpu_migration_off), V(drs_not_automated),
-      V(no_drs_opt_in) or V(no_room). C(pinned) tells whether C(pinned_vms=shutdown) would stop that VM.
-    - C(notes) name the VMs that the Supervisor stops by itself, and those for which free GPUs cannot be told.
+    - The hosts in scope. For one that vCenter cannot reach or read, C(can_evacuate) and C(blockers) are null.
+    - C(can_evacuate) is also null where nothing blocks, but free GPUs or vSAN's answer cannot be told.
+    - A blocker's C(reason) is V(passthrough), V(unknown_device), V(powered_off_for_maintenance), V(no_other_host),
+      V(vgpu_migration_off), V(drs_not_automated), V(no_drs_opt_in), V(stun_time), V(no_room), or V(vsan), whose C(vm)
+      is null. C(pinned) tells whether C(pinned_vms=shutdown) would have that VM stopped.
+    - C(notes) say what cannot be told, and what HA's admission control holds back.
   returned: success
   type: list
   elements: dict
@@ -63,22 +76,31 @@ query_result:
 
 from ..module_utils._domain.inventory import parse_scope
 from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.resync import VSAN_MODES
 from ..module_utils._options import host_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.evacuation import read_evacuations
-from ..module_utils._vsphere.host import read_host_states
+from ..module_utils._vsphere.evacuation import read_evacuations, with_storage
+from ..module_utils._vsphere.host import survey_host_states
+from ..module_utils._vsphere.resync import read_storage
 
 
 def make_plan(task: Task) -> Plan:
     scope = parse_scope(task.params)
     vcenter = open_vcenter(task)
-    hosts = read_host_states(vcenter.soap, vcenter.inventory.hosts(scope))
-    return Plan({"hosts": [item.row() for item in read_evacuations(vcenter, [[host] for host in hosts])]})
+    hosts = survey_host_states(vcenter.soap, vcenter.inventory.hosts(scope))
+    in_service = [host.ref for host in hosts if host.reachable and not host.in_maintenance]
+    storage = read_storage(vcenter.soap, in_service, task.params["vsan_mode"], task.params["vsan_check"])
+    evacuations = with_storage(read_evacuations(vcenter, [[host] for host in hosts]), storage)
+    return Plan({"hosts": [item.row() for item in evacuations]})
 
 
 def main() -> None:
-    run(host_spec(), make_plan, query_key="hosts")
+    spec = host_spec(
+        vsan_check={"type": "bool", "default": True},
+        vsan_mode={"type": "str", "choices": list(VSAN_MODES)},
+    )
+    run(spec, make_plan, query_key="hosts")
 
 
 if __name__ == "__main__":

@@ -10,11 +10,13 @@ module: host_maintenance
 short_description: Put ESXi hosts into maintenance mode, and take out only those that it put in
 description:
   - Before a host goes in, this is noted in its custom attribute C(gpuops.journal). So any later run, from any machine,
-    can tell our hosts from those that someone else is working on.
+    can tell our hosts from those that someone else is working on. An entry holds for one maintenance window, which
+    vCenter's events have to confirm.
   - Fails before anything is touched if a running VM would keep a host from emptying, as
     M(gpuops.vsphere.host_evacuation_info) tells it, or if a privilege is missing.
-  - Several hosts go side by side. If entering does not end within O(timeout), the task is cancelled and the host stays
-    in service.
+  - On vSAN, each host first waits until no object resynchronises, and has to pass vSAN's what-if check.
+  - Several hosts go side by side, but enter in turn on vSAN. If entering does not end within O(timeout), the task is
+    cancelled and the host stays in service. A host that refuses to leave is asked again for two minutes.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -54,7 +56,8 @@ options:
       - What to do about running vGPU and passthrough VMs that cannot move to another host.
       - V(shutdown) asks each guest to shut down, never cuts its power, and notes that in the VM's journal.
         O(state=absent) starts exactly those VMs again.
-      - VMs that the Supervisor manages are never powered by this module.
+      - VMs that the Supervisor manages are never powered by this module. vSphere powers off those that have the setting
+        C(maintenance.vm.evacuation.poweroff), which needs V(shutdown) too.
     type: str
     choices: [fail, shutdown]
     default: fail
@@ -63,7 +66,7 @@ options:
     type: str
     choices: [ensure_object_accessibility, evacuate_all_data, no_action]
   timeout:
-    description: Seconds to wait for each host.
+    description: Seconds to wait for each host, and before that for vSAN's resync.
     type: int
     default: 3600
 notes:
@@ -88,7 +91,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 hosts:
-  description: The hosts. C(managed) tells whether the journal has an entry for the host, which makes it ours.
+  description: The hosts. C(managed) tells whether the journal makes the host ours.
   returned: success
   type: list
   elements: dict
@@ -99,6 +102,29 @@ hosts_skipped:
   returned: success
   type: list
   elements: dict
+outages:
+  description:
+    - The VMs that this task stopped or had vSphere stop, or in check mode would. A failure returns them too.
+    - C(change) is the line that stands for it in the changes of M(gpuops.vsphere.host_maintenance). A Kubernetes node
+      has the name of its VM.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: trainer
+      moid: vm-42
+      host: esx03.example.com
+      host_moid: host-12
+      supervisor_managed: false
+      change: "esx03.example.com: shut down trainer"
+vms_off:
+  description:
+    - The VMs that are off because we took these hosts down,
+      each with C(name), C(moid), C(host), C(host_moid) and C(supervisor_managed).
+    - A failure names them in its message too. It is null if vCenter could not be asked afterwards.
+  returned: success, and failure once the hosts are found
+  type: list
+  elements: dict
 changes:
   description: What was changed, or in check mode would be, one readable line each.
   returned: always
@@ -106,70 +132,95 @@ changes:
   elements: str
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from ..module_utils._domain import maintenance
 from ..module_utils._domain.errors import GpuopsError
+from ..module_utils._domain.evacuation import outage_row, vm_row
 from ..module_utils._domain.host import require_settled, split_reachable
 from ..module_utils._domain.inventory import parse_named_hosts
+from ..module_utils._domain.journal import CONTRARY
 from ..module_utils._domain.maintenance import HostStatus, Run
 from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.resync import VSAN_MODES
 from ..module_utils._domain.text import optional_number, whole_number
 from ..module_utils._domain.vm import Vm
 from ..module_utils._options import host_write_spec, journal_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
-from ..module_utils._vsphere.evacuation import check_takedown
+from ..module_utils._vsphere.evacuation import check_batches
 from ..module_utils._vsphere.journal import Lease
 from ..module_utils._vsphere.maintenance import (
     enter_maintenance,
     leave_maintenance,
+    naming_vms_off,
+    read_outages,
     read_peers,
     read_status,
     release_lease,
 )
-from ..module_utils._vsphere.pinned_vms import read_marked_vms
+from ..module_utils._vsphere.pinned_vms import read_marked_vms, read_vms_off
+from ..module_utils._vsphere.resync import read_nodes
 from ..module_utils._vsphere.vcenter import VCenter
-from ..module_utils._vsphere.vm import read_vms
+
+Stops = dict[str, list[Vm]]
 
 
-def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
+def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> tuple[list[Step], Stops]:
     params = task.params
     going = [host for host in hosts if not host.in_maintenance]
     budget = maintenance.Budget(going, params["max_unavailable"]) if params["max_unavailable"] and going else None
     if budget:
         maintenance.check_budget(going, read_peers(vcenter, going), budget.limit, this_run)
-    takedown = check_takedown(vcenter, going, params["pinned_vms"])
+    takedown = check_batches(vcenter, [going], params["pinned_vms"], vsan_mode=params["vsan_mode"])
     for note in takedown.notes:
         task.warn(note)
-    entered = list[Lease]()
+    entered, outages = list[Lease](), task.enter(returned_on_failure("outages"))
 
     def enter(host: HostStatus, stop: Sequence[Vm]) -> None:
         try:
             enter_maintenance(vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop, entered, budget)
         except GpuopsError as error:
             with suppress(GpuopsError):
-                off = [vm for vm in read_vms(vcenter.soap, (vm.moid for vm in stop)) if not vm.running]
-                error.result["changes"] = stop_lines(host, off)
+                down = read_outages(vcenter, host, stop)
+                outages.extend(outage_row(host.ref, vm) for vm in down)
+                back = [f"{host.name}: start {vm.name}" for vm in down if vm.running and not vm.supervisor_managed]
+                error.result["changes"] = stop_lines(host, down) + back
             raise
+        outages.extend(outage_row(host.ref, vm) for vm in stop)
 
     def step(host: HostStatus, stop: Sequence[Vm]) -> Step:
         return Step(stop_lines(host, stop) + maintenance.changes(host, "present", this_run), partial(enter, host, stop))
 
-    return [step(host, takedown.stop.get(host.moid, [])) for host in hosts]
+    return [step(host, takedown.stop.get(host.moid, [])) for host in hosts], takedown.stop
+
+
+@contextmanager
+def returned_on_failure(key: str) -> Iterator[list[dict[str, Any]]]:
+    rows: list[dict[str, Any]] = []
+    try:
+        yield rows
+    except GpuopsError as error:
+        error.result[key] = rows + error.result.get(key, [])
+        raise
 
 
 def stop_lines(host: HostStatus, vms: Sequence[Vm]) -> list[str]:
-    return [f"{host.name}: shut down {vm.name}" for vm in vms]
+    return [outage_row(host.ref, vm)["change"] for vm in vms]
 
 
-def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
+def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> tuple[list[Step], Stops]:
     def to_do(host: HostStatus) -> list[str]:
-        marked = read_marked_vms(vcenter, [host] if host.entry else [])
-        starts = [f"{host.name}: start {vm.name}" for vm, entry in marked if not vm.running]
+        starts = [
+            f"{host.name}: leave {vm.name} off, since someone has started it after we stopped it"
+            if entry.evidence == CONTRARY
+            else f"{host.name}: start {vm.name}"
+            for vm, entry in read_marked_vms(vcenter, [host] if host.entry else [])
+            if not vm.running
+        ]
         return maintenance.changes(host, "absent", this_run) + starts
 
     def leave(host: HostStatus, lines: list[str]) -> None:
@@ -181,13 +232,13 @@ def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run
                 error.result["changes"] = [line for line in lines if line not in left]
             raise
 
-    return [Step(lines, partial(leave, host, lines)) for host, lines in zip(hosts, map(to_do, hosts))]
+    return [Step(lines, partial(leave, host, lines)) for host, lines in zip(hosts, map(to_do, hosts))], {}
 
 
-def releasing(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> list[Step]:
+def releasing(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> tuple[list[Step], Stops]:
     return [
         Step(maintenance.changes(host, "released", this_run), partial(release_lease, vcenter, host)) for host in hosts
-    ]
+    ], {}
 
 
 def make_plan(task: Task) -> Plan:
@@ -196,26 +247,43 @@ def make_plan(task: Task) -> Plan:
     whole_number(params["timeout"], "timeout", 1)
     optional_number(params["max_unavailable"], "max_unavailable", 1)
     vcenter = open_vcenter(task)
-    hosts, left_out = read_status(vcenter, vcenter.inventory.hosts(scope)), list[dict[str, Any]]()
+    refs = vcenter.inventory.hosts(scope)
+    task.enter(naming_vms_off(vcenter, refs))
+    in_scope = read_status(vcenter, refs)
+    hosts, left_out = in_scope, list[dict[str, Any]]()
     this_run = current_run(task, vcenter, params["purpose"])
     if state != "released":
         hosts, left_out = split_reachable(hosts, params["on_unreachable"])
         maintenance.refuse_live_jobs(hosts, this_run)
     to_write = [host for host in hosts if maintenance.changes(host, state, this_run)]
     make_steps = {"present": entering, "absent": leaving, "released": releasing}[state]
-    expected = [maintenance.host_row(host, state if host in to_write else None) for host in hosts]
+    expected = [maintenance.host_row(host, this_run, state if host in to_write else None) for host in hosts]
+    steps, stops = make_steps(task, vcenter, to_write, this_run)
+    stopping = [(host.ref, vm) for host in to_write for vm in stops.get(host.moid, ())]
+    staying_off = read_vms_off(vcenter, [host for host in in_scope if state != "absent" or host not in to_write])
 
     def confirm() -> dict[str, Any]:
-        again = read_status(vcenter, [host.ref for host in hosts])
-        for host in again if state != "released" else ():
+        again = read_status(vcenter, refs)
+        ours = [host for host in again if host.ref in {planned.ref for planned in hosts}]
+        for host in ours if state != "released" else ():
             require_settled(host, maintenance.changes(host, state, this_run))
-        return {"hosts": [maintenance.host_row(host) for host in again]}
+        return {
+            "hosts": [maintenance.host_row(host, this_run) for host in ours],
+            "vms_off": read_vms_off(vcenter, again),
+        }
 
+    # vSAN's check takes one host, and counts only the hosts that are out already.
+    in_turn = state == "present" and len(to_write) > 1 and read_nodes(vcenter.soap, [host.ref for host in to_write])
     return Plan(
-        result={"hosts": expected, "hosts_skipped": left_out},
-        steps=make_steps(task, vcenter, to_write, this_run),
-        side_by_side=True,
-        before={"hosts": [maintenance.host_row(host) for host in hosts]},
+        result={
+            "hosts": expected,
+            "hosts_skipped": left_out,
+            "outages": [outage_row(*item) for item in stopping],
+            "vms_off": staying_off + [vm_row(*item) for item in stopping],
+        },
+        steps=steps,
+        side_by_side=not in_turn,
+        before={"hosts": [maintenance.host_row(host, this_run) for host in hosts]},
         after={"hosts": expected},
         confirm=confirm,
     )
@@ -229,7 +297,7 @@ def main() -> None:
         purpose={"type": "str", "choices": ["maintenance", "rollout"], "default": "maintenance"},
         pinned_vms={"type": "str", "choices": ["fail", "shutdown"], "default": "fail"},
         max_unavailable={"type": "int"},
-        vsan_mode={"type": "str", "choices": ["ensure_object_accessibility", "evacuate_all_data", "no_action"]},
+        vsan_mode={"type": "str", "choices": list(VSAN_MODES)},
         timeout={"type": "int", "default": 3600},
     )
     run(spec, make_plan)

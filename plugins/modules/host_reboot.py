@@ -42,8 +42,8 @@ options:
     default: false
   verify_devices:
     description:
-      - Afterwards, fail unless every GPU and passthrough device is back in its configured mode, and an NVIDIA driver
-        that ran before runs again.
+      - Afterwards, fail unless every GPU and passthrough device is back in its configured mode, every GPU that was
+        in MIG mode is in it again, and an NVIDIA driver that ran before runs again.
     type: bool
     default: false
   timeout:
@@ -80,6 +80,14 @@ hosts_skipped:
   returned: success
   type: list
   elements: dict
+vms_off:
+  description:
+    - The VMs that are off because we took these hosts down,
+      each with C(name), C(moid), C(host), C(host_moid) and C(supervisor_managed).
+    - A failure names them in its message too. It is null if vCenter could not be asked afterwards.
+  returned: failure, once the hosts are found
+  type: list
+  elements: dict
 unmet:
   description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
   returned: success
@@ -92,20 +100,21 @@ changes:
   elements: str
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..module_utils._domain import reboot
 from ..module_utils._domain.host import split_reachable
 from ..module_utils._domain.inventory import parse_named_hosts
-from ..module_utils._domain.maintenance import refuse_foreign_maintenance, refuse_live_jobs
+from ..module_utils._domain.maintenance import doubt, refuse_foreign_maintenance, refuse_live_jobs
 from ..module_utils._domain.plan import Plan, Step
 from ..module_utils._domain.text import whole_number
 from ..module_utils._options import host_write_spec, journal_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
 from ..module_utils._vsphere.host import read_hosts
-from ..module_utils._vsphere.maintenance import read_status
+from ..module_utils._vsphere.maintenance import naming_vms_off, read_status
 from ..module_utils._vsphere.reboot import Rebooting, begin_reboot
 from ..module_utils._waiting import side_by_side
 
@@ -115,8 +124,13 @@ def make_plan(task: Task) -> Plan:
     scope = parse_named_hosts(params)
     timeout = whole_number(params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
-    in_scope = read_status(vcenter, vcenter.inventory.hosts(scope))
+    refs = vcenter.inventory.hosts(scope)
+    task.enter(naming_vms_off(vcenter, refs))
+    in_scope = read_status(vcenter, refs)
     this_run = current_run(task, vcenter, params["purpose"])
+    refuse_foreign_maintenance([item for item in in_scope if doubt(item, this_run)], this_run)
+    # The entry of an earlier maintenance neither counts as this one's reboot, nor becomes valid by it.
+    in_scope = [replace(item, journal=None) if doubt(item, this_run) else item for item in in_scope]
     idle, left_out = split_reachable(
         [item for item in in_scope if not reboot.under_way(item)], params["on_unreachable"]
     )
@@ -130,6 +144,7 @@ def make_plan(task: Task) -> Plan:
     }
     reboots = [begin_reboot(vcenter, status, records.get(status.moid), timeout) for status in hosts]
     requested = [item for item in reboots if item.status.moid in records]
+    reboot.require_rebootable([item.status for item in requested])
 
     def confirm() -> dict[str, Any]:
         leases = [item.lease for item in reboots]

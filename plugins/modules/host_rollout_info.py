@@ -14,7 +14,7 @@ description:
   - Hosts that an interrupted rollout left in maintenance form the first batch. If one of them is still rebooting or
     leaving maintenance, the module first waits for that.
   - Fails if a job that is still alive holds a host in scope, if the limit leaves no room for any host, if a running VM
-    would stall any batch, or if a privilege for the rollout is missing.
+    would stall any batch, if vSAN cannot spare a host or vCenter cannot reboot it, or if a privilege is missing.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -38,6 +38,10 @@ options:
     type: str
     choices: [fail, shutdown]
     default: fail
+  vsan_mode:
+    description: What vSAN is to do with a host's data, for its what-if check. Left out, it keeps objects accessible.
+    type: str
+    choices: [ensure_object_accessibility, evacuate_all_data, no_action]
   assume_vgpu_migration:
     description: Judge as if M(gpuops.vsphere.vgpu_migration) had run with these options. For check mode.
     type: dict
@@ -48,6 +52,9 @@ options:
       drs_automation:
         description: Whether DRS will move vGPU VMs.
         type: bool
+      stun_time_limit:
+        description: The seconds of stun time that DRS will tolerate.
+        type: int
   timeout:
     description: Seconds to wait for a host that an interrupted run left rebooting.
     type: int
@@ -92,6 +99,29 @@ hosts_skipped:
   returned: success
   type: list
   elements: dict
+outages:
+  description:
+    - The VMs that the batches will stop, in their order.
+    - C(change) is the line that stands for it in the changes of M(gpuops.vsphere.host_maintenance). A Kubernetes node
+      has the name of its VM.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: trainer
+      moid: vm-42
+      host: esx03.example.com
+      host_moid: host-12
+      supervisor_managed: false
+      change: "esx03.example.com: shut down trainer"
+vms_off:
+  description:
+    - The VMs that are off because we took these hosts down,
+      each with C(name), C(moid), C(host), C(host_moid) and C(supervisor_managed).
+    - A failure names them in its message too. It is null if vCenter could not be asked afterwards.
+  returned: success, and failure once the hosts are found
+  type: list
+  elements: dict
 query_result:
   description: The answer to O(query), or null without one.
   returned: success
@@ -102,18 +132,21 @@ from dataclasses import replace
 from functools import partial
 
 from ..module_utils._domain.errors import PreconditionFailed
-from ..module_utils._domain.evacuation import assuming, require_tools
+from ..module_utils._domain.evacuation import assuming, outage_row, require_tools
 from ..module_utils._domain.host import skipped
 from ..module_utils._domain.inventory import parse_write_scope
-from ..module_utils._domain.maintenance import HostStatus, refuse_live_jobs
+from ..module_utils._domain.maintenance import HostStatus, doubt, refuse_live_jobs, why_foreign
 from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.reboot import require_rebootable
+from ..module_utils._domain.resync import VSAN_MODES
 from ..module_utils._domain.rollout import left_behind, plan_rollout, still_moving
 from ..module_utils._domain.text import name_list, whole_number
 from ..module_utils._options import host_spec, journal_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import current_run, open_vcenter
 from ..module_utils._vsphere.evacuation import check_batches
-from ..module_utils._vsphere.maintenance import read_peers, read_status
+from ..module_utils._vsphere.maintenance import naming_vms_off, read_peers, read_status
+from ..module_utils._vsphere.pinned_vms import read_vms_off
 from ..module_utils._waiting import wait_until
 
 
@@ -126,6 +159,7 @@ def make_plan(task: Task) -> Plan:
     refs = vcenter.inventory.hosts(scope)
     pending = {host.moid for host in vcenter.inventory.hosts(replace(scope, hosts=names))} if names else set()
     this_run = current_run(task, vcenter, "rollout")
+    task.enter(naming_vms_off(vcenter, refs))
 
     def read() -> list[HostStatus]:
         found = read_status(vcenter, refs)
@@ -134,11 +168,14 @@ def make_plan(task: Task) -> Plan:
 
     hosts = wait_until(read, lambda found: still_moving(found, this_run), "the hosts of an interrupted run", timeout)
     assume = partial(assuming, **task.params["assume_vgpu_migration"] or {})
+    doubts = [f"{host.name} is {why_foreign(host, this_run)}." for host in hosts if doubt(host, this_run)]
     try:
         rollout = plan_rollout(hosts, read_peers(vcenter, hosts) if pending else [], pending, limit, this_run)
-        takedown = check_batches(vcenter, rollout.batches, task.params["pinned_vms"], assume)
+        going = [host for batch in rollout.batches for host in batch]
+        require_rebootable([host for host in going if host.moid in pending])
+        takedown = check_batches(vcenter, rollout.batches, task.params["pinned_vms"], assume, task.params["vsan_mode"])
     except PreconditionFailed as error:
-        error.message += left_behind(hosts, this_run)
+        error.message += left_behind(hosts, this_run) + "".join(f" {text}" for text in doubts)
         raise
     # After an interrupted run, Tools may be missing only because the guest is half-way down or up.
     if not rollout.interrupted:
@@ -149,9 +186,11 @@ def make_plan(task: Task) -> Plan:
             "hosts": [{**ref.identity(), "cluster_moid": ref.cluster.moid if ref.cluster else None} for ref in refs],
             "interrupted": [host.ref.identity() for host in rollout.interrupted],
             "leftovers": [host.ref.identity() for host in rollout.leftovers],
-            "hosts_skipped": [skipped(host, f"{host.why_out} on someone else's behalf") for host in rollout.held],
+            "hosts_skipped": [skipped(host, why_foreign(host, this_run)) for host in rollout.held],
+            "outages": [outage_row(host.ref, vm) for host in going for vm in takedown.stop[host.moid]],
+            "vms_off": read_vms_off(vcenter, rollout.interrupted),
         },
-        warnings=takedown.notes,
+        warnings=[*doubts, *takedown.notes],
     )
 
 
@@ -162,8 +201,13 @@ def main() -> None:
         pinned_vms={"type": "str", "choices": ["fail", "shutdown"], "default": "fail"},
         assume_vgpu_migration={
             "type": "dict",
-            "options": {"enabled": {"type": "bool"}, "drs_automation": {"type": "bool"}},
+            "options": {
+                "enabled": {"type": "bool"},
+                "drs_automation": {"type": "bool"},
+                "stun_time_limit": {"type": "int"},
+            },
         },
+        vsan_mode={"type": "str", "choices": list(VSAN_MODES)},
         max_unavailable={"type": "int", "default": 1},
         timeout={"type": "int", "default": 1800},
     )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from .errors import PreconditionFailed
 from .host import HostState
-from .journal import Entry, decode
+from .journal import PROOF, Entry, decode
 from .text import counted, listing
 from .timestamps import format_time
 
@@ -23,10 +23,13 @@ class HostStatus(HostState):
     entering: str | None = None
     leaving: str | None = None
     last_reboot_request: datetime | None = None
+    evidence: str = PROOF
+    can_reboot: bool = True
 
     @property
     def entry(self) -> Entry | None:
-        return decode(self.journal, self.name)
+        entry = decode(self.journal, self.name)
+        return replace(entry, evidence=self.evidence) if entry else None
 
     @property
     def why_out(self) -> str | None:
@@ -67,13 +70,32 @@ def refuse_live_jobs(hosts: Sequence[HostStatus], run: Run) -> None:
 def is_ours(host: HostStatus, run: Run) -> bool:
     """A rollout never claims a host that a user put into maintenance, not even through this collection."""
     entry = host.entry
-    return entry is not None and (run.purpose == "maintenance" or entry.purpose == "rollout")
+    return entry is not None and _may_finish(entry, run) and (run.take_over or entry.holds(run.now))
+
+
+def _may_finish(entry: Entry, run: Run) -> bool:
+    return run.purpose == "maintenance" or entry.purpose == "rollout"
+
+
+def doubt(host: HostStatus, run: Run) -> str:
+    """Words to append where only the lack of proof keeps a host from being ours."""
+    entry = host.entry
+    if entry is None or not _may_finish(entry, run) or is_ours(host, run):
+        return ""
+    return (
+        f" (it has an entry of run {entry.run}, but vCenter's events do not show that run to have begun this "
+        "maintenance; if nobody is working on the host, set take_over)"
+    )
+
+
+def why_foreign(host: HostStatus, run: Run) -> str:
+    return f"{host.why_out} on someone else's behalf{doubt(host, run)}"
 
 
 def refuse_foreign_maintenance(hosts: Sequence[HostStatus], run: Run) -> None:
     for host in hosts:
         if host.in_maintenance and run.purpose == "rollout" and not is_ours(host, run):
-            raise PreconditionFailed(f"{host.name} is {host.why_out} on someone else's behalf, so it is left alone.")
+            raise PreconditionFailed(f"{host.name} is {why_foreign(host, run)}, so it is left alone.")
 
 
 def changes(host: HostStatus, state: str, run: Run) -> list[str]:
@@ -82,7 +104,7 @@ def changes(host: HostStatus, state: str, run: Run) -> list[str]:
 
 def _enter_changes(host: HostStatus, run: Run) -> list[str]:
     if not is_ours(host, run) and (host.entering or (host.in_maintenance and run.purpose == "rollout")):
-        raise PreconditionFailed(f"{host.name} is {host.why_out} on someone else's behalf, so it is left alone.")
+        raise PreconditionFailed(f"{host.name} is {why_foreign(host, run)}, so it is left alone.")
     if not host.in_maintenance:
         return [f"{host.name}: enter maintenance mode"]
     entry = host.entry
@@ -95,8 +117,7 @@ def _leave_changes(host: HostStatus, run: Run) -> list[str]:
     may_take_over = run.take_over and run.purpose == "maintenance"
     if (host.in_maintenance or host.entering) and not is_ours(host, run) and not may_take_over:
         raise PreconditionFailed(
-            f"{host.name} is {host.why_out}, and we did not put it there. Someone may be working on it. "
-            "To end that anyway, set take_over."
+            f"{host.name} is {why_foreign(host, run)}. Someone may be working on it. To end that anyway, set take_over."
         )
     if host.in_maintenance:
         return [f"{host.name}: leave maintenance mode"]
@@ -153,8 +174,9 @@ class Budget:
         return fit(firm) and not fit(peers)
 
 
-def host_row(host: HostStatus, brought_to: str | None = None) -> dict[str, Any]:
+def host_row(host: HostStatus, run: Run, brought_to: str | None = None) -> dict[str, Any]:
     """The host as it is, or as it will be once it is brought to a state."""
     if brought_to in ("present", "absent"):
         return {**host.ref.identity(), "in_maintenance": brought_to == "present", "managed": brought_to == "present"}
-    return {**host.ref.identity(), "in_maintenance": host.in_maintenance, "managed": host.entry is not None}
+    managed = is_ours(host, replace(run, purpose="maintenance"))
+    return {**host.ref.identity(), "in_maintenance": host.in_maintenance, "managed": managed}

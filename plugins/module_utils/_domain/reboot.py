@@ -8,10 +8,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from .errors import PreconditionFailed
+from .gpu_card import MIG
+from .gpu_load import load_hosts
 from .host import Host
-from .journal import Reboot
+from .journal import OTHER, Reboot, fold
 from .maintenance import HostStatus
 from .plan import Unmet
+from .text import listing
 from .timestamps import format_time
 
 # Clock corrections move a host's boot time by seconds; no server boots twice within this.
@@ -21,23 +24,41 @@ BOOT_TIME_DRIFT = timedelta(seconds=30)
 def record(status: HostStatus, host: Host, now: datetime) -> Reboot:
     if status.boot_time is None:
         raise PreconditionFailed(f"vCenter has no boot time for {status.name}, so its reboot could not be proven.")
-    watched = Counter(item.id for item in host.physical_devices if item.kind == "gpu" or item.configured.enabled)
     entry = status.entry
     earlier = entry.reboot if entry else None
+    watched, modes = _counted_like(earlier, _watched(host)), _counted_like(earlier, _modes(host))
     if earlier:
         # What went missing in an earlier reboot is still missing after this one.
         watched |= Counter(earlier.devices)
+        for key in earlier.ids:
+            modes |= Counter({f"{key} mig": min(earlier.modes.get(f"{key} mig", 0), modes[f"{key} shared_direct"])})
     driver_loaded = bool(host.driver_loaded or (earlier and earlier.driver_loaded))
-    return Reboot(now.replace(microsecond=0), status.boot_time, dict(watched), dict(_modes(host)), driver_loaded)
+    return Reboot(now.replace(microsecond=0), status.boot_time, dict(watched), dict(modes), driver_loaded)
+
+
+def _watched(host: Host) -> Counter[str]:
+    return Counter(item.id for item in host.physical_devices if item.kind == "gpu" or item.configured.enabled)
 
 
 def _modes(host: Host) -> Counter[str]:
-    """The configured modes that serve VMs. ESXi has been known to forget them at boot."""
-    return Counter(
+    """The modes that serve VMs. ESXi has been known to forget them at boot, and Hopper and later GPUs forget MIG."""
+    modes = Counter(
         f"{device.id} {device.configured_mode}"
         for device in host.physical_devices
         if device.configured_mode in ("passthrough", "sriov", "shared_direct")
     )
+    (load,) = load_hosts([host], [])
+    in_mig = [gpu.device for gpu in load.gpus if gpu.card.mode == MIG]
+    return modes + Counter(f"{device.id} mig" for device in in_mig if device.configured_mode == "shared_direct")
+
+
+def _counted_like(reboot: Reboot | None, counts: Counter[str]) -> Counter[str]:
+    return fold(counts, reboot.ids) if reboot and OTHER in reboot.ids else counts
+
+
+def require_rebootable(hosts: Sequence[HostStatus]) -> None:
+    if unable := listing(host.name for host in hosts if not host.can_reboot):
+        raise PreconditionFailed(f"vCenter cannot reboot {unable}. Leave it out of the scope, and reboot it yourself.")
 
 
 def booted_since(status: HostStatus, reboot: Reboot) -> bool:
@@ -90,15 +111,32 @@ def device_problems(host: Host, reboot: Reboot | None) -> str | None:
         if device.passthrough_pending or device.graphics_pending
     ]
     if reboot:
-        missing = Counter(reboot.devices) - Counter(device.id for device in host.devices)
+        present = Counter(device.id for device in host.devices)
+        present[OTHER] = _counted_like(reboot, _watched(host))[OTHER]
+        missing = Counter(reboot.devices) - present
         problems += [
-            f"{count} of {reboot.devices[key]} devices {key} did not come back" for key, count in missing.items()
+            f"{count} of {reboot.devices[key]} {_called('devices', key)} did not come back"
+            for key, count in missing.items()
         ]
         if not missing:
-            problems += [f"the setting {key} was lost" for key in Counter(reboot.modes) - _modes(host)]
+            problems += _lost_modes(reboot, _counted_like(reboot, _modes(host)))
         if reboot.driver_loaded and host.driver_loaded is False:
             problems.append("the NVIDIA host driver did not load")
     return "; ".join(problems) or None
+
+
+def _lost_modes(reboot: Reboot, modes: Counter[str]) -> list[str]:
+    return [
+        f"{count} of {reboot.modes[key]} {_called('GPUs', key.removesuffix(' mig'))} lost MIG mode "
+        "(switch it on again with 'nvidia-smi -i <GPU> -mig 1' on the host)"
+        if key.endswith(" mig")
+        else f"the setting {key} was lost"
+        for key, count in (Counter(reboot.modes) - modes).items()
+    ]
+
+
+def _called(noun: str, key: str) -> str:
+    return f"further {noun}" if key == OTHER else f"{noun} {key}"
 
 
 def host_row(status: HostStatus, rebooted: bool, boot_time: datetime | None) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from .estimate import is_of_family, vgpu_room
 from .gpu_card import SAME_SIZE, UNBOUNDED, Card, most_lost, room_on
@@ -33,6 +33,31 @@ def place_elsewhere(vms: Sequence[Vm], hosts: Sequence[Host], resident_vms: Iter
             verdicts[vm.moid] = FITS
         else:
             verdicts[vm.moid] = NO_ROOM if _cannot_fit(vm, vms, loads) else UNKNOWN
+    return verdicts
+
+
+def place_by_figures(vms: Sequence[Vm], free: Sequence[Mapping[str, int | None]]) -> dict[str, str]:
+    """As `place_elsewhere`, from vCenter's remaining capacity of each host by profile, which is None where unknown.
+
+    Profiles compete for a host's GPUs in ways that the figures do not show, so each host is counted on for only one.
+    """
+    wanted = Counter(profile for vm in vms for profile in vm.vgpus)
+    taken = [Counter[str]() for host in free]
+    verdicts = {}
+    for vm in sorted(vms, key=lambda vm: -len(vm.vgpus)):
+        needs = Counter(vm.vgpus)
+        for figures, used in zip(free, taken):
+            after = used + needs
+            if len(after) == 1 and all(count <= (figures[profile] or 0) for profile, count in after.items()):
+                used.update(needs)
+                verdicts[vm.moid] = FITS
+                break
+        else:
+            left = {profile: [figures[profile] for figures in free] for profile in needs}
+            is_short = any(
+                None not in counts and wanted[profile] > sum(filter(None, counts)) for profile, counts in left.items()
+            )
+            verdicts[vm.moid] = NO_ROOM if is_short else UNKNOWN
     return verdicts
 
 

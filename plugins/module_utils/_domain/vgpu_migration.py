@@ -16,6 +16,7 @@ OPT_IN = ("PassthroughDrsAutomation", "1")
 ONE_MOVE_AT_A_TIME = ("LBMaxVmotionPerHost", "1")
 STUN_TIME = "VmDevicesStunTimeTolerated"
 OPT_IN_SINCE = (8, 0, 2)
+DEFAULT_STUN_SECONDS = 100
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Migration:
 
     `vm_automation` holds the overrides that are in force, by VM MOID; there the level can also be `disabled`.
     `vm_rules` names, by VM MOID, an enabled rule that keeps the VM with or apart from others.
+    `ha_reserve` says what HA's admission control holds back, and is None while that is off.
     """
 
     version: tuple[int, ...]
@@ -33,6 +35,14 @@ class Migration:
     vm_automation: Mapping[str, str] = field(default_factory=dict)
     drs_options: Mapping[str, str] = field(default_factory=dict)
     vm_rules: Mapping[str, str] = field(default_factory=dict)
+    ha_reserve: str | None = None
+    failover_hosts: frozenset[str] = frozenset()
+
+    @property
+    def tolerated_stun(self) -> int | None:
+        """In seconds. Older versions have no limit."""
+        limit = self.option(STUN_TIME) or ""
+        return None if self.version < OPT_IN_SINCE else int(limit) if limit.isdecimal() else DEFAULT_STUN_SECONDS
 
     @property
     def opt_in_option(self) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._domain.errors import GpuopsError, OutcomeUnknown, PreconditionFailed, TaskFailed
 from .._domain.inventory import HostRef
-from .._domain.journal import ATTRIBUTE, LEASE, Entry, decode, encode
+from .._domain.journal import ATTRIBUTE, LEASE, PROOF, Entry, Event, decode, encode, last_return, weigh
 from .._domain.vm import Vm
 from .._waiting import Interval, let_rivals_write
 from .sdk import moid, vim
@@ -19,6 +19,9 @@ from .soap import Properties, Soap
 RENEWALS_IN_A_LEASE = 5
 WRITE_ATTEMPTS = 3
 CLAIM_SECONDS = 1
+ENTERING_EVENT = "EnteringMaintenanceModeEvent"
+HOST_EVENTS = (ENTERING_EVENT, "ExitMaintenanceModeEvent")
+VM_EVENTS = ("VmPoweredOnEvent", "DrsVmPoweredOnEvent")
 
 
 class Journal:
@@ -26,6 +29,7 @@ class Journal:
         self.soap = soap
         self._lock = threading.Lock()
         self._key: int | None = None
+        self._evidence: dict[tuple[str, str], str] = {}
 
     def key(self) -> int | None:
         """The attribute's number, or None while nobody has defined it."""
@@ -49,6 +53,22 @@ class Journal:
             raise TaskFailed(
                 f"The attribute {ATTRIBUTE} of {name} does not read back as written. Is another job on it?"
             )
+
+    def events(self, kind: Any, identifier: str, name: str) -> list[Event]:
+        spec = vim.event.EventFilterSpec(
+            entity=vim.event.EventFilterSpec.ByEntity(entity=self.soap.reference(kind, identifier), recursion="self"),
+            eventTypeId=list(HOST_EVENTS if kind is vim.HostSystem else VM_EVENTS),
+            disableFullMessage=True,
+        )
+        found = self.soap.read(lambda: self.soap.content.eventManager.QueryEvents(spec), f"read the events of {name}")
+        return [Event(int(item.key), item.createdTime, item._wsdlName != ENTERING_EVENT) for item in found]
+
+    def with_evidence(self, kind: Any, identifier: str, name: str, entry: Entry) -> Entry:
+        """For a host that is out or a VM that is off. A wait asks the event database once for each renewal."""
+        known = (identifier, encode(entry))
+        if known not in self._evidence:
+            self._evidence[known] = weigh(entry, self.events(kind, identifier, name))
+        return replace(entry, evidence=self._evidence[known])
 
     def _note(self, call: Callable[[], object], doing: str) -> None:
         """A write that is safe to resend, and is no change to users."""
@@ -85,7 +105,11 @@ def read_vm_entries(journal: Journal, vms: Sequence[Vm]) -> dict[str, Entry]:
     if key is None:
         return {}
     found = journal.soap.properties(vim.VirtualMachine, (vm.moid for vm in vms), ["customValue"], "read the journal")
-    return {vm.moid: entry for vm in vms if (entry := decode(journal_text(found.get(vm.moid, {}), key), vm.name))}
+    return {
+        vm.moid: entry if vm.running else journal.with_evidence(vim.VirtualMachine, vm.moid, vm.name, entry)
+        for vm in vms
+        if (entry := decode(journal_text(found.get(vm.moid, {}), key), vm.name))
+    }
 
 
 class Lease:
@@ -100,6 +124,11 @@ class Lease:
         self.entry = seen
 
     def take(self, entry: Entry) -> None:
+        """A new entry, and one that is taken over without proof, is tied to the present window."""
+        is_taken_over = self.entry is not None and self.entry.run != entry.run
+        if entry.window is None or (is_taken_over and entry.evidence != PROOF):
+            events = self._journal.events(self._kind, self._owner.moid, self._owner.name)
+            entry = replace(entry, window=last_return(events), evidence=PROOF)
         self._store(replace(entry, lease_until=self._journal.soap.now().replace(microsecond=0) + LEASE))
 
     def claim(self, entry: Entry) -> None:
@@ -108,7 +137,7 @@ class Lease:
         self.take(entry)
         if is_new:
             let_rivals_write(CLAIM_SECONDS)
-            self._require_ours(must_exist=True)
+            self.require_ours(must_exist=True)
 
     def keep(self) -> None:
         with self._lock:
@@ -124,11 +153,11 @@ class Lease:
             self._store(None)
 
     def _store(self, entry: Entry | None) -> None:
-        self._require_ours(must_exist=entry is not None)
+        self.require_ours(must_exist=entry is not None)
         self._journal.write(self._kind, self._owner.moid, self._owner.name, encode(entry) if entry else "")
         self.entry = entry
 
-    def _require_ours(self, must_exist: bool) -> None:
+    def require_ours(self, must_exist: bool) -> None:
         owner = self._owner
         current = decode(self._journal.read(self._kind, owner.moid, owner.name), owner.name)
         if current and (self.entry is None or current.run != self.entry.run):

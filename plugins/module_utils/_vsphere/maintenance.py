@@ -2,37 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from .._domain.errors import ConnectionFailed, GpuopsError, PreconditionFailed, TimedOut
+from .._domain.errors import ConnectionFailed, GpuopsError, OutcomeUnknown, PreconditionFailed, TimedOut, Unsupported
+from .._domain.evacuation import admission_note
 from .._domain.inventory import HostRef
 from .._domain.journal import Entry
 from .._domain.maintenance import Budget, HostStatus, Run, check_budget
 from .._domain.text import listing
 from .._domain.vm import Vm
-from .._waiting import wait_until
-from .host import STATE_PATHS, camel_case, host_state
+from .._waiting import Transient, back_off, wait_until
+from .host import STATE_PATHS, host_state
 from .journal import Lease, journal_text, keep_all
-from .pinned_vms import read_marked_vms, start_vms, stop_vms
-from .power import was_asked
+from .pinned_vms import read_marked_vms, read_vms_off, start_vms, stop_vms
+from .power import was_asked, was_started
+from .resync import await_vsan, maintenance_spec
 from .sdk import moid, vim
 from .soap import Properties
 from .tasks import UNFINISHED, cancel_task, finish_task, has_failed, start_task
 from .vcenter import VCenter
+from .vgpu_migration import read_migration
 from .vm import read_vms
 
 # vCenter gives up by itself this long after we would have, in case this job is dead by then.
 SERVER_GRACE_SECONDS = 60
 GUEST_SHUTDOWN_SECONDS = 900
 GIVE_WAY_SECONDS = 15
+# A host that has just booted refuses to leave maintenance mode until its services are up.
+LEAVE_PAUSES_SECONDS = (2, 5, 15, 40, 60)
 
 
 def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
     soap = vcenter.soap
-    paths = (*STATE_PATHS, "runtime.bootTime", "customValue", "recentTask")
+    paths = (*STATE_PATHS, "runtime.bootTime", "capability.rebootSupported", "customValue", "recentTask")
     found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), paths, "read the hosts")
     recent = [moid(task) for values in found.values() for task in values.get("recentTask", ())]
     tasks = soap.properties(vim.Task, recent, ["info"], "read the hosts' tasks")
@@ -40,7 +45,34 @@ def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
         # A task may have ended between the two reads. Reading the hosts last keeps it from seeming never to have run.
         found = soap.properties(vim.HostSystem, found, paths, "read the hosts")
     key = vcenter.journal.key() if any(values.get("customValue") for values in found.values()) else None
-    return [_status(ref, found.get(ref.moid, {}), tasks, key) for ref in refs]
+    return [_with_evidence(vcenter, _status(ref, found.get(ref.moid, {}), tasks, key)) for ref in refs]
+
+
+def _with_evidence(vcenter: VCenter, host: HostStatus) -> HostStatus:
+    try:
+        entry = host.entry if host.why_out else None
+    except Unsupported:
+        # Whoever needs the entry raises this again.
+        return host
+    if entry is None:
+        return host
+    return replace(host, evidence=vcenter.journal.with_evidence(vim.HostSystem, host.moid, host.name, entry).evidence)
+
+
+@contextmanager
+def naming_vms_off(vcenter: VCenter, refs: Sequence[HostRef]) -> Iterator[None]:
+    """Has any failure name the VMs that are still off. `vms_off` is null if vCenter cannot tell."""
+    try:
+        yield
+    except GpuopsError as error:
+        if "vms_off" not in error.result:
+            error.result["vms_off"] = None
+            with suppress(GpuopsError):
+                if not isinstance(error, (Transient, OutcomeUnknown)):
+                    error.result["vms_off"] = read_vms_off(vcenter, read_status(vcenter, refs))
+            if off := ", ".join(f"{row['name']} ({row['host']})" for row in error.result["vms_off"] or ()):
+                error.message += f" Still off: {off}."
+        raise
 
 
 def read_peers(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[HostStatus]:
@@ -57,6 +89,7 @@ def _status(ref: HostRef, values: Properties, tasks: dict[str, Properties], key:
     return HostStatus(
         *host_state(ref, values),
         boot_time=values.get("runtime.bootTime"),
+        can_reboot=values.get("capability.rebootSupported") is not False,
         journal=journal_text(values, key),
         entering=next((moid(info.task) for info in of_kind("enterMaintenanceMode", UNFINISHED)), None),
         leaving=next((moid(info.task) for info in of_kind("exitMaintenanceMode", UNFINISHED)), None),
@@ -86,12 +119,15 @@ def enter_maintenance(
         lease.keep()
         keep_all(entered)
 
+    if not host.entering:
+        await_vsan(vcenter.soap, host.ref, vsan_mode, timeout, lambda: keep_all(entered))
     lease.claim(Entry(run.id, run.purpose, run.now))
     task = host.entering
     try:
         if budget:
             _await_turn(vcenter, budget, run)
-        stop_vms(vcenter, stop, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
+        ours = [vm for vm in stop if not vm.supervisor_managed]
+        stop_vms(vcenter, ours, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
         task = task or _start_entering(vcenter, host, vsan_mode, timeout)
         _finish_entering(vcenter, host, task, timeout, each_poll)
     except GpuopsError as error:
@@ -103,6 +139,16 @@ def enter_maintenance(
                 _withdraw(vcenter, host, lease, task, timeout)
         raise
     entered.append(lease)
+
+
+def read_outages(vcenter: VCenter, host: HostStatus, stop: Sequence[Vm]) -> list[Vm]:
+    """After a failure to enter, those of `stop` that did go down, as they are now."""
+    soap = vcenter.soap
+    return [
+        vm
+        for vm in read_vms(soap, (vm.moid for vm in stop))
+        if not vm.running or (_entering(host) in soap.accepted if vm.supervisor_managed else was_started(soap, vm))
+    ]
 
 
 def _await_turn(vcenter: VCenter, budget: Budget, run: Run) -> None:
@@ -129,9 +175,7 @@ def _entering(host: HostStatus) -> str:
 
 
 def _start_entering(vcenter: VCenter, host: HostStatus, vsan_mode: str | None, timeout: int) -> str:
-    spec = None
-    if vsan_mode:
-        spec = vim.host.MaintenanceSpec(vsanMode=vim.vsan.host.DecommissionMode(objectAction=camel_case(vsan_mode)))
+    spec = maintenance_spec(vsan_mode) if vsan_mode else None
     system = vcenter.soap.reference(vim.HostSystem, host.moid)
     return start_task(
         vcenter.soap,
@@ -150,9 +194,17 @@ def _finish_entering(
         cancel_task(soap, task, doing)
         (after,) = read_status(vcenter, [host.ref])
         if not after.in_maintenance:
-            running = listing(vm.name for vm in read_vms(soap, after.vms) if vm.running)
-            cause = f"Still running there: {running}." if running else "No VM runs there; check vSAN's resync."
+            cause = _why_stalled(vcenter, after)
             raise TimedOut(f"{error.message} The task was cancelled, and the host stays in service. {cause}") from None
+
+
+def _why_stalled(vcenter: VCenter, host: HostStatus) -> str:
+    running = listing(vm.name for vm in read_vms(vcenter.soap, host.vms) if vm.running)
+    if not running:
+        return "No VM runs there; check vSAN's resync."
+    migrations = read_migration(vcenter.soap, [host.ref.cluster.moid] if host.ref.cluster else [])
+    note = admission_note(host.ref, next(iter(migrations.values()), None))
+    return f"Still running there: {running}. {note or ''}".rstrip()
 
 
 def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None, timeout: int) -> None:
@@ -176,24 +228,37 @@ def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None
 
 
 def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int) -> None:
-    soap, doing = vcenter.soap, f"take {host.name} out of maintenance mode"
     lease = Lease(vcenter.journal, host.ref, host.entry)
     if host.entry and host.entry.run != run.id:
         lease.take(replace(host.entry, run=run.id))
     if host.entering:
-        cancel_task(soap, host.entering, _entering(host))
+        cancel_task(vcenter.soap, host.entering, _entering(host))
         (host,) = read_status(vcenter, [host.ref])
     if host.in_maintenance:
-        system = soap.reference(vim.HostSystem, host.moid)
+        _leave(vcenter, host, lease, timeout)
+    if lease.entry:
+        start_vms(vcenter, read_marked_vms(vcenter, [host]), timeout, lease.keep)
+    lease.clear()
+
+
+def _leave(vcenter: VCenter, host: HostStatus, lease: Lease, timeout: int) -> None:
+    soap, doing = vcenter.soap, f"take {host.name} out of maintenance mode"
+    system, pauses = soap.reference(vim.HostSystem, host.moid), list(LEAVE_PAUSES_SECONDS)
+    while host.in_maintenance:
         try:
             task = host.leaving or start_task(soap, lambda: system.ExitMaintenanceMode_Task(timeout), doing)
             finish_task(soap, task, doing, timeout, lease.keep)
         except PreconditionFailed:
-            if read_status(vcenter, [host.ref])[0].in_maintenance:
+            if pauses:
+                back_off(pauses[0])
+            lease.require_ours(must_exist=True)
+            lease.keep()
+            (host,) = read_status(vcenter, [host.ref])
+            if host.in_maintenance and not pauses:
                 raise
-    if lease.entry:
-        start_vms(vcenter, read_marked_vms(vcenter, [host]), timeout, lease.keep)
-    lease.clear()
+            del pauses[:1]
+        else:
+            return
 
 
 def release_lease(vcenter: VCenter, host: HostStatus) -> None:

@@ -2,27 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
 
-from .._domain.errors import ConnectionFailed, GpuopsError, PermissionDenied, TaskFailed
+from .._domain.errors import ConnectionFailed, GpuopsError, PermissionDenied, TaskFailed, Unsupported
+from .._domain.evacuation import POWER_OFF_KEY, vm_row
 from .._domain.host import HostState
-from .._domain.journal import ATTRIBUTE, Entry
-from .._domain.maintenance import Run
+from .._domain.journal import ATTRIBUTE, CONTRARY, Entry, decode
+from .._domain.maintenance import HostStatus, Run
+from .._domain.text import TRUE_WORDS
 from .._domain.vm import Vm
 from .._waiting import side_by_side
-from .journal import Lease, read_vm_entries
+from .journal import Lease, journal_text, read_vm_entries
 from .power import NeverAsked, power_on, shut_down
+from .sdk import moid, vim
+from .soap import Soap
 from .vcenter import VCenter
 from .vm import read_vms
 
 PURPOSE = "evacuation"
 
 
+def read_powered_off_by_vsphere(soap: Soap, vms: Iterable[Vm]) -> set[str]:
+    """The MOIDs of the Supervisor's VMs that are set to be powered off when their host enters maintenance mode."""
+    managed = (vm.moid for vm in vms if vm.supervisor_managed)
+    found = soap.properties(vim.VirtualMachine, managed, ["config.extraConfig"], "read the Supervisor's VMs")
+    return {
+        key
+        for key, values in found.items()
+        for option in values.get("config.extraConfig", ())
+        if option.key.lower() == POWER_OFF_KEY and str(option.value).strip().lower() in TRUE_WORDS
+    }
+
+
 def read_marked_vms(vcenter: VCenter, hosts: Sequence[HostState]) -> list[tuple[Vm, Entry]]:
-    """The VMs on these hosts that we stopped, or began to stop."""
-    vms = read_vms(vcenter.soap, (vm for host in hosts for vm in host.vms))
+    """The VMs that we stopped for these hosts, or began to stop. They may have been moved within the cluster since."""
+    soap, key = vcenter.soap, vcenter.journal.key() if hosts else None
+    if key is None:
+        return []
+    peers = vcenter.inventory.hosts_of(host.ref.cluster.moid for host in hosts if host.ref.cluster)
+    homes = soap.properties(vim.HostSystem, (host.moid for host in (*hosts, *peers)), ["vm"], "list the VMs")
+    home_of = {moid(vm): host for host, values in homes.items() for vm in values.get("vm", ())}
+    wanted, marked = {host.moid for host in hosts}, []
+    for vm, values in soap.properties(vim.VirtualMachine, home_of, ["customValue"], "read the journal").items():
+        # Text that is no entry is not ours, and must not keep other VMs off.
+        with suppress(Unsupported):
+            entry = decode(journal_text(values, key), vm)
+            if entry and entry.purpose == PURPOSE and (entry.host or home_of[vm]) in wanted:
+                marked.append(vm)
+    vms = read_vms(soap, marked)
     entries = read_vm_entries(vcenter.journal, vms)
-    return [(vm, entries[vm.moid]) for vm in vms if vm.moid in entries and entries[vm.moid].purpose == PURPOSE]
+    return [(vm, entries[vm.moid]) for vm in vms if vm.moid in entries]
+
+
+def read_vms_off(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[dict[str, Any]]:
+    """The VMs that are off because we took these hosts down."""
+    ours = {host.moid: host for host in hosts if host.journal}
+    off = [
+        (entry.host or vm.host, vm)
+        for vm, entry in read_marked_vms(vcenter, list(ours.values()))
+        if not vm.running and entry.evidence != CONTRARY
+    ]
+    out = [host for host in ours.values() if host.why_out and host.evidence != CONTRARY]
+    stopped = [vm for vm in read_vms(vcenter.soap, (vm for host in out for vm in host.vms)) if not vm.running]
+    by_vsphere = read_powered_off_by_vsphere(vcenter.soap, stopped)
+    off += [(vm.host, vm) for vm in stopped if vm.moid in by_vsphere]
+    return [vm_row(host.ref, vm) for host in ours.values() for home, vm in off if home == host.moid]
 
 
 def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_poll: Callable[[], None]) -> None:
@@ -30,7 +76,7 @@ def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_p
 
     def stop(vm: Vm) -> None:
         lease = Lease(vcenter.journal, vm, entries.get(vm.moid))
-        lease.take(Entry(run.id, PURPOSE, run.now))
+        lease.take(Entry(run.id, PURPOSE, run.now, host=vm.host))
         try:
             shut_down(vcenter.soap, vm, timeout, each_poll=each_poll)
         except NeverAsked:
@@ -49,7 +95,8 @@ def start_vms(
     problems = []
     for vm, entry in marked:
         try:
-            power_on(vcenter.soap, vm, timeout, each_poll)
+            if entry.evidence != CONTRARY:
+                power_on(vcenter.soap, vm, timeout, each_poll)
             Lease(vcenter.journal, vm, entry).clear()
         except ConnectionFailed:
             raise

@@ -33,7 +33,7 @@ class NeverAsked(TimedOut):
 
 def power_on(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> bool:
     """Whether that was our doing. DRS chooses the host, so read the VM again to learn where it runs."""
-    return _reach(soap, vm, "poweredOn", "PowerOnVM_Task", "powerOn", f"start {vm.name}", timeout, each_poll)
+    return _reach(soap, vm, "poweredOn", "PowerOnVM_Task", "powerOn", _starting(vm), timeout, each_poll)
 
 
 def suspend(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> bool:
@@ -138,6 +138,15 @@ def _ask_guest(soap: Soap, vm: Vm) -> bool:
 def was_asked(soap: Soap, vm: Vm) -> bool:
     """Whether this task's request to shut down may have reached the guest."""
     return _shutting_down(vm) in soap.accepted
+
+
+def was_started(soap: Soap, vm: Vm) -> bool:
+    """Whether this task started it."""
+    return _starting(vm) in soap.accepted
+
+
+def _starting(vm: Vm) -> str:
+    return f"start {vm.name}"
 
 
 def _shutting_down(vm: Vm) -> str:

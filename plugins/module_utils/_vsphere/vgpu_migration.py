@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._domain.inventory import Entity
-from .._domain.text import TRUE_WORDS
+from .._domain.text import TRUE_WORDS, counted
 from .._domain.vgpu_migration import HOT_MIGRATION, Migration
 from .host import snake_case
 from .sdk import moid, vim
@@ -56,6 +56,8 @@ def _stored_setting(soap: Soap) -> Any:
 def _migration(config: Any, hot_migration: bool, version: tuple[int, ...]) -> Migration:
     drs = config.drsConfig
     overrides = config.drsVmConfig if drs.enableVmBehaviorOverrides is not False else ()
+    ha = config.dasConfig
+    admits = ha.enabled and ha.admissionControlEnabled is not False
     return Migration(
         version=version,
         hot_migration=hot_migration,
@@ -68,4 +70,15 @@ def _migration(config: Any, hot_migration: bool, version: tuple[int, ...]) -> Mi
         },
         drs_options={str(item.key): "" if item.value is None else str(item.value) for item in drs.option},
         vm_rules={moid(vm): str(rule.name) for rule in config.rule if rule.enabled for vm in getattr(rule, "vm", ())},
+        ha_reserve=_reserve(ha.admissionControlPolicy) if admits else None,
+        failover_hosts=frozenset(map(moid, getattr(ha.admissionControlPolicy, "failoverHosts", ()) if admits else ())),
     )
+
+
+def _reserve(policy: Any) -> str:
+    if isinstance(policy, vim.cluster.FailoverResourcesAdmissionControlPolicy):
+        cpu, memory = policy.cpuFailoverResourcesPercent, policy.memoryFailoverResourcesPercent
+        return f"{cpu} % of the CPU and {memory} % of the memory"
+    if isinstance(policy, vim.cluster.FailoverHostAdmissionControlPolicy):
+        return counted(len(policy.failoverHosts), "failover host")
+    return f"the capacity of {counted(getattr(policy, 'failoverLevel', None) or 1, 'host')}"

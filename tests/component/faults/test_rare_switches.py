@@ -53,7 +53,7 @@ def field_length_limit(start):
     result = fails("host_maintenance", "invalid_input", **ESX)
     assert ("write the journal of esx01" in result["msg"], result["changed"]) == (True, False)
     assert vcenter.calls("EnterMaintenanceMode_Task") == []
-    vcenter.switches.field_length_limit = 150
+    vcenter.switches.field_length_limit = 120
     succeeds("host_maintenance", **ESX)
     assert "write the journal of esx01" in fails("host_reboot", "invalid_input", **ESX)["msg"]
     succeeds("host_maintenance", **ESX, state="absent")

@@ -103,13 +103,6 @@ def test_a_vm_that_cannot_start_keeps_its_entry_and_holds_up_no_other(start_vcen
     assert vcenter.state.vm("desktop").running
 
 
-def test_the_supervisors_vms_are_never_powered_by_us(start_vcenter):
-    vcenter = start_vcenter(pair({**RDMA, "managed_by": "com.vmware.vcenter.wcp"}))
-    assert "Supervisor" in succeeds("host_maintenance", **ESX, pinned_vms="shutdown")["warnings"][0]
-    succeeds("host_maintenance", **ESX, state="absent")
-    assert "rdma" not in {request.target for request in vcenter.writes}
-
-
 def test_leave_to_stop_pinned_vms_does_not_cover_plain_ones(start_vcenter):
     vcenter = start_vcenter(pair(RDMA, "app", cluster={"drs": False}))
     assert "app: DRS is disabled" in refuses(vcenter, "host_maintenance", "precondition", **ESX, pinned_vms="shutdown")

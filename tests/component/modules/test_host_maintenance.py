@@ -109,7 +109,7 @@ def test_a_stored_version_1_entry_opens_whole(start_vcenter):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [('{"version": 2}', "format version 2"), ("ask Sam", "not a journal entry"), ("[]", "not a")]
+    ("text", "words"), [('{"version": 3}', "format version 3"), ("ask Sam", "not a journal entry"), ("[]", "not a")]
 )
 def test_an_entry_that_cannot_be_read_is_refused(start_vcenter, text, words):
     vcenter = start_vcenter(fleet(host(in_maintenance=True)))
