@@ -95,8 +95,11 @@ def _reconfigure(call: Call, given: Any, spec: Any) -> Any:
 
 
 def _ovfs(call: Call) -> list[Any]:
-    installed = call.state.file_service_ovf == "installed"
-    return [vim.vsan.VsanFileServiceOvfSpec(version=call.state.version)] if installed else []
+    """One that is still being downloaded is listed too, with its task (VsanFileServiceOvfSpec in the API reference)."""
+    state, spec = call.state, vim.vsan.VsanFileServiceOvfSpec
+    running = [it for it in state.tasks.values() if (it.method, it.state) == ("VsanDownloadFileServiceOvf", "running")]
+    coming = [spec(version=state.version, task=vim.Task(task.moid)) for task in running]
+    return [spec(version=state.version)] if state.file_service_ovf == "installed" else coming
 
 
 def _ovf_url(call: Call, given: Any) -> str:
