@@ -127,7 +127,7 @@ from ..module_utils._vsphere.namespace import await_namespace
 from ..module_utils._vsphere.policy_bindings import bind_policy, read_namespaces
 from ..module_utils._vsphere.supervisor import read_namespace_homes
 from ..module_utils._vsphere.vcenter import VCenter
-from ..module_utils._vsphere.vsan import read_vsan_settings
+from ..module_utils._vsphere.vsan import read_vsan_of_each
 from ..module_utils._vsphere.vsan_policy import read_policies, read_users, write_policy
 
 
@@ -185,9 +185,9 @@ def check(
         vsan_policy.refuse_deleting_in_use(current, read_users(vcenter.soap, current), namespaces)
     if wanted and vsan_policy.changes_rules(current, wanted):
         if scope is not None:
-            clusters = [read_vsan_settings(vcenter, cluster) for cluster in vcenter.inventory.clusters(scope)]
+            clusters, unread = read_vsan_of_each(vcenter, vcenter.inventory.clusters(scope))
             if vsan_policy.changes_protection(current, wanted):
-                vsan_policy.require_enough_hosts(wanted, clusters, str(scope))
+                vsan_policy.require_enough_hosts(wanted, clusters, str(scope), unread)
             warnings += vsan_policy.stripe_caveats(wanted, clusters)
         if current:
             warnings += vsan_policy.reapply_caveats(current, len(read_users(vcenter.soap, current)))

@@ -167,10 +167,12 @@ def make_plan(task: Task) -> Plan:
     if not scope.cluster:
         raise InvalidInput("Name the vSAN cluster: give cluster.")
     vcenter = open_vcenter(task)
-    change = VsanChange(vcenter, vcenter.inventory.clusters(scope)[0], request, timeout)
+    change = VsanChange(vcenter, vcenter.inventory.clusters(scope)[0], request, task.params["force"], timeout)
     current, wanted = change.read()
     lines = vsan.describe(current, wanted)
-    warnings = change.check(current, wanted, task.params["force"]) if lines else []
+    warnings = change.check(current, wanted) if lines else []
+    if outage := change.outage(current, wanted):
+        lines[next(setting for setting in lines if setting != vsan.UNMAP)] += outage
     url = change.appliance_to_download(current) if wanted.file_service and not current.file_service else None
     steps = [Step([vsan.describe_download(url)], partial(change.download, url))] if url else []
     steps += [Step(changes, partial(change.write, setting)) for setting, changes in lines.items()]

@@ -149,12 +149,15 @@ def disruptions(before: VsanCluster, after: VsanCluster) -> list[str]:
     return [reason for reason, holds in reasons.items() if holds]
 
 
-def refuse_disrupting(cluster: VsanCluster, reasons: Sequence[str], shares: int) -> None:
-    if shares:
-        raise PreconditionFailed(
-            f"Cluster '{cluster.name}' has {counted(shares, 'file share')}, whose clients can lose access by "
-            f"{' and '.join(reasons)}. To do it anyway, set force."
-        )
+def disruption_refused(cluster: VsanCluster, reasons: Sequence[str], shares: Sequence[str]) -> PreconditionFailed:
+    return PreconditionFailed(
+        f"Cluster '{cluster.name}' has {counted(len(shares), 'file share')} ({listing(shares)}), whose clients can "
+        f"lose access by {' and '.join(reasons)}. To do it anyway, set force."
+    )
+
+
+def describe_outage(cluster: VsanCluster, shares: Sequence[str]) -> str:
+    return f"Cluster {cluster.name}: the clients of these file shares can lose access: {', '.join(shares)}"
 
 
 def describe(before: VsanCluster, after: VsanCluster) -> dict[str, list[str]]:

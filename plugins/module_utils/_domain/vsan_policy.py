@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .errors import InvalidInput, PreconditionFailed, TaskFailed
+from .errors import GpuopsError, InvalidInput, PreconditionFailed, TaskFailed
 from .namespace import Namespace
 from .plan import Unmet
 from .text import counted, dns_label, folded, free_text, listing, name_list, near_names, one_name, optional_number, tidy
@@ -156,13 +156,17 @@ def changes_rules(before: StoragePolicy | None, after: StoragePolicy) -> bool:
     return changes_protection(before, after) or (before is not None and before.stripes != after.stripes)
 
 
-def require_enough_hosts(policy: StoragePolicy, clusters: Sequence[VsanCluster], where: str) -> None:
-    """A policy belongs to the whole vCenter, so one of the clusters is enough."""
+def require_enough_hosts(
+    policy: StoragePolicy, clusters: Sequence[VsanCluster], where: str, unread: Sequence[GpuopsError] = ()
+) -> None:
+    """A policy belongs to the whole vCenter, so one cluster is enough. `unread` are the errors of further ones."""
 
     def needed(cluster: VsanCluster) -> int:
         return hosts_needed(policy.failures_to_tolerate or 0, policy.raid or 0, cluster.esa)
 
     with_vsan = [cluster for cluster in clusters if cluster.enabled]
+    if unread and all(cluster.hosts < needed(cluster) for cluster in with_vsan):
+        raise unread[0]
     if not with_vsan:
         raise PreconditionFailed(
             f"vSAN is not turned on in {where}, so no volume could have the policy '{policy.name}'."

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._domain.errors import PreconditionFailed, Unsupported
+from .._domain.errors import GpuopsError, NotFound, PermissionDenied, PreconditionFailed, TaskFailed, Unsupported
 from .._domain.inventory import Entity, unescape
 from .._domain.vsan import VsanCluster
 from .._domain.vsan_domain import FileDomain, FileServer, in_order, plain_dns_name
@@ -56,6 +56,17 @@ def read_vsan_settings(vcenter: VCenter, cluster: Entity) -> VsanCluster:
     )
 
 
+def read_vsan_of_each(vcenter: VCenter, clusters: Sequence[Entity]) -> tuple[list[VsanCluster], list[GpuopsError]]:
+    """The settings of those that answer, and the errors of the others."""
+    found, errors = [], []
+    for cluster in clusters:
+        try:
+            found.append(read_vsan_settings(vcenter, cluster))
+        except (PermissionDenied, PreconditionFailed, TaskFailed, NotFound, Unsupported) as error:
+            errors.append(error)
+    return found, list(errors)
+
+
 def read_networks(soap: Soap, cluster: Entity) -> list[Entity]:
     """The `kind` of each is its type in the API."""
     doing = f"read the networks of cluster '{cluster.name}'"
@@ -63,20 +74,27 @@ def read_networks(soap: Soap, cluster: Entity) -> list[Entity]:
     return _named(soap, found.get(cluster.moid, {}).get("network", []), doing)
 
 
-def count_shares(soap: Soap, cluster: VsanCluster) -> int:
+def read_shares(soap: Soap, cluster: VsanCluster) -> list[str]:
+    """Their names, from every page."""
     if cluster.domain is None:
-        return 0
-    query = vim.vsan.FileShareQuerySpec(domainName=cluster.domain.name)
-    doing = f"count the file shares of cluster '{cluster.name}'"
-    page = soap.read(lambda: _files(soap).QueryFileShares(query, _reference(soap, cluster.moid)), doing)
-    return max(int(page.totalShareCount or 0), len(page.fileShares)) if page else 0
+        return []
+    query, names = vim.vsan.FileShareQuerySpec(domainName=cluster.domain.name), []
+    doing = f"list the file shares of cluster '{cluster.name}'"
+    while page := soap.read(lambda: _files(soap).QueryFileShares(query, _reference(soap, cluster.moid)), doing):
+        names += [str((share.config and share.config.name) or share.uuid) for share in page.fileShares]
+        if not page.nextOffset or page.nextOffset == query.offset:
+            break
+        query.offset = page.nextOffset
+    return names
 
 
 def preflight(soap: Soap, cluster: VsanCluster, domain: FileDomain | None, network: Entity | None) -> list[str]:
     """vSAN's own check, which changes nothing. Returns its warnings."""
     arguments = _reference(soap, cluster.moid), domain and _domain_config(domain), network and _network(soap, network)
+    # Only a service that runs can try the domain on the network. An older API version leaves these two out.
+    live = ("advanced", cluster.domain and cluster.domain.uuid) if cluster.file_service and domain else ()
     doing = f"check cluster '{cluster.name}' for the file service"
-    result = soap.read(lambda: _files(soap).PerformFileServicePreflightCheck(*arguments), doing)
+    result = soap.read(lambda: _files(soap).PerformFileServicePreflightCheck(*arguments, *live), doing)
     found = {item.name: getattr(result, item.name) for item in result._GetPropertyList()}
     # Appliances of mixed versions call for an upgrade, and stop nothing.
     found["ovfMixedModeWarning"] = found.pop("ovfMixedModeIssue", None)
@@ -89,7 +107,23 @@ def preflight(soap: Soap, cluster: VsanCluster, domain: FileDomain | None, netwo
 
 
 def has_appliance(soap: Soap) -> bool:
-    return bool(soap.read(lambda: _files(soap).QueryFileServiceOvfs(), "list the file service's appliances"))
+    return "success" in _appliance_states(soap)
+
+
+def await_appliance(soap: Soap, timeout: int) -> None:
+    def running(states: list[str]) -> str | None:
+        return "it is being downloaded" if set(states) & set(UNFINISHED) and "success" not in states else None
+
+    wait_until(lambda: _appliance_states(soap), running, "the file service's appliance", timeout)
+
+
+def _appliance_states(soap: Soap) -> list[str]:
+    """vCenter lists an appliance from the start of its download, and until the end with that task."""
+    doing = "list the file service's appliances"
+    listed = soap.read(lambda: _files(soap).QueryFileServiceOvfs(), doing)
+    tasks = soap.properties(vim.Task, [moid(item.task) for item in listed if item.task], ["info.state"], doing)
+    downloads = [str(values.get("info.state")) for values in tasks.values()]
+    return downloads + ["success" for item in listed if not item.task]
 
 
 def find_appliance(soap: Soap, cluster: VsanCluster) -> str:

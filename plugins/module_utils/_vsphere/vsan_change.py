@@ -16,11 +16,12 @@ from .vcenter import VCenter
 
 
 class VsanChange:
-    def __init__(self, vcenter: VCenter, cluster: Entity, request: Request, timeout: int) -> None:
+    def __init__(self, vcenter: VCenter, cluster: Entity, request: Request, force: bool, timeout: int) -> None:
         self._vcenter = vcenter
         self._soap = vcenter.soap
         self._cluster = cluster
         self._request = request
+        self._force = force
         self._timeout = timeout
 
     @cached_property
@@ -40,21 +41,26 @@ class VsanChange:
             await_supervisor(self._vcenter.rest, self._cluster, self._timeout)
         return self.read()
 
-    def check(self, current: VsanCluster, wanted: VsanCluster, force: bool) -> list[str]:
+    def check(self, current: VsanCluster, wanted: VsanCluster) -> list[str]:
         """All that can be known before the first write. Gives the warnings."""
         settings = rules.describe(current, wanted)
         needed = list(dict.fromkeys(rules.PRIVILEGES[setting] for setting in settings))
         missing = missing_privileges(self._soap, vim.ClusterComputeResource, {current.moid: current.name}, needed)
         if missing:
             raise PermissionDenied(f"Nothing was changed, because the user lacks {'; '.join(missing)}.")
-        reasons = rules.disruptions(current, wanted)
-        if reasons and not force:
-            rules.refuse_disrupting(current, reasons, vsan.count_shares(self._soap, current))
         warnings = [rules.UNMAP_CAVEAT] if wanted.unmap and not current.unmap else []
         if wanted.file_service and (FILE_SERVICE in settings or DOMAIN in settings):
             domain = wanted.domain if DOMAIN in settings else None
             warnings += vsan.preflight(self._soap, current, domain, self._network)
         return warnings
+
+    def outage(self, current: VsanCluster, wanted: VsanCluster) -> list[str]:
+        """The line that names the shares at stake. Without force, they are a refusal."""
+        reasons = rules.disruptions(current, wanted)
+        shares = vsan.read_shares(self._soap, current) if reasons else []
+        if shares and not self._force:
+            raise rules.disruption_refused(current, reasons, shares)
+        return [rules.describe_outage(current, shares)] if shares else []
 
     def appliance_to_download(self, current: VsanCluster) -> str | None:
         if vsan.has_appliance(self._soap):
@@ -63,6 +69,7 @@ class VsanChange:
 
     def download(self, url: str) -> None:
         vsan.await_vsan_tasks(self._soap, self._cluster, self._timeout)
+        vsan.await_appliance(self._soap, self._timeout)
         if not vsan.has_appliance(self._soap):
             vsan.download_appliance(self._soap, url, self._timeout)
 
@@ -82,4 +89,5 @@ class VsanChange:
             if current.file_service and not wanted.file_service:
                 await_supervisor(self._vcenter.rest, self._cluster, timeout)
         elif wanted.domain:
+            self.outage(current, wanted)
             vsan.write_domain(soap, current, wanted.domain, timeout)

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import pytest
-from pyVmomi import pbm
+from pyVmomi import pbm, vmodl
 
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.fleet_storage import TAGS
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.storage import ERASURE_CODING, MIRRORING
@@ -79,6 +79,17 @@ def test_hosts_are_counted_in_the_named_cluster_or_else_in_the_best(start_vcente
     succeeds(MODULE, name="anywhere")
     succeeds(MODULE, **SCOPE, name="witnessed", check_hosts=False)
     assert names(vcenter) == ["anywhere", "witnessed"]
+
+
+def test_a_cluster_that_does_not_answer_matters_only_if_no_other_has_the_hosts(start_vcenter):
+    site = vsan_fleet()
+    site["clusters"].append({"name": "Other", "vsan": True, "hosts": [hosts(3, start=5)]})
+    vcenter = start_vcenter(site)
+    vcenter.fail("VsanClusterGetConfig", fault=vmodl.fault.NotSupported())
+    succeeds(MODULE, name="mirrored")
+    vcenter.fail("VsanClusterGetConfig", fault=vmodl.fault.NotSupported())
+    assert "read the vSAN settings of cluster" in fails(MODULE, "unsupported", name="coded", raid=6)["msg"]
+    assert names(vcenter) == ["mirrored"]
 
 
 @pytest.mark.parametrize(

@@ -86,8 +86,42 @@ def test_a_domain_grows_while_it_has_shares_and_keeps_the_rest(start_vcenter):
 )
 def test_taking_shares_away_needs_force(start_vcenter, options):
     vcenter = start_vcenter(serving(shares=40))
-    assert "has 40 file shares" in refuses(vcenter, MODULE, "precondition", **SCOPE, **options)
-    converges(vcenter, MODULE, **SCOPE, **options, force=True)
+    shares = list(vsan_of(vcenter).shares)
+    refusal = refuses(vcenter, MODULE, "precondition", **SCOPE, **options)
+    assert "has 40 file shares" in refusal and shares[0] in refusal
+    changes = converges(vcenter, MODULE, **SCOPE, **options, force=True)["changes"]
+    assert [line for line in changes if line.endswith(f"can lose access: {', '.join(shares)}")]
+
+
+def test_shares_that_come_back_with_the_service_keep_their_servers(start_vcenter):
+    vcenter = start_vcenter({**serving(shares=1), "file_service_ovf": "installed"}, file_service_off_keeps_domain=True)
+    succeeds(MODULE, **SCOPE, **OFF, force=True)
+    fewer = {**FILE_SERVICE, "file_service_domain": {**DOMAIN, "servers": DOMAIN["servers"][:2]}}
+    assert "has 1 file share" in fails(MODULE, "precondition", **SCOPE, **fewer)["msg"]
+    assert len(vsan_of(vcenter).domain.servers) == 3
+
+
+def test_an_appliance_that_is_still_being_downloaded_is_waited_for(start_vcenter):
+    vcenter = start_vcenter(vsan_fleet())
+    state = vcenter.state
+
+    def arrive():
+        state.file_service_ovf = "installed"
+        return True
+
+    # Under a name and an owner that give no hint, as neither is documented.
+    task = Task("task-1000", "VsanDownloadFileServiceOvf", state.hosts[0], "colleague", state.clock.now())
+    task.description, task.polls_left, task.work = "download", 6, arrive
+    state.tasks[task.moid] = task
+    succeeds(MODULE, **SCOPE, **FILE_SERVICE)
+    assert written(vcenter) == ["VsanClusterReconfig", "VsanClusterCreateFsDomain"]
+
+
+def test_a_running_service_checks_a_changed_domain_against_the_live_network_first(start_vcenter):
+    vcenter = start_vcenter(serving())
+    succeeds(MODULE, check=True, **SCOPE, file_service_domain={"name": "files", "dns_servers": "192.0.2.3"})
+    (check,) = [request.arguments for request in vcenter.requests if "Preflight" in request.call]
+    assert (check.get("scope"), check.get("domainUuid")) == ("advanced", vsan_of(vcenter).domain.uuid)
 
 
 @pytest.mark.parametrize("keeps", [True, False])
