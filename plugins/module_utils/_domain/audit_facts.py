@@ -26,7 +26,7 @@ from .vsan import VsanCluster
 from .vsan_policy import StoragePolicy
 
 NVIDIA_PREFIX = "10de:"
-UNSEEN_HOME = Gap(NOT_REVEALED, "The namespace is on several zones, or on a cluster that this account cannot see.")
+UNSEEN_HOME = Gap(NOT_REVEALED, "The namespace is on a cluster that this account cannot see.")
 
 
 @dataclass(frozen=True)
@@ -39,19 +39,19 @@ class NamespaceFacts:
 
 @dataclass(frozen=True)
 class PlacedVm:
-    """Any VM of an audited host. `journal` is the text of its entry."""
+    """Any VM of an audited host. `journal` is the text of its entry, and a Gap if the VM cannot be read."""
 
     name: str
     host: Host
     running: bool
-    journal: str | None
+    journal: str | Gap | None
 
 
 @dataclass(frozen=True)
 class Journals:
     """The text of each host's entry, by MOID, and vCenter's time. Both are empty where no job ever wrote one."""
 
-    hosts: Mapping[str, str] = field(default_factory=dict)
+    hosts: Mapping[str, str | Gap] = field(default_factory=dict)
     now: datetime | None = None
 
 
@@ -59,7 +59,8 @@ class Journals:
 class VSphere:
     """`drivers` has the version on each host that runs one, by MOID. `vsan` and `room` go by a cluster's MOID.
 
-    `vsan_declared` are the clusters in which the declared vSAN services are expected.
+    `vsan_declared` are the clusters in which the declared vSAN services are expected. A `home` is the MOID of a
+    Supervisor, and so is the `cluster` of each namespace.
     """
 
     loads: Sequence[HostLoad]
@@ -75,11 +76,19 @@ class VSphere:
     vms: Sequence[PlacedVm] | Gap = ()
     journals: Journals | Gap = field(default_factory=Journals)
 
-    def loads_of(self, cluster_moid: str | None) -> list[HostLoad]:
-        return [load for load in self.loads if load.host.ref.cluster and load.host.ref.cluster.moid == cluster_moid]
+    def supervisor_at(self, cluster_moid: str | None) -> Supervisor | None:
+        supervisors = () if isinstance(self.supervisors, Gap) else self.supervisors
+        return next((item for item in supervisors if cluster_moid in item.clusters), None)
 
-    def hosts_of(self, cluster_moid: str | None) -> list[Host]:
-        return [load.host for load in self.loads_of(cluster_moid)]
+    def clusters_of(self, home: str | None, zone: str | None = None) -> Sequence[str]:
+        supervisor = self.supervisor_at(home)
+        return (supervisor.zones or {}).get(zone or "") or supervisor.clusters if supervisor else ()
+
+    def loads_in(self, clusters: Sequence[str]) -> list[HostLoad]:
+        return [load for load in self.loads if load.host.ref.cluster and load.host.ref.cluster.moid in clusters]
+
+    def hosts_of(self, home: str | None) -> list[Host]:
+        return [load.host for load in self.loads_in(self.clusters_of(home))]
 
     def supervisor_name(self, moid: str) -> str:
         return next((item.name for item in known(self.supervisors) if item.moid == moid), moid)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .audit import BLOCKED, ERROR, INFO, WARNING, Gap, Problem, Rule, known, problem_if
 from .audit_facts import Facts
-from .host import Host
+from .host import UNREADABLE, Host
 from .host_report import drift, host_row
 from .text import listing
 
@@ -22,7 +22,7 @@ def _hosts(facts: Facts) -> Iterator[tuple[str, Host]]:
 
 def _gpu_hosts(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
     for name, host in _hosts(facts):
-        yield name, host if host.reachable else Gap(BLOCKED, "vCenter cannot reach the host.")
+        yield name, host if host.reachable else Gap(BLOCKED, host.problem or "vCenter cannot reach the host.")
 
 
 def _driving_hosts(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
@@ -52,6 +52,8 @@ def _peer_drivers(facts: Facts) -> Iterator[tuple[str, dict[str, str | Gap]]]:
 
 
 def _connected(host: Host) -> Problem | None:
+    if host.state == UNREADABLE:
+        return Problem(f"{host.why_away}.", fix="See the host's state, and this account's rights on it, in vCenter.")
     return None if host.reachable else Problem(f"The host is {host.state.replace('_', ' ')}.")
 
 

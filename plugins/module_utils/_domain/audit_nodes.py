@@ -186,7 +186,7 @@ def _operator_ready(found: GpuCluster) -> Problem | None:
             known(found.expected_nodes)
         return Problem("The GPU Operator is not installed.", fix="Declare operator on the cluster, and run site.")
     problem = problem_if(operator_problems(survey.operator))
-    node = next((dig(pod, "spec", "nodeName") for pod in sick_pods(survey.operator)), None)
+    node = next((str(dig(pod, "spec", "nodeName")) for pod in sick_pods(survey.operator)), "")
     if problem and node in found.inside.sick_pods:
         return Problem(f"{problem.evidence} On node {node}{found.host_note(node)}, {found.inside.sick_pods[node]}.")
     return problem

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from .audit import ERROR, WARNING, Gap, Problem, Rule, always, attempt, known
+from .audit import BLOCKED, ERROR, WARNING, Gap, Problem, Rule, always, attempt, known
 from .audit_facts import Facts, Journals, PlacedVm
-from .host import Host
+from .host import UNREADABLE, Host
 from .journal import ATTRIBUTE, Entry, decode
 from .timestamps import format_time
 
@@ -36,7 +36,7 @@ def _hosts(facts: Facts) -> Iterator[tuple[str, JournalledHost]]:
 
 
 def _host_entry(journals: Journals, host: Host) -> Entry | None:
-    return decode(journals.hosts.get(host.moid), host.name)
+    return decode(known(journals.hosts.get(host.moid)), host.name)
 
 
 def _is_alive(journals: Journals, entry: Entry) -> bool:
@@ -60,9 +60,11 @@ def _rollout_finished(subject: JournalledHost) -> Problem | None:
     return Problem(f"{evidence} {now}", fix=None if host.reachable else f"Bring the host back first. {RESUME}.")
 
 
-def _stopped_vms(facts: Facts) -> Iterator[tuple[str, JournalledVm | None]]:
+def _stopped_vms(facts: Facts) -> Iterator[tuple[str, JournalledVm | Gap | None]]:
     vsphere = known(facts.vsphere)
     journals = known(vsphere.journals)
+    for host in (load.host for load in vsphere.loads if load.host.state == UNREADABLE):
+        yield f"the VMs of {host.name}", Gap(BLOCKED, f"{host.why_away}.")
     stopped = [vm for vm in known(vsphere.vms) if vm.journal and not vm.running]
     yield from ((f"VM {vm.name} on {vm.host.name}", JournalledVm(journals, vm)) for vm in stopped)
     if not stopped:
@@ -70,7 +72,7 @@ def _stopped_vms(facts: Facts) -> Iterator[tuple[str, JournalledVm | None]]:
 
 
 def _vm_runs_again(subject: JournalledVm | None) -> Problem | None:
-    if subject is None or (entry := decode(subject.vm.journal, subject.vm.name)) is None:
+    if subject is None or (entry := decode(known(subject.vm.journal), subject.vm.name)) is None:
         return None
     journals, vm = subject
     if entry.purpose == "reconfiguration":

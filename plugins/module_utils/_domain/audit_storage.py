@@ -89,9 +89,10 @@ def _policies_in_use(facts: Facts) -> Iterator[tuple[str, PolicyInUse | Gap]]:
         elif item.found and item.found.policies and item.found.cluster not in vsphere.vsan:
             yield name, UNSEEN_HOME
         elif item.found and item.found.policies:
-            bound.setdefault(item.found.cluster, set()).update(item.found.policies)
-    for home, ids in bound.items():
-        cluster, state = vsphere.vsan[home]
+            for key in filter(vsphere.vsan.__contains__, vsphere.clusters_of(item.found.cluster)):
+                bound.setdefault(key, set()).update(item.found.policies)
+    for key, ids in bound.items():
+        cluster, state = vsphere.vsan[key]
         try:
             vsan = known(state)
             for policy in known(vsphere.policies) if vsan.enabled else ():
@@ -138,8 +139,10 @@ def _vsans(facts: Facts, service: str) -> Iterator[tuple[str, VsanCluster | Gap]
             yield f"vSAN of {name}", missing.gap
 
 
-def _hosts_kubeflow(facts: Facts, moid: str) -> bool:
+def _hosts_kubeflow(facts: Facts, cluster_moid: str) -> bool:
     """One cluster with Kubeflow settles it, whatever else cannot be read."""
+    supervisor = known(facts.vsphere).supervisor_at(cluster_moid)
+    moid = supervisor.moid if supervisor else cluster_moid
     answers = [attempt(partial(_has_kubeflow, cluster)) for cluster in facts.clusters if cluster.home == moid]
     homes = {f"namespace {item.name}" for item in known(facts.vsphere).existing_namespaces() if item.cluster == moid}
     answers += [gap for name, gap in facts.unsearched.items() if name in homes]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from .audit import (
@@ -25,10 +26,11 @@ from .audit_facts import UNSEEN_HOME, ClusterFacts, Facts, NamespaceFacts, VSphe
 from .documents import dig
 from .dpp import DirectPathDevice
 from .errors import GpuopsError
+from .host import UNREADABLE
 from .namespace import Namespace
-from .supervisor import Supervisor
+from .supervisor import Supervisor, unread_zones
 from .supply import check_supply
-from .text import counted, folded, near_names
+from .text import counted, folded, listing, near_names
 from .tkg_status import Observed, unreadiness
 from .tkg_tkc import topology_of
 from .tkg_topology import Pool
@@ -38,11 +40,22 @@ CREATE = "Create it with the playbook create_cluster, or correct its name."
 
 
 class Offer(NamedTuple):
-    """A VM class with devices, on the Supervisor whose cluster has the MOID `home`."""
+    """A VM class with devices, on the Supervisor with the MOID `home`. A pool may be bound to one `zone`."""
 
     vsphere: VSphere
     home: str
     vm_class: VmClass
+    zone: str | None = None
+
+    @property
+    def clusters(self) -> Sequence[str]:
+        return self.vsphere.clusters_of(self.home, self.zone)
+
+    def shortage(self, problem: Problem | None) -> Problem | None:
+        """With a note where vCenter does not show the Supervisor's zones, which may have what is missing."""
+        supervisor = self.vsphere.supervisor_at(self.home)
+        note = unread_zones([supervisor] if supervisor else [])
+        return problem and replace(problem, evidence=problem.evidence + note)
 
 
 class Demand(NamedTuple):
@@ -89,15 +102,18 @@ def _missing_profiles(offer: Offer) -> list[str]:
     offered = {name for host in hosts for name in host.vgpu_profiles if any(gpu.serves_vgpu for gpu in host.gpus)}
     if not any(host.reachable for host in hosts):
         raise NotExamined(BLOCKED, "vCenter can reach none of the Supervisor's hosts.")
-    return [
+    missing = [
         f"no host serves the vGPU profile {name}.{near_names(name, offered) if offered else ''}"
         for name in dict.fromkeys(offer.vm_class.devices.vgpus)
         if folded(name) not in map(folded, offered)
     ]
+    if unread := [host for host in hosts if missing and host.state == UNREADABLE]:
+        raise NotExamined(BLOCKED, f"{unread[0].name} may serve it. {unread[0].why_away}.")
+    return missing
 
 
 def _profile_offered(offer: Offer) -> Problem | None:
-    return problem_if(_missing_profiles(offer))
+    return offer.shortage(problem_if(_missing_profiles(offer)))
 
 
 def _declared_profiles(facts: Facts) -> Iterator[tuple[str, tuple[VSphere, str]]]:
@@ -135,8 +151,8 @@ def _class_devices(offer: Offer) -> Problem | None:
     try:
         unmet = check_supply(offer.vm_class.devices, offer.vsphere.hosts_of(offer.home), where)
     except GpuopsError as error:
-        return Problem(error.message)
-    return problem_if(item.message for item in unmet)
+        return offer.shortage(Problem(error.message))
+    return offer.shortage(problem_if(item.message for item in unmet))
 
 
 def _class_reservation(offer: Offer) -> Problem | None:
@@ -221,18 +237,18 @@ def _free_nodes(offer: Offer) -> tuple[int, str]:
     """How many more VMs of the class fit at most, and the device that sets that limit."""
     if _class_devices(offer):
         raise NotExamined(BLOCKED, "No host can supply the devices of the VM class.")
-    room, devices = known(offer.vsphere.room[offer.home]), offer.vm_class.devices
+    rooms, devices = [known(offer.vsphere.room.get(key, UNSEEN_HOME)) for key in offer.clusters], offer.vm_class.devices
     needed: Counter[str | DirectPathDevice] = Counter([*devices.vgpus, *devices.directpath])
     limits, doubts = [], []
     for device, count in needed.items():
-        figures = room[device]
-        if figures.remaining is None:
-            doubts.append(f"The free slots of {device} are not known: {figures.problem}.")
+        figures = [room[device] for room in rooms]
+        if unknown := [item for item in figures if item.remaining is None]:
+            doubts.append(f"The free slots of {device} are not known: {unknown[0].problem}.")
         else:
-            reason = f" ({figures.zero_reason.replace('_', ' ')})" if figures.zero_reason else ""
-            limits.append(
-                (figures.remaining // count, f"{counted(figures.remaining, 'free slot')} of {device}{reason}")
-            )
+            free = sum(item.remaining or 0 for item in figures)
+            reasons = listing(sorted({item.zero_reason.replace("_", " ") for item in figures if item.zero_reason}))
+            why = f" ({reasons})" if reasons and not free else ""
+            limits.append((free // count, f"{counted(free, 'free slot')} of {device}{why}"))
     if doubts and all(nodes for nodes, text in limits):
         raise NotExamined(NOT_REVEALED, doubts[0])
     return min(limits)
@@ -258,7 +274,7 @@ def _demands(facts: Facts) -> Iterator[tuple[str, Demand | Gap]]:
             found = known(cluster)
             for pool, vm_class in found.gpu_pools(facts.vsphere):
                 if found.home and isinstance(found.observed, Observed):
-                    offer = Offer(known(facts.vsphere), found.home, vm_class)
+                    offer = Offer(known(facts.vsphere), found.home, vm_class, pool.zone)
                     yield f"pool {pool.name} of {name}", Demand(offer, found.wanted.name, found.observed, pool)
         except NotExamined as missing:
             yield name, missing.gap
@@ -272,14 +288,14 @@ def _pool_fits(demand: Demand) -> Problem | None:
         raise NotExamined(
             NOT_REVEALED, "The autoscaler sets the pool's size, and its MachineDeployment cannot be read."
         )
-    vms = (vm for load in offer.vsphere.loads_of(offer.home) for vm in load.vms)
+    vms = (vm for load in offer.vsphere.loads_in(offer.clusters) for vm in load.vms)
     started = sum(vm.supervisor_managed and vm.name.startswith(f"{demand.cluster}-{pool.name}-") for vm in vms)
     waiting = size - max(started, dig(demand.observed.deployment(pool.name), "status", "readyReplicas") or 0)
     if waiting <= 0:
         return None
     nodes, limit = _free_nodes(offer)
     evidence = f"{waiting} of its {counted(size, 'node')} cannot all start: the hosts have {limit}."
-    return Problem(evidence) if nodes < waiting else None
+    return offer.shortage(Problem(evidence)) if nodes < waiting else None
 
 
 def _cluster_ready(cluster: ClusterFacts) -> Problem | None:

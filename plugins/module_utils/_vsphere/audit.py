@@ -18,6 +18,7 @@ from .._domain.gpu_devices import Devices
 from .._domain.gpu_usage import gpu_rows
 from .._domain.host import Host
 from .._domain.inventory import Entity, Scope, unescape
+from .._domain.namespace import Namespace
 from .._domain.supervisor import Supervisor
 from .._domain.text import folded, natural_key
 from .._report import document
@@ -47,7 +48,7 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
     in_scope = inventory.clusters(request.scope)
     placed = attempt(lambda: _read_places(vcenter, request, {cluster.moid for cluster in in_scope}))
     supervisors = placed if isinstance(placed, Gap) else placed[0]
-    homes = [] if isinstance(supervisors, Gap) else [item.moid for item in supervisors]
+    homes = [] if isinstance(supervisors, Gap) else [key for item in supervisors for key in item.clusters]
     loads = read_loads(vcenter.soap, list(dict.fromkeys([*inventory.hosts(request.scope), *inventory.hosts_of(homes)])))
     needs_none = supervisors == [] and not request.vm_classes
     declared = attempt(lambda: _declared_vsans(vcenter, request, homes))
@@ -73,15 +74,16 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
 
 
 def with_room(vcenter: VCenter, vsphere: VSphere, needed: Iterable[tuple[str, Devices]]) -> VSphere:
-    """One query for each Supervisor. `needed` pairs the MOID of its cluster with the devices of a class."""
+    """One query for each cluster of a Supervisor. `needed` pairs the MOID of that with the devices of a class."""
     wanted: dict[str, dict[str | DirectPathDevice, None]] = {}
     for home, devices in needed:
         wanted.setdefault(home, {}).update(dict.fromkeys([*devices.vgpus, *devices.directpath]))
     clusters = {cluster.moid: cluster for cluster in vcenter.inventory.clusters(Scope())}
     room = {
-        home: attempt(partial(_read_room, vcenter, vsphere, clusters[home], list(of_home)))
+        key: attempt(partial(_read_room, vcenter, vsphere, clusters[key], list(of_home)))
         for home, of_home in wanted.items()
-        if home in clusters
+        for key in vsphere.clusters_of(home)
+        if key in clusters
     }
     return replace(vsphere, room=room)
 
@@ -108,15 +110,19 @@ def _read_places(
     everywhere = read_supervisors(vcenter, Scope())
     homes = attempt(lambda: read_namespace_homes(vcenter.rest)) if everywhere else {}
     if isinstance(homes, Gap):
-        return [item for item in everywhere if item.moid in in_scope], homes
-    wanted = {name: NamedNamespace(name) for name, home in homes.items() if request.discover and home in in_scope}
+        return [item for item in everywhere if in_scope.intersection(item.clusters)], homes
+    owners = {key: item.moid for item in everywhere for key in item.clusters}
+    reached = {owners.get(key, key) for key in in_scope}
+    placed = {name: owners.get(home or "", home) for name, home in homes.items()}
+    wanted = {name: NamedNamespace(name) for name, home in placed.items() if request.discover and home in reached}
     wanted.update((item.name, item) for item in request.namespaces)
 
     def read(name: str) -> NamespaceFacts:
-        found = attempt(lambda: read_namespace(vcenter.rest, name)) if name in homes else None
-        return NamespaceFacts(wanted[name], found)
+        found = attempt(lambda: read_namespace(vcenter.rest, name)) if name in placed else None
+        at_home = replace(found, cluster=placed[name] or found.cluster) if isinstance(found, Namespace) else found
+        return NamespaceFacts(wanted[name], at_home)
 
-    concerned = {*in_scope, *(homes.get(name) for name in wanted)}
+    concerned = {*reached, *(placed.get(name) for name in wanted)}
     return [item for item in everywhere if item.moid in concerned], side_by_side(read, sorted(wanted, key=natural_key))
 
 
@@ -131,24 +137,24 @@ def _read_vms(vcenter: VCenter, hosts: Sequence[Host]) -> list[PlacedVm]:
     """All of them, since a host that is out of reach does not say which have a GPU."""
     homes, key = {vm: host for host in hosts for vm in host.vms}, vcenter.journal.key()
     paths = ["name", "runtime.powerState", *([] if key is None else ["customValue"])]
+    found, problems = vcenter.soap.survey(vim.VirtualMachine, homes, paths, "read the VMs")
     vms = [
-        PlacedVm(
-            unescape(values.get("name", vm)),
-            homes[vm],
-            values.get("runtime.powerState") == "poweredOn",
-            journal_text(values, key),
-        )
-        for vm, values in vcenter.soap.properties(vim.VirtualMachine, homes, paths, "read the VMs").items()
+        PlacedVm(unescape(it["name"]), homes[vm], it.get("runtime.powerState") == "poweredOn", journal_text(it, key))
+        for vm, it in found.items()
     ]
+    # Where no job ever wrote an entry, a VM that cannot be read has none either.
+    for vm, error in () if key is None else problems.items():
+        vms.append(PlacedVm(vcenter.soap.names.get(vm, vm), homes[vm], False, Gap(error.code, error.message)))
     return sorted(vms, key=lambda vm: natural_key(vm.name))
 
 
 def _read_journals(vcenter: VCenter, hosts: Sequence[Host]) -> Journals:
-    key = vcenter.journal.key()
+    soap, key = vcenter.soap, vcenter.journal.key()
     if key is None:
         return Journals()
-    found = vcenter.soap.properties(vim.HostSystem, (host.moid for host in hosts), ["customValue"], "read the journal")
-    return Journals({host: text for host, it in found.items() if (text := journal_text(it, key))}, vcenter.soap.now())
+    found, problems = soap.survey(vim.HostSystem, (host.moid for host in hosts), ["customValue"], "read the journal")
+    texts = {host: text for host, values in found.items() if (text := journal_text(values, key))}
+    return Journals({**texts, **{host: Gap(it.code, it.message) for host, it in problems.items()}}, soap.now())
 
 
 def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:
@@ -179,4 +185,5 @@ def _read_room(
         for item in devices
     ]
     target = Target(cluster)
-    return dict(zip(devices, read_capacity(vcenter, subjects, [target], loads=vsphere.loads_of(cluster.moid))[target]))
+    table = read_capacity(vcenter, subjects, [target], loads=vsphere.loads_in([cluster.moid]))
+    return dict(zip(devices, table[target]))

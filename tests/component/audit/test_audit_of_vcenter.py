@@ -8,6 +8,7 @@ from pyVmomi import vmodl
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.rest import namespaces
 from ansible_collections.gpuops.vsphere.tests.support.audit import (
     DECLARED,
+    JOURNAL,
     VCENTER_STATES,
     broken_classes,
     broken_hosts,
@@ -17,6 +18,7 @@ from ansible_collections.gpuops.vsphere.tests.support.audit import (
     gaps,
     having,
     healthy_fleet,
+    journal_entry,
 )
 from ansible_collections.gpuops.vsphere.tests.support.fleets import VERSIONS, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
@@ -112,7 +114,7 @@ def test_a_read_only_user_is_told_what_each_missing_privilege_hides(start_vcente
 def test_no_read_that_fails_stops_the_audit_or_lets_a_broken_rule_pass(start_vcenter):
     vcenter = start_vcenter(fleet_with(*VCENTER_STATES))
     whole = succeeds(MODULE, **DECLARED)
-    essential = ("*Login", "*Logout", "*RetrievePropertiesEx", "RetrieveServiceContent", "*.xml", "DELETE *")
+    essential = ("*Login", "*Logout", "*RetrievePropertiesEx", "Retrieve[SV]*", "*.xml", "DELETE *")
     calls = {request.call for request in vcenter.requests} - {
         it.call for glob in essential for it in vcenter.calls(glob)
     }
@@ -132,6 +134,25 @@ def test_a_host_that_does_not_tell_its_driver_hides_no_drift_among_the_others(st
     vcenter = start_vcenter(fleet(host(), host("esx02", driver="550.54.10"), host("esx03")))
     vcenter.fail("fetchSoftwarePackages", fault=vmodl.fault.SystemError(reason="No."), target="esx03", times=None)
     assert [item["id"] for item in succeeds(MODULE)["findings"]] == ["driver.drift"]
+
+
+def test_a_host_or_vm_that_cannot_be_read_costs_only_its_own_checks(start_vcenter):
+    vms = [{"name": name, "power_state": "poweredOff"} for name in ("odd", "trainer")]
+    vcenter = start_vcenter(fleet(host(), host("esx02", graphics="shared", vms=vms)))
+    vcenter.state.set_custom_value(vcenter.state.vm("trainer"), JOURNAL, journal_entry("evacuation"))
+    vcenter.withhold("esx01", "config.*", vmodl.fault.HostCommunication())
+    vcenter.withhold("esx01", "customValue", vmodl.fault.HostCommunication())
+    vcenter.withhold("odd", "runtime.*", vmodl.fault.SystemError(reason="No."))
+    result = succeeds(MODULE)
+    assert found(result) == [
+        ("host.connected", "host esx01"),
+        ("host.mode", "host esx02"),
+        ("rollout.vms", "VM trainer on esx02"),
+    ]
+    missed = {(item["id"], item["object"]): item["reason"] for item in result["not_examined"]}
+    assert "vCenter cannot read config." in missed["host.mode", "host esx01"]
+    assert [name for rule, name in missed if rule == "rollout.hosts"] == ["host esx01"]
+    assert [name for rule, name in missed if rule == "rollout.vms"] == ["the VMs of esx01", "VM odd on esx02"]
 
 
 def test_what_is_declared_and_missing_is_a_finding(start_vcenter):
@@ -234,12 +255,11 @@ def test_the_number_of_requests_does_not_grow_with_the_hosts(start_vcenter):
     assert requests(1) == requests(60) <= 30
 
 
-@pytest.mark.parametrize("home", ["", "domain-c999"])
-def test_a_namespace_on_hosts_out_of_sight_is_not_examined(start_vcenter, monkeypatch, home):
-    """Its Supervisor spans zones, or the account may not see the cluster."""
+def test_a_namespace_on_hosts_out_of_sight_is_not_examined(start_vcenter, monkeypatch):
+    """The account may not see the cluster."""
     start_vcenter(healthy_fleet())
     summary = namespaces._summary
-    monkeypatch.setattr(namespaces, "_summary", lambda *arguments: {**summary(*arguments), "cluster": home})
+    monkeypatch.setattr(namespaces, "_summary", lambda *arguments: {**summary(*arguments), "cluster": "domain-c999"})
     result = succeeds(MODULE, clusters=[{"supervisor": {"namespace": "ml", "workload_cluster": "training"}}])
     assert result["findings"] == []
     for rule in ("profile.offered", "class.devices", "slots.spare", "cluster.ready", "storage.hosts"):
