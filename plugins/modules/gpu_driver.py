@@ -10,7 +10,7 @@ module: gpu_driver
 short_description: Install NVIDIA's host driver on ESXi hosts, through a vLCM image or as VIBs
 description:
   - On a cluster that a vSphere Lifecycle Manager image manages, give O(components) and O(depots). On other hosts, give
-    O(vib_urls) and O(version). The wrong kind is refused.
+    O(vib_urls) and O(version). The wrong kind is refused, and so is a standalone host with an image of its own.
   - Without O(allow_reboot), no host is disturbed. The depots are imported and the image is saved, or for VIBs nothing
     is written, and RV(hosts) says which hosts still need the driver.
   - With O(allow_reboot), the hosts in scope that need it get the driver and one reboot, and no other host of the
@@ -60,8 +60,22 @@ options:
       - The version of the driver in O(vib_urls), in quotes. Either the release, as in V(550.54.10), or the VIB's full
         version.
     type: raw
+  daemon_version:
+    description:
+      - The release of the management daemon in O(vib_urls), which can be older than that of the driver.
+      - Left out, it is read from the name that NVIDIA gave the file. If the file was renamed, any daemon of the
+        driver's branch counts, such as 580.65.05 for the driver 580.178.05.
+    type: raw
+    version_added: 0.2.0
+  allow_downgrade:
+    description:
+      - Permits an older driver than a host in scope or the cluster's image has, or the same driver with an older
+        daemon. Without it, the task fails before its first write.
+    type: bool
+    default: false
+    version_added: 0.2.0
   allow_reboot:
-    description: Leave to put hosts into maintenance mode, install the driver and reboot them.
+    description: Whether to put hosts into maintenance mode, install the driver and reboot them.
     type: bool
     default: false
   check_privileges:
@@ -74,7 +88,7 @@ options:
     description:
       - vLCM always applies the whole image. By default the task fails before its first write, with or without
         O(allow_reboot), if that would change anything but O(components) on a host that needs the driver, such as its
-        ESXi version or a VIB that was installed by hand. This is the leave to go ahead.
+        ESXi version or a VIB that was installed by hand. This permits it.
     type: bool
     default: false
   accept_eula:
@@ -97,6 +111,7 @@ options:
     default: 3600
 notes:
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.Image) to list packages.
+  - A standalone host needs C(VcIntegrity.lifecycleSettings.Read), to tell whether it has an image.
   - An image needs C(VcIntegrity.lifecycleSoftwareSpecification.Read), and to change it
     C(VcIntegrity.lifecycleSoftwareSpecification.Write) and C(VcIntegrity.lifecycleSettings.Read). Importing a depot
     needs C(VcIntegrity.lifecycleSettings.Write).
@@ -120,7 +135,7 @@ EXAMPLES = r"""
       - https://depot.example.com/nvidia/management-daemon.zip
     components:
       NVD-AIE-800: 550.54.10-1OEM.800.1.0.20613240
-      nvd-gpu-mgmt-daemon: 550.54.10-1OEM.700.1.0.15843807
+      nvd-gpu-mgmt-daemon: 550.54.10-0.0.0000
   register: driver
 
 - name: Install it as VIBs on two hosts without an image, one after the other
@@ -136,7 +151,8 @@ EXAMPLES = r"""
 RETURN = r"""
 hosts:
   description:
-    - The hosts. C(reboot_required) is true for one that does not run the wanted driver yet.
+    - The hosts. C(reboot_required) is true for one that does not run the wanted driver yet, and C(change)
+      then tells from which versions to which it has to go.
     - C(version) and C(packages) are NVIDIA's entries in the host's package list, in check mode as they are now.
       C(loaded) is null on a host with no GPU outside passthrough.
   returned: success
@@ -146,6 +162,7 @@ hosts:
     - name: esx01.example.com
       moid: host-10
       reboot_required: false
+      change: null
       version: 550.54.10-1OEM.800.1.0.20613240
       packages:
         NVD-AIE_ESXi_8.0.0_Driver: 550.54.10-1OEM.800.1.0.20613240
@@ -170,7 +187,7 @@ changes:
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..module_utils._domain import driver, driver_rollout
+from ..module_utils._domain import driver, driver_change, driver_rollout
 from ..module_utils._domain.driver import Installed
 from ..module_utils._domain.driver_image import require_method
 from ..module_utils._domain.driver_rollout import Windows
@@ -192,7 +209,7 @@ from ..module_utils._vsphere.driver_rollout import (
 )
 from ..module_utils._vsphere.maintenance import read_status
 from ..module_utils._vsphere.rest_tasks import Patience
-from ..module_utils._vsphere.vlcm import clusters_with_image, read_image
+from ..module_utils._vsphere.vlcm import clusters_with_image, read_image, standalone_with_image
 
 
 def make_plan(task: Task) -> Plan:
@@ -204,7 +221,8 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     refs = vcenter.inventory.hosts(scope)
     clusters = list(dict.fromkeys(ref.cluster for ref in refs if ref.cluster))
-    require_method(refs, clusters_with_image(vcenter.soap, clusters), request)
+    with_image = clusters_with_image(vcenter.soap, clusters) | standalone_with_image(vcenter.rest, refs)
+    require_method(refs, with_image, request)
     this_run = current_run(task, vcenter, "rollout")
     holds_hosts = params["allow_reboot"] and not task.check_mode
     patience = Patience(timeout, lease_keeper(vcenter, refs if holds_hosts else (), this_run))
@@ -214,6 +232,9 @@ def make_plan(task: Task) -> Plan:
         read_settled(vcenter, refs, request, this_run, patience), params["on_unreachable"]
     )
     hosts, without_gpu = driver.split_concerned(read_installed(vcenter, reachable, request), request)
+    if not params["allow_downgrade"]:
+        of_images = {f"the image of cluster '{cluster.name}'": image.components for cluster, image in images.items()}
+        driver_change.refuse_downgrades({**{item.ref.name: item.packages for item in hosts}, **of_images}, request)
     windows = driver_rollout.plan_windows(hosts, request, this_run) if params["allow_reboot"] else Windows()
     left_out += [skipped(item.status, "no NVIDIA GPU") for item in without_gpu]
     left_out += [skipped(item.status, f"{item.status.why_out} on someone else's behalf") for item in windows.held]
@@ -229,11 +250,12 @@ def make_plan(task: Task) -> Plan:
     notes = require_ready(job, windows)
     before, after = driver_rollout.host_diff(windows, request)
 
+    def row(item: Installed, done: Collection[str]) -> dict[str, Any]:
+        waits = driver.is_pending(item, request) and item.ref.moid not in done
+        return driver.host_row(item, waits, driver_change.describe_install(item, request) if waits else None)
+
     def result(current: Sequence[Installed], done: Collection[str]) -> dict[str, Any]:
-        rows = [
-            driver.host_row(item, driver.is_pending(item, request) and item.ref.moid not in done) for item in current
-        ]
-        return hosts_result(rows, left_out)
+        return hosts_result([row(item, done) for item in current], left_out)
 
     def confirm() -> dict[str, Any]:
         again = read_status(vcenter, [item.ref for item in hosts if item.ref.moid in windows.moids])
@@ -245,7 +267,11 @@ def make_plan(task: Task) -> Plan:
         steps=[*image_plan.steps, *(step for window in windows.in_order for step in Remediation(job, window).steps())],
         before={**image_plan.before, **before},
         after={**image_plan.after, **after},
-        warnings=[*driver_rollout.warnings(hosts, windows, request), *notes],
+        warnings=[
+            *driver_rollout.warnings(hosts, windows, request),
+            *driver_change.daemons_left_behind(pending, request),
+            *notes,
+        ],
         confirm=confirm,
     )
 
@@ -257,6 +283,8 @@ def main() -> None:
         depots={"type": "raw"},
         vib_urls={"type": "raw"},
         version={"type": "raw"},
+        daemon_version={"type": "raw"},
+        allow_downgrade={"type": "bool", "default": False},
         allow_reboot={"type": "bool", "default": False},
         check_privileges={"type": "bool", "default": False},
         allow_other_changes={"type": "bool", "default": False},

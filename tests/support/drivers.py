@@ -4,7 +4,7 @@ from __future__ import annotations
 
 OLD = "535.54.06-1OEM.800.1.0.20613240"
 NEW = "550.54.10-1OEM.800.1.0.20613240"
-NEW_DAEMON = "550.54.10-1OEM.700.1.0.15843807"
+NEW_DAEMON = "550.54.10-0.0.0000"
 DEPOTS = ["https://depot.example.com/driver.zip", "https://depot.example.com/daemon.zip"]
 VIBS = ["https://depot.example.com/driver.vib", "https://depot.example.com/daemon.vib"]
 BROKEN_VIB = "https://depot.example.com/broken.vib"
@@ -49,7 +49,7 @@ def fleet(method, count=3, image=None, driver=OLD, **hosts):
         ],
         "vibs": [
             {"url": VIBS[0], "name": "NVD-AIE_ESXi_8.0.0_Driver", "version": NEW},
-            {"url": VIBS[1], "name": "nvdgpumgmtdaemon", "version": NEW_DAEMON},
+            {"url": VIBS[1], "name": "nvdgpumgmtdaemon", "version": "550.54.10-1OEM.700.1.0.15843807"},
             {"url": BROKEN_VIB, "name": "NVD-AIE_ESXi_8.0.0_Driver", "version": NEW, "error": "No space left"},
         ],
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from .driver import Installed, Request, is_installed, named_versions, reboot_ahead
+from .driver import Installed, Request, is_installed, reboot_ahead
 from .errors import NotFound, PreconditionFailed
 from .inventory import Entity, HostRef
 from .text import listing, near_names
@@ -47,7 +47,13 @@ class Compliance:
 
 
 def require_method(hosts: Sequence[HostRef], with_image: Collection[str], request: Request) -> None:
-    """`with_image` holds the MOIDs of the clusters that vLCM manages."""
+    """`with_image` holds the MOIDs of the clusters and standalone hosts that vLCM manages."""
+    if solo := [host.name for host in hosts if host.moid in with_image]:
+        raise PreconditionFailed(
+            f"A vLCM image of its own manages {listing(solo)}, and its next remediation would remove a VIB installed "
+            "by hand. gpu_driver edits only the images of clusters, so add the driver to that image in the vSphere "
+            "Client, under the host's Updates > Image."
+        )
     misfits = [
         host for host in hosts if bool(host.cluster and host.cluster.moid in with_image) != bool(request.components)
     ]
@@ -151,5 +157,7 @@ def require_applicable(hosts: Sequence[Installed], scan: Mapping[str, Compliance
             )
 
 
-def describe_edit(cluster: Entity, edit: Mapping[str, str]) -> str:
-    return f"{cluster.name}: put {named_versions(edit)} into the image"
+def describe_edit(cluster: Entity, image: Image, edit: Mapping[str, str]) -> list[str]:
+    return [
+        f"{cluster.name}: image: {name} {image.components.get(name, 'none')} -> {new}" for name, new in edit.items()
+    ]

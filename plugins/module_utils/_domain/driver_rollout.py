@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .driver import Installed, Request, driver_version, is_installed, is_pending
-from .maintenance import HostStatus, Run, check_budget, refuse_live_jobs
+from .maintenance import HostStatus, Run, check_budget, is_ours, refuse_live_jobs
 
 OWN_SUFFIX = "/gpu_driver"
 
@@ -44,11 +44,12 @@ def refuse_other_jobs(hosts: Sequence[HostStatus], run: Run) -> None:
 def plan_windows(hosts: Sequence[Installed], request: Request, run: Run) -> Windows:
     """The caller's batch, then what an interrupted run left, then the hosts in service one by one."""
     batch, interrupted, fresh, held = (list[Installed]() for kind in range(4))
+    any_purpose = replace(run, purpose="maintenance")
     for item in hosts:
         entry, pending = item.status.entry, is_pending(item, request)
-        if entry and entry.run == run.id and item.status.in_maintenance:
+        if entry and entry.run == run.id and item.status.in_maintenance and is_ours(item.status, any_purpose):
             batch += [item] if pending else []
-        elif entry and entry.purpose == "rollout" and (item.status.why_out or not pending):
+        elif entry and is_ours(item.status, run) and (item.status.why_out or not pending):
             # A host that needs no driver is ours to close only if it went down for one.
             interrupted += [item] if pending or entry.run.endswith(OWN_SUFFIX) else []
         elif pending:

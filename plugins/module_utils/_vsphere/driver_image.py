@@ -74,7 +74,8 @@ def plan_images(
         steps.append(Step([], partial(confirm_catalog, rest, request)))
     for cluster, edit in edits.items():
         commit = partial(commit_components, rest, cluster, request, patience)
-        steps += [Step([driver_image.describe_edit(cluster, edit)], commit), Step([], partial(confirm, cluster))]
+        lines = driver_image.describe_edit(cluster, images[cluster], edit)
+        steps += [Step(lines, commit), Step([], partial(confirm, cluster))]
     return ImagePlan(
         steps,
         {

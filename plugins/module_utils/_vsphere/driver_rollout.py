@@ -9,6 +9,7 @@ from functools import partial
 
 from .._domain import driver, maintenance, reboot
 from .._domain.driver import Installed, Request
+from .._domain.driver_change import describe_install
 from .._domain.driver_image import Image
 from .._domain.driver_rollout import Window, Windows, in_service, own_run, require_room
 from .._domain.errors import GpuopsError, OutcomeUnknown, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
@@ -125,7 +126,7 @@ class Remediation:
     def _install_steps(self, pending: Sequence[Installed]) -> list[Step]:
         request = self.job.request
         lacking = [item.ref for item in pending if not driver.is_installed(item, request)]
-        installs = {ref: f"{ref.name}: install {request}" for ref in lacking}
+        installs = {item.ref: line for item in pending if (line := describe_install(item, request))}
         reboots = {item.ref: f"{item.ref.name}: reboot" for item in pending}
         if request.components:
             return [Step([*installs.values(), *reboots.values()], partial(self._apply_image, lacking))]
@@ -190,7 +191,11 @@ class Remediation:
 
     def _finish_install(self, ref: HostRef) -> None:
         job = self.job
-        finish_install(job.vcenter.soap, ref, self.install_tasks[ref.moid], job.request.vib_urls, job.patience)
+        if finish_install(job.vcenter.soap, ref, self.install_tasks[ref.moid], job.request.vib_urls, job.patience):
+            return
+        (item,) = read_installed(job.vcenter, self._held([ref]), job.request)
+        if not item.host.reboot_flagged and (problem := driver.not_confirmed(item, job.request)):
+            raise TaskFailed(f"{ref.name} has these VIBs already, so a reboot would not help. Yet {problem}.")
 
     def _reboot(self, ref: HostRef) -> None:
         """vLCM reboots a host by itself, unless it could install the driver live."""

@@ -33,7 +33,8 @@ def start_install(soap: Soap, host: HostRef, urls: Sequence[str]) -> str:
     return start_task(soap, install, doing)
 
 
-def finish_install(soap: Soap, host: HostRef, task: str, urls: Sequence[str], patience: Patience) -> None:
+def finish_install(soap: Soap, host: HostRef, task: str, urls: Sequence[str], patience: Patience) -> bool:
+    """False if the host's installer says that it had every VIB already."""
     try:
         result = finish_task(soap, task, _doing(host), patience.timeout, patience.each_poll)
     except TaskFailed:
@@ -42,8 +43,10 @@ def finish_install(soap: Soap, host: HostRef, task: str, urls: Sequence[str], pa
             raise
         raise _failure(host, _installer_error(fault.text) or describe(fault), urls) from None
     # The task can succeed although the host's installer did not.
-    if problem := _installer_error(result.xmlResult if result else None):
+    answer = (result.xmlResult if result else None) or ""
+    if problem := _installer_error(answer):
         raise _failure(host, problem, urls)
+    return "<vib-installed" in answer or "<vib-skipped" not in answer
 
 
 def hosts_installing(soap: Soap, hosts: Sequence[HostRef]) -> list[HostRef]:

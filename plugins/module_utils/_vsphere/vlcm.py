@@ -20,7 +20,7 @@ from .._domain.errors import (
 from .._domain.inventory import Entity, HostRef
 from .._domain.text import listing
 from .._domain.url import shown
-from .._waiting import Transient
+from .._waiting import Transient, side_by_side
 from .rest import Rest, error_notes, segment
 from .rest_tasks import Patience, finish_rest_task, when_not_busy
 from .sdk import vim
@@ -41,6 +41,19 @@ def clusters_with_image(soap: Soap, clusters: Iterable[Entity]) -> set[str]:
     moids = (cluster.moid for cluster in clusters)
     found = soap.properties(vim.ClusterComputeResource, moids, ["lifecycleManaged"], "read the clusters")
     return {key for key, values in found.items() if values.get("lifecycleManaged")}
+
+
+def standalone_with_image(rest: Rest, hosts: Iterable[HostRef]) -> set[str]:
+    def has_image(host: HostRef) -> bool:
+        path = f"/esx/settings/hosts/{segment(host.moid)}/enablement/software"
+        try:
+            return bool(rest.get(path, f"read whether a vLCM image manages {host.name}", READ_DEPOTS)["enabled"])
+        except (NotFound, Unsupported):
+            # vSphere 7 lacks the route, and later ones may refuse it for a host without an image.
+            return False
+
+    standalone = [host for host in hosts if not host.cluster]
+    return {host.moid for host, managed in zip(standalone, side_by_side(has_image, standalone)) if managed}
 
 
 def read_catalog(rest: Rest) -> Catalog:

@@ -227,13 +227,14 @@ def plan_calls(
 ) -> list[Options]:
     """For each job that may reboot and has something to do, the job and the options that plan its rollout."""
     pending, planned = pending_hosts(configured), []
+    installs = {row["moid"]: row["change"] for row in outcome(configured, hosts="hosts")["hosts"] if row.get("change")}
     for job, survey in zip(all_jobs, module_results([surveys])):
         mine = [host["moid"] for host in survey["hosts"] if host["moid"] in pending]
         if job["allow_reboot"] and (mine or survey["interrupted"]):
             assumed = {key: job["vgpu_migration"].get(key) for key in ("enabled", "drs_automation")}
             limits = {key: job["rollout"][key] for key in ("max_unavailable", "pinned_vms")}
             options = {**job["survey"], **limits, "assume_vgpu_migration": assumed, "pending": mine}
-            planned.append({"job": job, "options": options})
+            planned.append({"job": job, "options": options, "installs": installs})
     return planned
 
 
@@ -266,6 +267,7 @@ def _batch(
         "reboots": reboots,
         # A host that an interrupted run has rebooted already is only checked and returned to service.
         "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in call["options"]["pending"]],
+        "installs": [call["installs"][moid] for moid in moids if reboots and moid in call["installs"]],
         **{key: [vm for vm in plan.get(key, ()) if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
         "enter": {**maintenance, **_entering(rollout)},
         "driver": driver,

@@ -18,7 +18,7 @@ def rollout_lines(batches: Iterable[Row]) -> list[str]:
     lines = []
     for batch in batches:
         to_start = [vm for vm in (*batch["outages"], *batch["vms_off"]) if not vm["supervisor_managed"]]
-        lines += [vm["change"] for vm in batch["outages"]]
+        lines += [vm["change"] for vm in batch["outages"]] + batch["installs"]
         lines += [
             f"{name}: maintenance mode, reboot, back in service"
             if name in batch["rebooted"]
@@ -33,7 +33,7 @@ def finished(batch: Row, entered: Row, rebooted: Row) -> Options:
     """The batch as it went, out of the results of host_maintenance and host_reboot."""
     unplanned = {row["name"] for row in rebooted.get("hosts", ()) if row["rebooted"]}
     return {
-        **{key: batch[key] for key in ("names", "moids", "vms_off")},
+        **{key: batch[key] for key in ("names", "moids", "installs", "vms_off")},
         "outages": entered.get("outages", []),
         "rebooted": [name for name in batch["names"] if name in batch["rebooted"] or name in unplanned],
     }

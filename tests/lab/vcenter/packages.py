@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import Any
 
 DRIVER_COMPONENT, DAEMON_COMPONENT = "NVD-AIE-800", "nvd-gpu-mgmt-daemon"
+# NVIDIA ships the daemon's component as <release>-0.0.0000, and its VIB with the build of the oldest ESXi that it fits.
+DAEMON_BUILD, DAEMON_VIB_BUILD = "-0.0.0000", "-1OEM.700.1.0.15843807"
 BUILDS = {"7.0.3": "21930508", "8.0.3": "24022510", "9.0.0": "24755229"}
 
 
@@ -33,7 +35,8 @@ class Component:
 
     def package(self, esxi_version: str) -> tuple[str, str]:
         usual = {"driver": f"NVD-VMware_ESXi_{esxi_version[0]}.0.0_Driver", "daemon": "nvdgpumgmtdaemon"}
-        return self.vib or usual.get(self.kind or "", self.name), self.vib_version or self.version
+        version = self.version.replace(DAEMON_BUILD, DAEMON_VIB_BUILD) if self.kind == "daemon" else self.version
+        return self.vib or usual.get(self.kind or "", self.name), self.vib_version or version
 
 
 @dataclass
@@ -101,7 +104,8 @@ def driver_in(components: dict[str, Component]) -> str | None:
 
 def with_driver(components: dict[str, Component], version: str | None) -> dict[str, Component]:
     names = [name for name, it in components.items() if it.kind] or [DRIVER_COMPONENT, DAEMON_COMPONENT]
-    return overlaid(components, dict.fromkeys(names, version))
+    of_daemon = version and version.partition("-")[0] + DAEMON_BUILD
+    return overlaid(components, {name: of_daemon if "daemon" in name.lower() else version for name in names})
 
 
 def overlaid(components: dict[str, Component], versions: dict[str, Any]) -> dict[str, Component]:

@@ -47,6 +47,15 @@ def _enablement(call: Call, moid: str) -> Json:
     return {"enabled": _cluster(call.state, moid).image is not None}
 
 
+def _host_enablement(call: Call, moid: str) -> Json:
+    host = call.state.entities.get(moid)
+    if not isinstance(host, Host):
+        raise ApiError("NOT_FOUND", f"Host {moid} was not found.")
+    if not host.cluster.standalone:
+        raise ApiError("UNSUPPORTED", f"Host {moid} is part of a cluster.")
+    return {"enabled": host.cluster.image is not None}
+
+
 def _software(call: Call, moid: str) -> Json:
     image = managed(call.state, moid)[1]
     return image_data.software_info(image, image.components)
@@ -172,6 +181,13 @@ def _last_apply(call: Call, moid: str) -> Json:
 ROUTES = [
     Route(
         "GET", "/api/esx/settings/clusters/{}/enablement/software", _enablement, "VcIntegrity.lifecycleSettings.Read"
+    ),
+    Route(
+        "GET",
+        "/api/esx/settings/hosts/{}/enablement/software",
+        _host_enablement,
+        "VcIntegrity.lifecycleSettings.Read",
+        since=(8, 0, 0),
     ),
     Route("GET", "/api/esx/hosts/{}/software/installed-components", _installed, READ),
     Route("GET", BASE, _software, READ),
