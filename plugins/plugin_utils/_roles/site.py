@@ -93,7 +93,7 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
         lines.append(f"{what}: {named_vms(hosts['outages'])}.")
     lines += hosts_left(hosts)
     lines += [
-        f"Cluster {item['namespace']}/{item['name']} runs {item['version']} and is ready."
+        f"Cluster {item['namespace']}/{item['name']} runs {item['version']} and is ready at {item['endpoint']}."
         for item in clusters.get("clusters", ())
         if item["ready"]
     ]
