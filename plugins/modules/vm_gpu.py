@@ -11,8 +11,10 @@ short_description: Set the vGPU and Dynamic DirectPath IO devices of a VM
 description:
   - Gives an ordinary VM exactly the listed devices of each kind. A kind that is left out stays as it is, and so do
     devices that are bound to one PCI address.
-  - A VM with such a device gets all its memory reserved. One with a compute (C series) vGPU or a whole GPU also gets
-    64-bit MMIO, sized to the power of two above the memory of its cards. Neither is ever lowered.
+  - A VM with such a device gets all its memory reserved. One with a whole GPU, a compute (C series) vGPU or a vGPU
+    above 16 GB also gets 64-bit MMIO, and so does one with 32 GB of memory or more and any vGPU of a card above 16 GB.
+    The size is at least NVIDIA's figure for the card. Neither setting is ever lowered.
+  - Several vGPUs have to be of one board type and one series, and on ESXi 7 each has to be a whole GPU.
   - A VM that is off and has the right devices gets these settings if it could not start without them. One that runs
     with the right devices is left alone.
   - Firmware and hardware version are never changed. Dynamic DirectPath IO needs hardware version 17, and 64-bit MMIO
@@ -162,7 +164,7 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap, ref = vcenter.soap, find_vm(vcenter, scope, *named)
     machine, peers = read_machine(soap, ref, timeout), with_their_clusters(vcenter.inventory, [ref.host])
-    vm, current, hosts = machine.vm, machine.settings, survey_hosts(soap, peers, offers=True)
+    vm, current, hosts = machine.vm, machine.settings, survey_hosts(soap, peers)
     wanted = vm_gpu.wanted_settings(machine, wanted_devices(request, current.devices, hosts), hosts)
     changes, this_run = vm_gpu.describe(machine, wanted), current_run(task, vcenter)
     entry = read_vm_entries(vcenter.journal, [vm]).get(vm.moid)

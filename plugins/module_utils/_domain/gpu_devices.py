@@ -9,8 +9,9 @@ from typing import Any
 from .device import DeviceSelector, parse_device
 from .dpp import DirectPathDevice
 from .errors import Ambiguous, NotFound
+from .gpu_models import vsphere_spelling
 from .host import Host
-from .text import as_list, folded, known_keys, listing, name_list, one_name, optional_number
+from .text import as_list, known_keys, listing, name_list, one_name, optional_number
 
 MOST_OF_ONE_DEVICE = 64
 
@@ -68,11 +69,11 @@ def parse_device_request(params: Mapping[str, Any]) -> DeviceRequest:
 def wanted_devices(request: DeviceRequest, current: Devices, hosts: Sequence[Host]) -> Devices:
     """vGPU profiles take the spelling that is in use, or that of the hosts, or else vSphere's usual lower case."""
     known = [*(name for host in hosts for name in host.vgpu_profiles), *current.vgpus]
-    spelling = {folded(name): name for name in known}
+    spelling = {vsphere_spelling(name): name for name in known}
     return devices_of(
         current.vgpus
         if request.vgpus is None
-        else (spelling.get(folded(name), folded(name)) for name in request.vgpus),
+        else (spelling.get(vsphere_spelling(name), vsphere_spelling(name)) for name in request.vgpus),
         current.directpath
         if request.directpath is None
         else (DirectPathDevice(_device_id(selector, hosts), label) for selector, label in request.directpath),

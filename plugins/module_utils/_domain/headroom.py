@@ -16,6 +16,7 @@ from .gpu_load import HostLoad, profile_key
 from .host import Host
 from .room import worst_loss
 from .text import listing, near_names
+from .vgpu_rules import mig_mode_hint
 from .vm import Vm
 from .vm_placement import likely_gpus
 
@@ -48,7 +49,8 @@ def named_subject(name: str, profiles: Sequence[Profile], hosts: Sequence[Host],
         return _subject(profiles, None, DirectPathDevice(device.value))
     offered = {profile_key(profile): profile for host in hosts for profile in host.vgpu_profiles}
     if profile_key(name) not in offered:
-        hint = near_names(name, [*offered.values(), *(profile.name for profile in profiles)])
+        known = [*offered.values(), *(profile.name for profile in profiles)]
+        hint = mig_mode_hint(name, hosts) or near_names(name, known)
         raise NotFound(f"keep_free_profile: no host in {where} offers '{name}'.{hint}")
     return _subject(profiles, offered[profile_key(name)], None)
 

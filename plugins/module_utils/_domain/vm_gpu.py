@@ -18,6 +18,7 @@ from .maintenance import Run
 from .mmio import mmio_need
 from .text import listing, one_name
 from .timestamps import format_time
+from .vgpu_rules import require_one_vm_can_hold
 from .vm import Vm
 from .vm_selection import VmRef
 
@@ -59,6 +60,7 @@ class Machine:
     change_version: str | None = None
     # The host's addresses of its fixed DirectPath IO devices, which stay as they are.
     fixed: tuple[str, ...] = ()
+    memory_mb: int = 0
 
     @property
     def name(self) -> str:
@@ -93,7 +95,7 @@ def wanted_settings(machine: Machine, devices: Devices, hosts: Sequence[Host]) -
     same_devices = devices == current.devices
     if not devices or (same_devices and (machine.vm.running or machine.vm.suspended)):
         return replace(current, devices=devices)
-    mmio_gb, need = current.mmio_gb, mmio_need(_with_fixed(machine, devices, hosts), hosts)
+    mmio_gb, need = current.mmio_gb, mmio_need(_with_fixed(machine, devices, hosts), hosts, machine.memory_mb)
     if machine.firmware == "efi" and (mmio_gb or 0) < (need.least_gb if same_devices else need.advised_gb):
         mmio_gb = need.advised_gb
     return Settings(devices, True, mmio_gb)
@@ -142,12 +144,14 @@ def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequ
         raise PreconditionFailed(f"{name} is left alone, because its host cannot be read. {problem}")
     if machine.vm.suspended:
         raise PreconditionFailed(f"{name} is suspended, so its devices cannot change. Resume it or power it off.")
+    if added.vgpus:
+        require_one_vm_can_hold(wanted.vgpus, hosts)
     if added.directpath and machine.hardware_version < DYNAMIC_DIRECTPATH_SINCE:
         raise PreconditionFailed(
             f"{name} has hardware version {machine.hardware_version}, and Dynamic DirectPath IO needs version "
             f"{DYNAMIC_DIRECTPATH_SINCE} or later. Upgrade the VM's compatibility first."
         )
-    if machine.firmware != "efi" and (large := mmio_need(added, hosts).devices):
+    if machine.firmware != "efi" and (large := mmio_need(added, hosts, machine.memory_mb).devices):
         raise PreconditionFailed(
             f"{name} has BIOS firmware, and {listing(large)} needs EFI for 64-bit MMIO. The firmware "
             "is never changed here, since an installed guest would no longer boot. Convert or reinstall the guest."

@@ -57,6 +57,7 @@ def read_machine(soap: Soap, ref: VmRef, timeout: int) -> Machine:
         slots=tuple(filter(None, map(_slot, values.get("config.hardware.device", ())))),
         memory_reserved=bool(values.get("config.memoryReservationLockedToMax"))
         or reservation >= values["config.hardware.memoryMB"],
+        memory_mb=int(values["config.hardware.memoryMB"]),
         mmio_gb=_mmio_gb(values),
         change_version=optional_text(values.get("config.changeVersion")),
         fixed=tuple(

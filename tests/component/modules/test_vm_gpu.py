@@ -66,6 +66,7 @@ def test_v1_another_profile_replaces_the_vgpu(start_vcenter, version):
         "vgpus": [Q6],
         "directpath_devices": [{"device": NIC, "label": None}],
         "memory_reserved": True,
+        "unknown_devices": [],
         "mmio_size_gb": None,
     }
     assert [write.call for write in vcenter.writes] == ["ReconfigVM_Task"]
@@ -86,7 +87,7 @@ def test_v3_a_running_vm_is_left_alone_or_refused(start_vcenter, version):
     assert "allow_shutdown" in refuses(vcenter, "vm_gpu", "precondition", name="app", vgpus=[Q6])
 
 
-@every_version
+@pytest.mark.parametrize("version", ["8.0.3", "9.0"])
 def test_v4_two_identical_devices_at_once(start_vcenter, version):
     vcenter = start_vcenter(fleet(**OFF), version)
     nics = [{"device": "0x15B3:0x101D", "label": "rdma", "count": 2}]

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from .catalog import CARDS, VGPU_TYPES
+from .catalog import CARDS, VGPU_CARDS, VGPU_TYPES
 from .model import Vm, VmDevice
 
 USE_MMIO, MMIO_SIZE = "pciPassthru.use64bitMMIO", "pciPassthru.64bitMMIOSizeGB"
 _DEFAULT_MMIO_GB = 32
+_LARGE_VM_MB = 32 << 10
 _GPU_MEMORY = {f"{card.vendor_id:04x}:{card.device_id:04x}": card.memory_gb for card in CARDS.values()}
 
 
 def mmio_gb(vm: Vm) -> int:
-    return sum(1 << (size - 1).bit_length() for size in map(_mapped_gb, vm.devices) if size)
+    """A VM with much memory needs what NVIDIA lists for the GPU behind its vGPU, whatever the vGPU's size."""
+    cards = [VGPU_CARDS[name] for name in vm.vgpus if name in VGPU_CARDS and vm.memory_mb >= _LARGE_VM_MB]
+    mapped = sum(1 << (size - 1).bit_length() for size in map(_mapped_gb, vm.devices) if size)
+    return max([mapped, *(card.mmio_gb for card in cards)])
 
 
 def _mapped_gb(device: VmDevice) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from .catalog import VGPU_TYPES, Card, VgpuType
+from .catalog import VGPU_CARDS, VGPU_TYPES, Card, VgpuType
 from .model import DeviceConfig, Host, PciDevice, VmDevice
 
 
@@ -81,6 +81,7 @@ def config_of(device: VmDevice) -> DeviceConfig:
 
 def assign(host: Host, wanted: Sequence[VmDevice]) -> list[VmDevice]:
     """Copies of `wanted`, each with a host device behind it, or NoRoom. Changes nothing."""
+    _require_compatible(host, [device.vgpu for device in wanted if device.vgpu in VGPU_TYPES])
     taken = held_devices(host)
     taken += _reserved(host, taken)
     placed = {}
@@ -89,6 +90,14 @@ def assign(host: Host, wanted: Sequence[VmDevice]) -> list[VmDevice]:
         placed[index] = _place(host, wanted[index], taken)
         taken.append(placed[index])
     return [placed[index] for index in range(len(wanted))]
+
+
+def _require_compatible(host: Host, vgpus: Sequence[str]) -> None:
+    if len({(VGPU_CARDS[name], VGPU_TYPES[name].series) for name in vgpus}) > 1:
+        raise NoRoom("the vGPUs of one VM differ in board type or series")
+    fractions = any(VGPU_TYPES[name].size_gb < VGPU_CARDS[name].memory_gb for name in vgpus)
+    if len(vgpus) > 1 and fractions and host.version.startswith("7."):
+        raise NoRoom("ESXi 7 gives a VM several vGPUs only if each is a whole GPU")
 
 
 def _place(host: Host, wanted: VmDevice, taken: list[VmDevice]) -> VmDevice:
