@@ -8,7 +8,7 @@ from typing import Any
 
 from .device import NVIDIA, pci_numbers
 from .errors import InvalidInput, NotFound, PreconditionFailed
-from .host import Host, HostState
+from .host import UNREADABLE, Host, HostState
 from .journal import Entry
 from .text import boolean, listing, near_names, optional_name, optional_number, selector, tidy, whole_number
 from .vm import Vm
@@ -17,9 +17,8 @@ from .vm_selection import VmRef, matching
 STATES = ("running", "stopped")
 STOP_METHODS = ("shutdown", "suspend")
 DEFAULT_TIMEOUT_SECONDS = 600
-FAULTED = "unreadable"
 # vCenter then shows neither the devices of a VM nor whether it still runs.
-UNREADABLE = ("inaccessible", "invalid", FAULTED)
+OPAQUE_STATES = ("inaccessible", "invalid", UNREADABLE)
 NO_GPU = "it has no GPU"
 
 
@@ -100,7 +99,7 @@ def lacks_gpu(vm: Vm, host: Host | None) -> bool:
     """False where that cannot be told. Only its `host` knows what a device at a fixed address is."""
     if (
         vm.vgpus
-        or vm.connection_state in UNREADABLE
+        or vm.connection_state in OPAQUE_STATES
         or any(pci_numbers(item.device)[0] == NVIDIA for item in vm.directpath)
     ):
         return False
@@ -115,7 +114,7 @@ def has_fixed_devices(vm: Vm) -> bool:
 
 def may_run(vm: Vm) -> bool:
     """Out of reach, a VM keeps its last power state. No host has an orphaned one."""
-    return vm.connection_state in UNREADABLE or (vm.running and vm.connection_state != "orphaned")
+    return vm.connection_state in OPAQUE_STATES or (vm.running and vm.connection_state != "orphaned")
 
 
 def why_out_of_reach(vm: Vm, host: HostState, entry: Entry | str | None) -> str | None:

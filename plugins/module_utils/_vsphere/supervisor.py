@@ -11,7 +11,7 @@ from .._domain.host import Host
 from .._domain.inventory import Scope, unescape
 from .._domain.supervisor import Supervisor, no_supervisor, only_supervisor, unread_zones
 from .._domain.text import natural_key
-from .host import read_hosts
+from .host import survey_hosts
 from .rest import Rest, segment
 from .vcenter import VCenter, vcenter_session
 
@@ -77,7 +77,7 @@ def read_supervisor_hosts(vcenter: VCenter, scope: Scope) -> tuple[list[Host], s
     supervisors = (read_supervisors if scope.cluster else require_supervisors)(vcenter, scope)
     clusters = [key for supervisor in supervisors for key in supervisor.clusters]
     hosts = vcenter.inventory.hosts_of(clusters) if clusters else vcenter.inventory.hosts(scope)
-    return read_hosts(vcenter.soap, hosts), unread_zones(supervisors)
+    return survey_hosts(vcenter.soap, hosts), unread_zones(supervisors)
 
 
 def read_details(rest: Rest, supervisor: Supervisor) -> dict[str, Any]:

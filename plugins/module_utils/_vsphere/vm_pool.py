@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._domain import headroom, pool_report, vm_pool
@@ -13,6 +13,7 @@ from .._domain.capacity_figures import estimate_targets
 from .._domain.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed, TimedOut, Unsupported
 from .._domain.estimate import estimate_host
 from .._domain.gpu_load import HostLoad
+from .._domain.host import UNREADABLE
 from .._domain.inventory import HostRef, Scope
 from .._domain.journal import Entry
 from .._domain.pool_moves import POWER_OFF, SHUT_DOWN, START, Act, Failure, History, Move, Pool, Situation, next_move
@@ -22,7 +23,7 @@ from .._domain.vm_pool import Request
 from .._domain.vm_selection import VmRef, in_folder
 from .._waiting import wait_until
 from .capacity import read_capacity, read_loads, read_profiles_if_any
-from .host import read_host_states, read_hosts
+from .host import survey_host_states, survey_hosts
 from .journal import Journal, read_vm_entries
 from .power import NoRoom, power_on, shut_down_all, suspend
 from .soap import Soap
@@ -41,6 +42,8 @@ class Membership:
     members: list[Vm]
     skipped: list[dict[str, Any]]
     running_aside: int
+    # The hosts in scope whose VMs are not known.
+    unread_hosts: list[str]
     warnings: list[str]
     counted: list[HostRef]
     hosts: list[HostRef]
@@ -50,7 +53,7 @@ def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Members
     """Names are looked up in whole clusters, so that a VM which DRS has moved out of scope is no error."""
     soap, inventory = vcenter.soap, vcenter.inventory
     in_scope = inventory.hosts(scope)
-    hosts = {host.ref: host for host in read_host_states(soap, with_their_clusters(inventory, in_scope))}
+    hosts = {host.ref: host for host in survey_host_states(soap, with_their_clusters(inventory, in_scope))}
     listed, unreadable = survey_vm_refs(soap, list(hosts.values()))
     if request.vms:
         named, warnings = vm_pool.named_vms(request.vms, listed, str(scope))
@@ -59,7 +62,7 @@ def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Members
     inside = set(in_scope)
     named = [ref for ref in named if ref.host in inside]
     readable, faults = survey_vms(soap, (ref.moid for ref in named if not ref.why_untouchable))
-    blanks = [Vm(ref.name, ref.moid, connection_state=vm_pool.FAULTED) for ref in named if ref.moid in faults]
+    blanks = [Vm(ref.name, ref.moid, connection_state=UNREADABLE) for ref in named if ref.moid in faults]
     vms = {vm.moid: vm for vm in (*readable, *blanks)}
     without_gpu = _without_gpu(soap, [ref for ref in named if not vm_pool.is_named(ref, request)], vms)
     vms = {key: vm for key, vm in vms.items() if key not in without_gpu}
@@ -78,6 +81,10 @@ def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Members
         for key in hosts[host].vms
         if key in unreadable
     ]
+    unread_hosts = [host.name for host in in_scope if hosts[host].state == UNREADABLE]
+    if unread_hosts:
+        held = ", and no other VM starts, which might exceed max_running" if _caps_starts(request) else ""
+        warnings.append(f"vCenter does not list the VMs of {listing(unread_hosts)}. They are left as they are{held}.")
     members = [vm for key, vm in vms.items() if key not in reasons]
     if not members:
         warnings.append(f"The pool has no VM in {scope} that can be started or stopped.")
@@ -85,13 +92,17 @@ def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Members
         in_scope = with_their_clusters(inventory, [ref.host for ref in named if ref.moid in vms])
     running_aside = sum(vm_pool.may_run(vm) for key, vm in vms.items() if key in reasons)
     everywhere = with_their_clusters(inventory, in_scope)
-    return Membership(members, list(reasons.values()), running_aside, warnings, in_scope, everywhere)
+    return Membership(members, list(reasons.values()), running_aside, unread_hosts, warnings, in_scope, everywhere)
+
+
+def _caps_starts(request: Request) -> bool:
+    return request.allow_start and request.max_running is not None
 
 
 def _without_gpu(soap: Soap, refs: Sequence[VmRef], vms: Mapping[str, Vm]) -> set[str]:
     pairs = [(vms[ref.moid], ref.host) for ref in refs if ref.moid in vms]
     to_read = list(dict.fromkeys(host for vm, host in pairs if not vm.vgpus and vm_pool.has_fixed_devices(vm)))
-    hosts = {host.ref: host for host in read_hosts(soap, to_read)} if to_read else {}
+    hosts = {host.ref: host for host in survey_hosts(soap, to_read)} if to_read else {}
     return {vm.moid for vm, host in pairs if vm_pool.lacks_gpu(vm, hosts.get(host))}
 
 
@@ -117,7 +128,7 @@ def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membershi
         name, hosts = request.keep_free_profile, [load.host for load in loads]
         watched = headroom.named_subject(name, profiles, hosts, str(scope)) if name else headroom.only_subject(own)
     pool = Pool(
-        request,
+        replace(request, allow_start=False) if found.unread_hosts and _caps_starts(request) else request,
         counted=frozenset(host.moid for host in found.counted),
         subjects=tuple(dict.fromkeys(filter(None, [watched, *own]))),
         watched=watched,

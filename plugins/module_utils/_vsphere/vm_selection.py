@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._domain.errors import GpuopsError, NotFound, PreconditionFailed
-from .._domain.host import HostState
+from .._domain.host import UNREADABLE, HostState
 from .._domain.inventory import Scope, unescape
-from .._domain.text import natural_key, tidy
+from .._domain.text import listing, natural_key, tidy
 from .._domain.vm_selection import Folder, VmRef, one_vm
-from .host import read_host_states
+from .host import survey_host_states
 from .sdk import moid, vim, vmodl
 from .soap import Soap
 from .vcenter import VCenter
@@ -21,11 +21,15 @@ PATHS = ("name", "parent", "config.template", "config.managedBy")
 
 def find_vm(vcenter: VCenter, scope: Scope, option: str, wanted: str) -> VmRef:
     """`option` is name or moid."""
-    hosts = {host.ref: host for host in read_host_states(vcenter.soap, vcenter.inventory.hosts(scope))}
+    hosts = {host.ref: host for host in survey_host_states(vcenter.soap, vcenter.inventory.hosts(scope))}
     listed, problems = survey_vm_refs(vcenter.soap, list(hosts.values()))
     try:
         found = one_vm(wanted, listed, str(scope), [option])
     except NotFound as miss:
+        if unread := listing(host.name for host in hosts.values() if host.state == UNREADABLE):
+            raise PreconditionFailed(
+                f"{miss.message} It may be on {unread}, whose VMs vCenter does not list."
+            ) from None
         if not problems:
             raise
         problem = problems.get(wanted) or next(iter(problems.values()))

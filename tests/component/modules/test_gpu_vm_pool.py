@@ -3,7 +3,7 @@ from __future__ import annotations
 import json
 
 import pytest
-from pyVmomi import vim
+from pyVmomi import vim, vmodl
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import gpu_load
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Task
@@ -279,6 +279,22 @@ def test_a_pattern_or_folder_takes_only_vms_with_a_gpu(start_vcenter, selector):
     assert sorted(running(vcenter)) == names(result["vms_skipped"]) == spared
     assert ({row["reason"] for row in result["vms_skipped"]}, result["warnings"]) == ({"it has no GPU"}, [])
     assert converges(vcenter, POOL, vms="compute-nfs", state="stopped")["changes"] == ["compute-nfs: shut down"]
+
+
+def test_a_host_that_hides_its_vms_holds_up_only_starts_under_max_running(start_vcenter):
+    vcenter = start_vcenter(fleet(host(members(2)), host(members(2, start=3, running=True), name="esx02")), "8.0.3")
+    vcenter.withhold("esx02", "vm", vmodl.fault.SystemError(reason="Lost"))
+    limited = succeeds(POOL, vms="gpu-*", max_running=2)
+    assert (vcenter.writes, "esx02" in limited["warnings"][0]) == ([], True)
+    assert names(converges(vcenter, POOL, vms="gpu-*")["vms_started"]) == gpu(1, 2)
+    assert names(converges(vcenter, POOL, vms="gpu-*", state="stopped")["vms_stopped"]) == gpu(2, 1)
+
+
+def test_a_member_that_cannot_be_read_counts_as_running(start_vcenter):
+    vcenter = start_vcenter(fleet(host(members(4))))
+    vcenter.withhold("gpu-1", "config.hardware.device", vmodl.fault.SystemError(reason="Lost"))
+    result = converges(vcenter, POOL, vms="gpu-*", max_running=2)
+    assert (touched(vcenter), names(result["vms_skipped"])) == (gpu(2), gpu(1))
 
 
 def test_an_empty_folder_never_stands_for_its_namesake(start_vcenter):

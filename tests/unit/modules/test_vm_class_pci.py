@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pytest
+from pyVmomi import vmodl
 
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, L4, NIC, THIRD, VERSIONS, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, succeeds
@@ -156,6 +157,12 @@ def test_the_plan_of_an_edit_names_the_namespaces_that_use_the_class(start_vcent
     assert converges(vcenter, MODULE, name="gpu", state="absent", force=True)["changes"] == [
         "VM class gpu (bound to ml, web and used by 1 VM): delete"
     ]
+
+
+def test_a_host_that_cannot_be_read_does_not_hold_up_a_class_that_another_supplies(start_vcenter):
+    vcenter = start_vcenter(supervised(READY, host("esx02")))
+    vcenter.withhold("esx02", "config.*", vmodl.fault.SystemError(reason="Lost"))
+    converges(vcenter, MODULE, **SIZE, vgpus=[VGPU])
 
 
 def test_check_hosts_skip_reads_no_host(start_vcenter):
