@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from .device import VIRTUAL_FUNCTIONS, PciDevice, is_virtual_function_of
 from .errors import GpuopsError, NotFound, PreconditionFailed
 from .gpu_devices import Devices
-from .gpu_models import MODEL_BY_DEVICE, could_exist, could_serve, framebuffer_gb, parse_vgpu, profile_names
+from .gpu_models import could_exist, could_serve, framebuffer_gb, models_of, parse_vgpu, profile_names
 from .host import Host
 from .plan import Unmet
 from .text import counted, folded, listing, near_names
+from .vgpu_rules import mig_mode_hint
 
 
 def judge_supply(devices: Devices, hosts: Sequence[Host], check_hosts: str) -> tuple[list[Unmet], list[str]]:
@@ -49,16 +50,16 @@ def possible_vgpu(name: str, hosts: Sequence[Host], where: str) -> str:
     may_come = (_may_come_to_offer([name], host) if host.reachable else could_exist(name) for host in hosts)
     if folded(name) in offered or any(may_come):
         return offered.get(folded(name), folded(name))
-    models_there = {MODEL_BY_DEVICE.get(device) for host in hosts for device in _dormant_models(host)}
+    models_there = {model for host in hosts for device in _dormant_models(host) for model in models_of(device)}
     vgpu = parse_vgpu(name)
     # Other cards' types are worth suggesting only while no host offers any.
-    dormant = {model for model in models_there if model and (not offered or (vgpu and model.family == vgpu.family))}
+    dormant = {model for model in models_there if not offered or (vgpu and model.family == vgpu.family)}
     possible = [*offered.values(), *(profile for model in dormant for profile in profile_names(model, like=name))]
     models = listing(sorted(model.name for model in dormant))
     raise NotFound(
         f"No host in {where} offers the vGPU profile '{name}'"
         + (f", and the {models} has no such type." if dormant else ".")
-        + near_names(name, possible)
+        + (mig_mode_hint(name, hosts) or near_names(name, possible))
     )
 
 
