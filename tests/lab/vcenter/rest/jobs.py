@@ -7,10 +7,12 @@ from collections.abc import Callable, Generator, Iterator
 from datetime import datetime
 from typing import Any
 
+from pyVmomi import vmodl
+
 from .. import progress
-from ..model import Cluster, Job
+from ..model import Cluster, Job, Task
 from ..state import State
-from .protocol import ApiError, Call, Json, Route, checked, message
+from .protocol import ApiError, Call, Json, Route, message
 
 
 def timestamp(time: datetime | None) -> str | None:
@@ -37,9 +39,26 @@ def start(
     job.steps = _steps(state, job, work)
     if refusal:
         job.status, job.error = "FAILED", refusal.as_json()
-    elif not state.switches.task_polls:
+        return job.id
+    if cluster and operation.endswith(".apply"):
+        job.steps = _among_recent_tasks(state, job, job.steps)
+    if not state.switches.task_polls:
         next(job.steps, None)
     return job.id
+
+
+def _among_recent_tasks(state: State, job: Job, steps: Iterator[None]) -> Iterator[None]:
+    """vLCM is an extension of vCenter, and shows a remediation as a task of the cluster. A poll of that is a step."""
+    task = Task(f"task-{state.serial()}", "CreateTask", job.cluster, job.user, job.start_time, exclusive=False)
+    task.description = "com.vmware.vcIntegrity.lifecycle.RemediateClusterTask"
+    task.work = lambda: next(job.steps, None)
+    state.tasks[task.moid] = task
+
+    def mirrored() -> Iterator[None]:
+        yield from steps
+        progress.finish_task(state, task, vmodl.fault.SystemError(reason="vLCM failed") if job.error else None)
+
+    return mirrored()
 
 
 def _steps(state: State, job: Job, work: Callable[[], Any]) -> Iterator[None]:
@@ -58,17 +77,6 @@ def _get(call: Call, job_id: str) -> Json:
         raise ApiError("NOT_FOUND", f"Task {job_id} was not found.")
     job = call.state.jobs[job_id]
     progress.poll(call.state, [job])
-    return _info(call, job)
-
-
-def _list(call: Call) -> Json:
-    wanted = checked(call.body, {"filter_spec": {"services": [str], "status?": [str]}})["filter_spec"]
-    jobs = [job for job in call.state.jobs.values() if job.id.partition(":")[2] in wanted["services"]]
-    progress.poll(call.state, jobs)
-    return {job.id: _info(call, job) for job in jobs if job.status in (wanted.get("status") or [job.status])}
-
-
-def _info(call: Call, job: Job) -> Json:
     running = job.status == "RUNNING"
     return {
         "status": job.status,
@@ -78,7 +86,6 @@ def _info(call: Call, job: Job) -> Json:
         "description": message(job.operation),
         "service": job.id.partition(":")[2],
         "operation": job.operation.rpartition(".")[2] + "$task",
-        "target": job.cluster and {"type": "ClusterComputeResource", "id": job.cluster.moid},
         "cancelable": False,
         "user": job.user,
         "start_time": timestamp(job.start_time),
@@ -86,4 +93,4 @@ def _info(call: Call, job: Job) -> Json:
     }
 
 
-ROUTES = [Route("GET", "/api/cis/tasks/{}", _get), Route("POST", "/api/cis/tasks", _list, action="list", reads=True)]
+ROUTES = [Route("GET", "/api/cis/tasks/{}", _get)]
