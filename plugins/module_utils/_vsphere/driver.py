@@ -60,4 +60,5 @@ def _installing(vcenter: VCenter, hosts: Sequence[HostRef], request: Request) ->
     if request.vib_urls:
         return [f"{host.name} is installing VIBs" for host in hosts_installing(vcenter.soap, hosts)]
     clusters = dict.fromkeys(host.cluster for host in hosts if host.cluster)
-    return [f"vLCM is remediating cluster '{item.name}'" for item in clusters if is_applying(vcenter.rest, item)]
+    busy = (item for item in clusters if is_applying(vcenter.soap, vcenter.rest, item))
+    return [f"vLCM is remediating cluster '{item.name}'" for item in busy]

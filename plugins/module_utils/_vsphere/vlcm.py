@@ -23,8 +23,9 @@ from .._domain.url import shown
 from .._waiting import Transient, side_by_side
 from .rest import Rest, error_notes, segment
 from .rest_tasks import Patience, finish_rest_task, when_not_busy
-from .sdk import vim
+from .sdk import moid, vim
 from .soap import Soap
+from .tasks import UNFINISHED
 
 READ_IMAGE = "VcIntegrity.lifecycleSoftwareSpecification.Read"
 WRITE_IMAGE = "VcIntegrity.lifecycleSoftwareSpecification.Write"
@@ -156,8 +157,14 @@ def read_components(rest: Rest, host: HostRef) -> dict[str, str] | None:
     return {name: info["version"] for name, info in found.items()}
 
 
-def is_applying(rest: Rest, cluster: Entity) -> bool:
-    doing = f"read the last remediation of cluster '{cluster.name}'"
+def is_applying(soap: Soap, rest: Rest, cluster: Entity) -> bool:
+    """The last result tells only of a remediation that has ended, or that waits for a retry."""
+    doing = f"read the remediations of cluster '{cluster.name}'"
+    own = soap.properties(vim.ClusterComputeResource, [cluster.moid], ["recentTask"], doing).get(cluster.moid, {})
+    tasks = soap.properties(vim.Task, map(moid, own.get("recentTask", ())), ["info.state", "info.descriptionId"], doing)
+    for info in tasks.values():
+        if info["info.state"] in UNFINISHED and info["info.descriptionId"].startswith("com.vmware.vcIntegrity."):
+            return True
     result = rest.find(f"{_software(cluster)}/reports/last-apply-result", doing, READ_APPLY)
     return result is not None and (result.get("status") or {}).get("status") in (None, "RUNNING", "RETRY_PENDING")
 

@@ -142,7 +142,7 @@ def _apply(call: Call, moid: str) -> str:
             raise ApiError("ERROR", "The end user license agreement has not been accepted.")
         if all(remediation.status(host, image) == "COMPLIANT" for host in hosts):
             raise ApiError("ALREADY_IN_DESIRED_STATE", "The hosts are already compliant with the image.")
-        image.eula_accepted, image.last_apply = True, result
+        image.eula_accepted = True
 
     return jobs.start(call, _APPLY, lambda: _remediate(state, cluster, image, hosts, result), accept, cluster)
 
@@ -158,13 +158,14 @@ def _remediate(
         if errors or remediation.status(host, desired) == "COMPLIANT":
             group, result["host_status"][host.moid] = "skipped_hosts", outcome("SKIPPED", [])
         else:
-            result["host_status"][host.moid] = outcome("RUNNING", [])
             problem = yield from remediation.remediate(state, host, desired)
             errors = [problem] if problem else []
             group = "failed_hosts" if errors else "successful_hosts"
             result["host_status"][host.moid] = outcome("ERROR" if errors else "OK", errors)
         result[group].append(host.moid)
     result["status"] = outcome("ERROR" if errors else "OK", errors)
+    # The report's type has no state for an apply that is still under way.
+    image.last_apply = result
     image_data.scan(state, cluster, image)
     if errors and not state.switches.apply_failure_in_result:
         raise ApiError("ERROR", errors[0])
