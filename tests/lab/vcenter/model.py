@@ -182,6 +182,8 @@ class Host(Entity):
     # What the next boot loads; None if that is what runs now.
     staged_components: dict[str, Component] | None = field(default=None, repr=False)
     remediation_fails: bool = False
+    # The count of reboots at which NVIDIA's management daemon was stopped.
+    daemon_stopped_in_boot: int | None = None
     # vLCM is putting it into maintenance mode.
     evacuating: bool = False
     # What capacity queries still take its VMs to hold, and for how many more of them.

@@ -25,6 +25,8 @@ class Switches:
 
     # Passthrough and graphics
     pending_sets_reboot_required: bool = True
+    shared_direct_reads_as: str = "plain"
+    daemon_is_service: bool = False
     apply_now_faults: bool = False
     siblings_toggle_together: bool = False
     unlisted_devices_kept: bool = True
