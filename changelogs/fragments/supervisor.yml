@@ -24,6 +24,7 @@ minor_changes:
   - vm_class_pci - each change names the namespaces that the class is bound to, and counts its VMs.
   - supervisor_namespace - the plan names what ``force`` deletes, and the role that a grant replaces.
 bugfixes:
+  - vm_class_pci - refuses vGPUs that one VM cannot hold together, such as two board types or two series.
   - >-
     vm_class_pci, supervisor_namespace, supervisor_info, tkg_gpu_cluster, gpu_shift - a Supervisor that spans zones is
     one Supervisor, any of its clusters names it, and class and slot checks read them all.

@@ -14,6 +14,7 @@ from .host import Host
 from .plan import Unmet
 from .supply import judge_supply
 from .text import counted, dns_label, free_text, listing, optional_number
+from .vgpu_rules import require_one_vm_can_hold
 
 SETTINGS = ("cpu_count", "memory_mb", "cpu_reservation", "memory_reservation", "description")
 
@@ -97,6 +98,8 @@ def wanted_class(request: Request, current: VmClass | None, hosts: Sequence[Host
     elif current.removing:
         raise PreconditionFailed(f"The VM class '{current.name}' is being deleted. Run again once it is gone.")
     devices = wanted_devices(request.devices, current.devices, hosts)
+    if devices.vgpus != current.devices.vgpus:
+        require_one_vm_can_hold(devices.vgpus, hosts)
     # A VM with a vGPU or a passthrough device starts only with all its memory reserved.
     reservation = 100 if devices else current.memory_reservation
     return replace(current, **request.settings, devices=devices, memory_reservation=reservation)

@@ -165,6 +165,23 @@ def test_a_host_that_cannot_be_read_does_not_hold_up_a_class_that_another_suppli
     converges(vcenter, MODULE, **SIZE, vgpus=[VGPU])
 
 
+@pytest.mark.parametrize(
+    ("version", "vgpus", "check_hosts", "code", "words"),
+    [
+        ("8.0.3", ["nvidia_l4-6c", "nvidia_l4-6q"], "fail", "invalid_input", "one series"),
+        ("8.0.3", ["nvidia_l4-6c", "nvidia_a30-6c"], "skip", "invalid_input", "one board type"),
+        ("7.0.3", [VGPU, VGPU], "fail", "precondition", "whole GPU"),
+    ],
+)
+def test_vgpus_that_no_vm_can_hold_together_are_refused_unless_the_class_has_them(
+    start_vcenter, version, vgpus, check_hosts, code, words
+):
+    existing = {**SIZE, "name": "old", "vgpus": vgpus}
+    vcenter = start_vcenter(supervised(host(devices=["L4", "L4", "A30"]), vm_classes=[existing]), version)
+    assert words in refuses(vcenter, MODULE, code, **SIZE, vgpus=vgpus, check_hosts=check_hosts)
+    assert not succeeds(MODULE, **existing)["changed"]
+
+
 def test_check_hosts_skip_reads_no_host(start_vcenter):
     vcenter = start_vcenter(fleet(host(devices=[])))
     converges(vcenter, MODULE, **SIZE, vgpus=["GRID_A100-40C"], check_hosts="skip")
