@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 
+from ._domain.journal import run_name
 from ._domain.maintenance import Run
 from ._options import vcenter_connection
 from ._runner import Task
@@ -19,4 +20,5 @@ def open_vcenter(task: Task) -> VCenter:
 
 def current_run(task: Task, vcenter: VCenter, purpose: str = "maintenance") -> Run:
     # The action plugin gives all tasks of a playbook run one id. Without it, this process is the run.
-    return Run(task.params["run_id"] or PROCESS_RUN_ID, vcenter.soap.now(), purpose, task.params["take_over"])
+    name = run_name(task.params["run_id"] or PROCESS_RUN_ID)
+    return Run(name, vcenter.soap.now(), purpose, task.params["take_over"])
