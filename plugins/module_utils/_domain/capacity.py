@@ -59,7 +59,7 @@ class Figures(NamedTuple):
 
 
 def subject_of(profile: Profile) -> Subject:
-    return Subject(profile, profile.vgpu_profile, profile.directpath_device)
+    return Subject(profile, profile.vgpu_profile, profile.plain_device)
 
 
 def targets(inventory: Inventory, scope: Scope, per_host: bool) -> list[Target]:
@@ -102,10 +102,10 @@ def select_subjects(
     if selection == Selection() and not devices:
         return list(map(subject_of, profiles)) or _offered_subjects(hosts)
     picked = [] if selection == Selection() else selection.pick(profiles)
-    covered = {profile.directpath_device for profile in profiles}
+    covered = {profile.plain_device for profile in profiles}
     uncovered = [possible_vgpu(name, hosts, where) for name in selection.uncovered_vgpus(profiles)]
     return [
-        *(subject_of(profile) for profile in profiles if profile in picked or profile.directpath_device in devices),
+        *(subject_of(profile) for profile in profiles if profile in picked or profile.plain_device in devices),
         *(Subject(None, name) for name in sorted(uncovered, key=natural_key)),
         *(Subject(None, None, device) for device in devices if device not in covered),
     ]

@@ -33,9 +33,16 @@ class Profile:
     directpath_device: DirectPathDevice | None = None
     dvx: Mapping[str, Any] | None = None
     device_group: str | None = None
+    # In words, what a Dynamic DirectPath profile allows if that is not just any `directpath_device`.
+    allows: str | None = None
+
+    @property
+    def plain_device(self) -> DirectPathDevice | None:
+        """The device that this profile counts all of, and nothing else."""
+        return None if self.allows else self.directpath_device
 
     def row(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "allows"}
 
 
 @dataclass(frozen=True)

@@ -148,14 +148,15 @@ def device_text(profile: Profile) -> str:
         parameters = "".join(f", {key}={value}" for key, value in sorted(profile.dvx["parameters"].items()))
         return f"the DVX class {profile.dvx['device_class']}{parameters}"
     if profile.directpath_device:
-        return f"the DirectPath device {profile.directpath_device}"
+        return f"the DirectPath device {profile.allows or profile.directpath_device}"
     if profile.device_group:
         return f"the device group {profile.device_group}"
     return f"the vGPU {profile.vgpu_profile}" if profile.vgpu_profile else "a kind of device that is not known here"
 
 
 def _identity(profile: Profile) -> tuple[Any, ...]:
-    return folded(profile.vgpu_profile or ""), profile.directpath_device, profile.dvx, profile.device_group
+    device = profile.allows or profile.directpath_device
+    return folded(profile.vgpu_profile or ""), device, profile.dvx, profile.device_group
 
 
 def _find(request: Request, new: Profile | None, profiles: Sequence[Profile]) -> Profile | None:

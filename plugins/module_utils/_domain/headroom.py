@@ -38,8 +38,8 @@ def own_subjects(members: Sequence[Vm], profiles: Sequence[Profile]) -> list[Sub
 def named_subject(name: str, profiles: Sequence[Profile], hosts: Sequence[Host], where: str) -> Subject:
     """A DirectPath Profile's name, a `vendor:device`, or a vGPU profile."""
     if named := named_profiles(name, profiles):
-        if not named[0].vgpu_profile and not named[0].directpath_device:
-            raise Unsupported(f"keep_free_profile: '{name}' is neither a vGPU nor a Dynamic DirectPath IO profile.")
+        if not named[0].vgpu_profile and not named[0].plain_device:
+            raise Unsupported(f"keep_free_profile: '{name}' is neither a vGPU nor one Dynamic DirectPath IO device.")
         return subject_of(named[0])
     if VENDOR_AND_DEVICE.fullmatch(name.lower()):
         device = parse_device(name, "keep_free_profile")
@@ -65,7 +65,7 @@ def only_subject(own: Sequence[Subject]) -> Subject:
 def _subject(profiles: Sequence[Profile], vgpu: str | None, device: DirectPathDevice | None) -> Subject:
     for profile in profiles:
         same_vgpu = vgpu and profile_key(profile.vgpu_profile or "") == profile_key(vgpu)
-        if same_vgpu or (device and profile.directpath_device == device):
+        if same_vgpu or (device and profile.plain_device == device):
             return subject_of(profile)
     return Subject(None, vgpu, device)
 

@@ -142,6 +142,11 @@ def _figures(answer: Any) -> Figures:
     return Figures(problem=": ".join(["vCenter does not know this capacity", *map(describe, answer.faultList)]))
 
 
+def _allowed(item: Any) -> str:
+    narrowed = item.subVendorId or item.subDeviceId or item.revisionId
+    return pci_id(item.vendorId, item.deviceId) + (" of one subsystem or revision" if narrowed else "")
+
+
 def _profile(info: Any) -> Profile:
     types, config = vim.DirectPathProfileManager, info.deviceConfig
     common = (str(info.id), str(info.name), free_text(info.description), str(info.vendorName))
@@ -153,7 +158,9 @@ def _profile(info: Any) -> Profile:
             DirectPathDevice(pci_id(item.vendorId, item.deviceId), optional_text(backing.customLabel))
             for item in backing.allowedDevice
         ]
-        return Profile(*common, type="dynamic_directpath", directpath_device=next(iter(devices), None))
+        device, allowed = next(iter(devices), None), list(dict.fromkeys(map(_allowed, backing.allowedDevice)))
+        allows = None if device is None or allowed == [device.device] else " or ".join(allowed)
+        return Profile(*common, type="dynamic_directpath", directpath_device=device, allows=allows)
     if isinstance(config, types.DvxDirectPathConfig):
         parameters = {str(item.key): str(item.value) for item in config.dvxBacking.configParams}
         dvx = {"device_class": optional_text(config.dvxBacking.deviceClass), "parameters": parameters}

@@ -6,6 +6,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._options import vce
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.power import power_on
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.soap import soap_session
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vm import read_vms
+from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import DeviceConfig
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import lab_fleet, lab_host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, succeeds
 
@@ -153,3 +154,15 @@ def test_the_documented_privilege_is_needed_and_enough(demo):
 @pytest.mark.parametrize("version", ["7.0.3", "8.0.3"])
 def test_an_old_vcenter_is_unsupported(start_vcenter, version):
     assert "too old" in refuses(start_vcenter(version=version), "dpp", "unsupported", name="x", vgpu_profile=Q6)
+
+
+def test_a_profile_that_allows_several_devices_is_not_taken_for_its_first(start_vcenter):
+    cards = [{"model": model, "passthrough": True} for model in ("ConnectX-6 Dx", "ConnectX-7")]
+    vcenter = start_vcenter(lab_fleet(lab_host("a", devices=cards)))
+    vcenter.state.add_profile("Any NIC", DeviceConfig("dynamic", allowed=("15b3:101d", "15b3:1021")))
+    (row,) = succeeds("dpp_capacity", directpath_devices="15b3:101d")["capacity"]
+    assert (row["profile"], row["max"]) == (None, 1)
+    message = refuses(vcenter, "dpp", "precondition", name="Any NIC", directpath_device="15b3:101d")
+    assert "15b3:101d or 15b3:1021" in message
+    converges(vcenter, "dpp", name="CX6", directpath_device="15b3:101d")
+    assert [profile.name for profile in vcenter.state.profiles] == ["Any NIC", "CX6"]
