@@ -13,7 +13,7 @@ from .forecast import after_start, after_stop
 from .gpu_devices import Devices, describe_difference, devices_of
 from .gpu_load import HostLoad
 from .host import Host
-from .journal import Entry
+from .journal import CONTRARY, Entry
 from .maintenance import Run
 from .mmio import mmio_need
 from .text import listing, one_name
@@ -184,7 +184,7 @@ def refuse_without_room(vm: Vm, wanted: Devices, candidates: Sequence[HostLoad])
 
 def owes_start(vm: Vm, entry: Entry | None, run: Run) -> bool:
     """Whether an earlier job stopped the VM for a change and never finished. Raises while that job may be alive."""
-    if entry is None or entry.purpose != PURPOSE:
+    if entry is None or entry.purpose != PURPOSE or entry.evidence == CONTRARY:
         return False
     if entry.run != run.id and not run.take_over and entry.lease_until > run.now:
         raise PreconditionFailed(
