@@ -14,6 +14,7 @@ from .dpp import DirectPathDevice, Profile
 from .gpu_load import HostLoad
 from .gpu_validation import Survey
 from .host import Host
+from .journal import Entry
 from .kubeflow_installed import Installed
 from .namespace import Namespace
 from .supervisor import Supervisor
@@ -39,19 +40,18 @@ class NamespaceFacts:
 
 @dataclass(frozen=True)
 class PlacedVm:
-    """Any VM of an audited host. `journal` is the text of its entry, and a Gap if the VM cannot be read."""
+    """Any VM of an audited host. `stopped_by` is our entry on one that is off, and a Gap where that cannot be told."""
 
     name: str
     host: Host
-    running: bool
-    journal: str | Gap | None
+    stopped_by: Entry | Gap | None
 
 
 @dataclass(frozen=True)
 class Journals:
-    """The text of each host's entry, by MOID, and vCenter's time. Both are empty where no job ever wrote one."""
+    """Each host's entry, by MOID, and vCenter's time. Both are empty where no job ever wrote one."""
 
-    hosts: Mapping[str, str | Gap] = field(default_factory=dict)
+    hosts: Mapping[str, Entry | Gap | None] = field(default_factory=dict)
     now: datetime | None = None
 
 
@@ -75,6 +75,8 @@ class VSphere:
     vsan_declared: Sequence[str] | Gap = ()
     vms: Sequence[PlacedVm] | Gap = ()
     journals: Journals | Gap = field(default_factory=Journals)
+    # The datacenters, folders and clusters that may hide further hosts.
+    left_out: Sequence[str] = ()
 
     def supervisor_at(self, cluster_moid: str | None) -> Supervisor | None:
         supervisors = () if isinstance(self.supervisors, Gap) else self.supervisors

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .audit import BLOCKED, ERROR, INFO, WARNING, Gap, Problem, Rule, known, problem_if
+from .audit import BLOCKED, ERROR, INFO, NOT_REVEALED, WARNING, Gap, Problem, Rule, known, problem_if
 from .audit_facts import Facts
 from .host import UNREADABLE, Host
 from .host_report import drift, host_row
@@ -18,6 +18,12 @@ def _hosts(facts: Facts) -> Iterator[tuple[str, Host]]:
     for load in known(facts.vsphere).loads:
         if load.host.gpus or not load.host.reachable:
             yield f"host {load.host.name}", load.host
+
+
+def _hosts_and_hiding_places(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
+    yield from _hosts(facts)
+    for place in known(facts.vsphere).left_out:
+        yield place, Gap(NOT_REVEALED, "It cannot be read, and may hold further hosts.")
 
 
 def _gpu_hosts(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
@@ -120,7 +126,7 @@ RULES = (
         WARNING,
         "vCenter reaches the host",
         "Reconnect the host, or remove it from the inventory.",
-        _hosts,
+        _hosts_and_hiding_places,
         _connected,
         _holds_up_a_cluster,
     ),

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
-from .audit import BLOCKED, ERROR, WARNING, Gap, Problem, Rule, always, attempt, known
+from .audit import BLOCKED, ERROR, WARNING, Gap, Problem, Rule, always, known
 from .audit_facts import Facts, Journals, PlacedVm
 from .host import UNREADABLE, Host
-from .journal import ATTRIBUTE, Entry, decode
+from .journal import ATTRIBUTE, Entry
 from .timestamps import format_time
 
 WAIT = "Wait for that job. If it has died, its lease runs out and this becomes an error."
 RESUME = "Run the playbook prepare_hosts again, which finishes the rollout"
+NOT_OURS = (
+    "Find out who is working on the host. If nobody is, run prepare_hosts with esxi_gpu_take_over: true. "
+    f"Otherwise empty its attribute {ATTRIBUTE}."
+)
 
 
 class JournalledHost(NamedTuple):
@@ -35,10 +38,6 @@ def _hosts(facts: Facts) -> Iterator[tuple[str, JournalledHost]]:
             yield f"host {host.name}", JournalledHost(journals, host)
 
 
-def _host_entry(journals: Journals, host: Host) -> Entry | None:
-    return decode(known(journals.hosts.get(host.moid)), host.name)
-
-
 def _is_alive(journals: Journals, entry: Entry) -> bool:
     return journals.now is not None and entry.lease_until > journals.now
 
@@ -49,7 +48,7 @@ def _is_out_of_service(host: Host) -> bool:
 
 def _rollout_finished(subject: JournalledHost) -> Problem | None:
     journals, host = subject
-    entry = _host_entry(journals, host)
+    entry = known(journals.hosts.get(host.moid))
     if entry is None or entry.purpose != "rollout":
         return None
     state = "in maintenance mode" if host.in_maintenance else "in service"
@@ -57,6 +56,8 @@ def _rollout_finished(subject: JournalledHost) -> Problem | None:
     if _is_alive(journals, entry):
         return Problem(f"The rollout {entry.run} holds it until {format_time(entry.lease_until)}. {now}", WARNING, WAIT)
     evidence = f"The rollout {entry.run} was interrupted, and has not held it since {format_time(entry.lease_until)}."
+    if journals.now and not entry.holds(journals.now):
+        return Problem(f"{evidence} {now} vCenter's events do not show that this is the rollout's doing.", fix=NOT_OURS)
     return Problem(f"{evidence} {now}", fix=None if host.reachable else f"Bring the host back first. {RESUME}.")
 
 
@@ -65,14 +66,14 @@ def _stopped_vms(facts: Facts) -> Iterator[tuple[str, JournalledVm | Gap | None]
     journals = known(vsphere.journals)
     for host in (load.host for load in vsphere.loads if load.host.state == UNREADABLE):
         yield f"the VMs of {host.name}", Gap(BLOCKED, f"{host.why_away}.")
-    stopped = [vm for vm in known(vsphere.vms) if vm.journal and not vm.running]
+    stopped = [vm for vm in known(vsphere.vms) if vm.stopped_by]
     yield from ((f"VM {vm.name} on {vm.host.name}", JournalledVm(journals, vm)) for vm in stopped)
     if not stopped:
         yield "the VMs", None
 
 
 def _vm_runs_again(subject: JournalledVm | None) -> Problem | None:
-    if subject is None or (entry := decode(known(subject.vm.journal), subject.vm.name)) is None:
+    if subject is None or (entry := known(subject.vm.stopped_by)) is None:
         return None
     journals, vm = subject
     if entry.purpose == "reconfiguration":
@@ -80,8 +81,8 @@ def _vm_runs_again(subject: JournalledVm | None) -> Problem | None:
         fix = f"Run vm_gpu on it again, which starts it. To leave it off, empty its attribute {ATTRIBUTE}."
     else:
         # While its VMs are off, a rollout renews only the lease on the host.
-        of_host = attempt(partial(_host_entry, journals, vm.host))
-        rollouts = [] if of_host is None or isinstance(of_host, Gap) or of_host.purpose != "rollout" else [of_host]
+        of_host = journals.hosts.get(entry.host or vm.host.moid)
+        rollouts = [of_host] if isinstance(of_host, Entry) and of_host.purpose == "rollout" else []
         why, leases, fix = "for its host's maintenance", rollouts, None
     evidence = f"The job {entry.run} shut it down {why}, and it is still off."
     if any(_is_alive(journals, lease) for lease in leases):

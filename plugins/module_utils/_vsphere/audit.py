@@ -18,6 +18,7 @@ from .._domain.gpu_devices import Devices
 from .._domain.gpu_usage import gpu_rows
 from .._domain.host import Host
 from .._domain.inventory import Entity, Scope, unescape
+from .._domain.journal import CONTRARY, Entry, decode
 from .._domain.namespace import Namespace
 from .._domain.supervisor import Supervisor
 from .._domain.text import folded, natural_key
@@ -70,6 +71,7 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
         vsan_declared=declared,
         vms=attempt(lambda: _read_vms(vcenter, hosts)),
         journals=attempt(lambda: _read_journals(vcenter, hosts)),
+        left_out=list(map(inventory.place, inventory.unreadable(request.scope))),
     )
 
 
@@ -101,7 +103,8 @@ def read_capacity_report(vcenter: VCenter, vsphere: VSphere, scope: Scope, now: 
     # With one version unknown, the others would look like drift.
     packages = {moid: {"nvidia": version} for moid, version in vsphere.drivers.items() if isinstance(version, str)}
     packages = packages if len(packages) == len(vsphere.drivers) else {}
-    return document.build(now, vcenter.soap.about(), str(scope), rows, gpu_rows(vsphere.loads), hosts, packages)
+    gpus = gpu_rows(vsphere.loads)
+    return document.build(now, vcenter.soap.about(), str(scope), rows, gpus, hosts, packages, vsphere.left_out)
 
 
 def _read_places(
@@ -138,13 +141,19 @@ def _read_vms(vcenter: VCenter, hosts: Sequence[Host]) -> list[PlacedVm]:
     homes, key = {vm: host for host in hosts for vm in host.vms}, vcenter.journal.key()
     paths = ["name", "runtime.powerState", *([] if key is None else ["customValue"])]
     found, problems = vcenter.soap.survey(vim.VirtualMachine, homes, paths, "read the VMs")
-    vms = [
-        PlacedVm(unescape(it["name"]), homes[vm], it.get("runtime.powerState") == "poweredOn", journal_text(it, key))
-        for vm, it in found.items()
-    ]
+
+    def stopped_by(vm: str, name: str) -> Entry | None:
+        """Not where its owner has started and stopped it since."""
+        is_off = found[vm].get("runtime.powerState") != "poweredOn"
+        entry = decode(journal_text(found[vm], key), name) if is_off else None
+        entry = entry and vcenter.journal.with_evidence(vim.VirtualMachine, vm, name, entry)
+        return entry if entry and entry.evidence != CONTRARY else None
+
+    names = {vm: unescape(values["name"]) for vm, values in found.items()}
+    vms = [PlacedVm(name, homes[vm], attempt(partial(stopped_by, vm, name))) for vm, name in names.items()]
     # Where no job ever wrote an entry, a VM that cannot be read has none either.
     for vm, error in () if key is None else problems.items():
-        vms.append(PlacedVm(vcenter.soap.names.get(vm, vm), homes[vm], False, Gap(error.code, error.message)))
+        vms.append(PlacedVm(vcenter.soap.names.get(vm, vm), homes[vm], Gap(error.code, error.message)))
     return sorted(vms, key=lambda vm: natural_key(vm.name))
 
 
@@ -153,8 +162,16 @@ def _read_journals(vcenter: VCenter, hosts: Sequence[Host]) -> Journals:
     if key is None:
         return Journals()
     found, problems = soap.survey(vim.HostSystem, (host.moid for host in hosts), ["customValue"], "read the journal")
-    texts = {host: text for host, values in found.items() if (text := journal_text(values, key))}
-    return Journals({**texts, **{host: Gap(it.code, it.message) for host, it in problems.items()}}, soap.now())
+
+    def read(host: Host) -> Entry | None:
+        if host.moid in problems:
+            raise problems[host.moid]
+        entry = decode(journal_text(found.get(host.moid, {}), key), host.name)
+        if entry and entry.purpose == "rollout" and host.in_maintenance:
+            return vcenter.journal.with_evidence(vim.HostSystem, host.moid, host.name, entry)
+        return entry
+
+    return Journals({host.moid: entry for host in hosts if (entry := attempt(partial(read, host)))}, soap.now())
 
 
 def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:

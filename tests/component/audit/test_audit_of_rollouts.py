@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.lab.vcenter.progress import log_event
 from ansible_collections.gpuops.vsphere.tests.support.audit import JOURNAL, found, gaps, having, journal_entry
 from ansible_collections.gpuops.vsphere.tests.support.fleets import L4, NIC, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
@@ -55,6 +56,17 @@ def test_maintenance_that_a_user_began_and_a_vm_that_runs_again_are_no_findings(
     result = succeeds("gpu_audit")
     assert result["findings"] == []
     assert {"rollout.hosts", "rollout.vms"} <= having(result, "passed")
+
+
+def test_what_people_have_done_by_hand_since_is_not_put_down_to_us(start_vcenter):
+    vcenter = start_vcenter(fleet(host(in_maintenance=True), host("esx02", vms=["app"])))
+    vcenter.state.set_custom_value(vcenter.state.host("esx01"), JOURNAL, journal_entry("rollout"))
+    vcenter.state.set_custom_value(vcenter.state.vm("app"), JOURNAL, journal_entry("evacuation"))
+    log_event(vcenter.state, vcenter.state.host("esx01"), "ExitMaintenanceModeEvent")
+    log_event(vcenter.state, vcenter.state.vm("app"), "VmPoweredOnEvent")
+    vcenter.state.power_off(vcenter.state.vm("app"))
+    [finding] = succeeds("gpu_audit")["findings"]
+    assert (finding["object"], "esxi_gpu_take_over" in finding["fix"]) == ("host esx01", True)
 
 
 def test_an_entry_that_cannot_be_read_costs_only_its_own_check(start_vcenter):

@@ -155,6 +155,13 @@ def test_a_host_or_vm_that_cannot_be_read_costs_only_its_own_checks(start_vcente
     assert [name for rule, name in missed if rule == "rollout.vms"] == ["the VMs of esx01", "VM odd on esx02"]
 
 
+def test_a_cluster_that_cannot_be_read_is_not_examined(start_vcenter):
+    site = fleet(host())
+    site["clusters"].append({"name": "Closed", "hosts": [host("esx02", graphics="shared")]})
+    start_vcenter(site).withhold("Closed", "*", vmodl.fault.SystemError(reason="No."))
+    assert [cause for name, cause in gaps(succeeds(MODULE), "host.connected")] == ["not_revealed"]
+
+
 def test_what_is_declared_and_missing_is_a_finding(start_vcenter):
     start_vcenter(fleet(host()))
     cluster = {"supervisor": {"namespace": "ml", "workload_cluster": "training"}}
