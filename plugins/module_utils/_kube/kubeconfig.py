@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._domain.documents import Json, dig, named
-from .._domain.errors import AuthenticationFailed, InvalidInput, PreconditionFailed, TaskFailed
+from .._domain.errors import AuthenticationFailed, InvalidInput, PreconditionFailed, TaskFailed, Unsupported
 from .._domain.kubeconfig import Access, select_context
 from .._files import read_bounded
 from .._yaml import dump, load_all
@@ -26,11 +26,19 @@ class SavedLogin:
     is_private: bool
 
 
-def load_access(paths: Sequence[str], context: str | None) -> Access:
-    """Each of `paths` may be a list such as a.yml:b.yml. An expired OIDC token is refreshed, and saved in its file."""
+def load_access(paths: Sequence[str], context: str | None, logs_in: bool = True) -> Access:
+    """Each of `paths` may be a list such as a.yml:b.yml. An expired OIDC token is refreshed, and saved in its file.
+
+    `logs_in` is false for a caller that has credentials of its own.
+    """
     files = _read_all(paths, context)
     access = select_context(list(files.values()), context, ", ".join(paths))
-    user = access.user
+    user = access.user if logs_in else {}
+    if user.get("as"):
+        raise Unsupported(
+            f"The kubeconfig user '{access.user_name}' impersonates '{user['as']}', which the Python client cannot: it "
+            "would act with the user's own rights. Choose a context without 'as'."
+        )
     if dig(user, "auth-provider", "name") == "oidc":
         home = next(path for path, document in files.items() if named(document.get("users"), access.user_name))
         token = usable_id_token(_oidc_config(files[home], access.user_name)) or _refresh(home, access.user_name)

@@ -189,3 +189,9 @@ def test_a_server_without_a_scheme_is_reached_over_tls(tmp_path):
     assert load_access([write(tmp_path / "config", {"server": "a.invalid:6443"}, None, "a")], None).server == (
         "https://a.invalid:6443"
     )
+
+
+def test_a_context_that_impersonates_does_not_act_with_the_users_own_rights(provider, tmp_path):
+    path = write(tmp_path / "config", {"server": provider.url}, {"token": "admin", "as": "viewer"}, "a")
+    assert "impersonates 'viewer'" in fails("gpu_node_info", "unsupported", kubeconfig=path)["msg"]
+    assert provider.requests == 0

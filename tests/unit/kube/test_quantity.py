@@ -6,6 +6,7 @@ import pytest
 from kubernetes.utils import parse_quantity
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import gpu_nodes
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.quantity import quantity, whole_quantity
 
 SUFFIXES = ["", *"numkMGTPE", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "e3", "E3", "e-2", "e+2"]
@@ -26,3 +27,12 @@ def test_an_absurd_exponent_stays_a_number():
 def test_what_kubernetes_refuses_is_refused(text):
     with pytest.raises(InvalidInput, match="not a Kubernetes quantity"):
         quantity(text)
+
+
+@pytest.mark.parametrize(("amount", "count"), [("4Ki", 4096), ("1k", 1000), ("1e3", 1000), ("2M", 2_000_000)])
+def test_anyones_pod_may_ask_for_a_shared_gpu_in_any_form(amount, count):
+    resource = "nvidia.com/gpu.shared"
+    node = {"metadata": {"name": "a"}, "status": {"allocatable": {resource: "8"}}}
+    containers = [{"resources": {"limits": {resource: amount}}}]
+    pods = [{"spec": {"containers": containers}}, {"spec": {"nodeName": "a", "containers": containers}}]
+    assert [found.used for found in gpu_nodes([node], pods)] == [{resource: count}]
