@@ -23,11 +23,13 @@ from ._domain.kubeconfig import Access
 from ._domain.plan import Plan, Step
 from ._domain.standalone_change import (
     State,
+    deletion_line,
     diff_view,
     gpu_warnings,
     plan_creation,
     plan_resizes,
     progress,
+    require_named_context,
     require_own_platform,
     shows,
     summary,
@@ -42,7 +44,13 @@ from ._waiting import wait_until
 
 
 def plan_present(
-    tanzu: Tanzu, wanted: Standalone, dest: str | None, wait: bool, timeout: int, warn: Callable[[str], None]
+    tanzu: Tanzu,
+    context: str,
+    wanted: Standalone,
+    dest: str | None,
+    wait: bool,
+    timeout: int,
+    warn: Callable[[str], None],
 ) -> Plan:
     require_library()
     identity = wanted.identity
@@ -54,6 +62,8 @@ def plan_present(
         awaited = target if wanted.enforces_workers else replace(target, pools=())
     else:
         target, resizes = plan_resizes(live, wanted)
+        if any(resize.shrinks for resize in resizes):
+            require_named_context(context, identity)
         steps = [Step([resize.line], partial(tanzu.scale, resize)) for resize in resizes]
         # Whatever else resizes the other pools may go on doing so.
         resized = {resize.pool for resize in resizes}
@@ -71,7 +81,7 @@ def plan_present(
 
     def confirm() -> Json:
         state = _inspect(tanzu, settled(), identity, warn)[0]
-        return {"cluster": summary(with_declared(state or target, wanted), wanted)}
+        return _result(state or target, wanted)
 
     before, after = diff_view(live), diff_view(target)
     if dest is not None and writes_kubeconfig:
@@ -81,10 +91,10 @@ def plan_present(
     if wait and not changes_cluster:
         # Raises for a cluster that has failed, in check mode as the wait of a real run would.
         unreadiness(live, awaited, identity)
-    cluster = summary(target, wanted)
-    must_confirm = changes_cluster or (wait and not cluster["ready"])
+    result = _result(target, wanted)
+    must_confirm = changes_cluster or (wait and not result["cluster"]["ready"])
     return Plan(
-        result={"cluster": cluster, "kubeconfig": dest},
+        result={**result, "kubeconfig": dest},
         steps=steps,
         before=before,
         after=after,
@@ -94,11 +104,12 @@ def plan_present(
     )
 
 
-def plan_absent(tanzu: Tanzu, identity: Identity, wait: bool, timeout: int) -> Plan:
-    live = tanzu.state()
-    steps = [Step([f"{identity.title}: delete"], tanzu.delete)] if live and live.status != "deleting" else []
-    is_sure = not (live and steps) or _is_on_its_platform(tanzu, live, identity)
-    doubt = f"Nothing shows that {identity.title} runs on {identity.platform}, and not on another platform."
+def plan_absent(tanzu: Tanzu, context: str, identity: Identity, wait: bool, timeout: int) -> Plan:
+    live, steps = tanzu.state(), []
+    if live and live.status != "deleting":
+        live = _as_far_as_known(tanzu, live, identity)
+        require_named_context(context, identity)
+        steps = [Step([deletion_line(live, identity)], tanzu.delete)]
 
     def pending(state: State | None) -> str | None:
         return None if state is None or (state.status == "deleting" and not wait) else progress(state)
@@ -108,29 +119,33 @@ def plan_absent(tanzu: Tanzu, identity: Identity, wait: bool, timeout: int) -> P
         return {}
 
     return Plan(
-        result={"cluster": None, "kubeconfig": None},
+        result={"cluster": None, "kubeconfig": None, "api_server": _server(live)},
         steps=steps,
         before=diff_view(live),
         after={},
         confirm=confirm,
         always_confirm=bool(live),
-        warnings=[] if is_sure else [doubt],
     )
 
 
-def _is_on_its_platform(tanzu: Tanzu, live: State, identity: Identity) -> bool:
-    """Raises if it is on another. False if nothing tells: a cluster that is too broken for that can still go."""
-    require_own_platform(live.platforms, identity)
-    if live.platforms:
-        return True
+def _result(state: State, wanted: Standalone) -> Json:
+    return {"cluster": summary(with_declared(state, wanted), wanted), "api_server": _server(state)}
+
+
+def _server(state: State | None) -> str | None:
+    return f"https://{state.endpoint}" if state and state.endpoint else None
+
+
+def _as_far_as_known(tanzu: Tanzu, live: State, identity: Identity) -> State:
+    """Raises if it is on another platform. A cluster that is too broken to show its nodes can still go."""
     try:
+        require_own_platform(live.platforms, identity)
         require_library()
-        seen = _inspect(tanzu, live, identity, lambda warning: None)[0]
+        return _inspect(tanzu, live, identity, lambda warning: None)[0] or live
     except PreconditionFailed:
         raise
     except GpuopsError:
-        return False
-    return bool(seen and seen.platforms)
+        return live
 
 
 def _inspect(

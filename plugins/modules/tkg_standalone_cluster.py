@@ -38,7 +38,9 @@ options:
     description: The cluster's namespace on the management cluster. By default that of the configuration, or V(default).
     type: str
   management_cluster:
-    description: Fail unless this management cluster is the CLI's current context. The context is never switched.
+    description:
+      - Fail unless this management cluster is the CLI's current context. The context is never switched.
+      - Required to delete the cluster or to remove nodes from it.
     type: str
   state:
     description: V(absent) deletes the cluster with its nodes. One that runs on another O(platform) is refused.
@@ -198,6 +200,16 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+management_cluster:
+  description: The management cluster that the CLI is logged in to.
+  returned: success, and on failure once the CLI has named it
+  type: str
+  version_added: 0.3.0
+api_server:
+  description: The address of the cluster's API server, or V(null) while it has none.
+  returned: success
+  type: str
+  version_added: 0.3.0
 changes:
   description: What was changed, or in check mode would be, one readable line each.
   returned: always
@@ -250,16 +262,15 @@ cluster:
       elements: dict
 """
 
-import os
 from typing import Any
 
-from ..module_utils._cli.tanzu import Tanzu, tanzu_session
+from ..module_utils._cli.tanzu import tanzu_session
 from ..module_utils._cli.tanzu_files import read_config_file
-from ..module_utils._domain.errors import PreconditionFailed
 from ..module_utils._domain.plan import Plan
+from ..module_utils._domain.standalone_change import require_context
 from ..module_utils._domain.standalone_cluster import PLATFORMS, identity_of, wanted_standalone
 from ..module_utils._domain.standalone_config import HIDDEN, SECRET_OPTIONS, is_secret, secret_variables
-from ..module_utils._domain.text import TRUE_WORDS, optional_name, quoted_text, whole_number
+from ..module_utils._domain.text import quoted_text, whole_number
 from ..module_utils._runner import Task, run
 from ..module_utils._standalone import plan_absent, plan_present
 
@@ -286,31 +297,19 @@ def make_plan(task: Task) -> Plan:
     if params["state"] == "absent":
         identity = identity_of(params, file)
         tanzu = task.enter(tanzu_session(identity, file.variables, secret_variables(params)))
-        require_context(tanzu, params["management_cluster"])
-        return plan_absent(tanzu, identity, params["wait"], timeout)
+        context = task.about["management_cluster"] = require_context(tanzu.management_cluster(), identity)
+        return plan_absent(tanzu, context, identity, params["wait"], timeout)
 
     wanted = wanted_standalone(params, file)
     dest = None if params["kubeconfig_dest"] is None else quoted_text(params["kubeconfig_dest"], "kubeconfig_dest")
-    is_insecure = os.environ.get("VSPHERE_INSECURE", "").lower() in TRUE_WORDS
-    if is_insecure and params["platform"] == "vsphere" and "VSPHERE_INSECURE" not in wanted.variables:
-        task.warn("vCenter's certificate is not verified, because the environment variable VSPHERE_INSECURE is true.")
     tanzu = task.enter(tanzu_session(wanted.identity, wanted.variables, secret_variables(params)))
-    require_context(tanzu, params["management_cluster"])
-    return plan_present(tanzu, wanted, dest, params["wait"], timeout, task.warn)
+    context = task.about["management_cluster"] = require_context(tanzu.management_cluster(), wanted.identity)
+    return plan_present(tanzu, context, wanted, dest, params["wait"], timeout, task.warn)
 
 
 def hide_secrets(config: dict[str, Any]) -> None:
     """A secret in `config` is refused, and the failed result would repeat it among the options."""
     config.update({name: HIDDEN for name, value in config.items() if is_secret(name, value)})
-
-
-def require_context(tanzu: Tanzu, expected: object) -> None:
-    name = optional_name(expected, "management_cluster")
-    if name and (current := tanzu.management_cluster()) != name.lower():
-        raise PreconditionFailed(
-            f"The tanzu CLI is logged in to {current or 'no standalone management cluster'}, not to {name}. "
-            "Switch with tanzu context use, or with tanzu login on TKG 1."
-        )
 
 
 def main() -> None:

@@ -27,6 +27,7 @@ from .tanzu_files import cluster_among
 COMMAND_SECONDS = 300
 # The CLI takes no shorter timeout than this.
 SHORTEST_CREATE_SECONDS = 900
+NO_POOLS = r"error retrieving node pools|no MachineDeployment objects found"
 FAULTS: Sequence[tuple[str, type[errors.GpuopsError], str]] = (
     (r"unknown command", errors.MissingLibrary, "Install the CLI's cluster plugin: tanzu plugin sync."),
     (r"unknown (shorthand )?flag", errors.Unsupported, "Use the CLI of TKG 1.4 or later."),
@@ -81,10 +82,15 @@ class Tanzu:
         row = next((row for row in rows if (row.get("name"), row.get("namespace")) == (name, namespace)), None)
         if row is None:
             return None
-        # The CLI fails to list the pools of a cluster that has none yet, or none any more.
-        has_pools = row.get("status") != "deleting" and (row.get("workers") or row.get("status") == "running")
-        pools = self._list(f"list the pools of {title}", "node-pool", "list", *self._cluster) if has_pools else []
-        return read_state(row, pools)
+        # The CLI fails to list the pools of a cluster that has none. It shows no workers for pools of size 0 either.
+        if row.get("status") == "deleting" or not (row.get("workers") or row.get("status") == "running"):
+            return read_state(row, [])
+        try:
+            return read_state(row, self._list(f"list the pools of {title}", "node-pool", "list", *self._cluster))
+        except errors.TaskFailed as error:
+            if row.get("workers") or not re.search(NO_POOLS, error.message):
+                raise
+            return read_state(row, [])
 
     def admin_access(self) -> Access:
         # The CLI merges into a file that exists, and into the user's kubeconfig when given none.

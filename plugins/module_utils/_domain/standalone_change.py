@@ -29,6 +29,7 @@ class State:
     release: str | None = None
     endpoint: str | None = None
     platforms: frozenset[str] = frozenset()
+    nodes: tuple[str, ...] = ()
 
     @property
     def parts(self) -> tuple[Machines, ...]:
@@ -46,6 +47,7 @@ class Resize:
     pool: str | None
     replicas: int
     line: str
+    shrinks: bool = False
 
 
 def read_state(row: Json, deployments: Sequence[Json]) -> State:
@@ -72,10 +74,41 @@ def require_own_platform(platforms: frozenset[str], identity: Identity) -> None:
         )
 
 
+def require_context(current: str | None, identity: Identity) -> str:
+    """`current` is the management cluster that the CLI is logged in to. It can be logged in to a Supervisor too."""
+    expected = identity.management_cluster
+    if current is None or (expected and current != expected.lower()):
+        raise PreconditionFailed(
+            f"The tanzu CLI is logged in to {current or 'no standalone management cluster'}"
+            + (f", not to {expected}" if expected else "")
+            + ". Switch with tanzu context use, or with tanzu login on TKG 1."
+        )
+    if current == identity.name:
+        # In any namespace, the CLI hides a cluster of this name, and scales the management cluster in its place.
+        raise PreconditionFailed(f"{current} is the name of the management cluster. Name a workload cluster.")
+    return current
+
+
+def require_named_context(current: str, identity: Identity) -> None:
+    if identity.management_cluster is None:
+        raise PreconditionFailed(
+            f"Nodes of {identity.title} are removed only if the task names its management cluster, since another may "
+            f"have a cluster of the same name. If the CLI's current one is meant, add management_cluster: {current}."
+        )
+
+
+def deletion_line(live: State, identity: Identity) -> str:
+    count = counted(sum(part.replicas or 0 for part in live.parts), "node")
+    nodes = f"nodes {', '.join(live.nodes)}" if live.nodes else f"{count}, whose names cannot be read"
+    return f"{identity.title}: delete, with its {nodes}"
+
+
 def with_nodes(state: State, nodes: Sequence[Json], identity: Identity) -> State:
     """The CLI does not tell what the machines are. Their Nodes do."""
     providers = {str(dig(node, "spec", "providerID")).partition(":")[0] for node in nodes} & set(PLATFORMS)
-    state = replace(state, platforms=state.platforms | providers)
+    state = replace(
+        state, platforms=state.platforms | providers, nodes=tuple(sorted(map(name_of, nodes), key=natural_key))
+    )
     require_own_platform(state.platforms, identity)
 
     def part_of(node: Json) -> str | None:
@@ -91,8 +124,8 @@ def with_nodes(state: State, nodes: Sequence[Json], identity: Identity) -> State
         systems = {_system(node) for node in own}
         own_type = types.pop() if len(types) == 1 and identity.platform != "vsphere" else None
         os_name, os_version = systems.pop() if len(systems) == 1 else (None, None)
-        gpus = gpu_count(identity.platform, own_type)
-        return replace(part, instance_type=own_type, gpus=gpus, os_name=os_name, os_version=os_version)
+        gpus, names = gpu_count(identity.platform, own_type), tuple(sorted(map(name_of, own), key=natural_key))
+        return replace(part, instance_type=own_type, gpus=gpus, os_name=os_name, os_version=os_version, nodes=names)
 
     return replace(state, control_plane=described(state.control_plane), pools=tuple(map(described, state.pools)))
 
@@ -119,9 +152,12 @@ def plan_resizes(live: State, wanted: Standalone) -> tuple[State, list[Resize]]:
             change = f"scale {f'pool {pool}' if pool else 'the control plane'} from {part.replicas} to {size} nodes"
             if size == 0:
                 raise Unsupported(f"Cannot {change} in {title}: the tanzu CLI does not scale to zero.")
-            if size < part.replicas and not wanted.allow_scale_in:
-                raise PreconditionFailed(f"To {change} in {title} removes nodes. Set allow_scale_in to allow that.")
-            resizes.append(Resize(pool, size, f"{title}: {change}"))
+            shrinks = size < part.replicas
+            if shrinks and part.nodes:
+                change += f", which removes {part.replicas - size} of {', '.join(part.nodes)}"
+            if shrinks and not wanted.allow_scale_in:
+                raise PreconditionFailed(f"This takes nodes from {title}: {change}. Set allow_scale_in to allow that.")
+            resizes.append(Resize(pool, size, f"{title}: {change}", shrinks))
             part = replace(part, replicas=size)
         parts.append(part)
     return with_declared(replace(live, control_plane=parts[0], pools=tuple(parts[1:])), wanted), resizes

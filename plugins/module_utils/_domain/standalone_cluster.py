@@ -23,8 +23,8 @@ from .standalone_config import (
     option_variables,
 )
 from .text import boolean, dns_label, listing, optional_name, optional_number, quoted_text, whole_number
-from .tkg_cluster import CONTROL_PLANE_SIZES, parse_version
-from .tkg_topology import OS_ANNOTATION
+from .tkg_cluster import CONTROL_PLANE_SIZES, parse_version, version_matches
+from .tkg_topology import OS_ANNOTATION, mappings_in
 
 PLATFORMS = ("aws", "azure", "vsphere")
 PLAN_POOLS = {"dev": ("md-0",), "prod": ("md-0", "md-1", "md-2")}
@@ -50,6 +50,7 @@ class Machines:
     gpus: int | None = None
     os_name: str | None = None
     os_version: str | None = None
+    nodes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Identity:
     name: str
     namespace: str
     platform: str
+    # As the task names it. Without it, the CLI's current context stands in, but not for removing anything.
+    management_cluster: str | None = None
 
     @property
     def title(self) -> str:
@@ -102,7 +105,9 @@ def identity_of(params: Mapping[str, Any], file: ConfigFile) -> Identity:
     if len(names) > 1:
         raise InvalidInput(f"The options and the configuration name different namespaces: {listing(names)}.")
     namespace = names[0] if names else dns_label(file.variables.get("NAMESPACE", "default"), "NAMESPACE")
-    return Identity(name, namespace, params["platform"])
+    return Identity(
+        name, namespace, params["platform"], optional_name(params.get("management_cluster"), "management_cluster")
+    )
 
 
 def wanted_standalone(params: Mapping[str, Any], file: ConfigFile) -> Standalone:
@@ -219,17 +224,21 @@ def _from_manifest(identity: Identity, params: Mapping[str, Any], file: ConfigFi
             f"config_file holds a Cluster, which is used as it is. Put {listing(dict.fromkeys(shaping))} into the file."
         )
     platform, topology = identity.platform, dig(file.cluster, "spec", "topology")
-    deployments = _mappings(dig(topology, "workers", "machineDeployments"))
+    deployments = mappings_in(dig(topology, "workers", "machineDeployments"))
     if not deployments:
         raise InvalidInput("config_file: its Cluster needs spec.topology, with a class and worker pools.")
     require_platform(file.cluster or {}, identity)
+    # The CLI applies such a file as it is, whatever release its flags name.
+    own_version = str(topology.get("version"))
+    if params.get("version") is not None and not _is_same_release(parse_version(params["version"]), own_version):
+        raise InvalidInput(f"version is {params['version']}, but config_file has {own_version}. Leave version out.")
 
     def machines(name: str, part: Any, role: str) -> Machines:
-        settings = _mappings(dig(part, "variables", "overrides")) + _mappings(topology.get("variables"))
+        settings = mappings_in(dig(part, "variables", "overrides")) + mappings_in(topology.get("variables"))
         own = dig(named(settings, role), "value")
         own_type = optional_name(dig(own, "instanceType") or dig(own, "vmSize"), f"config_file: {name}")
         own_type = instance_type(own_type, platform, "config_file") if own_type and platform != "vsphere" else None
-        devices = _mappings(dig(named(settings, "pci"), "value", role, "devices"))
+        devices = mappings_in(dig(named(settings, "pci"), "value", role, "devices"))
         cards = sum(device.get("vendorId") == NVIDIA for device in devices)
         image = dict(re.findall(r"([-a-z]+)=([^,\s]+)", str(dig(part, "metadata", "annotations", OS_ANNOTATION))))
         size = dig(part, "replicas")
@@ -251,5 +260,5 @@ def _from_manifest(identity: Identity, params: Mapping[str, Any], file: ConfigFi
     )
 
 
-def _mappings(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def _is_same_release(first: str, second: str) -> bool:
+    return version_matches(first, second) or version_matches(second, first)

@@ -10,10 +10,11 @@ from contextlib import suppress
 from typing import Any
 
 from .device import NVIDIA, parse_device, pci_numbers
+from .dpp import DirectPathDevice
 from .errors import InvalidInput
-from .gpu_models import MODEL_BY_DEVICE
+from .gpu_devices import Devices
 from .instance_types import instance_type
-from .mmio import UNKNOWN_CARD_GB
+from .mmio import mmio_need
 from .text import as_list, quoted_text, whole_number
 
 # Values are text, except for the few that a file may give as a list or a mapping.
@@ -48,11 +49,11 @@ SIZES = ("SIZE", "CONTROLPLANE_SIZE", "WORKER_SIZE")
 ZONE_COUNTS = ("WORKER_MACHINE_COUNT_0", "WORKER_MACHINE_COUNT_1", "WORKER_MACHINE_COUNT_2")
 PCI_DEVICES = "VSPHERE_WORKER_PCI_DEVICES"
 VMX_KEYS = "VSPHERE_WORKER_CUSTOM_VMX_KEYS"
-# The CLI prefers its environment to its file. What the plan rests on must not come from there.
+# The CLI prefers its environment to its file. What the plan and the trust in vCenter rest on must not come from there.
 DECISIVE = frozenset(
     {
         *("CLUSTER_NAME", "NAMESPACE", "CLUSTER_PLAN", "INFRASTRUCTURE_PROVIDER", "OS_NAME", "OS_VERSION", "OS_ARCH"),
-        *("CONTROL_PLANE_MACHINE_COUNT", "WORKER_MACHINE_COUNT", "ENABLE_AUTOSCALER", PCI_DEVICES),
+        *("CONTROL_PLANE_MACHINE_COUNT", "WORKER_MACHINE_COUNT", "ENABLE_AUTOSCALER", "VSPHERE_INSECURE", PCI_DEVICES),
         *SIZES,
         *ZONE_COUNTS,
         *CONTROL_PLANE_TYPES.values(),
@@ -214,13 +215,12 @@ def _device_list(devices: Iterable[str]) -> str:
 
 
 def _vmx_keys(cards: Iterable[str], given: str) -> str:
-    memory_gb = sum(MODEL_BY_DEVICE[card].memory_gb if card in MODEL_BY_DEVICE else UNKNOWN_CARD_GB for card in cards)
+    need = mmio_need(Devices(directpath=tuple(map(DirectPathDevice, cards))), hosts=())
     defaults = {
         "pciPassthru.allowP2P": "true",
         "pciPassthru.RelaxACSforP2P": "true",
         "pciPassthru.use64bitMMIO": "true",
-        # The power of two above the cards' memory.
-        "pciPassthru.64bitMMIOSizeGB": str(1 << memory_gb.bit_length()),
+        "pciPassthru.64bitMMIOSizeGB": str(need.advised_gb),
     }
     pairs = [pair.strip() for pair in given.split(",") if pair.strip()]
     taken = {pair.partition("=")[0].strip().lower() for pair in pairs}

@@ -54,6 +54,7 @@ class ManagementCluster:
     def __init__(self, platform: str, tkg: int = 2, lent: Iterable[KubeCluster] = ()) -> None:
         self.platform, self.tkg, self.name = platform, tkg, f"{platform}-management"
         self.auto_apply = False
+        self.is_supervisor = False
         self.secret: str | None = None
         self.faults = Faults()
         self.on_created: Callable[[Workload], object] = lambda workload: None
@@ -173,7 +174,9 @@ class ManagementCluster:
 
     def _list(self, call: Call, command: Command) -> None:
         rows = [workload.row() for workload in self.workloads.values()]
-        if "include-management-cluster" in command.flags:
+        if "include-management-cluster" not in command.flags:
+            rows = [row for row in rows if row["name"] != self.name]
+        elif not self.is_supervisor:
             about = {"status": "running", "controlplane": "1/1", "workers": "1/1", "roles": ["management"]}
             rows.append({"name": self.name, "namespace": "tkg-system", **about})
         everywhere = "all-namespaces" in command.flags or (self.tkg == 1 and "namespace" not in command.flags)
@@ -185,7 +188,11 @@ class ManagementCluster:
                 workload.step(not self.faults.workers_never_join)
 
     def _node_pool_list(self, call: Call, command: Command) -> None:
-        call.stdout = _output(command, self._workload(command).machine_deployments())
+        deployments = self._workload(command).machine_deployments()
+        if not deployments:
+            legacy = "error retrieving machine deployments: no MachineDeployment objects found for the given cluster"
+            raise Refusal(legacy if self.tkg == 1 else "error retrieving node pools")
+        call.stdout = _output(command, deployments)
 
     def _scale(self, call: Call, command: Command) -> None:
         workload, pool = self._workload(command), command.flags.get("node-pool-name")

@@ -9,7 +9,7 @@ import yaml
 
 from ..kube.cluster import KubeCluster
 from ..kube.machine import Node
-from .configuration import Json, machine
+from .configuration import KINDS, Json, machine
 from .hardware import gpus_of
 
 CONTROL_PLANE = "control-plane"
@@ -57,7 +57,7 @@ class Workload:
     def row(self) -> Json:
         ready = {part: len(self._machines.get(part, ())) for part in self._sizes}
         ready_workers, workers = (sum(counts[pool] for pool in self._pool_names()) for counts in (ready, self._sizes))
-        status = "running" if ready == self._sizes else "updating" if ready_workers else "creating"
+        status = "running" if ready == self._sizes else "updating" if ready_workers or not workers else "creating"
         return {
             "name": self.name,
             "namespace": self.namespace,
@@ -77,7 +77,11 @@ class Workload:
             count = len(self._machines.get(pool, ()))
             status = dict.fromkeys(("replicas", "readyReplicas", "updatedReplicas"), count) if count else {}
             metadata = {"name": pool, "namespace": self.namespace}
-            deployments.append({"metadata": metadata, "spec": {"replicas": self._sizes[pool]}, "status": status})
+            template = {
+                "spec": {"infrastructureRef": {"kind": KINDS[self.platform].replace("Cluster", "MachineTemplate")}}
+            }
+            spec = {"replicas": self._sizes[pool], "template": template}
+            deployments.append({"metadata": metadata, "spec": spec, "status": status})
         return deployments
 
     def admin_kubeconfig(self) -> Json | None:

@@ -27,7 +27,7 @@ TANZU_SAYS = {
 TANZU_RUNS = {
     "create": ([], AWS),
     "scale": ([AWS], with_workers(AWS, replicas=2)),
-    "delete": ([AWS], {"name": "gpu", "platform": "aws", "state": "absent"}),
+    "delete": ([AWS], {"name": "gpu", "platform": "aws", "management_cluster": "aws-management", "state": "absent"}),
 }
 
 

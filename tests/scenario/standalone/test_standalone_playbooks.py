@@ -62,7 +62,8 @@ def test_converge_rerun_scale_out_and_delete(make_tanzu, play, home, platform, g
     probes = [write for write in workload.kube.log.writes if write.method == "POST" and write.path.endswith("/pods")]
     assert sorted(probe.body["spec"]["nodeName"] for probe in probes) == ["gpu-md-0-1", "gpu-md-0-2"]
 
-    play("gpuops.vsphere.delete_cluster", cluster, "-e", "tkg_gpu_cluster_confirm_delete=gpu")
+    named = {**cluster, "management_cluster": tanzu.name}
+    play("gpuops.vsphere.delete_cluster", named, "-e", "tkg_gpu_cluster_confirm_delete=gpu")
     assert tanzu.workloads == {}
     assert not {".kube", ".config"} & {path.name for path in home.iterdir()}
 

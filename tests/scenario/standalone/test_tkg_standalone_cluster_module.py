@@ -16,7 +16,7 @@ from ansible_collections.gpuops.vsphere.tests.support.modules import converges, 
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS, AZURE, CLUSTERS, SECRET, with_workers
 
 MODULE = "tkg_standalone_cluster"
-BARE = {"name": "gpu", "platform": "aws"}
+BARE = {"name": "gpu", "platform": "aws", "management_cluster": "aws-management"}
 LOST = "dial tcp 192.0.2.1:6443: connect: connection reset by peer"
 WALK_THROUGH = """\
 CLUSTER_NAME: template
@@ -65,10 +65,14 @@ def test_life_cycle_leaves_no_secret(make_tanzu, home, tmp_path, monkeypatch, pl
     (pool,) = converges(tanzu, MODULE, **with_workers(options, replicas=3))["cluster"]["node_pools"]
     assert (gpus(tanzu), pool["ready_replicas"], pool["gpus_per_node"]) == ([each] * 3, 3, each)
     assert "allow_scale_in" in refuses(tanzu, MODULE, "precondition", **options)
-    converges(tanzu, MODULE, **options, allow_scale_in=True)
-    assert gpus(tanzu) == [each]
+    assert created["management_cluster"] == tanzu.name
+    options = {**options, "management_cluster": tanzu.name}
+    (line,) = converges(tanzu, MODULE, **options, allow_scale_in=True)["changes"]
+    assert (gpus(tanzu), line.endswith("removes 2 of gpu-md-0-1, gpu-md-0-2, gpu-md-0-3")) == ([each], True)
 
-    assert converges(tanzu, MODULE, **options, state="absent")["cluster"] is None
+    deleted = converges(tanzu, MODULE, **options, state="absent")
+    assert deleted["cluster"] is None
+    assert deleted["changes"][0].endswith("delete, with its nodes gpu-control-plane-1, gpu-md-0-1")
     assert (tanzu.workloads, list(home.iterdir()), list(scratch.iterdir())) == ({}, [], [])
 
 
@@ -94,7 +98,8 @@ def test_a_class_based_file_is_used_as_it_is(aws, tmp_path):
     assert "workers.replicas" in refuses(
         aws, MODULE, "invalid_input", **BARE, config_file=file, workers={"replicas": 1}
     )
-    converges(aws, MODULE, **BARE, config_file=file)
+    assert "has v1.27.5" in refuses(aws, MODULE, "invalid_input", **BARE, config_file=file, version="1.26")
+    converges(aws, MODULE, **BARE, config_file=file, version="1.27")
     file.write_text(manifest.replace("replicas: 2", "replicas: 3"))
     converges(aws, MODULE, **BARE, config_file=file)
     assert gpus(aws) == [1, 1, 1]
@@ -126,6 +131,25 @@ def test_what_scaling_cannot_do_is_refused_before_any_write(aws):
     ):
         assert words in refuses(aws, MODULE, code, **options)
     assert not succeeds(MODULE, **AWS, version="v1.27.5", management_cluster="aws-management")["changed"]
+
+
+def test_nodes_are_removed_only_on_a_management_cluster_that_the_task_names(aws):
+    succeeds(MODULE, **with_workers(AWS, replicas=2))
+    for options in ({"allow_scale_in": True}, {"state": "absent"}):
+        assert "management_cluster: aws-management" in refuses(aws, MODULE, "precondition", **AWS, **options)
+
+
+def test_neither_a_supervisor_nor_the_management_cluster_itself_is_taken_for_the_target(aws):
+    assert "name of the management" in refuses(aws, MODULE, "precondition", **{**AWS, "name": aws.name})
+    aws.is_supervisor = True
+    assert "no standalone management cluster" in refuses(aws, MODULE, "precondition", **AWS)
+
+
+def test_a_cluster_without_worker_pools_can_be_deleted(aws):
+    succeeds(MODULE, **AWS)
+    only(aws).topology["workers"]["machineDeployments"].clear()
+    only(aws).settle()
+    converges(aws, MODULE, **BARE, state="absent")
 
 
 def test_the_cli_judges_a_new_cluster_in_check_mode_too(aws):
@@ -243,13 +267,14 @@ def test_a_secret_that_the_cli_echoes_is_hidden(make_tanzu, tmp_path, monkeypatc
     result = run_module(MODULE, **options)
     assert result["error_code"] == ("invalid_input" if source == "config" else "authentication")
     assert SECRET not in json.dumps(result)
-    assert len(tanzu.calls) == (0 if source == "config" else 2)
+    assert len(tanzu.calls) == (0 if source == "config" else 3)
 
 
-def test_tls_switched_off_by_the_environment_warns(make_tanzu, monkeypatch):
-    make_tanzu("vsphere")
+def test_the_environment_cannot_switch_tls_off(make_tanzu, monkeypatch):
+    tanzu = make_tanzu("vsphere")
     monkeypatch.setenv("VSPHERE_INSECURE", "true")
-    assert "VSPHERE_INSECURE" in succeeds(MODULE, check=True, **CLUSTERS["vsphere"])["warnings"][0]
+    succeeds(MODULE, check=True, **CLUSTERS["vsphere"])
+    assert {call.environment.get("VSPHERE_INSECURE") for call in tanzu.calls} == {None}
 
 
 def test_a_cli_that_is_not_ready_says_what_to_do(aws, monkeypatch):

@@ -17,7 +17,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_
 )
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS
 
-WANTED = wanted_standalone(AWS, ConfigFile())
+WANTED = wanted_standalone({**AWS, "management_cluster": "main"}, ConfigFile())
 
 
 @pytest.fixture
@@ -30,7 +30,9 @@ def tanzu(monkeypatch):
                 raise TaskFailed("tanzu could not export the kubeconfig.")
             return Access("gpu", {"server": "https://192.0.2.10:6443"}, {})
 
-        kube = SimpleNamespace(items=lambda path: [{"metadata": {}, "spec": {"providerID": f"{provider}:///node"}}])
+        kube = SimpleNamespace(
+            items=lambda path: [{"metadata": {"name": "a"}, "spec": {"providerID": f"{provider}:///node"}}]
+        )
         monkeypatch.setattr(_standalone, "kube_session", lambda connect: nullcontext(kube))
         spec = {"replicas": 1, "template": {"spec": {"infrastructureRef": {"kind": template}}}}
         pools = [{"metadata": {"name": "md-0"}, "spec": spec}]
@@ -43,24 +45,26 @@ def tanzu(monkeypatch):
 @pytest.mark.parametrize("evidence", [{"template": "AzureMachineTemplate"}, {"provider": "azure"}])
 def test_a_namesake_on_another_platform_is_not_deleted(tanzu, evidence):
     with pytest.raises(PreconditionFailed, match="runs on azure"):
-        _standalone.plan_absent(tanzu(**evidence), WANTED.identity, True, 60)
+        _standalone.plan_absent(tanzu(**evidence), "main", WANTED.identity, True, 60)
 
 
 @pytest.mark.parametrize(
-    ("evidence", "warns"), [({"template": "AWSMachineTemplate"}, False), ({"provider": "aws"}, False), ({}, True)]
+    ("evidence", "nodes"), [({"provider": "aws"}, "nodes a"), ({}, "2 nodes, whose names cannot be read")]
 )
-def test_its_own_cluster_is_deleted_even_if_it_is_broken(tanzu, evidence, warns):
-    plan = _standalone.plan_absent(tanzu(**evidence), WANTED.identity, True, 60)
-    assert (plan.changes, bool(plan.warnings)) == (["cluster default/gpu: delete"], warns)
+def test_its_own_cluster_is_deleted_even_if_it_is_broken(tanzu, evidence, nodes):
+    plan = _standalone.plan_absent(tanzu(**evidence), "main", WANTED.identity, True, 60)
+    assert plan.changes == [f"cluster default/gpu: delete, with its {nodes}"]
 
 
 def test_a_namesake_whose_nodes_are_out_of_reach_is_not_scaled(tanzu):
     with pytest.raises(PreconditionFailed, match="runs on vsphere"):
-        _standalone.plan_present(tanzu("VSphereMachineTemplate", control_plane="0/1"), WANTED, None, True, 60, print)
+        _standalone.plan_present(
+            tanzu("VSphereMachineTemplate", control_plane="0/1"), "main", WANTED, None, True, 60, print
+        )
 
 
 def test_a_failed_cluster_fails_the_plan_and_so_check_mode(tanzu):
     failed = tanzu(provider="aws", status="failed")
     with pytest.raises(TaskFailed, match="will not become ready"):
-        _standalone.plan_present(failed, WANTED, None, True, 60, print)
-    assert _standalone.plan_present(failed, WANTED, None, False, 60, print).changes == []
+        _standalone.plan_present(failed, "main", WANTED, None, True, 60, print)
+    assert _standalone.plan_present(failed, "main", WANTED, None, False, 60, print).changes == []

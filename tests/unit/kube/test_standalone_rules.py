@@ -115,7 +115,8 @@ def test_an_option_beats_the_sizes_and_counts_of_a_file():
     [
         ("0x10DE:0x1EB8", "0x10DE:0x1EB8", 32, None),
         ("10de:1eb8, 15B3:101D", "0x10DE:0x1EB8,0x15B3:0x101D", 32, "true"),
-        (["10de:20b5", "10de:20b5"], "0x10DE:0x20B5,0x10DE:0x20B5", 256, "true"),
+        (["10de:20b5", "10de:20b5"], "0x10DE:0x20B5,0x10DE:0x20B5", 512, "true"),
+        ("10de:27b8", "0x10DE:0x27B8", 64, "true"),
     ],
 )
 def test_passthrough_defaults_keep_the_users_keys(devices, listed, mmio, lifted):
