@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.prepare_hosts -e @site.yml
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Prepare the ESXi hosts for vGPU and passthrough
   hosts: localhost
   connection: local

@@ -1,22 +1,30 @@
-"""The options on_no_match and check_privileges of the modules that configure hosts' devices."""
+"""The options on_unreachable, on_no_match and check_privileges of the modules that configure hosts' devices."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from ._domain.errors import Ambiguous, NotFound, PermissionDenied
-from ._domain.host import Host, names_in
+from ._domain.host import Host, names_in, split_reachable
 from ._domain.inventory import Scope
 from ._runner import Task
-from ._vsphere.host import read_hosts
+from ._vsphere.host import read_hosts, survey_hosts
 from ._vsphere.privileges import missing_privileges
 from ._vsphere.sdk import vim
 from ._vsphere.soap import Soap
 from ._vsphere.vcenter import VCenter
 
 ON_NO_MATCH = {"type": "str", "choices": ["fail", "skip"], "default": "fail"}
+
+
+def read_reachable(task: Task, vcenter: VCenter, scope: Scope) -> tuple[list[Host], list[dict[str, Any]]]:
+    """The hosts to work on, and the rows of `hosts_skipped`. A host that cannot be read is as good as out of reach."""
+    on_unreachable, refs = task.params["on_unreachable"], vcenter.inventory.hosts(scope)
+    hosts = survey_hosts(vcenter.soap, refs) if on_unreachable == "skip" else read_hosts(vcenter.soap, refs)
+    return split_reachable(hosts, on_unreachable)
 
 
 def require_match(

@@ -119,6 +119,8 @@ notes:
     C(Global.ManageCustomFields). With an image it also needs C(VcIntegrity.lifecycleSoftwareRemediation.Read),
     C(VcIntegrity.lifecycleSoftwareRemediation.Write) and C(VcIntegrity.lifecycleHealth.Read); with VIBs,
     C(Host.Config.Patch).
+  - If a host lists C(nvdGpuMgmtDaemon) among its services, that is stopped before the update, as NVIDIA asks. This
+    needs C(Host.Config.NetService).
   - The hosts of a batch go to vLCM in one request. It works on them in turn, unless parallel remediation is switched
     on in the cluster's remediation settings.
 seealso:

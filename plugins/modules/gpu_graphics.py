@@ -117,10 +117,10 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._domain import graphics
-from ..module_utils._domain.host import hosts_result, require_settled, skipped, split_reachable
+from ..module_utils._domain.host import hosts_result, require_settled, skipped
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._matching import ON_NO_MATCH, require_host_privilege, require_match
+from ..module_utils._matching import ON_NO_MATCH, read_reachable, require_host_privilege, require_match
 from ..module_utils._options import host_write_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
@@ -134,7 +134,7 @@ def make_plan(task: Task) -> Plan:
     request = graphics.parse_request(task.params)
     vcenter = open_vcenter(task)
     soap = vcenter.soap
-    hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
+    hosts, left_out = read_reachable(task, vcenter, scope)
     if task.check_mode:
         hosts = graphics.after_passthrough(hosts, task.params["assume_passthrough"] or ())
     require_match(task, vcenter, scope, hosts, lambda among, where: graphics.require_matches(among, request, where))

@@ -122,10 +122,10 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._domain import passthrough
-from ..module_utils._domain.host import hosts_result, skipped, split_reachable
+from ..module_utils._domain.host import hosts_result, skipped
 from ..module_utils._domain.inventory import parse_write_scope
 from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._matching import ON_NO_MATCH, require_host_privilege, require_match
+from ..module_utils._matching import ON_NO_MATCH, read_reachable, require_host_privilege, require_match
 from ..module_utils._options import host_write_spec
 from ..module_utils._runner import Task, run
 from ..module_utils._session import open_vcenter
@@ -138,7 +138,7 @@ def make_plan(task: Task) -> Plan:
     requests = passthrough.parse_requests(task.params["devices"], task.params["state"])
     vcenter = open_vcenter(task)
     soap = vcenter.soap
-    hosts, left_out = split_reachable(read_hosts(soap, vcenter.inventory.hosts(scope)), task.params["on_unreachable"])
+    hosts, left_out = read_reachable(task, vcenter, scope)
     for request in requests:
         require_match(task, vcenter, scope, hosts, partial(passthrough.require_match, request))
     usage = read_usage(soap, [passthrough.plan_host(host, requests) for host in hosts])

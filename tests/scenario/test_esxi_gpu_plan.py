@@ -108,5 +108,8 @@ def test_esxi_gpu_hostname_narrows_a_playbook_and_a_slip_stops_it(tmp_path):
         slip = {**variables, "esxi_gpu_host": "esx02"}
         output = run_playbook("prepare_hosts", tmp_path, vcenter.env, variables=slip, succeeds=False)
         assert ("Did you mean 'esxi_gpu_hosts'?" in last_task(output), vcenter.logins) == (True, 0)
+        limited = {"variables": variables, "inventory": {"all": {"hosts": {"esx02": {}}}}, "succeeds": False}
+        output = run_playbook("prepare_hosts", tmp_path, vcenter.env, "--limit", "esx02", **limited)
+        assert ("--limit cannot narrow it" in last_task(output), vcenter.logins) == (True, 0)
         run_playbook("prepare_hosts", tmp_path, vcenter.env, variables={**variables, "esxi_gpu_hostname": "esx02"})
         assert written_hosts(vcenter) == ["esx02"]

@@ -170,6 +170,11 @@ def _capable_matches(host: Host, request: Request) -> list[PciDevice]:
     matches = [device for device in host.devices if request.device.matches(device)]
     if not request.present:
         return matches
+    if request.virtual_functions and (gpu := next((device for device in matches if device.kind == "gpu"), None)):
+        raise Unsupported(
+            f"{gpu} on {host.name} is a GPU, whose virtual functions NVIDIA's driver makes by itself. "
+            "For vGPU, set the graphics type to shared_direct instead."
+        )
     capable = [
         device
         for device in matches

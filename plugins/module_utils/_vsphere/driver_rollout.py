@@ -20,6 +20,7 @@ from .._domain.plan import Step
 from .._domain.text import listing
 from .._waiting import Interval
 from .driver import read_installed
+from .driver_daemon import SERVICE_PRIVILEGE, Daemon, running_daemons
 from .driver_vib import PATCH_PRIVILEGE, finish_install, start_install
 from .evacuation import check_batches
 from .host import read_hosts
@@ -79,13 +80,15 @@ def require_install_privileges(job: Job, candidates: Sequence[Installed]) -> Non
         missing = missing_privileges(soap, vim.ClusterComputeResource, clusters, REMEDIATION_PRIVILEGES)
     else:
         missing = missing_privileges(soap, vim.HostSystem, {host.moid: host.name for host in hosts}, [PATCH_PRIVILEGE])
+    with_service = {daemon.host.moid: daemon.host.name for daemon in running_daemons(soap, hosts)}
+    missing += missing_privileges(soap, vim.HostSystem, with_service, [SERVICE_PRIVILEGE])
     if missing:
         raise PermissionDenied(f"Cannot install the driver: the user lacks {'; '.join(missing)}.")
 
 
 def _require_evacuation(job: Job, hosts: Sequence[HostStatus]) -> list[str]:
     try:
-        return check_batches(job.vcenter, [[host] for host in hosts], "fail").notes
+        return check_batches(job.vcenter, [[host] for host in hosts], "fail", vsan_mode=job.vsan_mode).notes
     except PreconditionFailed as error:
         error.message += " gpu_driver itself stops no VM; for that, use the role esxi_gpu, or host_maintenance first."
         raise
@@ -97,6 +100,7 @@ class Remediation:
     window: Window
     records: dict[str, Reboot] = field(default_factory=dict)
     install_tasks: dict[str, str] = field(default_factory=dict)
+    stopped_daemons: list[Daemon] = field(default_factory=list)
 
     def steps(self) -> list[Step]:
         request, first = self.job.request, self.window.hosts[0]
@@ -128,10 +132,12 @@ class Remediation:
         lacking = [item.ref for item in pending if not driver.is_installed(item, request)]
         installs = {item.ref: line for item in pending if (line := describe_install(item, request))}
         reboots = {item.ref: f"{item.ref.name}: reboot" for item in pending}
+        stop = Step([], partial(self._stop_daemons, lacking))
         if request.components:
-            return [Step([*installs.values(), *reboots.values()], partial(self._apply_image, lacking))]
+            return [stop, Step([*installs.values(), *reboots.values()], partial(self._apply_image, lacking))]
         # Every host is set going before the first is waited for.
         return [
+            stop,
             *(Step([], partial(self._start_install, ref)) for ref in lacking),
             *(Step([line], partial(self._finish_install, ref)) for ref, line in installs.items()),
             *(Step([line], partial(self._reboot, ref)) for ref, line in reboots.items()),
@@ -175,6 +181,11 @@ class Remediation:
                 replace(host.entry, reboot=self.records[host.moid])
             )
 
+    def _stop_daemons(self, refs: Sequence[HostRef]) -> None:
+        for daemon in running_daemons(self.job.vcenter.soap, refs):
+            daemon.stop()
+            self.stopped_daemons.append(daemon)
+
     def _apply_image(self, lacking: Sequence[HostRef]) -> None:
         job = self.job
         self._require_vetted_images()
@@ -205,6 +216,7 @@ class Remediation:
 
     def _confirm(self, rebooted: bool) -> None:
         job = self.job
+        self.stopped_daemons.clear()
         if rebooted:
             job.patience.wait(partial(self._held, self._refs), self._not_back, f"{self._names} to come back")
         if not self.window.own:
@@ -277,6 +289,10 @@ class Remediation:
         except GpuopsError as error:
             if self.records:
                 error.result["changed"] = True
+            # The host may be put back into service as it is, with no boot to start its daemon.
+            for daemon in self.stopped_daemons:
+                with suppress(GpuopsError):
+                    daemon.start()
             with suppress(GpuopsError):
                 error.message += self._stand_down()
             raise

@@ -231,9 +231,8 @@ def plan_calls(
     for job, survey in zip(all_jobs, module_results([surveys])):
         mine = [host["moid"] for host in survey["hosts"] if host["moid"] in pending]
         if job["allow_reboot"] and (mine or survey["interrupted"]):
-            assumed = {key: job["vgpu_migration"].get(key) for key in ("enabled", "drs_automation")}
-            limits = {key: job["rollout"][key] for key in ("max_unavailable", "pinned_vms")}
-            options = {**job["survey"], **limits, "assume_vgpu_migration": assumed, "pending": mine}
+            assumed = {key: job["vgpu_migration"].get(key) for key in ("enabled", "drs_automation", "stun_time_limit")}
+            options = {**job["survey"], **_entering(job["rollout"]), "assume_vgpu_migration": assumed, "pending": mine}
             planned.append({"job": job, "options": options, "installs": installs})
     return planned
 
@@ -268,7 +267,7 @@ def _batch(
         # A host that an interrupted run has rebooted already is only checked and returned to service.
         "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in call["options"]["pending"]],
         "installs": [call["installs"][moid] for moid in moids if reboots and moid in call["installs"]],
-        **{key: [vm for vm in plan.get(key, ()) if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
+        **{key: [vm for vm in plan[key] if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
         "enter": {**maintenance, **_entering(rollout)},
         "driver": driver,
         "graphics": _stage_calls(job, hosts, "graphics") if driver else [],

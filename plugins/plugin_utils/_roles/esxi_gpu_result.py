@@ -15,7 +15,7 @@ NOT_CONCERNED = ("no NVIDIA GPU", "no matching device", "no matching GPU outside
 
 
 def rollout_lines(batches: Iterable[Row]) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for batch in batches:
         to_start = [vm for vm in (*batch["outages"], *batch["vms_off"]) if not vm["supervisor_managed"]]
         lines += [vm["change"] for vm in batch["outages"]] + batch["installs"]
@@ -54,7 +54,7 @@ def forecast(configured: Sequence[Any], surveys: Row, plans: Row, batches: Seque
         "settings_changed": summary["changes"],
         "rebooted": [name for batch in batches for name in batch["rebooted"]],
         "outages": [vm for batch in batches for vm in batch["outages"]],
-        "vms_off": [vm for survey in surveyed for vm in survey.get("vms_off", ()) if vm["host_moid"] not in through],
+        "vms_off": [vm for survey in surveyed for vm in survey["vms_off"] if vm["host_moid"] not in through],
         "pending": [host["name"] for survey in surveyed for host in survey["hosts"] if host["moid"] in still_waiting],
         "hosts_skipped": list(left_out.values()),
         "prepares_vgpu": bool(summary["changes"] or waiting) and any(map(_leads_to_vgpu, summary["hosts"])),
@@ -77,14 +77,14 @@ def done(configured: Sequence[Any], surveys: Row, plans: Row, batches: Sequence[
 
 def cut_short(result: Row, entered: Row, released: Row) -> Options:
     """Adds the VMs of the batch that failed. If vCenter no longer answers, all that were stopped count as off."""
-    outages = entered.get("outages", [])
-    asked = {host["moid"] for host in released.get("hosts", ())}
+    outages, still_off = entered.get("outages") or [], released.get("vms_off")
+    asked = {host["moid"] for host in released.get("hosts", ()) if still_off is not None}
     elsewhere = [vm for vm in result["vms_off"] if vm["host_moid"] not in asked]
     return {
         **result,
         "changes": [*result["changes"], *(vm["change"] for vm in outages)],
         "outages": [*result["outages"], *outages],
-        "vms_off": [*elsewhere, *(released.get("vms_off", []) if asked else outages)],
+        "vms_off": [*elsewhere, *(outages if still_off is None else still_off)],
     }
 
 
@@ -132,7 +132,7 @@ def _left_behind(result: Row) -> list[str]:
     written = listing(result["settings_changed"])
     facts = {
         "Shut down, and still off: {}.": named_vms(result["vms_off"]),
-        "Shut down, and started again: {}.": named_vms([vm for vm in result["outages"] if vm["moid"] not in off]),
+        "Shut down, and running again: {}.": named_vms([vm for vm in result["outages"] if vm["moid"] not in off]),
         "Rebooted: {}.": listing(result["rebooted"]),
         "Still pending on {}.": listing(result["pending"]),
         "These changes stay, and the next reboot or vLCM remediation activates them, whoever starts it: {}.": written,

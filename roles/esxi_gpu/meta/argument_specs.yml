@@ -4,7 +4,7 @@ argument_specs:
     short_description: Prepare ESXi hosts for vGPU and passthrough, and reboot those that need it
     description:
       - Sets the graphics type, passthrough, SR-IOV and the host driver of ESXi hosts.
-      - With leave, it reboots those that need it, batch by batch.
+      - With esxi_gpu_allow_reboot, it reboots those that need it, batch by batch.
     options:
       esxi_gpu_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.
@@ -24,7 +24,8 @@ argument_specs:
           - cluster
           - play
       esxi_gpu_hostname:
-        description: In a play over ESXi hosts, this host's name or MOID in vCenter.
+        description: In a play over ESXi hosts, this host's name or MOID in vCenter. On localhost, the one
+          host to prepare.
         type: raw
       esxi_gpu_graphics:
         description: Options of gpu_graphics.
@@ -44,7 +45,7 @@ argument_specs:
           use host_vars.
         type: dict
       esxi_gpu_allow_reboot:
-        description: Leave to put hosts into maintenance and reboot them. Without it the role reports
+        description: Whether to put hosts into maintenance and reboot them. Without it the role reports
           what is pending.
         type: bool
       esxi_gpu_max_unavailable:

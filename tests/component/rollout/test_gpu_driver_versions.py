@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.packages import Image
 from ansible_collections.gpuops.vsphere.tests.support.drivers import (
+    BROKEN_VIB,
     COMPONENTS,
     DECLARED,
     NEW,
@@ -130,3 +131,17 @@ def test_a_standalone_host_without_an_image_takes_vibs(start_vcenter, version):
     vcenter = solo_host(start_vcenter, version)
     converges(vcenter, MODULE, **in_role("vibs"), esxi_hostname="solo", allow_reboot=True)
     assert drivers(vcenter) == {"solo": NEW}
+
+
+@each_method
+def test_a_daemon_that_the_host_lists_is_stopped_in_maintenance_mode_before_the_update(start_vcenter, method):
+    vcenter = start_vcenter(fleet(method, count=2), daemon_is_service=True)
+    converges(vcenter, MODULE, **DECLARED[method], esxi_hostname="esx1", allow_reboot=True)
+    calls = [write.call for write in vcenter.writes]
+    assert calls.count("StopService") == 1 and calls.index("EnterMaintenanceMode_Task") < calls.index("StopService")
+
+
+def test_the_daemon_runs_again_after_an_update_that_failed(start_vcenter):
+    vcenter = start_vcenter(fleet("vibs", count=2), daemon_is_service=True)
+    fails(MODULE, "task_failed", **{**DECLARED["vibs"], "vib_urls": BROKEN_VIB}, allow_reboot=True)
+    assert [write.call for write in vcenter.calls("St*Service")] == ["StopService", "StartService"]

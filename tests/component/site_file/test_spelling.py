@@ -7,7 +7,12 @@ import yaml
 
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import gpu_report, shifts
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file import shapes
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.spelling import misspelt_keys, near_misses
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.spelling import (
+    blank_targets,
+    judged_near_misses,
+    misspelt_keys,
+    near_misses,
+)
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails
 
@@ -128,3 +133,26 @@ def test_other_variables_draw_no_warning():
 def test_a_variable_that_one_of_ours_is_made_from_is_the_users_own():
     variables = {"gpu_vm_classes": [], "gpu_vm_class_classes": [{"name": "{{\n gpu_vm_classes[0] }}"}]}
     assert near_misses(variables, OURS) == []
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("esxi_gpu_host", "esxi_gpu_host_list", "esxi_gpu_limit", "gpuops_vsphere_hosts", "esxi_gpu_overides"),
+        *("esxi_gpu_clusters", "gpuops_vsphere_datacentre", "gpuops_vcenter_host"),
+    ],
+)
+def test_a_near_miss_of_what_chooses_the_target_is_an_error(typed):
+    errors, warnings = judged_near_misses({typed: "x", "esxi_gpu_alow_reboot": True}, OURS, OURS)
+    assert ([typed in text for text in errors], len(warnings)) == ([True], 1)
+
+
+def test_a_near_miss_for_a_role_that_does_not_run_is_a_warning():
+    errors, warnings = judged_near_misses({"esxi_gpu_host": "x"}, OURS, shapes.argument_spec("gpu_report"))
+    assert (errors, len(warnings)) == ([], 1)
+
+
+def test_an_empty_host_list_never_means_all_hosts():
+    assert blank_targets({"esxi_gpu_hosts": "", "gpu_report_dest": ""}, OURS) == [
+        "esxi_gpu_hosts is empty. Give a value or leave the variable out."
+    ]

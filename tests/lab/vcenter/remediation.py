@@ -28,6 +28,15 @@ def status(host: Host, image: Image) -> str:
     return "COMPLIANT" if (have, host.add_on, host.staged_components) == (want, image.add_on, None) else "NON_COMPLIANT"
 
 
+def lists_daemon(state: State, host: Host) -> bool:
+    return state.switches.daemon_is_service and any(it.kind == "daemon" for it in host.installed.values())
+
+
+def daemon_runs(state: State, host: Host) -> bool:
+    """Each boot starts it."""
+    return lists_daemon(state, host) and host.daemon_stopped_in_boot != host.reboots
+
+
 def remediate(state: State, host: Host, image: Image) -> Steps:
     if status(host, image) in ("UNAVAILABLE", "INCOMPATIBLE"):
         return f"Host '{host.name}' is {status(host, image).lower()}."
@@ -40,7 +49,7 @@ def remediate(state: State, host: Host, image: Image) -> Steps:
             drs.restart_supervisor_vms(state, host.cluster)
             return f"Host '{host.name}' could not enter maintenance mode."
     yield
-    if host.remediation_fails:
+    if host.remediation_fails or daemon_runs(state, host):
         return f"Remediation of host '{host.name}' failed."
     host.staged_components, host.reboot_required = dict(image.components), True
     host.base_image, host.add_on, host.version = image.base_image, image.add_on, image.base_image.partition("-")[0]

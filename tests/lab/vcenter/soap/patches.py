@@ -7,6 +7,7 @@ from xml.sax.saxutils import escape
 
 from pyVmomi import vim
 
+from .. import remediation
 from ..model import Host
 from ..packages import Component
 from .host_config import reachable
@@ -30,6 +31,8 @@ def install(call: Call, meta_urls: list[str], bundle_urls: list[str], vib_urls: 
                 return _failure(call, "VibDownloadError", f"Failed to download VIB {url}.")
             if vib.error:
                 return _failure(call, "InstallationError", vib.error)
+        if remediation.daemon_runs(call.state, host):
+            return _failure(call, "InstallationError", "The module nvidia is busy.")
         return _result("".join(_stage(host, call.state.vibs[url].component) for url in vib_urls))
 
     return start_task(call, work)
