@@ -129,12 +129,15 @@ def _host(ref: HostRef, values: Properties, known: _KnownDevices) -> Host:
     make = id(hardware), id(passthrough)
     if make not in known:
         known[make] = _devices(hardware, passthrough)
+    flagged = bool(values.get("summary.rebootRequired"))
+    rebinds_live = bool(values.get("capability.deviceRebindWithoutRebootSupported"))
+    devices = (_with_graphics(device, active_graphics.get(device.address), graphics) for device in known[make])
     return replace(
         host,
         version=str(values["config.product.version"]),
-        reboot_flagged=bool(values.get("summary.rebootRequired")),
-        rebinds_live=bool(values.get("capability.deviceRebindWithoutRebootSupported")),
-        devices=tuple(_with_graphics(device, active_graphics.get(device.address), graphics) for device in known[make]),
+        reboot_flagged=flagged,
+        rebinds_live=rebinds_live,
+        devices=tuple(_as_driven(device, may_be_pending=flagged or not rebinds_live) for device in devices),
         graphics=graphics,
         vgpu_profiles=_in_order(frozenset(map(str, values.get("config.sharedPassthruGpuTypes", ())))),
         managers={name: moid(values[path]) for name in MANAGERS if (path := f"configManager.{name}") in values},
@@ -210,3 +213,13 @@ def _with_graphics(device: PciDevice, graphics: Any, config: GraphicsConfig | No
             graphics_vms=tuple(map(moid, graphics.vm)),
         )
     return device
+
+
+def _as_driven(device: PciDevice, may_be_pending: bool) -> PciDevice:
+    """A GPU that NVIDIA's driver runs can show that driver's virtual functions, and may read as passthrough enabled."""
+    if device.kind != "gpu" or device.active.enabled or device.active_graphics.type not in ("shared", "shared_direct"):
+        return device
+    enabled = device.configured.enabled and (may_be_pending or not device.serves_vgpu)
+    if (device.configured, device.active) == (Passthrough(enabled), Passthrough()):
+        return device
+    return replace(device, configured=Passthrough(enabled), active=Passthrough())
