@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.site -e @site.yml
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Check the whole site file, changing nothing
   hosts: localhost
   connection: local

@@ -13,7 +13,7 @@ from pyVmomi import VmomiSupport, vim, vmodl
 from ..fleet_storage import networks_of
 from ..model import Cluster, Datastore, Entity, Host, Session, Task, Vm
 from ..state import State, mounts, type_name
-from . import cluster_config, host_data, host_disks, resync, settings, vm_data, vmotion
+from . import cluster_config, host_data, host_disks, nvidia_driver, resync, settings, vm_data, vmotion
 from .objects import SINGLETONS, Node, escape, has_profiles, helper, node_of, reference, wsdl_type
 
 Getters = dict[str, Callable[[State, Any], Any]]
@@ -266,7 +266,8 @@ _HOST: Getters = {
     "hardware.pciDevice": lambda state, it: [host_data.pci_device(dev.address, dev.card) for dev in it.devices],
     "config.host": lambda state, it: reference(it),
     "config.product": lambda state, it: host_data.product(it),
-    "config.pciPassthruInfo": lambda state, it: host_data.passthrough_info(it),
+    "config.pciPassthruInfo": nvidia_driver.passthrough_info,
+    "config.service": nvidia_driver.services,
     "config.storageDevice.hostBusAdapter": lambda state, it: host_disks.adapters(it),
     "config.storageDevice.scsiLun": lambda state, it: host_disks.disks(it),
     "config.storageDevice.scsiTopology": lambda state, it: host_disks.topology(it),
