@@ -41,10 +41,11 @@ def read_marked_vms(vcenter: VCenter, hosts: Sequence[HostState]) -> list[tuple[
     soap, key = vcenter.soap, vcenter.journal.key() if hosts else None
     if key is None:
         return []
+    wanted = {host.moid for host in hosts}
     peers = vcenter.inventory.hosts_of(host.ref.cluster.moid for host in hosts if host.ref.cluster)
-    homes = soap.properties(vim.HostSystem, (host.moid for host in (*hosts, *peers)), ["vm"], "list the VMs")
+    homes = soap.properties(vim.HostSystem, [*wanted, *(peer.moid for peer in peers)], ["vm"], "list the VMs")
     home_of = {moid(vm): host for host, values in homes.items() for vm in values.get("vm", ())}
-    wanted, marked = {host.moid for host in hosts}, []
+    marked = []
     for vm, values in soap.properties(vim.VirtualMachine, home_of, ["customValue"], "read the journal").items():
         # Text that is no entry is not ours, and must not keep other VMs off.
         with suppress(Unsupported):

@@ -91,12 +91,17 @@ def _what_if(
     def status() -> Any:
         return soap.read(lambda: system().GetResourceCheckStatus(spec, target), doing)
 
-    # A cluster runs one check at a time, and a killed job or a person may have left one running.
-    if earlier := status().task:
-        with suppress(TaskFailed, OutcomeUnknown):
-            finish_task(soap, moid(earlier.task), doing, CHECK_SECONDS, each_poll)
-    task = soap.read(lambda: system().PerformResourceCheck(spec, target), doing)
-    finish_task(soap, moid(task), doing, CHECK_SECONDS, each_poll)
+    def start() -> str:
+        # A cluster runs one check at a time. A person, a killed job or a lost reply may have left one running.
+        if earlier := status().task:
+            with suppress(TaskFailed, OutcomeUnknown):
+                finish_task(soap, moid(earlier.task), doing, CHECK_SECONDS, each_poll)
+        return moid(soap.read(lambda: system().PerformResourceCheck(spec, target), doing))
+
+    try:
+        finish_task(soap, start(), doing, CHECK_SECONDS, each_poll)
+    except TaskFailed:
+        finish_task(soap, start(), doing, CHECK_SECONDS, each_poll)
     answer = status()
     result = answer.result or vim.vsan.ResourceCheckResult(status="missing")
     messages = [str(item.message or item.key) for item in result.messages]

@@ -95,6 +95,21 @@ def test_a_check_that_fails_is_no_yes(start_vcenter):
     assert "resourceCheckFailed" in refuses(vcenter, "host_maintenance", "precondition", **ESX)
 
 
+def test_a_check_whose_reply_is_lost_is_run_again(start_vcenter):
+    vcenter = start_vcenter(on_vsan(cannot_spare=["esx01"]))
+    lost = vcenter.drop_reply("VsanPerformResourceCheck")
+    assert "cannot spare it" in fails("host_maintenance", "precondition", **ESX)["msg"]
+    assert (lost.hits, vcenter.writes) == (1, [])
+
+
+def test_a_vsan_service_that_is_down_stops_a_rollout_and_not_a_survey(start_vcenter):
+    vcenter = start_vcenter(on_vsan())
+    vcenter.fail("QuerySyncingVsanObjectsSummary", status=503, times=None)
+    refuses(vcenter, "host_maintenance", "connection", **ESX)
+    rows = succeeds("host_evacuation_info")["hosts"]
+    assert [(row["can_evacuate"], len(row["notes"])) for row in rows] == [(None, 1)] * 3
+
+
 def test_the_check_can_be_left_out_of_a_survey(start_vcenter):
     vcenter = start_vcenter(on_vsan())
     assert [row["can_evacuate"] for row in succeeds("host_evacuation_info", vsan_check=False)["hosts"]] == [None] * 3
