@@ -19,6 +19,7 @@ from .vm import Vm
 SHUT_DOWN = "set pinned_vms to shutdown"
 POWER_OFF_KEY = "maintenance.vm.evacuation.poweroff"
 POWERED_OFF = "powered_off_for_maintenance"
+NOT_CONNECTED = "not_connected"
 THROUGH_SUPERVISOR = "Only the Supervisor can power this VM: scale its node pool down, or stop it through VM Service"
 
 
@@ -35,6 +36,8 @@ class Blocker:
     def may_be_stopped(self) -> bool:
         """`pinned_vms: shutdown` is leave for GPU and passthrough VMs, not for every VM of a host without DRS."""
         vm = self.vm
+        if self.reason == NOT_CONNECTED:
+            return False
         return self.reason == POWERED_OFF or (vm is not None and has_devices(vm) and not vm.supervisor_managed)
 
     @property
@@ -106,6 +109,9 @@ def cannot_move(
 
     `migration` is None for a standalone host. `powered_off` are the MOIDs of the VMs that have POWER_OFF_KEY.
     """
+    if not vm.connected:
+        detail = f"it runs, but is {vm.connection_state}, so vCenter can neither move nor stop it"
+        return Blocker(vm, NOT_CONNECTED, detail, "Restore its storage or its registration, or stop it on its host")
     if vm.moid in powered_off:
         detail = f"vSphere powers it off for maintenance, without draining it, because it has {POWER_OFF_KEY}"
         return Blocker(vm, POWERED_OFF, detail, "Scale its node pool down")
