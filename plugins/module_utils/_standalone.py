@@ -14,9 +14,11 @@ from ._domain.errors import (
     AuthenticationFailed,
     ConnectionFailed,
     GpuopsError,
+    InvalidInput,
+    MissingLibrary,
+    NotFound,
     OutcomeUnknown,
     Overtaken,
-    PreconditionFailed,
     TaskFailed,
 )
 from ._domain.kubeconfig import Access
@@ -142,9 +144,7 @@ def _as_far_as_known(tanzu: Tanzu, live: State, identity: Identity) -> State:
         require_own_platform(live.platforms, identity)
         require_library()
         return _inspect(tanzu, live, identity, lambda warning: None)[0] or live
-    except PreconditionFailed:
-        raise
-    except GpuopsError:
+    except (InvalidInput, MissingLibrary, NotFound, TaskFailed):
         return live
 
 

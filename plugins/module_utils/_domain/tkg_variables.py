@@ -112,12 +112,12 @@ def _settings(topology: Topology, wanted: WantedCluster, kind: VariableSet) -> I
         }
         yield Setting(f"trust the CA {name}", NEW_CAS if is_new else OLD_CAS, partial(_with_ca, name, entries[kind]))
     shown = leaves(without_secrets(wanted.variables))
-    for path, value in leaves(wanted.variables).items():
-        name = ".".join(path)
+    for leaf, value in leaves(wanted.variables).items():
+        name = ".".join(leaf)
         text = (
-            f"unset the variable {name}" if value is None else f"set the variable {name} to {json.dumps(shown[path])}"
+            f"unset the variable {name}" if value is None else f"set the variable {name} to {json.dumps(shown[leaf])}"
         )
-        yield Setting(text, path, partial(_overlaid, given=value), for_all_nodes=False)
+        yield Setting(text, leaf, partial(_overlaid, given=value), for_all_nodes=False)
 
 
 def _proxy_value(proxy: Proxy, suffix: str, stored: Any) -> Json | None:
