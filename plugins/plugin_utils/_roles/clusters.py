@@ -13,7 +13,7 @@ from ...module_utils._domain.standalone_cluster import PLATFORMS
 from ...module_utils._domain.text import FALSE_WORDS, TRUE_WORDS, boolean, listing, near_names, one_name
 from .._sealing import sealed
 from .._site_file.shapes import keys_of, module_options
-from .common import Options, fingerprint, given, mapping, mappings, named_items, outcome, scope_of
+from .common import Options, fingerprint, given, mapping, mappings, module_results, named_items, outcome, scope_of
 from .gpu_stack import network_options
 from .kube_target import KUBERNETES_CONNECTION, refuse_repeats, target_of
 
@@ -150,6 +150,15 @@ def standalone_outcome(registered: Iterable[Any], so_far: Mapping[str, Any], nam
     earlier = len(so_far.get("unmet", ()))
     own = [{**item, "name": name} if item["kind"] == "cluster" else item for item in result["unmet"][earlier:]]
     return {**result, "unmet": result["unmet"][:earlier] + own}
+
+
+def changes_by_server(registered: Iterable[Any]) -> list[str]:
+    """Each change beside the Supervisor or the management cluster that takes it."""
+    return [
+        f"{result.get('management_cluster') or result.get('api_server')}: {line}"
+        for result in module_results(registered)
+        for line in result["changes"] or ["nothing to change"]
+    ]
 
 
 def cluster_to_delete(inputs: Mapping[str, Any], confirmed: object) -> Options:

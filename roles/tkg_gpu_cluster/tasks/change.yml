@@ -16,6 +16,11 @@
     - __tkg_gpu_cluster_planned.changes is truthy or __tkg_gpu_cluster_planned.unmet is truthy
   register: __tkg_gpu_cluster_sent
 
+- name: Show what changes in {{ __tkg_gpu_cluster_current.name }}
+  ansible.builtin.debug:
+    msg: "{{ [__tkg_gpu_cluster_sent] | gpuops.vsphere.role_logic('clusters.changes_by_server') }}"
+  when: __tkg_gpu_cluster_sent is changed
+
 - name: Note the cluster's state
   ansible.builtin.set_fact:
     __tkg_gpu_cluster_wait: >-

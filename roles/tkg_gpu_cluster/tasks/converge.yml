@@ -8,7 +8,7 @@
       vars:
         __gpuops_rehearsing: true
   when:
-    - not (ansible_check_mode or __gpuops_site_rehearses | default(false))
+    - not (__tkg_gpu_cluster_check_mode or __gpuops_site_rehearses | default(false))
 
 - name: Start a new result
   ansible.builtin.set_fact:

@@ -23,6 +23,12 @@
       when: "'platform' in __tkg_gpu_cluster_doomed"
       register: __tkg_gpu_cluster_deleted_standalone
 
+    - name: Show what goes
+      ansible.builtin.debug:
+        msg: >-
+          {{ [__tkg_gpu_cluster_deleted, __tkg_gpu_cluster_deleted_standalone]
+          | gpuops.vsphere.role_logic('clusters.changes_by_server') }}
+
     - name: Note the result
       ansible.builtin.set_fact:
         tkg_gpu_cluster_result: >-

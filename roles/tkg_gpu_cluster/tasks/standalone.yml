@@ -7,6 +7,11 @@
     __gpuops_options: "{{ __tkg_gpu_cluster_current.cluster }}"
   register: __tkg_gpu_cluster_written
 
+- name: Show what changes in {{ __tkg_gpu_cluster_current.name }}
+  ansible.builtin.debug:
+    msg: "{{ [__tkg_gpu_cluster_written] | gpuops.vsphere.role_logic('clusters.changes_by_server') }}"
+  when: __tkg_gpu_cluster_written is changed and not __gpuops_rehearsing | default(false)
+
 - name: Work inside the cluster
   block:
     # Check mode needs it too, and must not write kubeconfig_dest.

@@ -5,8 +5,8 @@
   vars:
     __gpuops_options: "{{ __tkg_gpu_cluster_current.cluster }}"
   check_mode: true
-  diff: "{{ ansible_diff_mode and ansible_check_mode }}"
-  changed_when: ansible_check_mode and __tkg_gpu_cluster_planned.changes | default([]) | length > 0
+  diff: "{{ ansible_diff_mode and __tkg_gpu_cluster_check_mode }}"
+  changed_when: __tkg_gpu_cluster_check_mode and __tkg_gpu_cluster_planned.changes | default([]) | length > 0
   register: __tkg_gpu_cluster_planned
 
 - name: Change the cluster, or wait for it

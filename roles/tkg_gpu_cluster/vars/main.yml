@@ -10,7 +10,7 @@ __tkg_gpu_cluster_private_kubeconfig: >-
 __tkg_gpu_cluster_doomed: >-
   {{ __tkg_gpu_cluster_inputs | gpuops.vsphere.role_logic('clusters.cluster_to_delete', tkg_gpu_cluster_confirm_delete) }}
 
-__tkg_gpu_cluster_is_dry: "{{ ansible_check_mode or __gpuops_rehearsing | default(false) }}"
+__tkg_gpu_cluster_is_dry: "{{ __tkg_gpu_cluster_check_mode or __gpuops_rehearsing | default(false) }}"
 __tkg_gpu_cluster_progress: >-
   {{ __tkg_gpu_cluster_current.name }} ({{ __tkg_gpu_cluster_wait | gpuops.vsphere.role_logic('cluster_wait.progress') }})
 __tkg_gpu_cluster_vcenter: "{{ __tkg_gpu_cluster_current | gpuops.vsphere.role_logic('gpu_slots.vcenter_options') }}"
@@ -39,3 +39,8 @@ __tkg_gpu_cluster_capacity_call: >-
 __tkg_gpu_cluster_verdict: >-
   {{ __tkg_gpu_cluster_node_changes | gpuops.vsphere.role_logic('gpu_slots.verdict', __tkg_gpu_cluster_classes,
   __tkg_gpu_cluster_capacity, __tkg_gpu_cluster_current.name, tkg_gpu_cluster_check_slots) }}
+
+# ansible_check_mode does not know of the keyword check_mode.
+__tkg_gpu_cluster_check_mode: >-
+  {{ ansible_check_mode if __gpuops_site_rehearses | default(false)
+  else __tkg_gpu_cluster_checked.check_mode | default(ansible_check_mode) }}

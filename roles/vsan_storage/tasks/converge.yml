@@ -8,7 +8,7 @@
       vars:
         __gpuops_rehearsing: true
   when:
-    - not (ansible_check_mode or __gpuops_site_rehearses | default(false))
+    - not (__vsan_storage_check_mode or __gpuops_site_rehearses | default(false))
     - __vsan_storage_calls['count'] > 1
 
 - name: Change the policies and the services

@@ -4,10 +4,10 @@
   gpuops.vsphere.vsan_policy:
     name: "{{ __gpuops_options.name }}"
   vars:
-    __gpuops_options: "{{ __vsan_storage_calls.policies[__vsan_storage_index] }}"
+    __gpuops_options: "{{ __vsan_storage_calls.policies[vsan_storage_item] }}"
   loop: "{{ __vsan_storage_calls.policies | gpuops.vsphere.role_logic('common.positions') }}"
   loop_control:
-    loop_var: __vsan_storage_index
+    loop_var: vsan_storage_item
     label: "{{ __gpuops_options.name }}"
   register: __vsan_storage_policies
 

@@ -6,3 +6,8 @@ __vsan_storage_inputs:
   services: "{{ vsan_storage_services }}"
   validation: "{{ vsan_storage_validation }}"
 __vsan_storage_calls: "{{ __vsan_storage_inputs | gpuops.vsphere.role_logic('vsan_storage.calls') }}"
+
+# ansible_check_mode does not know of the keyword check_mode.
+__vsan_storage_check_mode: >-
+  {{ ansible_check_mode if __gpuops_site_rehearses | default(false)
+  else __vsan_storage_checked.check_mode | default(ansible_check_mode) }}

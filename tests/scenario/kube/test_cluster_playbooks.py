@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import changed_tasks, run_playbook
 
 SYSTEM = {"name": "system", "vm_class": "best-effort-small", "replicas": 1}
 GPU = {"name": "gpu", "vm_class": "l4-12c", "gpu": True, "replicas": 1}
@@ -74,7 +75,11 @@ def test_create_scale_out_roll_and_delete(supervisor_lab):
     assert "max_surge: 0" in output
     assert lab.supervisor.writes == []
     rolling = cluster(lab, {**relabelled, "max_surge": 0}, allow_node_replacement=True)
-    assert "4 of 4 GPU nodes passed" in play(lab, "create_cluster", [rolling])
+    old_nodes = [node.name for node in lab.supervisor.workload("ml", "training").nodes.values() if node.gpu]
+    output = play(lab, "create_cluster", [rolling])
+    assert "4 of 4 GPU nodes passed" in output
+    replaced = output.partition(f"{lab.supervisor.url}: cluster ml/training: replace the 4 nodes of pool gpu: ")[2]
+    assert sorted(replaced.partition('"')[0].split(", ")) == sorted(old_nodes)
     nodes = lab.supervisor.workload("ml", "training").nodes.values()
     assert [node.labels["team"] for node in nodes if node.gpu] == ["ml"] * 4
 
@@ -82,7 +87,8 @@ def test_create_scale_out_roll_and_delete(supervisor_lab):
     both = [cluster(lab, name="serving"), rolling]
     assert "Say which cluster to delete" in play(lab, "delete_cluster", both, fails=True)
     assert lab.supervisor.writes == []
-    play(lab, "delete_cluster", both, tkg_gpu_cluster_confirm_delete="training")
+    output = play(lab, "delete_cluster", both, tkg_gpu_cluster_confirm_delete="training")
+    assert f"{lab.supervisor.url}: cluster ml/training: delete" in output
     assert (exists(lab, "training"), exists(lab, "serving")) == (False, True)
 
 
@@ -101,6 +107,15 @@ def test_a_broken_link_is_named_before_any_write(supervisor_lab, pool, options, 
     # Without a vSphere cluster, the role has to find the namespace's own.
     assert words in play(supervisor_lab, "create_cluster", declared, fails=True, gpuops_vsphere_cluster=None)
     assert supervisor_lab.supervisor.writes == []
+
+
+def test_the_keyword_check_mode_plans_a_cluster_without_waiting_for_it(supervisor_lab, tmp_path):
+    role = {"role": "gpuops.vsphere.tkg_gpu_cluster", "check_mode": True}
+    variables = {"tkg_gpu_cluster_clusters": [cluster(supervisor_lab, operator=None)]}
+    plays = [{"hosts": "localhost", "gather_facts": False, "roles": [role]}]
+    output = run_playbook(plays, tmp_path, supervisor_lab.env, variables=variables)
+    assert (changed_tasks(output), supervisor_lab.supervisor.writes) == (1, [])
+    assert re.search(r"Plan the control plane[^]]*\] \*+ changed:", output)
 
 
 def test_slots_that_suffice_for_each_cluster_but_not_for_both(make_lab, ready_fleet):
