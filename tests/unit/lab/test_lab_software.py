@@ -142,8 +142,11 @@ def test_an_abandoned_apply_goes_on_and_blocks_another(start):
     call = ("POST", software(lab) + "?action=apply&vmw-task=true", {"accept_eula": True})
     lab.rest(*call)
     assert lab.refusal(*call) == (400, "NOT_ALLOWED_IN_CURRENT_STATE")
-    assert "status" not in lab.get(software(lab) + "/reports/last-apply-result")
+    assert lab.refusal("GET", software(lab) + "/reports/last-apply-result") == (404, "NOT_FOUND")
+    (task,) = lab.cluster("c").recentTask
+    assert (task.info.state, task.info.descriptionId.startswith("com.vmware.vcIntegrity.")) == ("running", True)
     lab.vc.settle()
+    assert task.info.state == "success"
     assert ([host.driver for host in lab.state.hosts], lab.vc.peak_hosts_out("c")) == ([VERSION] * 2, 1)
 
 
