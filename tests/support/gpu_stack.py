@@ -48,12 +48,24 @@ def running_images(cluster):
     return {container["image"] for pod in pods for container in (*pod["containers"], *pod.get("initContainers", ()))}
 
 
-def occupy(cluster, namespace, node, resource):
-    """Starts a user's pod, and gives its path."""
+def occupy(cluster, namespace, node, resource, **spec):
+    """Starts a user's pod, which has no controller, and gives its path."""
     container = {"name": "main", "image": "mirror.example.com/job:1", "resources": {"limits": {resource: 1}}}
     pods = f"/api/v1/namespaces/{namespace}/pods"
-    cluster.api.create(pods, {"metadata": {"name": "job"}, "spec": {"nodeName": node, "containers": [container]}})
+    spec = {"nodeName": node, "containers": [container], **spec}
+    cluster.api.create(pods, {"metadata": {"name": "job"}, "spec": spec})
     return f"{pods}/job"
+
+
+def driver_images(cluster, app):
+    pods = cluster.api.items("/api/v1/pods", f"app={app}")
+    return [pod["spec"]["containers"][0]["image"] for pod in pods]
+
+
+def cordoned(cluster):
+    return [
+        node["metadata"]["name"] for node in cluster.api.items("/api/v1/nodes") if node["spec"].get("unschedulable")
+    ]
 
 
 def helm_json(cluster, *arguments):

@@ -78,7 +78,7 @@ def nic_cluster_policy_crd() -> Json:
 def default_values(version: str) -> Json:
     values = read_yaml(SOURCE / "values.yml")
     if version == "v25.3.4":
-        del values["draDriver"], values["kataSandboxDevicePlugin"]
+        del values["draDriver"], values["kataSandboxDevicePlugin"], values["clusterPolicy"], values["gpuCluster"]
         values["cdi"]["enabled"] = False
         values["driver"].update(version="580.82.07", licensingConfig={"configMapName": "", "nlsEnabled": True})
         values["validator"].update(repository="nvcr.io/nvidia/cloud-native", image="gpu-operator-validator")
@@ -98,6 +98,10 @@ def gpu_chart(version: str, upstream: Path | None) -> dict[str, str]:
     else:
         files["values.yaml"] = yaml.safe_dump(default_values(version))
         files["crds/policy.yaml"] = json.dumps(cluster_policy_crd(version))
+    if version != "v25.3.4":
+        files["crds/dra.yaml"] = json.dumps(
+            crd("nvidia.com/v1alpha1", "GPUCluster", "gpuclusters", {}, namespaced=False)
+        )
     return {**files, "files/packed_crd": packed(files["crds/policy.yaml"])}
 
 

@@ -70,11 +70,11 @@ def outcome(pod: Json, container: Json, is_init: bool, cache: Controller, surrou
     if pod["spec"]["restartPolicy"] == "Always":
         return Outcome(None)
     if "vectoradd" in container["image"]:
-        error = _cuda_error(container, node, cache, surroundings)
+        error = _cuda_error(pod, container, node, cache, surroundings)
         failure = f"Failed to allocate device vector A (error code {error})!\n[Vector addition of 50000 elements]\n"
         return Outcome(1, failure) if error else Outcome(0, VECTOR_ADD_LOG)
     if "dcgm" in container["image"]:
-        return _load_generator(container, node, cache, surroundings)
+        return _load_generator(pod, container, node, cache, surroundings)
     return Outcome(0)
 
 
@@ -96,8 +96,8 @@ def sharing_config(plugin: Json, cache: Controller, surroundings: Surroundings) 
     return config if valid else None
 
 
-def _load_generator(container: Json, node: Node, cache: Controller, surroundings: Surroundings) -> Outcome:
-    error = _cuda_error(container, node, cache, surroundings)
+def _load_generator(pod: Json, container: Json, node: Node, cache: Controller, surroundings: Surroundings) -> Outcome:
+    error = _cuda_error(pod, container, node, cache, surroundings)
     if error:
         return Outcome(1, f"cuInit failed: {error}\n")
     security = container.get("securityContext", {})
@@ -116,11 +116,19 @@ def _validation(container: Json, node: Node, cache: Controller) -> Outcome:
     return Outcome(None, f"{key} is not ready, retrying after 5 seconds\n")
 
 
-def _cuda_error(container: Json, node: Node, cache: Controller, surroundings: Surroundings) -> str | None:
+def _gets_the_driver(pod: Json, cache: Controller) -> bool:
+    """Without CDI, only NVIDIA's runtime puts the driver's libraries into a container."""
+    policy = dig(next(iter(cache.all("policies")), None), "spec", default={})
+    is_default = env_of(policy.get("toolkit", {})).get("NVIDIA_RUNTIME_SET_AS_DEFAULT") != "false"
+    return bool(dig(policy, "cdi", "enabled") or is_default or pod["spec"].get("runtimeClassName"))
+
+
+def _cuda_error(pod: Json, container: Json, node: Node, cache: Controller, surroundings: Surroundings) -> str | None:
     registered = next(entry for entry in cache.all("nodes") if name_of(entry) == node.name)
     branch = int(labels_of(registered).get("nvidia.com/cuda.driver.major", 0))
     too_old = "cuda12" in container["image"] and 0 < branch < 525
-    if not any(name.startswith("nvidia.com/") for name in gpu_limits(container)) or too_old:
+    has_gpu = any(name.startswith("nvidia.com/") for name in gpu_limits(container))
+    if not has_gpu or too_old or not _gets_the_driver(pod, cache):
         return "CUDA driver version is insufficient for CUDA runtime version"
     if node.gpu is None or not ready_pod(cache, node.name, {"app": DEVICE_PLUGIN}):
         return "no CUDA-capable device is detected"

@@ -6,7 +6,7 @@ from . import legacy_operator
 from .api import Api, ApiError, tolerating_races
 from .containers import DRIVER, ready_pod
 from .controller import Controller
-from .daemon_sets import collect_garbage, offer, remove_all_but, roll_out, template_hash
+from .daemon_sets import collect_garbage, offer, remove_all_but, roll_out
 from .machine import Node, Surroundings
 from .mig import MigManagers
 from .node_features import (
@@ -18,8 +18,9 @@ from .node_features import (
     offered_gpus,
     operator_labels,
 )
-from .objects import Json, dig, has_condition, is_deleting, labels_of, name_of, namespace_of, path_of, stamped
-from .operands import VALIDATOR, cuda_validator_pod, daemon_sets
+from .node_upgrades import NodeUpgrades
+from .objects import Json, dig, has_condition, labels_of, manifest, name_of, namespace_of, path_of, stamped
+from .operands import VALIDATOR, cuda_validator_pod, daemon_sets, runtime_class
 
 
 class GpuOperator:
@@ -28,6 +29,8 @@ class GpuOperator:
         self._cache = cache
         self._surroundings = surroundings
         self._mig = MigManagers(api, cache, surroundings)
+        self._upgrades = NodeUpgrades(api, cache, "gpu")
+        self._runtime_class: tuple[str, str | None] | None = None
 
     def reconcile(self) -> None:
         policy = next(iter(self._cache.all("policies")), None)
@@ -50,6 +53,9 @@ class GpuOperator:
         elif policy and legacy:
             with tolerating_races():
                 self._run_legacy_operands(policy)
+        elif namespace:
+            with tolerating_races():
+                self._serve_dra(namespace)
 
     def _describe(self, node: Node, policy: Json | None, operator_runs: bool, legacy_runs: bool) -> None:
         registered = self._cache.one("nodes", node.name)
@@ -87,10 +93,13 @@ class GpuOperator:
         elif os_tag is None:
             self._report(policy, namespace, "NoGPUNodes", "No GPU node found, watching for new nodes", ready=True)
         else:
+            self._provide_runtime_class(policy)
             wanted = daemon_sets(policy, namespace, os_tag)
             remove_all_but(self._api, self._cache, policy, wanted)
             unready = [name_of(it) for it in wanted if not roll_out(self._api, self._cache, it)]
-            self._replace_one_old_driver(namespace)
+            with tolerating_races():
+                upgrade_policy = dig(policy, "spec", "driver", "upgradePolicy", default={})
+                self._upgrades.reconcile(self._cache.one("daemonsets", DRIVER, namespace), upgrade_policy)
             self._validate_cuda(policy)
             if unready:
                 self._report(policy, namespace, "OperandNotReady", f"states not ready: {unready}", ready=False)
@@ -103,15 +112,19 @@ class GpuOperator:
         unready = [it for it in wanted if not roll_out(self._api, self._cache, it)]
         self._api.set_status(policy, {"state": "notReady" if unready else "ready"})
 
-    def _replace_one_old_driver(self, namespace: str) -> None:
-        current = self._cache.one("daemonsets", DRIVER, namespace)
-        if not current or current["status"].get("observedGeneration") != current["metadata"]["generation"]:
-            return
-        drivers = [pod for pod in self._cache.all("pods") if labels_of(pod).get("app") == DRIVER]
-        outdated = [pod for pod in drivers if template_hash(pod) != template_hash(current["spec"]["template"])]
-        upgrading = any(is_deleting(pod) or not (pod in outdated or has_condition(pod, "Ready")) for pod in drivers)
-        if outdated and not upgrading:
-            self._api.text(path_of(outdated[0]), "DELETE")
+    def _provide_runtime_class(self, policy: Json) -> None:
+        wanted = (policy["metadata"]["uid"], runtime_class(policy["spec"]))
+        if wanted[1] and wanted != self._runtime_class:
+            self._api.apply(manifest("node.k8s.io/v1", "RuntimeClass", wanted[1], handler=wanted[1]))
+        self._runtime_class = wanted
+
+    def _serve_dra(self, namespace: str) -> None:
+        """Only the verdict: no DRA driver is run. The kind is not watched, since few charts have it."""
+        found = self._api.items("/apis/nvidia.com/v1alpha1/gpuclusters")
+        if not found:
+            self._cache.wake_in(1)
+        for gpu_cluster in found:
+            self._report(gpu_cluster, namespace, "Reconciled", "All resources are reconciled", ready=True)
 
     def _validate_cuda(self, policy: Json) -> None:
         pods = [pod for pod in self._cache.all("pods") if labels_of(pod).get("app") == "nvidia-cuda-validator"]

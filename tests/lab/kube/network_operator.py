@@ -11,6 +11,7 @@ from .controller import Controller
 from .daemon_sets import collect_garbage, offer, remove_all_but, roll_out
 from .machine import Node, Surroundings
 from .node_features import FEATURE
+from .node_upgrades import NodeUpgrades
 from .objects import Json, dig, env_of, has_condition, labels_of, name_of, namespace_of, owned_by, workload
 from .operands import image_of
 
@@ -28,6 +29,7 @@ class NetworkOperator:
         self._api = api
         self._cache = cache
         self._surroundings = surroundings
+        self._upgrades = NodeUpgrades(api, cache, "ofed")
 
     def reconcile(self) -> None:
         policy = self._cache.one("nic_policies", POLICY_NAME)
@@ -54,14 +56,22 @@ class NetworkOperator:
         wanted = {key: _daemon_set(policy, key, namespace) for key in PARTS if key in spec}
         remove_all_but(self._api, self._cache, policy, list(wanted.values()))
         try:
-            ready = {key: roll_out(self._api, self._cache, daemon_set) for key, daemon_set in wanted.items()}
+            ready = {key: self._roll_out(daemon_set) for key, daemon_set in wanted.items()}
         except ApiError as error:
             if error.status not in (403, 422):
                 raise
             return {"state": "error", "reason": str(error)}
+        with tolerating_races():
+            driver = self._cache.one("daemonsets", PARTS["ofedDriver"][0], namespace)
+            self._upgrades.reconcile(driver, dig(spec, "ofedDriver", "upgradePolicy", default={}))
         states = {None: "ignore", True: "ready", False: "notReady"}
         applied = [{"name": part[2], "state": states[ready.get(key)]} for key, part in PARTS.items()]
         return {"state": states[all(ready.values())], "appliedStates": applied}
+
+    def _roll_out(self, wanted: Json) -> bool:
+        """Unlike the GPU Operator, this one does not take a DaemonSet with no pods for ready."""
+        current = self._cache.one("daemonsets", name_of(wanted), namespace_of(wanted))
+        return roll_out(self._api, self._cache, wanted) and bool(dig(current, "status", "desiredNumberScheduled"))
 
     def _offered(self, node: Node, policy: Json | None) -> dict[str, str]:
         plugin = policy and node.nics and ready_pod(self._cache, node.name, {"app": "rdma-shared-dp"})
@@ -88,7 +98,10 @@ def _daemon_set(policy: Json, key: str, namespace: str) -> Json:
         "imagePullSecrets": [{"name": secret} for secret in settings.get("imagePullSecrets", [])],
         "containers": [container],
     }
-    return owned_by(policy, workload("DaemonSet", name, namespace, {"app": app}, pod))
+    daemon_set = workload("DaemonSet", name, namespace, {"app": app}, pod)
+    if key == "ofedDriver":
+        daemon_set["spec"]["updateStrategy"] = {"type": "OnDelete"}
+    return owned_by(policy, daemon_set)
 
 
 def _resources(config: str) -> list[Json] | None:

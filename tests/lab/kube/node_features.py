@@ -8,7 +8,7 @@ from .controller import Controller
 from .guest_driver import cuda_of, version_in
 from .machine import Node, Surroundings
 from .objects import Json, dig, env_of, labels_of
-from .operands import DEPLOY_LABEL, FEATURE_DISCOVERY, OPERANDS, VALIDATOR
+from .operands import DEPLOY_LABEL, FEATURE_DISCOVERY, OPERANDS
 
 FEATURE = "feature.node.kubernetes.io/"
 HAS_NVIDIA_DEVICE = FEATURE + "pci-10de.present"
@@ -34,10 +34,12 @@ def discovered_labels(node: Node, cache: Controller) -> dict[str, str]:
     }
 
 
-def operator_labels(registered: Json, policy: Json) -> dict[str, str]:
+def operator_labels(registered: Json, policy: Json) -> dict[str, str | None]:
     labels = labels_of(registered)
     if labels.get(HAS_NVIDIA_DEVICE) != "true":
         return {}
+    if labels.get(DEPLOY_LABEL + "operands") == "false":
+        return {GPU_PRESENT: "true", **{DEPLOY_LABEL + operand.component: None for operand in OPERANDS}}
     defaults = {DEPLOY_LABEL + operand.component: "true" for operand in OPERANDS if operand.on_every_gpu_node}
     if labels.get("nvidia.com/mig.capable") == "true" and dig(policy, "spec", "migManager", "enabled", default=True):
         defaults.update({DEPLOY_LABEL + "mig-manager": "true", mig.CONFIG: mig.DISABLED})
@@ -72,8 +74,6 @@ def inventory_labels(node: Node, cache: Controller, surroundings: Surroundings) 
         **({"vgpu.host-driver-version": node.host_driver} if node.gpu == "vgpu" and node.host_driver else {}),
         **_version_labels(ready_pod(cache, node.name, {"app": DRIVER})),
     }
-    if ready_pod(cache, node.name, {"app": VALIDATOR}):
-        labels["gpu-driver-upgrade-state"] = "upgrade-done"
     return {f"nvidia.com/{key}": value for key, value in labels.items()}
 
 

@@ -48,6 +48,13 @@ def image_of(settings: Json, suffix: str = "") -> str:
     return f"{settings.get('repository', '')}/{settings.get('image', '')}{tag}"
 
 
+def runtime_class(policy: Json) -> str | None:
+    """That of the operands that need a GPU. With the NRI plugin there is none."""
+    if dig(policy, "cdi", "nriPluginEnabled"):
+        return None
+    return dig(policy, "operator", "runtimeClass") or "nvidia"
+
+
 def daemon_sets(policy: Json, namespace: str, os_tag: str) -> list[Json]:
     enabled = [it for it in OPERANDS if dig(policy, "spec", it.policy_key, "enabled", default=it.enabled_by_default)]
     return [owned_by(policy, _daemon_set(operand, policy["spec"], namespace, os_tag)) for operand in enabled]
@@ -100,10 +107,12 @@ def _daemon_set(operand: Operand, policy: Json, namespace: str, os_tag: str) -> 
         ],
         "volumes": _licence_volumes(settings.get("licensingConfig", {})) + _config_volumes(operand, settings),
     }
+    if "toolkit" in operand.validations and runtime_class(policy):
+        pod["runtimeClassName"] = runtime_class(policy)
     labels = {"app": operand.name, "app.kubernetes.io/managed-by": "gpu-operator"}
     if is_driver:
         labels["app.kubernetes.io/component"] = "nvidia-driver"
-    annotations = {TEMPLATE_HASH: fingerprint([pod, settings])}
+    annotations = {TEMPLATE_HASH: fingerprint([pod, {**settings, "upgradePolicy": None}])}
     spec = {
         "selector": {"matchLabels": {"app": operand.name}},
         "updateStrategy": {"type": "OnDelete" if is_driver else "RollingUpdate"},

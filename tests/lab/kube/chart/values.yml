@@ -2,6 +2,8 @@
 # The defaults of chart v26.7.0 that the stand-in acts on. charts.py holds what differs in older versions.
 nfd: {enabled: true}
 cdi: {enabled: true}
+clusterPolicy: {deployCR: true}
+gpuCluster: {deployCR: false}
 mig: {strategy: single}
 daemonsets:
   priorityClassName: system-node-critical
@@ -29,6 +31,12 @@ driver:
   rdma: {enabled: false, useHostMofed: false}
   repoConfig: {configMapName: ""}
   certConfig: {name: ""}
+  upgradePolicy:
+    autoUpgrade: true
+    maxParallelUpgrades: 1
+    maxUnavailable: 25%
+    gpuPodDeletion: {force: false, deleteEmptyDir: false}
+    drain: {enable: false, force: false, deleteEmptyDir: false}
 toolkit:
   enabled: true
   repository: nvcr.io/nvidia/k8s

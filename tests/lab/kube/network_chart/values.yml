@@ -24,3 +24,8 @@ node-feature-discovery:
     tolerations:
       - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+sriov-network-operator:
+  images:
+    operator: nvcr.io/nvidia/mellanox/sriov-network-operator:network-operator-v26.4.1
+    sriovCni: nvcr.io/nvidia/mellanox/sriov-cni:network-operator-v26.4.1
+    resourcesInjector: ghcr.io/k8snetworkplumbingwg/network-resources-injector:v1.7.0

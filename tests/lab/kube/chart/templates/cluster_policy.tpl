@@ -21,6 +21,16 @@
 {{- $spec = set $spec . (merge (get $spec .) (dict "version" $.Chart.AppVersion)) -}}
 {{- end -}}
 {{- $spec = set $spec "devicePlugin" (set $spec.devicePlugin "config" (pick $values.devicePlugin.config "name" "default")) -}}
+{{- if dig "deployCR" false ($values.gpuCluster | default dict) }}
+{{- if not (or (.Capabilities.APIVersions.Has "resource.k8s.io/v1/DeviceClass") (.Capabilities.APIVersions.Has "resource.k8s.io/v1beta1/DeviceClass")) }}
+{{- fail "gpuCluster.deployCR=true needs a cluster that serves Dynamic Resource Allocation" }}
+{{- end }}
+apiVersion: nvidia.com/v1alpha1
+kind: GPUCluster
+metadata:
+  name: gpu-cluster
+spec: {}
+{{- else }}
 apiVersion: nvidia.com/v1
 kind: ClusterPolicy
 metadata:
@@ -30,6 +40,7 @@ metadata:
     app.kubernetes.io/instance: {{ .Release.Name }}
     app.kubernetes.io/version: {{ .Chart.AppVersion }}
 spec: {{ $spec | toYaml | nindent 2 }}
+{{- end }}
 {{- with $values.devicePlugin.config }}
 {{- if .create }}
 {{- if not .data }}

@@ -27,6 +27,8 @@ spec:
       {{- else if eq $role "master" }}
       tolerations:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+      {{- else }}
+      tolerations: {{ dig "gc" "tolerations" list $nfd | toJson }}
       {{- end }}
 {{- end }}
 {{- if dig "postDeleteCleanup" true $nfd }}
@@ -42,7 +44,9 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      {{- if ne .Chart.Version "v25.3.4" }}
       imagePullSecrets: {{ $nfd.imagePullSecrets | default list | toJson }}
+      {{- end }}
       tolerations:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
       containers:
