@@ -150,6 +150,10 @@ options:
       - Raw chart values, merged into those of the release. V(null) returns a key to the chart's default.
       - They show in diffs and logs, so keep secrets out.
     type: dict
+  allow_downgrade:
+    description: Allow a driver or a chart that is older than the installed one.
+    type: bool
+    default: false
   take_over:
     description: Recover or remove a release that another Helm run left pending, without waiting 30 minutes.
     type: bool

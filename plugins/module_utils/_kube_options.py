@@ -11,6 +11,7 @@ from ._domain.connection import parse_address
 from ._domain.errors import InvalidInput, NotFound
 from ._domain.installation import URL_LOGIN
 from ._domain.kubeconfig import Access, with_trust
+from ._domain.operator_credentials import secret_text
 from ._domain.plan import Unmet
 from ._domain.text import boolean, dns_label, optional_name, quoted_text
 from ._files import read_ca
@@ -185,6 +186,8 @@ def _supervisor_settings(params: Mapping[str, Any]) -> Mapping[str, Any] | None:
 
 def _direct_settings(params: Mapping[str, Any]) -> dict[str, Any]:
     given = {option: params[option] for option in VARIABLES if params[option] is not None}
+    if "api_key" in given:
+        given["api_key"] = secret_text(given["api_key"], "api_key")
     given = {option: quoted_text(value, option) if isinstance(value, str) else value for option, value in given.items()}
     # A variable may complete what the task says, but never send it to another cluster.
     usable = set(VARIABLES)

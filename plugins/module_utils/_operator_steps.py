@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ._cli.helm import Helm
 from ._domain.documents import Json, name_of
 from ._domain.errors import GpuopsError, TaskFailed
-from ._domain.helm_release import Chart, installed_chart
+from ._domain.helm_release import Capabilities, Chart, installed_chart
 from ._domain.installation import Installation, ReleaseChange, WantedRelease, choose_release, plan_removal
 from ._domain.inventory import parse_scope
+from ._domain.node_upgrades import FAILED, Driver, DriverNode, restart_line
 from ._domain.operator_credentials import Credential
 from ._domain.plan import Step
 from ._kube import installation as objects
 from ._kube.client import Kube
+from ._kube.node_upgrades import read_workloads, retry_upgrades
 from ._kube_options import Reached, kubernetes_spec
 from ._options import vcenter_connection
 from ._runner import Task
@@ -37,6 +40,7 @@ def operator_spec(**own_options: Any) -> dict[str, Any]:
         registry_password={"type": "str", "no_log": True},
         values={"type": "dict"},
         allow_driver_restart={"type": "bool", "default": False},
+        allow_downgrade={"type": "bool", "default": False},
         take_over={"type": "bool", "default": False},
         wait={"type": "bool", "default": True},
         timeout={"type": "int", "default": 1800},
@@ -51,7 +55,7 @@ def read_installation(kube: Kube | None, helm: Helm, wanted: WantedRelease) -> I
 
 
 def plan_with_chart(
-    helm: Helm, current: Installation, wanted: WantedRelease, plan: Callable[[Chart], ReleaseChange]
+    kube: Kube | None, helm: Helm, current: Installation, wanted: WantedRelease, plan: Callable[[Chart], ReleaseChange]
 ) -> tuple[Chart, ReleaseChange, str]:
     """The chart, the change and the manifest that it leads to. The chart is fetched only if Helm has work to do."""
     name, release = wanted.product.chart, current.release
@@ -61,7 +65,8 @@ def plan_with_chart(
     change = plan(chart)
     if release and not change.release_line:
         return chart, change, release.manifest
-    return chart, change, helm.render(current.release_name, current.namespace, chart, change.values)
+    cluster = objects.read_capabilities(kube) if kube else Capabilities()
+    return chart, change, helm.render(current.release_name, current.namespace, chart, change.values, cluster)
 
 
 def release_steps(
@@ -82,16 +87,46 @@ def release_steps(
     return [*steps, *([Step([change.release_line], deploy)] if change.release_line else [])]
 
 
+def followed_by(step: Step, then: Callable[[], None]) -> Step:
+    def both() -> None:
+        step.apply()
+        then()
+
+    return replace(step, apply=both)
+
+
+def with_restart(
+    steps: list[Step],
+    kube: Kube | None,
+    driver: Driver,
+    namespace: str,
+    nodes: Sequence[DriverNode],
+    policy: Json,
+    is_new_driver: bool,
+) -> list[Step]:
+    """`steps`, whose last then says which nodes and pods suffer, and the retry of upgrades that had failed."""
+    due = [node for node in nodes if (is_new_driver or node.is_outdated) and not node.is_skipped]
+    if kube is None or not due or not policy.get("autoUpgrade"):
+        return steps
+    failed = [node.name for node in due if node.state == FAILED]
+    if failed:
+        retry = partial(retry_upgrades, kube, driver, namespace, failed)
+        steps = [*steps, Step([f"{', '.join(failed)}: retry the driver's upgrade, which had failed"], retry)]
+    outage = restart_line(driver, nodes, due, policy, read_workloads(kube, driver, policy))
+    return [*steps[:-1], replace(steps[-1], changes=[f"{steps[-1].changes[0]}; {outage}"])]
+
+
 def removal_steps(
-    kube: Kube, helm: Helm, current: Installation, wanted: WantedRelease, timeout: int
+    kube: Kube, helm: Helm, current: Installation, wanted: WantedRelease, users: Sequence[str], timeout: int
 ) -> tuple[list[Step], Json]:
-    """The steps, and the diff's `before`."""
+    """The steps, and the diff's `before`. `users` are the pods that lose their device."""
     release_line, leftovers = plan_removal(current, wanted)
     steps = [
         Step([line], partial(objects.delete_credential, kube, current.namespace, item)) for line, item in leftovers
     ]
     before: Json = {"credentials": [name_of(item) for item in current.credentials]}
     if release_line and current.release:
+        release_line += f"; this takes the device from {', '.join(users)}" if users else ""
         steps.insert(0, Step([release_line], partial(helm.uninstall, current.release, timeout)))
         before["chart_version"] = current.release.chart_version
     return steps, before

@@ -50,6 +50,10 @@ nodes:
     schedulable:
       description: V(false) if it is cordoned or being removed.
       type: bool
+    excluded_by:
+      description: The label that keeps the GPU Operator from offering the node's GPUs, or V(null).
+      type: str
+      sample: nvidia.com/gpu.deploy.operands=false
     gpus:
       description: How many GPUs it offers, MIG slices and time slices included.
       type: int

@@ -117,13 +117,17 @@ options:
   allow_driver_restart:
     description:
       - Allow a change that restarts running drivers and so stops GPU pods, such as a new chart, driver or licence.
+      - Pods that the operator would not evict are named, and nothing is written. By default these are GPU pods with an
+        C(emptyDir) volume or with no controller.
+      - Allow another try on a node that an upgrade has left cordoned in C(upgrade-failed).
       - Allow a new MIG layout on a node that is in use or already divided.
       - With O(state=absent), allow the removal while pods use GPUs.
     type: bool
     default: false
   wait:
     description:
-      - Wait until the operator's pods and its ClusterPolicy are ready, even if this run changed nothing.
+      - Wait until the operator's pods and its ClusterPolicy are ready and every node has the declared driver, even if
+        this run changed nothing.
       - They are also ready in a cluster without GPUs. M(gpuops.vsphere.gpu_validate) proves that there are some.
     type: bool
     default: true
@@ -226,13 +230,15 @@ unmet:
 """
 
 from dataclasses import replace
+from functools import partial
 
 from ..module_utils._cli.helm import Helm, helm_session
 from ..module_utils._domain import gpu_sharing as sharing
-from ..module_utils._domain.documents import Json
+from ..module_utils._domain.documents import Json, merged
 from ..module_utils._domain.gpu_node import reported_host_drivers
 from ..module_utils._domain.gpu_operator import WantedOperator, wanted_operator
 from ..module_utils._domain.guest_driver import hosts_behind
+from ..module_utils._domain.node_upgrades import GPU_DRIVER
 from ..module_utils._domain.operator_change import (
     GpuStack,
     check_removal,
@@ -240,7 +246,10 @@ from ..module_utils._domain.operator_change import (
     operator_images,
     operator_summary,
     plan_operator,
+    restart_causes,
+    retries_upgrade,
     unmanaged_message,
+    upgrade_policy,
 )
 from ..module_utils._domain.plan import Plan, Step, Unmet
 from ..module_utils._domain.text import whole_number
@@ -248,6 +257,7 @@ from ..module_utils._kube import gpu_operator as objects
 from ..module_utils._kube.client import Kube
 from ..module_utils._kube_options import Reached, open_cluster
 from ..module_utils._operator_steps import (
+    followed_by,
     mend_record,
     operator_spec,
     plan_with_chart,
@@ -257,6 +267,7 @@ from ..module_utils._operator_steps import (
     require_kept,
     require_removed,
     supervisor_host_drivers,
+    with_restart,
 )
 from ..module_utils._runner import Task, run
 
@@ -284,10 +295,21 @@ def read(kube: Kube | None, helm: Helm, wanted: WantedOperator) -> GpuStack:
 def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedOperator, timeout: int) -> Plan:
     current = read(reached.kube, helm, wanted)
     chart, change, manifest = plan_with_chart(
-        helm, current.installation, wanted.release, lambda chart: plan_operator(current, wanted, chart)
+        reached.kube, helm, current.installation, wanted.release, lambda chart: plan_operator(current, wanted, chart)
     )
-    dividing = layout_steps(reached, current, wanted, timeout)
-    steps = [*release_steps(reached, helm, current.installation, chart, change, timeout), *dividing]
+    upgrades = upgrade_policy(chart, change.values)
+    steps = release_steps(reached, helm, current.installation, chart, change, timeout)
+    is_new_driver = bool(restart_causes(current, chart, change))
+    if is_new_driver and current.patched_driver and current.state:
+        driver = merged(chart.values, change.values)["driver"]
+        steps[-1] = followed_by(
+            steps[-1], partial(objects.write_driver_image, reached.require(), current.state, driver)
+        )
+    if is_new_driver or retries_upgrade(current, wanted, task.params["wait"]):
+        namespace = current.installation.namespace
+        steps = with_restart(steps, reached.kube, GPU_DRIVER, namespace, current.drivers, upgrades, is_new_driver)
+    dividing = layout_steps(reached, current, wanted, upgrades, timeout)
+    steps += dividing
     after = {**change.after, **({"mig_layout": wanted.mig.layout} if dividing else {})}
 
     def confirm() -> Json:
@@ -297,10 +319,10 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedOperato
         allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
         require_kept(plan_operator(now, allowed, chart).lines)
         if task.params["wait"]:
-            state = objects.wait_for_operator(reached.require(), timeout)
+            state = objects.wait_for_operator(reached.require(), upgrades, timeout)
             if wanted.mig.layout:
                 objects.wait_for_layout(reached.require(), wanted.mig, timeout)
-                state = objects.wait_for_operator(reached.require(), timeout)
+                state = objects.wait_for_operator(reached.require(), upgrades, timeout)
             now = replace(now, state=state)
             if state and state.sees_no_gpu:
                 task.warn("The GPU Operator is ready, but sees no node with an NVIDIA GPU.")
@@ -323,7 +345,9 @@ def host_driver_unmet(task: Task, current: GpuStack, wanted: WantedOperator, val
     return hosts_behind(guest, stated or supervisor_host_drivers(task) or reported_host_drivers(current.nodes))
 
 
-def layout_steps(reached: Reached, current: GpuStack, wanted: WantedOperator, timeout: int) -> list[Step]:
+def layout_steps(
+    reached: Reached, current: GpuStack, wanted: WantedOperator, upgrades: Json, timeout: int
+) -> list[Step]:
     mig, has_leave = wanted.mig, wanted.release.allow_driver_restart
     if mig.layout is None:
         return []
@@ -331,7 +355,7 @@ def layout_steps(reached: Reached, current: GpuStack, wanted: WantedOperator, ti
     lines, done = [sharing.layout_line(mig, due)], list[str]()
 
     def apply() -> None:
-        nodes = sharing.to_divide(objects.wait_for_examined_nodes(reached.require(), timeout), mig, has_leave)
+        nodes = sharing.to_divide(objects.wait_for_examined_nodes(reached.require(), upgrades, timeout), mig, has_leave)
         done.extend(lines if nodes else ())
         objects.request_layout(reached.require(), nodes, mig)
 
@@ -341,7 +365,7 @@ def layout_steps(reached: Reached, current: GpuStack, wanted: WantedOperator, ti
 def plan_absent(kube: Kube, helm: Helm, wanted: WantedOperator, timeout: int) -> Plan:
     current = read(kube, helm, wanted)
     check_removal(current, wanted)
-    steps, before = removal_steps(kube, helm, current.installation, wanted.release, timeout)
+    steps, before = removal_steps(kube, helm, current.installation, wanted.release, current.users, timeout)
     there = replace(wanted.release, namespace=current.installation.namespace)
     is_out_of_reach = current.is_unmanaged and wanted.release.namespace is None
     warnings = [unmanaged_message(current)] if is_out_of_reach else []

@@ -16,6 +16,8 @@ description:
     C(restricted) pod security level and evict nothing.
   - Asks C(nvidia-smi) in the driver's pod whether each vGPU is licensed. An unlicensed one passes VectorAdd, and slows
     down later.
+  - A node that is labelled C(nvidia.com/gpu.deploy.operands=false) is listed as V(excluded), and the others are tested.
+  - Cannot test GPUs that are offered through Dynamic Resource Allocation, and fails saying so.
   - Also finds an operator that was installed from plain manifests, in C(default) and C(gpu-operator-resources).
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -29,7 +31,7 @@ attributes:
     details: The probe pods are not changes.
 options:
   expected_nodes:
-    description: The least number of working GPU nodes.
+    description: The least number of working GPU nodes. Excluded nodes count, with a warning, if another node works.
     type: int
     default: 1
   expected_gpus:
@@ -131,7 +133,7 @@ nodes:
       description: The name of the node.
       type: str
     status:
-      description: V(passed), V(failed) or V(not_tested).
+      description: V(passed), V(failed), V(not_tested) or V(excluded).
       type: str
     gpus:
       description: How many GPUs it offers.
@@ -165,14 +167,17 @@ unmet:
       type: str
 """
 
+from contextlib import suppress
+
 from ..module_utils._domain.documents import Json
-from ..module_utils._domain.errors import GpuopsError, NotFound
-from ..module_utils._domain.gpu_probe import PASSED
+from ..module_utils._domain.errors import GpuopsError, NotFound, PermissionDenied
+from ..module_utils._domain.gpu_probe import PASSED, Place
 from ..module_utils._domain.gpu_validation import (
     NO_OPERATOR,
     Expectation,
     Survey,
     cuda_findings,
+    exclusion_warnings,
     expectation,
     judge,
     license_findings,
@@ -182,12 +187,13 @@ from ..module_utils._domain.gpu_validation import (
     predict,
     probe_findings,
     probe_place,
+    refuse_dra,
     unprobed_rows,
 )
 from ..module_utils._domain.plan import Plan
 from ..module_utils._kube.client import Kube
 from ..module_utils._kube.gpu_validation import (
-    check_admission,
+    admitted_place,
     has_namespace,
     read_licenses,
     read_survey,
@@ -218,13 +224,19 @@ def validation_plan(task: Task, expected: Expectation) -> Plan:
         if not task.check_mode:
             raise NotFound(unmet[0].message, {"nodes": rows})
         return Plan({"nodes": rows}, unmet=unmet)
-    free = [node for node in survey.nodes if not obstacle(node)]
-    for probe in (probe for probe in expected.probes if probe.needs_sys_admin and free):
-        check_admission(reached.require(), probe_place(survey, expected), free[0], probe)
+    refuse_dra(survey)
+    # Before the wait too, which may be long. A user who may only read can still use check mode.
+    with suppress(PermissionDenied):
+        place_for(reached.require(), survey, expected)
     if task.check_mode:
         rows, warnings, unmet = predict(survey, expected, reached.name)
         return Plan({"nodes": rows}, warnings=warnings, unmet=unmet)
     return Plan(prove(task, reached.require(), expected), unmet=[])
+
+
+def place_for(kube: Kube, survey: Survey, expected: Expectation) -> Place:
+    place, free = probe_place(survey, expected), [node for node in survey.nodes if not obstacle(node)]
+    return admitted_place(kube, place, free[0], expected.probes) if free else place
 
 
 def prove(task: Task, kube: Kube, expected: Expectation) -> Json:
@@ -232,15 +244,16 @@ def prove(task: Task, kube: Kube, expected: Expectation) -> Json:
     findings, caveats = cuda_findings(survey, expected)
     findings += obstacle_findings(survey)
     nodes = [node for node in survey.nodes if not obstacle(node)]
+    place = place_for(kube, survey, expected)
     for probe in expected.probes:
-        found = probe_findings(probe, run_probes(kube, probe_place(survey, expected), nodes, probe, task.warn))
+        found = probe_findings(probe, run_probes(kube, place, nodes, probe, task.warn))
         findings += found
         passed = {finding.node for finding in found if finding.status == PASSED}
         nodes = [node for node in nodes if node.name in passed]
     licenses = read_licenses(kube, survey, expected) if expected.checks_license else {}
     findings += license_findings(licenses)
     rows = node_rows(survey, findings, licenses=licenses)
-    for warning in (*caveats, *judge(rows, findings, expected)):
+    for warning in (*caveats, *exclusion_warnings(survey, expected), *judge(rows, findings, expected)):
         task.warn(warning)
     return {"nodes": rows}
 

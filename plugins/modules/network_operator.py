@@ -84,7 +84,10 @@ options:
     type: str
   allow_driver_restart:
     description:
-      - Allow a change that reloads the card's driver on nodes that offer RDMA.
+      - Allow a change that reloads the card's driver. The task then switches on the policy's C(autoUpgrade), and the
+        operator drains one node at a time.
+      - Pods that the drain would not evict are named, and nothing is written. By default these are pods with an
+        C(emptyDir) volume or with no controller.
       - Allow withdrawing a resource, or the removal, while pods use RDMA.
     type: bool
     default: false
@@ -140,7 +143,7 @@ operator:
       type: list
       elements: str
     ready:
-      description: Whether the release is deployed and the policy, if any, is ready.
+      description: Whether the release is deployed and the policy, if any, is ready. It is not while no node has a card.
       type: bool
 images:
   description: Every image that the installation runs, sorted, also in check mode. Empty with O(state=absent).
@@ -161,7 +164,7 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: V(namespace) or V(cluster).
+      description: V(namespace) or V(cluster), which in check mode also stands for too few nodes with a card.
       type: str
     name:
       description: The name of what is missing.
@@ -175,7 +178,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..module_utils._cli.helm import Helm, helm_session
-from ..module_utils._domain.documents import Json
+from ..module_utils._domain.documents import Json, dig
 from ..module_utils._domain.network_operator import (
     POLICY_NAME,
     NetworkStack,
@@ -187,9 +190,12 @@ from ..module_utils._domain.network_operator import (
     plan_network_release,
     plan_policy,
     rdma_resources,
+    upgrade_policy,
     wanted_network,
 )
-from ..module_utils._domain.plan import Plan, Step
+from ..module_utils._domain.node_upgrades import NIC_DRIVER
+from ..module_utils._domain.plan import Plan, Step, Unmet
+from ..module_utils._domain.rdma_node import too_few_cards
 from ..module_utils._domain.text import whole_number
 from ..module_utils._kube import network_operator as objects
 from ..module_utils._kube.client import Kube
@@ -203,6 +209,7 @@ from ..module_utils._operator_steps import (
     removal_steps,
     require_kept,
     require_removed,
+    with_restart,
 )
 from ..module_utils._runner import Task, run
 
@@ -230,7 +237,7 @@ def read(kube: Kube | None, helm: Helm, wanted: WantedNetwork) -> NetworkStack:
 def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork, timeout: int) -> Plan:
     current = read(reached.kube, helm, wanted)
     chart, change, manifest = plan_with_chart(
-        helm, current.installation, wanted.release, partial(plan_network_release, current, wanted)
+        reached.kube, helm, current.installation, wanted.release, partial(plan_network_release, current, wanted)
     )
     policy = plan_policy(current, wanted, chart, change.values)
     steps = release_steps(reached, helm, current.installation, chart, change, timeout)
@@ -238,6 +245,11 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork
         if current.installation.release and not change.release_line:
             objects.write_policy(reached.require(), current.policy, policy.spec, dry_run=True)
         steps.append(Step([policy.line], lambda: objects.write_policy(reached.require(), current.policy, policy.spec)))
+    upgrades = upgrade_policy(policy.spec)
+    starts_rolling = upgrades.get("autoUpgrade") and not upgrade_policy(current.spec).get("autoUpgrade")
+    if policy.is_new_driver or starts_rolling or any(node.is_stuck for node in current.drivers):
+        home = current.installation.namespace
+        steps = with_restart(steps, reached.kube, NIC_DRIVER, home, current.drivers, upgrades, policy.is_new_driver)
 
     def confirm() -> Json:
         now = read(reached.kube, helm, wanted) if steps else current
@@ -259,13 +271,25 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork
         "images": network_images(current, chart, change.values, policy.spec, manifest),
     }
     before, after = {**change.before, "policy": policy.before}, {**change.after, "policy": policy.after}
-    return Plan(result, steps, before, after, confirm, always_confirm=task.params["wait"], unmet=reached.unmet)
+    unmet = [*reached.unmet, *missing_cards(task, reached, current, wanted, policy.spec)]
+    return Plan(result, steps, before, after, confirm, always_confirm=task.params["wait"], unmet=unmet)
+
+
+def missing_cards(
+    task: Task, reached: Reached, current: NetworkStack, wanted: WantedNetwork, spec: Json
+) -> list[Unmet]:
+    """Only a running operator's rule labels the cards. Missing nodes may be a scale-out yet to be made."""
+    is_known = (
+        task.check_mode and task.params["wait"] and dig(current.policy, "status", "state") and rdma_resources(spec)
+    )
+    shortage = too_few_cards(current.nodes, wanted.expected_nodes) if is_known else None
+    return [Unmet("cluster", reached.name, shortage, "precondition")] if shortage else []
 
 
 def plan_absent(kube: Kube, helm: Helm, wanted: WantedNetwork, timeout: int) -> Plan:
     current = read(kube, helm, wanted)
     warnings = check_removal(current, wanted)
-    steps, before = removal_steps(kube, helm, current.installation, wanted.release, timeout)
+    steps, before = removal_steps(kube, helm, current.installation, wanted.release, current.users, timeout)
     is_orphan = current.policy is not None and is_ours(current.policy) and wanted.release.namespace is None
     if current.policy and (current.installation.release or is_orphan):
         before["policy"] = sorted(current.spec)

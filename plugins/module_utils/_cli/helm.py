@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 
 from .._domain import errors
 from .._domain.documents import Json
-from .._domain.helm_release import CHART_VERSION, Chart, ChartSource, Release, same_version
+from .._domain.helm_release import CHART_VERSION, Capabilities, Chart, ChartSource, Release, same_version
 from .._domain.kubeconfig import Access
 from .._waiting import Transient, retrying
 from .._yaml import load_all, load_mapping
@@ -75,9 +75,11 @@ class Helm:
             raise errors.InvalidInput(f"chart_version is {source.version}, but {source.chart} is version {version}.")
         return Chart(expected_name, version, next(iter(defaults), {}), path, str(about.get("appVersion", "")))
 
-    def render(self, name: str, namespace: str, chart: Chart, values: Json) -> str:
+    def render(self, name: str, namespace: str, chart: Chart, values: Json, cluster: Capabilities) -> str:
         """The manifest. Lets the chart refuse the values before anything is written."""
         arguments = ["template", name, str(chart.path), "--namespace", namespace, "--values", self._values_file(values)]
+        arguments += ["--kube-version", cluster.kubernetes_version]
+        arguments += [f"--api-versions={version}" for version in cluster.api_versions]
         return self._run(f"render chart {chart.version} with these values", arguments, errors.InvalidInput)
 
     def deploy(self, name: str, namespace: str, chart: Chart, values: Json, timeout: int) -> None:
@@ -90,6 +92,7 @@ class Helm:
 
     def uninstall(self, release: Release, timeout: int) -> None:
         arguments = ["uninstall", release.name, "--namespace", release.namespace]
+        arguments += [] if release.can_run_removal_hooks else ["--no-hooks"]
         try:
             self._write_despite(
                 NOT_DELETED, f"uninstall release {release.namespace}/{release.name}", arguments, timeout

@@ -15,6 +15,7 @@ from .text import folded, natural_key, near_names
 GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-[-\w.+]+?)(\.shared)?")
 HARDWARE_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(030[02]_)?10de\.present")
 HOST_DRIVER_LABEL = "nvidia.com/vgpu.host-driver-version"
+DEPLOY_LABEL = "nvidia.com/gpu.deploy."
 FINISHED_PHASES = ("Succeeded", "Failed")
 
 
@@ -31,6 +32,18 @@ class GpuNode:
     @property
     def gpus(self) -> int:
         return sum(self.allocatable.values())
+
+    @property
+    def excluded_by(self) -> str | None:
+        """The label with which the operator is told to offer none of the node's GPUs to pods."""
+        # The last marks a node whose GPUs go to virtual machines.
+        others = {} if self.gpus else {"device-plugin": "false", "sandbox-validator": "true"}
+        labels = {DEPLOY_LABEL + key: value for key, value in {"operands": "false", **others}.items()}
+        return next((f"{key}={value}" for key, value in labels.items() if self.labels.get(key) == value), None)
+
+    @property
+    def in_service(self) -> bool:
+        return self.schedulable and not self.excluded_by
 
     @property
     def product(self) -> str | None:
@@ -79,6 +92,16 @@ def gpu_nodes(nodes: Iterable[Json], pods: Iterable[Json]) -> list[GpuNode]:
     return sorted(found, key=lambda node: natural_key(node.name))
 
 
+def uses_gpu(pod: Json) -> bool:
+    """A claim may be for any device, but only reading it and its driver could rule a GPU out."""
+    return bool(_pod_gpus(pod) or dig(pod, "spec", "resourceClaims"))
+
+
+def placed_pods(pods: Iterable[Json]) -> list[str]:
+    placed = (pod for pod in pods if dig(pod, "spec", "nodeName"))
+    return [f"{pod['metadata']['namespace']}/{name_of(pod)} on {pod['spec']['nodeName']}" for pod in placed]
+
+
 def os_tag_of(os_image: str | None) -> str | None:
     """What the operators append to the tag of a driver image."""
     match = re.match(r"Ubuntu ([0-9]+\.[0-9]+)", os_image or "")
@@ -99,6 +122,7 @@ def node_summary(node: GpuNode) -> Json:
         "name": node.name,
         "ready": node.ready,
         "schedulable": node.schedulable,
+        "excluded_by": node.excluded_by,
         "gpus": node.gpus,
         "gpus_used": sum(node.used.values()),
         "resources": dict(sorted(node.allocatable.items())),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from .documents import Json, dig
+from .documents import Json, dig, merged
 from .errors import InvalidInput
 from .gpu_node import FINISHED_PHASES, GpuNode
 from .guest_driver import branch_of
@@ -16,7 +16,7 @@ from .operator_images import mirrored
 from .text import name_list, quoted_text, whole_number
 from .timestamps import parse_time
 
-PASSED, FAILED, NOT_TESTED = "passed", "failed", "not_tested"
+PASSED, FAILED, NOT_TESTED, EXCLUDED = "passed", "failed", "not_tested", "excluded"
 BUSY = "every GPU is in use"
 PROBE_LABEL = "gpuops.vsphere/probe"
 VECTORADD_IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04"
@@ -26,6 +26,8 @@ FIRST_BRANCH_WITH_CUDA_12 = 525
 LOAD_IMAGE = "docker.io/nvidia/samples:dcgmproftester-2.0.10-cuda11.0-ubuntu18.04"
 HOPELESS_WAITS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
 NOBODY = 65534
+# Small requests fit on a busy node. The limits leave room for a CUDA context.
+REQUESTS, LIMITS = {"cpu": "10m", "memory": "64Mi"}, {"cpu": "1", "memory": "2Gi"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,16 @@ class Probe:
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     needs_sys_admin: bool = False
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where probes run. Only a quota that demands them gets CPU and memory figures: a LimitRange has its own."""
+
+    namespace: str
+    pull_secrets: Sequence[str] = ()
+    runtime_class: str | None = None
+    states_resources: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,24 +92,27 @@ def declared_probes(params: Mapping[str, Any], registry: str | None) -> tuple[Pr
     return (vectoradd, load) if params["load_test"] else (vectoradd,)
 
 
-def probe_manifest(name: str, run: str, node: GpuNode, probe: Probe, pull_secrets: Sequence[str]) -> Json:
+def probe_manifest(name: str, run: str, node: GpuNode, probe: Probe, place: Place) -> Json:
     """It bypasses the scheduler, which might evict a pod to make room. Without SYS_ADMIN it passes `restricted`."""
     is_old = (branch_of(node.driver_version) or FIRST_BRANCH_WITH_CUDA_12) < FIRST_BRANCH_WITH_CUDA_12
     capabilities = {"add": ["SYS_ADMIN"]} if probe.needs_sys_admin else {"drop": ["ALL"]}
+    compute = {"requests": REQUESTS, "limits": LIMITS} if place.states_resources else {}
     container = {
         "name": probe.name,
         "image": (is_old and probe.image_for_old_drivers) or probe.image,
         "command": list(probe.command),
         "args": list(probe.args),
-        "resources": {"limits": {node.free_resource: "1"}},
+        "resources": merged(compute, {"limits": {node.free_resource: "1"}}),
         "securityContext": {"allowPrivilegeEscalation": probe.needs_sys_admin, "capabilities": capabilities},
     }
     user = {} if probe.needs_sys_admin else {"runAsNonRoot": True, "runAsUser": NOBODY}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": name, "labels": {PROBE_LABEL: run}},
+        # A sidecar would keep the pod from ending.
+        "metadata": {"name": name, "labels": {PROBE_LABEL: run, "sidecar.istio.io/inject": "false"}},
         "spec": {
+            **({"runtimeClassName": place.runtime_class} if place.runtime_class else {}),
             "nodeName": node.name,
             "restartPolicy": "Never",
             # Frees the GPU even if this run is killed.
@@ -105,7 +120,7 @@ def probe_manifest(name: str, run: str, node: GpuNode, probe: Probe, pull_secret
             "terminationGracePeriodSeconds": 1,
             "automountServiceAccountToken": False,
             "tolerations": [{"operator": "Exists"}],
-            "imagePullSecrets": [{"name": secret} for secret in pull_secrets],
+            "imagePullSecrets": [{"name": secret} for secret in place.pull_secrets],
             "securityContext": {**user, "seccompProfile": {"type": "RuntimeDefault"}},
             "containers": [container],
         },
@@ -131,8 +146,10 @@ def verdict(run: ProbeRun, probe: Probe) -> tuple[str, str]:
     phase = dig(run.pod, "status", "phase")
     if phase == "Succeeded" and (probe.success_line or "") in run.log:
         return PASSED, f"{probe.title} passed"
-    if str(dig(run.pod, "status", "reason")).startswith("OutOfnvidia.com/"):
-        return NOT_TESTED, BUSY
+    reason = str(dig(run.pod, "status", "reason"))
+    if reason.startswith("OutOf"):
+        lacking = reason.removeprefix("OutOf")
+        return NOT_TESTED, BUSY if lacking.startswith("nvidia.com/") else f"the node is out of {lacking}"
     if phase == "Succeeded":
         cause = f"the pod ended without printing '{probe.success_line}'"
     elif has_ended(run.pod):

@@ -122,12 +122,12 @@ def layout_of(node: GpuNode) -> str:
 
 def unexamined(nodes: Sequence[GpuNode]) -> list[str]:
     """Only once its driver runs does a node say whether it can be divided."""
-    return [node.name for node in nodes if node.schedulable and CAPABLE_LABEL not in node.labels]
+    return [node.name for node in nodes if node.in_service and CAPABLE_LABEL not in node.labels]
 
 
 def mig_nodes(nodes: Sequence[GpuNode], mig: Mig) -> list[GpuNode]:
     chosen = select_nodes(nodes, mig.nodes)
-    capable = [node for node in chosen if node.labels.get(CAPABLE_LABEL) == "true"]
+    capable = [node for node in chosen if node.labels.get(CAPABLE_LABEL) == "true" and not node.excluded_by]
     unable = [f"{node.name} ({node.product})" for node in chosen if node not in capable]
     if unable and mig.layout != UNDIVIDED and (mig.nodes or not capable):
         raise PreconditionFailed(f"mig.layout needs GPUs that support MIG, and these do not: {listing(unable)}.")

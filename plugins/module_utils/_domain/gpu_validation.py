@@ -7,16 +7,31 @@ from dataclasses import dataclass
 from typing import Any
 
 from .documents import Json, dig
-from .errors import PreconditionFailed, TaskFailed
+from .errors import PreconditionFailed, TaskFailed, Unsupported
 from .gpu_node import GpuNode
 from .gpu_operator import installed_mode
-from .gpu_probe import BUSY, FAILED, NOT_TESTED, PASSED, VECTORADD, Probe, ProbeRun, declared_probes, verdict
+from .gpu_probe import (
+    BUSY,
+    EXCLUDED,
+    FAILED,
+    NOT_TESTED,
+    PASSED,
+    VECTORADD,
+    Place,
+    Probe,
+    ProbeRun,
+    declared_probes,
+    verdict,
+)
 from .guest_driver import LICENSED, NOT_NEEDED, branch_of, cuda_caveat, cuda_problem, parse_cuda_version
+from .node_upgrades import FAILED as UPGRADE_FAILED
+from .node_upgrades import GPU_DRIVER
 from .operator_health import OperatorState, operator_problems
 from .operator_images import parse_registry
 from .plan import Unmet
 from .text import counted, dns_label, listing, name_list, whole_number
 
+WORST_FIRST = (FAILED, EXCLUDED, NOT_TESTED, PASSED)
 CORDONED = "the node is cordoned"
 NO_DRIVER_POD = "no driver pod to ask for the vGPU licence"
 NO_OPERATOR = Unmet("operator", "gpu-operator", "The GPU Operator is not installed. gpu_operator installs it.")
@@ -72,35 +87,54 @@ def expectation(params: Mapping[str, Any]) -> Expectation:
     )
 
 
-def probe_place(survey: Survey, expected: Expectation) -> tuple[str, tuple[str, ...]]:
-    """The namespace and the pull secrets. In the operator's namespace, its own secrets serve."""
-    own = survey.operator.namespace if survey.operator else None
+def probe_place(survey: Survey, expected: Expectation) -> Place:
+    """In the operator's namespace, its own secrets serve. Its runtime class works even if it is no default."""
+    operator = survey.operator
+    own = operator.namespace if operator else None
     namespace = expected.namespace or own or "default"
-    inherited = dig(survey.operator and survey.operator.policy, "spec", "validator", "imagePullSecrets") or ()
-    if expected.pull_secrets is not None:
-        return namespace, expected.pull_secrets
-    return namespace, tuple(inherited) if namespace == own else ()
+    inherited = dig(operator and operator.policy, "spec", "validator", "imagePullSecrets") if namespace == own else None
+    secrets = (inherited or ()) if expected.pull_secrets is None else expected.pull_secrets
+    return Place(namespace, tuple(secrets), operator.runtime_class if operator else None)
+
+
+def refuse_dra(survey: Survey) -> None:
+    if survey.operator and survey.operator.uses_dra:
+        raise Unsupported(
+            "The GPU Operator offers this cluster's GPUs through Dynamic Resource Allocation. gpu_validate can only "
+            "test GPUs that a device plugin offers, so none was tested. In a role, set validation: false.",
+            {"nodes": node_rows(survey, (), "its GPUs are offered through Dynamic Resource Allocation")},
+        )
 
 
 def faults(survey: Survey) -> list[str]:
     """What is broken. A cordoned node is someone's work in progress, not a fault."""
-    broken = [
-        f"node {node.name} {_node_fault(node)}" for node in survey.nodes if node.schedulable and _node_fault(node)
-    ]
+    broken = [f"node {node.name} {fault}" for node in survey.nodes if (fault := _standing_fault(node))]
     return [*operator_problems(survey.operator), *broken]
 
 
 def shortfall(survey: Survey, expected: Expectation) -> str | None:
     """A ready ClusterPolicy says nothing about this: it is also ready when there is no GPU at all."""
-    working = [node for node in survey.nodes if not _node_fault(node)]
+    working, excluded = _working(survey), _excluded(survey)
     gpus = sum(node.gpus for node in working)
-    if len(working) >= expected.nodes and gpus >= expected.gpus:
+    if (len(working) >= expected.nodes and gpus >= expected.gpus) or exclusion_warnings(survey, expected):
         return None
     hint = "" if survey.nodes else " (no node shows NVIDIA hardware: check the VM class of the GPU pool)"
+    hint += f" (excluded by a label: {listing(excluded)})" if excluded else ""
     return (
         f"found {counted(len(working), 'GPU node')} with {counted(gpus, 'GPU')}, expected at least "
         f"{counted(expected.nodes, 'node')} and {counted(max(expected.gpus, expected.nodes), 'GPU')}{hint}"
     )
+
+
+def exclusion_warnings(survey: Survey, expected: Expectation) -> list[str]:
+    """A role expects every node of its pools. An excluded one is there, but does not say how many GPUs it has."""
+    working, excluded = len(_working(survey)), _excluded(survey)
+    if not 0 < working < expected.nodes <= working + len(excluded):
+        return []
+    return [
+        f"Only {working} of the {expected.nodes} expected nodes offer GPUs, and expected_gpus was not checked. "
+        f"Excluded by a label: {listing(excluded)}."
+    ]
 
 
 def pending(survey: Survey, expected: Expectation) -> str | None:
@@ -110,6 +144,8 @@ def pending(survey: Survey, expected: Expectation) -> str | None:
 
 def obstacle(node: GpuNode) -> str | None:
     """Why a healthy node gets no probe."""
+    if node.excluded_by:
+        return f"the node is labelled {node.excluded_by}"
     if not node.schedulable:
         return CORDONED
     return None if node.free_resource else BUSY
@@ -124,7 +160,7 @@ def may_be_vgpu(survey: Survey) -> list[GpuNode]:
         has_driver_pod = survey.operator is not None and node.name in survey.operator.driver_pods
         return says == "false" if says else not has_driver_pod and installed_mode(spec) != "vgpu"
 
-    return [node for node in survey.nodes if node.schedulable and not is_whole(node)]
+    return [node for node in survey.nodes if node.in_service and not is_whole(node)]
 
 
 def license_findings(states: Mapping[str, tuple[str, str]]) -> list[Finding]:
@@ -140,7 +176,7 @@ def license_findings(states: Mapping[str, tuple[str, str]]) -> list[Finding]:
 def cuda_findings(survey: Survey, expected: Expectation) -> tuple[list[Finding], list[str]]:
     """And the warnings for drivers that run it only in part."""
     cuda, findings, caveats = expected.cuda_version, [], []
-    for node in (node for node in survey.nodes if node.schedulable):
+    for node in (node for node in survey.nodes if node.in_service):
         driver = driver_version(survey, node)
         problem = cuda_problem(cuda, driver, node.cuda_version) if cuda else None
         if problem:
@@ -155,13 +191,17 @@ def probe_findings(probe: Probe, runs: Mapping[str, ProbeRun]) -> list[Finding]:
 
 
 def obstacle_findings(survey: Survey) -> list[Finding]:
-    return [Finding(node.name, "probe", NOT_TESTED, why) for node in survey.nodes if (why := obstacle(node))]
+    return [
+        Finding(node.name, "probe", EXCLUDED if node.excluded_by else NOT_TESTED, why)
+        for node in survey.nodes
+        if (why := obstacle(node))
+    ]
 
 
 def fault_findings(survey: Survey) -> list[Finding]:
     findings = []
     for node in survey.nodes:
-        fault = _node_fault(node) if node.schedulable else None
+        fault = _standing_fault(node)
         pods = operator_problems(survey.operator, node.name) if survey.operator else []
         problems = [*([f"the node {fault}"] if fault else []), *pods[:1]]
         findings += [Finding(node.name, "readiness", FAILED, problem) for problem in problems]
@@ -185,7 +225,7 @@ def node_rows(
     rows = []
     for node in survey.nodes:
         own = [finding for finding in findings if finding.node == node.name]
-        status = next((it for it in (FAILED, NOT_TESTED, PASSED) if any(f.status == it for f in own)), NOT_TESTED)
+        status = next((it for it in WORST_FIRST if any(finding.status == it for finding in own)), NOT_TESTED)
         rows.append(
             {
                 "name": node.name,
@@ -240,7 +280,21 @@ def predict(survey: Survey, expected: Expectation, cluster: str) -> tuple[list[J
     findings, caveats = cuda_findings(survey, expected)
     findings += obstacle_findings(survey)
     rows = node_rows(survey, findings, why)
-    return rows, [*caveats, *judge(rows, findings, expected)], unmet
+    return rows, [*caveats, *exclusion_warnings(survey, expected), *judge(rows, findings, expected)], unmet
+
+
+def _working(survey: Survey) -> list[GpuNode]:
+    return [node for node in survey.nodes if not (_node_fault(node) or node.excluded_by)]
+
+
+def _excluded(survey: Survey) -> list[str]:
+    return [node.name for node in survey.nodes if node.excluded_by]
+
+
+def _standing_fault(node: GpuNode) -> str | None:
+    if not node.excluded_by and not node.schedulable and node.labels.get(GPU_DRIVER.state_label) == UPGRADE_FAILED:
+        return f"is cordoned in {UPGRADE_FAILED}"
+    return _node_fault(node) if node.in_service else None
 
 
 def _node_fault(node: GpuNode) -> str | None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from .documents import Json, merged
+from .documents import Json, dig, merged
 from .errors import InvalidInput
 from .text import quoted_text
 
@@ -61,6 +61,14 @@ class Release:
     idle_seconds: float = 0
     # Of an interrupted release: the earlier revision that worked.
     deployed_revision: int | None = None
+    # The manifests of the Jobs that Helm runs after it has deleted the rest.
+    removal_jobs: Sequence[str] = field(default=(), repr=False)
+
+    @property
+    def can_run_removal_hooks(self) -> bool:
+        """In older charts, the Job that prunes Node Feature Discovery's labels takes no pull secret."""
+        needs_login = dig(self.values, "node-feature-discovery", "imagePullSecrets")
+        return not needs_login or all("imagePullSecrets" in job for job in self.removal_jobs)
 
     @property
     def effective_values(self) -> Json:
@@ -70,6 +78,14 @@ class Release:
     def is_interrupted(self) -> bool:
         """Or still at work: Helm's record does not tell."""
         return self.status not in ("deployed", "failed")
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a chart may ask of a cluster. The defaults refuse nothing, for a cluster that does not exist yet."""
+
+    kubernetes_version: str = "1.99.0"
+    api_versions: Sequence[str] = ("resource.k8s.io/v1/DeviceClass",)
 
 
 def chart_source(params: Mapping[str, Any], default_chart: str, default_repository: str) -> ChartSource:

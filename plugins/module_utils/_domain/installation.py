@@ -7,16 +7,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .documents import Json, Path, dig, label, leaves, name_of
+from .documents import Json, Path, dig, label, leaves, merged, name_of, nested
 from .errors import Ambiguous, InvalidInput, PreconditionFailed
 from .helm_release import Chart, ChartSource, Release, chart_source
 from .operator_credentials import Credential, RegistryLogin, registry_login
-from .operator_images import parse_registry
-from .text import dns_label, listing, quoted_text
+from .operator_images import NFD, parse_registry
+from .text import dns_label, listing, quoted_text, version_numbers
 
 NVIDIA_CHARTS = "https://helm.ngc.nvidia.com/nvidia"
 POD_SECURITY_LABEL = "pod-security.kubernetes.io/enforce"
 ABANDONED_AFTER_SECONDS = 1800
+TOLERATED_TAINTS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "nvidia.com/gpu")
+VERSION_KEYS = ("version", "tag")
+# The numbers that order a chart's, a GPU driver's or a NIC driver's version. Only newer NIC drivers name their DOCA.
+ORDERED_VERSION = re.compile(r"(?:v|doca[0-9.]+-)?([0-9]+(?:[-.][0-9]+)*)(?![0-9a-z])")
 URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 
 
@@ -49,6 +53,7 @@ class WantedRelease:
     login: RegistryLogin | None = None
     values: Mapping[str, Any] = field(default_factory=dict)
     allow_driver_restart: bool = False
+    allow_downgrade: bool = False
     take_over: bool = False
 
 
@@ -107,6 +112,7 @@ def wanted_release(params: Mapping[str, Any], product: Product) -> WantedRelease
         login=registry_login(params) if present else None,
         values=raw_values(params.get("values"), "values") if present else {},
         allow_driver_restart=bool(params.get("allow_driver_restart")),
+        allow_downgrade=bool(params.get("allow_downgrade")),
         take_over=bool(params.get("take_over")),
     )
 
@@ -116,7 +122,7 @@ def raw_values(given: Mapping[str, Any] | None, option: str) -> Json:
         if "." in str(key):
             raise InvalidInput(f"{option} has the key '{key}'. Nest the keys as in a file: dots are not expanded.")
     for path, value in leaves(given or {}).items():
-        if path[-1] in ("version", "tag") and isinstance(value, float):
+        if path[-1] in VERSION_KEYS and isinstance(value, float):
             quoted_text(value, ".".join((option, *path)))
     return dict(given or {})
 
@@ -147,6 +153,8 @@ def plan_release(
     """`repair` is a reason to run Helm even if chart and values stay."""
     _refuse_unmanageable(current, wanted)
     release = current.release
+    if release and release.status == "deployed":
+        refuse_downgrade(wanted, "chart", release.chart_version, chart.version)
     changed, old, new = difference(release.values if release else {}, values)
     before = {"chart_version": release.chart_version, "values": old} if release else {}
     after: Json = {"chart_version": chart.version, "values": new}
@@ -157,8 +165,51 @@ def plan_release(
     namespace_line = _namespace_line(current)
     if namespace_line:
         after["pod_security"] = "privileged"
-    release_line = _release_line(current, chart, list(changed), repair)
+    release_line = _release_line(current, chart, values, list(changed), repair)
     return ReleaseChange(namespace_line, writes, release_line, values, changed, before, after)
+
+
+def are_all_tainted(nodes: Sequence[Json]) -> bool:
+    """Kubernetes' own taints, such as that of a cordon, pass."""
+
+    def repels(taint: Json) -> bool:
+        return taint.get("effect") != "PreferNoSchedule" and not taint["key"].startswith("node.kubernetes.io/")
+
+    return bool(nodes) and all(any(map(repels, dig(node, "spec", "taints") or ())) for node in nodes)
+
+
+def with_room_for_cleanup(values: Json, chart: Chart, all_nodes_tainted: bool) -> Json:
+    """Of both charts' pods, only the garbage collector of Node Feature Discovery tolerates no taint."""
+    effective, path = merged(chart.values, values), (NFD, "gc", "tolerations")
+    if not all_nodes_tainted or not dig(effective, "nfd", "enabled") or dig(effective, *path):
+        return values
+    return merged(values, nested(path, [{"key": key, "operator": "Exists"} for key in TOLERATED_TAINTS]))
+
+
+def refuse_downgrade(wanted: WantedRelease, what: str, installed: object, declared: object) -> None:
+    """A digest has no order, and a bare branch is no older than its releases."""
+    old, new = (ORDERED_VERSION.match(str(version)) for version in (installed, declared))
+    if old and new and not wanted.allow_downgrade:
+        steps = (after - before for before, after in zip(version_numbers(old[1]), version_numbers(new[1])))
+        if next(filter(None, steps), 0) < 0:
+            raise PreconditionFailed(
+                f"The {wanted.product.title}'s {what} {installed} -> {declared} is a downgrade. Declare the installed "
+                "version, or set allow_downgrade: true, with allow_driver_restart: true while drivers run."
+            )
+
+
+def change_phrases(changed: Sequence[Path], old: Json, new: Json) -> list[str]:
+    """Versions read from -> to. Other values are only named, since they may be long or secret."""
+    phrases, others = [], []
+    for path in changed:
+        before, after = dig(old, *path) or "none", dig(new, *path) or "none"
+        if path[-1] not in VERSION_KEYS:
+            others.append(".".join(path))
+        elif before == after:
+            phrases.append(f"keep {'.'.join(path)} at {after}")
+        else:
+            phrases.append(f"{'.'.join(path)} {before} -> {after}")
+    return [*phrases, *([f"change {listing(others)}"] if others else [])]
 
 
 def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> tuple[dict[Path, Any], Json, Json]:
@@ -183,6 +234,8 @@ def plan_removal(current: Installation, wanted: WantedRelease) -> tuple[str | No
         return None, leftovers
     _refuse_live_helm_run(release, wanted)
     what = f"{current.product.title} {release.chart_version}"
+    if not release.can_run_removal_hooks:
+        what += " without its hooks, which cannot log in to the registry; Node Feature Discovery's labels stay"
     return f"release {release.namespace}/{release.name}: uninstall {what}", leftovers
 
 
@@ -231,15 +284,16 @@ def _credential_line(current: Installation, credential: Credential) -> str | Non
     return f"{credential.kind} {current.namespace}/{credential.name}: {verb} {credential.purpose}"
 
 
-def _release_line(current: Installation, chart: Chart, changed: Sequence[Path], repair: str | None) -> str | None:
+def _release_line(
+    current: Installation, chart: Chart, values: Json, changed: Sequence[Path], repair: str | None
+) -> str | None:
     release = current.release
     if release is None:
         return f"release {current.namespace}/{current.release_name}: install {current.product.title} {chart.version}"
     parts = []
     if chart.version != release.chart_version:
-        parts.append(f"change the chart from {release.chart_version} to {chart.version}")
-    if changed:
-        parts.append("change " + listing(".".join(path) for path in changed))
+        parts.append(f"chart {release.chart_version} -> {chart.version}")
+    parts += change_phrases(changed, release.effective_values, merged(chart.values, values))
     if release.status == "failed":
         parts.append("retry after a failed Helm run")
     elif release.is_interrupted:

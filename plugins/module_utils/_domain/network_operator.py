@@ -17,15 +17,21 @@ from .installation import (
     Installation,
     ReleaseChange,
     WantedRelease,
+    change_phrases,
     difference,
     plan_release,
     raw_values,
+    refuse_downgrade,
     wanted_release,
+    with_room_for_cleanup,
 )
+from .node_upgrades import DriverNode
 from .operator_credentials import pull_credential
 from .operator_images import (
+    MAINTENANCE,
     NFD,
     NVIDIA_REGISTRY,
+    SRIOV,
     check_driver_image,
     host_of,
     image_name,
@@ -42,6 +48,7 @@ from .text import as_list, listing, quoted_text, whole_number
 
 POLICY_NAME = "nic-cluster-policy"
 PLUGIN, DRIVER = "rdmaSharedDevicePlugin", "ofedDriver"
+UPGRADE_POLICY = (DRIVER, "upgradePolicy")
 # The fields of the policy that decide where the driver's pods run.
 PLACEMENT = ("nodeAffinity", "tolerations")
 REPOSITORY = "nvcr.io/nvidia/mellanox"
@@ -72,6 +79,10 @@ class NetworkStack:
     nodes: Sequence[RdmaNode] = ()
     has_feature_rules: bool = False
     has_gpu_operator: bool = False
+    all_nodes_tainted: bool = False
+    drivers: Sequence[DriverNode] = ()
+    # The pods that hold an RDMA resource, each as namespace/name on node.
+    users: Sequence[str] = ()
 
     @property
     def spec(self) -> Json:
@@ -84,6 +95,7 @@ class PolicyChange:
     spec: Json
     before: Json
     after: Json
+    is_new_driver: bool = False
 
 
 def wanted_network(params: Mapping[str, Any]) -> WantedNetwork:
@@ -118,18 +130,17 @@ def plan_network_release(current: NetworkStack, wanted: WantedNetwork, chart: Ch
         # The rule that labels the NICs is of a kind that an older Node Feature Discovery does not serve.
         values = {"nfd": {"enabled": False, **({} if current.has_feature_rules else {"deployNodeFeatureRules": False})}}
     values = merged(with_registry(values, chart, release, wanted.release.registry), wanted.release.values)
+    values = with_room_for_cleanup(values, chart, current.all_nodes_tainted)
     credentials = []
     if wanted.release.login:
         registry = _registry(wanted, values, chart)
         host = host_of(f"{registry or wanted.driver.get('repository') or NVIDIA_REGISTRY}/")
         credentials.append(pull_credential(NETWORK_OPERATOR.pull_secret, wanted.release.login, host))
-        paths = [("imagePullSecrets",), *([(NFD, "imagePullSecrets")] if registry else [])]
+        subcharts = [NFD, *(name for name in (SRIOV, MAINTENANCE) if name in chart.values)] if registry else []
+        paths = [("imagePullSecrets",), *((name, "imagePullSecrets") for name in subcharts)]
         values = with_pull_secret(values, paths, NETWORK_OPERATOR.pull_secret)
     change = plan_release(installation, wanted.release, chart, values, credentials)
-    if release and DRIVER in current.spec:
-        causes = [".".join(path) for path in change.changed if path[:2] == INIT_CONTAINER[:2]]
-        causes += ["the chart"] if chart.version != release.chart_version or release.status != "deployed" else []
-        _refuse_disruption(current, wanted, causes)
+    _refuse_disruption(current, wanted, _release_reloads(current, chart, values))
     return change
 
 
@@ -137,15 +148,35 @@ def plan_policy(current: NetworkStack, wanted: WantedNetwork, chart: Chart, valu
     if current.policy and is_terminating(current.policy):
         raise PreconditionFailed(f"The NicClusterPolicy {POLICY_NAME} is being deleted. Run the task again later.")
     spec = _target_spec(current, wanted, chart, values)
-    changed, before, after = difference(current.spec, spec)
-    reloads = [".".join(path) for path in changed if path[0] == DRIVER and path[1:2] != ("upgradePolicy",)]
-    reloads += [".".join(path) for path in changed if path[0] in PLACEMENT and DRIVER in current.spec]
+    refuse_downgrade(
+        wanted.release, "driver.version", dig(current.spec, DRIVER, "version"), dig(spec, DRIVER, "version")
+    )
+    paths = difference(current.spec, spec)[0]
+    reloads = [".".join(path) for path in paths if path[0] == DRIVER and path[:2] != UPGRADE_POLICY]
+    reloads += [".".join(path) for path in paths if path[0] in PLACEMENT and DRIVER in current.spec]
+    is_new_driver = bool(reloads or _release_reloads(current, chart, values))
+    if DRIVER in spec and dig(wanted.policy, *UPGRADE_POLICY, "autoUpgrade") is not False:
+        is_rolling = dig(current.spec, *UPGRADE_POLICY, "autoUpgrade")
+        if any(node.is_stuck if is_rolling else node.is_outdated for node in current.drivers):
+            reloads.append("the nodes to the driver that the policy already names")
+        if current.drivers and (is_new_driver or reloads):
+            spec = merged(spec, {DRIVER: {"upgradePolicy": _rolling(upgrade_policy(spec))}})
     _refuse_disruption(current, wanted, reloads)
+    changed, before, after = difference(current.spec, spec)
     withdraws = PLUGIN in current.spec and dig(spec, PLUGIN, "config") != dig(current.spec, PLUGIN, "config")
     if withdraws and not wanted.release.allow_driver_restart:
         _refuse_if_in_use(current, "Changing the RDMA resources")
-    what = f"change {listing('.'.join(path) for path in changed)}" if current.policy else f"create with {listing(spec)}"
-    return PolicyChange(f"NicClusterPolicy {POLICY_NAME}: {what}" if changed else None, spec, before, after)
+    what = (
+        "; ".join(change_phrases(list(changed), current.spec, spec))
+        if current.policy
+        else f"create with {listing(spec)}"
+    )
+    line = f"NicClusterPolicy {POLICY_NAME}: {what}" if changed else None
+    return PolicyChange(line, spec, before, after, is_new_driver)
+
+
+def upgrade_policy(spec: Json) -> Json:
+    return dig(spec, *UPGRADE_POLICY) or {}
 
 
 def check_removal(current: NetworkStack, wanted: WantedNetwork) -> list[str]:
@@ -192,6 +223,9 @@ def network_images(current: NetworkStack, chart: Chart, values: Json, spec: Json
         images += [image_name(spec[DRIVER], suffix=f"-{tag}-amd64") for tag in os_tags]
         init_container = dig(merged(chart.values, values), *INIT_CONTAINER)
         images += [image_name(init_container)] if dig(init_container, "enable") else []
+    effective = merged(chart.values, values)
+    if dig(effective, "sriovNetworkOperator", "enabled"):
+        images += filter(None, (dig(effective, SRIOV, "images") or {}).values())
     return image_rows(images, manifest, chart, installed_registry(values, chart.values))
 
 
@@ -231,6 +265,19 @@ def _target_spec(current: NetworkStack, wanted: WantedNetwork, chart: Chart, val
         raise InvalidInput("The NIC driver needs driver.version, a tag of NVIDIA's image doca-driver without the OS.")
     _plugin_config(spec)
     return spec
+
+
+def _rolling(policy: Json) -> Json:
+    """The driver's DaemonSet replaces no pod by itself. Its modules cannot be unloaded while pods use them."""
+    return {"drain": {"enable": True}, **policy, "autoUpgrade": True}
+
+
+def _release_reloads(current: NetworkStack, chart: Chart, values: Json) -> list[str]:
+    release = current.installation.release
+    if release is None or DRIVER not in current.spec:
+        return []
+    causes = [".".join(path) for path in difference(release.values, values)[0] if path[:2] == INIT_CONTAINER[:2]]
+    return causes + (["the chart"] if chart.version != release.chart_version or release.status != "deployed" else [])
 
 
 def _registry(wanted: WantedNetwork, values: Json, chart: Chart) -> str | None:
@@ -288,7 +335,8 @@ def _device_ids(value: object) -> list[str] | None:
 
 
 def _refuse_disruption(current: NetworkStack, wanted: WantedNetwork, causes: Sequence[str]) -> None:
-    working = [node.name for node in current.nodes if node.allocatable]
+    driven = {node.name for node in current.drivers}
+    working = [node.name for node in current.nodes if node.allocatable or node.name in driven]
     if causes and working and not wanted.release.allow_driver_restart:
         raise PreconditionFailed(
             f"Changing {listing(causes)} reloads the NIC driver of {listing(working)} and cuts their RDMA traffic. "
@@ -300,6 +348,6 @@ def _refuse_if_in_use(current: NetworkStack, doing: str) -> None:
     busy = [node.name for node in current.nodes if node.in_use]
     if busy:
         raise PreconditionFailed(
-            f"{doing} takes the device from pods that use RDMA on {listing(busy)}. "
+            f"{doing} takes the device from pods that use RDMA on {listing(busy)}: {listing(current.users)}. "
             "Stop them, or set allow_driver_restart: true."
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .documents import Json, Path, dig, merged, name_of
 from .errors import PreconditionFailed
@@ -12,7 +12,8 @@ from .gpu_operator import WantedOperator, installed_mode, operand_images, target
 from .gpu_probe import VECTORADD_IMAGE
 from .gpu_sharing import any_divided
 from .helm_release import Chart, Release
-from .installation import Installation, ReleaseChange, plan_release
+from .installation import Installation, ReleaseChange, plan_release, refuse_downgrade, with_room_for_cleanup
+from .node_upgrades import FAILED, DriverNode
 from .operator_health import LEGACY_NAMESPACES, OperatorState, operator_problems
 from .operator_images import IMAGE_KEYS, image_rows, installed_registry, mirrored
 from .text import listing
@@ -40,6 +41,15 @@ class GpuStack:
     nodes: Sequence[GpuNode] = ()
     has_legacy_deployment: bool = False
     has_network_policy: bool = False
+    all_nodes_tainted: bool = False
+    drivers: Sequence[DriverNode] = ()
+    # The pods that hold a GPU, each as namespace/name on node.
+    users: Sequence[str] = ()
+    patched_driver: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_working(self) -> bool:
+        return any(node.gpus for node in self.nodes) or bool(self.state and self.state.runs_a_driver)
 
     @property
     def is_first_install(self) -> bool:
@@ -51,20 +61,77 @@ class GpuStack:
         return self.installation.release is None and (self.state is not None or self.has_legacy_deployment)
 
 
+def with_patched_driver(current: GpuStack) -> GpuStack:
+    """NVIDIA's way to a new driver is to patch the ClusterPolicy, so what that names counts as the release's own."""
+    release = current.installation.release
+    if release is None or release.status != "deployed" or current.state is None:
+        return current
+    live, recorded = dig(current.state.policy, "spec", "driver") or {}, release.effective_values.get("driver") or {}
+    patched = {key: live[key] for key in IMAGE_KEYS if live.get(key) and live[key] != str(recorded.get(key))}
+    if not patched:
+        return current
+    release = replace(release, values=merged(release.values, {"driver": patched}))
+    return replace(current, installation=replace(current.installation, release=release), patched_driver=patched)
+
+
 def plan_operator(current: GpuStack, wanted: WantedOperator, chart: Chart) -> ReleaseChange:
     if current.is_unmanaged:
         raise PreconditionFailed(unmanaged_message(current))
     installation, release = current.installation, current.installation.release
-    running_driver = current.state.driver_version if current.state else None
+    recorded_driver = dig(release.effective_values, "driver", "version") if release else None
+    running_driver = (current.state.driver_version if current.state else None) or recorded_driver
     values, credentials = target_values(wanted, release, chart, running_driver, installation.has_other_nfd)
+    values = with_room_for_cleanup(values, chart, current.all_nodes_tainted)
     lacks_policy = current.state is None and dig(values, "clusterPolicy", "deployCR") is not False
     repair = "restore the missing ClusterPolicy" if lacks_policy else None
     change = plan_release(installation, wanted.release, chart, values, credentials, repair)
     if release is None:
         return replace(change, release_line=f"{change.release_line} in {wanted.mode} mode")
-    if not wanted.release.allow_driver_restart:
-        _refuse_driver_restart(current, release, chart, change.changed)
+    # The other mode's driver comes from another line, whose versions follow the hosts'.
+    if installed_mode(values) == installed_mode(release.values):
+        declared = dig(merged(chart.values, values), "driver", "version")
+        refuse_downgrade(wanted.release, "driver.version", running_driver, declared)
+    # Another strategy withdraws the slices that pods hold.
+    slices = _differing(release, change, [("mig", "strategy")]) if any_divided(current.nodes) else []
+    causes = [*restart_causes(current, chart, change), *slices]
+    if causes and current.is_working and not wanted.release.allow_driver_restart:
+        raise PreconditionFailed(
+            f"Changing {listing(causes)} restarts the GPU drivers and stops the pods that use them. "
+            "Set allow_driver_restart: true to allow it."
+        )
     return change
+
+
+def restart_causes(current: GpuStack, chart: Chart, change: ReleaseChange) -> list[str]:
+    release = current.installation.release
+    if release is None:
+        return []
+    causes = _differing(release, change, DRIVER_VALUES)
+    if chart.version != release.chart_version:
+        causes.insert(0, f"the chart {release.chart_version} -> {chart.version}")
+    if release.status != "deployed" and (release.status, release.revision) != ("failed", 1):
+        # Helm reports the values of its last attempt, which are those that run only if it was also the first.
+        causes.append(f"what the {'interrupted' if release.is_interrupted else 'failed'} Helm run left undone")
+    return causes
+
+
+def retries_upgrade(current: GpuStack, wanted: WantedOperator, waits: bool) -> bool:
+    """Whether an upgrade that failed is tried again. Without leave, a task that waits could only fail."""
+    stuck = [node.name for node in current.drivers if node.is_stuck and not node.is_skipped]
+    has_leave = wanted.release.allow_driver_restart or not current.is_working
+    if stuck and waits and not has_leave:
+        raise PreconditionFailed(
+            f"The driver's upgrade has left {listing(stuck)} cordoned in {FAILED}. "
+            "Set allow_driver_restart: true to try it again."
+        )
+    return bool(stuck and has_leave)
+
+
+def upgrade_policy(chart: Chart, values: Json) -> Json:
+    """Empty where the operator does not follow it."""
+    effective = merged(chart.values, values)
+    is_followed = not dig(effective, "sandboxWorkloads", "enabled") and dig(effective, "driver", "enabled") is not False
+    return (dig(effective, *UPGRADE_POLICY) or {}) if is_followed else {}
 
 
 def unmanaged_message(current: GpuStack) -> str:
@@ -81,10 +148,9 @@ def unmanaged_message(current: GpuStack) -> str:
 def check_removal(current: GpuStack, wanted: WantedOperator) -> None:
     if current.installation.release is None or wanted.release.allow_driver_restart:
         return
-    busy = [node.name for node in current.nodes if node.used]
-    if busy:
+    if current.users:
         raise PreconditionFailed(
-            f"Removing the GPU Operator takes the driver from pods that use GPUs on {listing(busy)}. "
+            f"Removing the GPU Operator takes the driver from pods that use GPUs: {listing(current.users)}. "
             "Stop them, or set allow_driver_restart: true."
         )
     if current.has_network_policy and current.installation.runs_the_only_nfd:
@@ -123,24 +189,11 @@ def operator_images(current: GpuStack, chart: Chart, values: Json, manifest: str
     return image_rows(images, manifest, chart, registry)
 
 
-def _refuse_driver_restart(current: GpuStack, release: Release, chart: Chart, changed: Mapping[Path, object]) -> None:
-    is_working = any(node.gpus for node in current.nodes) or (current.state and current.state.runs_a_driver)
-    # Another strategy withdraws the slices that pods hold.
-    prefixes = (*DRIVER_VALUES, *([("mig", "strategy")] if any_divided(current.nodes) else []))
-    causes = [
+def _differing(release: Release, change: ReleaseChange, prefixes: Sequence[Path]) -> list[str]:
+    return [
         ".".join(path)
-        for path, value in changed.items()
+        for path, value in change.changed.items()
         if any(path[: len(prefix)] == prefix for prefix in prefixes)
         and path[:2] != UPGRADE_POLICY
         and value != dig(release.effective_values, *path)
     ]
-    if chart.version != release.chart_version:
-        causes.insert(0, f"the chart from {release.chart_version} to {chart.version}")
-    if release.status != "deployed" and (release.status, release.revision) != ("failed", 1):
-        # Helm reports the values of its last attempt, which are those that run only if it was also the first.
-        causes.append(f"what the {'interrupted' if release.is_interrupted else 'failed'} Helm run left undone")
-    if is_working and causes:
-        raise PreconditionFailed(
-            f"Changing {listing(causes)} restarts the GPU drivers and stops the pods that use them. "
-            "Set allow_driver_restart: true to allow it."
-        )

@@ -46,9 +46,15 @@ class Credential:
 
 
 def secret_text(value: str | None, option: str) -> str | None:
-    if value is not None and not value.strip():
+    """Without the byte order mark that an editor on Windows saves, and that Ansible's file lookup keeps."""
+    if value is None:
+        return None
+    text = value.removeprefix("\ufeff")
+    if not text.strip():
         raise InvalidInput(f"{option} is empty. Give a value or leave the option out.")
-    return value
+    if "\0" in text:
+        raise InvalidInput(f"{option} is not UTF-8 text. If it comes from a file, save that as UTF-8.")
+    return text
 
 
 def registry_login(params: Mapping[str, Any]) -> RegistryLogin | None:

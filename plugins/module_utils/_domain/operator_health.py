@@ -19,12 +19,24 @@ HARMLESS_WAITS = ("PodInitializing", "ContainerCreating")
 
 @dataclass(frozen=True)
 class OperatorState:
-    """The ClusterPolicy, and what runs in its namespace."""
+    """The ClusterPolicy, or the GPUCluster that takes its place with DRA, and what runs in its namespace."""
 
     policy: Json
     namespace: str | None
     pods: Sequence[Json] = ()
     daemon_sets: Sequence[Json] = ()
+
+    @property
+    def uses_dra(self) -> bool:
+        return self.policy.get("kind") == "GPUCluster"
+
+    @property
+    def runtime_class(self) -> str | None:
+        """What the operator gives its own pods that need a GPU."""
+        own = (
+            pod for pod in self.pods if name_of(pod).startswith(("nvidia-operator-validator", "nvidia-device-plugin"))
+        )
+        return next(filter(None, (dig(pod, "spec", "runtimeClassName") for pod in own)), None)
 
     @property
     def driver_version(self) -> str | None:
@@ -150,10 +162,10 @@ def _rollouts(daemon_sets: Sequence[Json]) -> Iterator[str]:
 
 def _policy_problems(policy: Json) -> Iterator[str]:
     state, ready = dig(policy, "status", "state"), condition(policy, "Ready")
-    generation = policy["metadata"].get("generation", 0)
+    generation, kind = policy["metadata"].get("generation", 0), policy.get("kind", "ClusterPolicy")
     if state != "ready":
         error = explanation(condition(policy, "Error")) if holds(policy, "Error") else ""
-        yield f"the ClusterPolicy is {state or 'not yet seen by the operator'}" + (f" ({error})" if error else "")
+        yield f"the {kind} is {state or 'not yet seen by the operator'}" + (f" ({error})" if error else "")
     elif ready.get("reason") == "NFDLabelsMissing":
         yield "Node Feature Discovery has not labelled any node"
     elif ready.get("observedGeneration", generation) < generation:

@@ -12,6 +12,7 @@ from .helm_release import Chart, Release
 from .text import quoted_text
 
 NFD = "node-feature-discovery"
+SRIOV, MAINTENANCE = "sriov-network-operator", "maintenance-operator-chart"
 NFD_REPOSITORY = (NFD, "image", "repository")
 # The subchart's own default, which the parent's values do not show.
 NFD_IMAGE = "registry.k8s.io/nfd/node-feature-discovery"
@@ -68,8 +69,11 @@ def mirrored_if_nvidias(repository: str, registry: str | None) -> str:
 
 
 def default_repositories(defaults: Mapping[str, Any]) -> dict[Path, str]:
-    """The charts have no registry setting, only a repository for each component."""
-    found = {path: str(value) for path, value in leaves(defaults).items() if path[-1] == "repository" and value}
+    """The charts have no registry setting, only a repository for each component, or whole names under `images`."""
+    named = {path: value for path, value in leaves(defaults).items() if value}
+    found = {
+        path: str(value) for path, value in named.items() if path[-1] == "repository" or path[-2:-1] == ("images",)
+    }
     return {NFD_REPOSITORY: NFD_IMAGE, **found}
 
 
@@ -108,7 +112,7 @@ def with_registry(
 
 def with_pull_secret(values: Json, paths: Iterable[Path], name: str) -> Json:
     for path in paths:
-        entry = {"name": name} if path[0] == NFD else name
+        entry = {"name": name} if path[0] in (NFD, MAINTENANCE) else name
         entries = list(dig(values, *path) or ())
         values = merged(values, nested(path, entries if entry in entries else [*entries, entry]))
     return values
@@ -122,12 +126,14 @@ def image_name(component: Mapping[str, Any], fallback_version: str = "", suffix:
 
 def image_rows(images: Iterable[str], manifest: str, chart: Chart, registry: str | None) -> list[Json]:
     """`images` and those that the chart's own objects name, each with the public image to copy it from."""
-    nfd = default_repositories(chart.values)[NFD_REPOSITORY]
+    defaults = default_repositories(chart.values).values()
+    elsewhere = [default for default in defaults if host_of(default) != NVIDIA_REGISTRY]
 
     def source(image: str) -> str:
         path = image.removeprefix(f"{registry}/")
-        if path.startswith(nfd.partition("/")[2]):
-            return f"{host_of(nfd)}/{path}"
+        for default in elsewhere if path != image else ():
+            if image.startswith(mirrored(default, registry)):
+                return f"{host_of(default)}/{path}"
         return f"{NVIDIA_REGISTRY}/{path}" if path != image and path.startswith(("nvidia/", "nvaie/")) else image
 
     return [{"image": image, "source": source(image)} for image in sorted({*images, *MANIFEST_IMAGE.findall(manifest)})]

@@ -35,10 +35,20 @@ else:
 CONNECT_AND_READ_SECONDS = (20, 120)
 PAGE_SIZE = 500
 FIELD_MANAGER = "gpuops.vsphere"
+ANY_TYPE = "application/json, */*"
 # With the charset, every version of the library sends the body as it is.
 APPLY_TYPE = "application/apply-patch+yaml; charset=utf-8"
 PEM_KEYS = ("certificate-authority", "client-certificate", "client-key")
-ADMISSION_REFUSALS = ("ValidatingAdmissionPolicy", "PodSecurity", "quota", "being terminated")
+# Admission answers 403 as well, though no right would help. The last three come from a LimitRange or a RuntimeClass.
+ADMISSION_REFUSALS = (
+    "ValidatingAdmissionPolicy",
+    "PodSecurity",
+    "quota",
+    "being terminated",
+    "usage per",
+    "ratio per",
+    "pod rejected",
+)
 
 
 class Conflict(errors.PreconditionFailed):
@@ -65,9 +75,9 @@ class Kube:
         self._client = _dynamic_client(self.access, self._folder)
         return self.access != previous or "exec" in self.access.user
 
-    def find(self, path: str, query: Mapping[str, object] | None = None) -> Json | None:
+    def find(self, path: str, query: Mapping[str, object] | None = None, accept: str = ANY_TYPE) -> Json | None:
         try:
-            return self._decode(retrying(lambda: self._send("GET", path, query or {})))
+            return self._decode(retrying(lambda: self._send("GET", path, query or {}, accept=accept)))
         except errors.NotFound:
             return None
 
@@ -117,7 +127,14 @@ class Kube:
         query = {"fieldManager": FIELD_MANAGER, "dryRun": "All" if dry_run else None}
         retrying(lambda: self._send(method, path, query, body))
 
-    def _send(self, method: str, path: str, query: Mapping[str, object], body: Json | bytes | None = None) -> bytes:
+    def _send(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, object],
+        body: Json | bytes | None = None,
+        accept: str = ANY_TYPE,
+    ) -> bytes:
         is_write = method != "GET" and not query.get("dryRun")
         patch_type = APPLY_TYPE if isinstance(body, bytes) else "application/merge-patch+json"
 
@@ -128,7 +145,7 @@ class Kube:
                     path,
                     body=body,
                     query_params=[(key, value) for key, value in query.items() if value is not None],
-                    header_params={"Accept": "application/json, */*"},
+                    header_params={"Accept": accept},
                     content_type=patch_type if method == "PATCH" else "application/json",
                     serialize=False,
                     _request_timeout=CONNECT_AND_READ_SECONDS,

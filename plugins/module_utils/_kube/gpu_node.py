@@ -7,8 +7,8 @@ from .._domain.gpu_node import GpuNode, gpu_nodes
 from .client import Kube
 
 
-def unfinished_pods(kube: Kube) -> list[Json]:
-    return kube.items("/api/v1/pods", fields="status.phase!=Succeeded,status.phase!=Failed")
+def unfinished_pods(kube: Kube, labels: str | None = None) -> list[Json]:
+    return kube.items("/api/v1/pods", labels, fields="status.phase!=Succeeded,status.phase!=Failed")
 
 
 def read_gpu_nodes(kube: Kube, with_usage: bool = True) -> list[GpuNode]:

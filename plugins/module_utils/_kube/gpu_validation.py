@@ -10,7 +10,7 @@ from dataclasses import replace
 from .._domain.documents import Json, dig, name_of
 from .._domain.errors import GpuopsError, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
 from .._domain.gpu_node import GpuNode
-from .._domain.gpu_probe import PROBE_LABEL, Probe, ProbeRun, has_ended, is_abandoned, probe_manifest
+from .._domain.gpu_probe import PROBE_LABEL, Place, Probe, ProbeRun, has_ended, is_abandoned, probe_manifest
 from .._domain.gpu_validation import NO_DRIVER_POD, Expectation, Survey, may_be_vgpu, pending, unprobed_rows
 from .._domain.guest_driver import LICENSED, NOT_NEEDED, UNKNOWN, license_state
 from .._domain.operator_health import sick_pods
@@ -56,7 +56,7 @@ def read_licenses(kube: Kube, survey: Survey, expected: Expectation) -> dict[str
     """The state and its explanation, by node. A driver that has just started needs a while to get its licence."""
     pods = survey.operator.driver_pods if survey.operator else {}
     candidates = [node.name for node in may_be_vgpu(survey)]
-    states = {node.name: (NOT_NEEDED, "") for node in survey.nodes if node.schedulable}
+    states = {node.name: (NOT_NEEDED, "") for node in survey.nodes if node.in_service}
     states.update(dict.fromkeys(candidates, (UNKNOWN, NO_DRIVER_POD)))
 
     def ask(node: str) -> tuple[str, str]:
@@ -81,24 +81,29 @@ def read_licenses(kube: Kube, survey: Survey, expected: Expectation) -> dict[str
     return states
 
 
-def check_admission(kube: Kube, place: tuple[str, Sequence[str]], node: GpuNode, probe: Probe) -> None:
-    """We never relax a namespace for a probe."""
-    namespace, pull_secrets = place
-    manifest = probe_manifest(f"gpuops-{probe.name}-dry-run", "dry-run", node, probe, pull_secrets)
-    try:
-        kube.create(f"/api/v1/namespaces/{namespace}/pods", manifest, dry_run=True)
-    except PreconditionFailed as error:
-        raise PreconditionFailed(
-            f"Namespace {namespace} does not admit the {probe.title}, which needs the capability SYS_ADMIN. Leave "
-            f"namespace out, or name one that allows privileged pods. {error.message}"
-        ) from None
+def admitted_place(kube: Kube, place: Place, node: GpuNode, probes: Sequence[Probe]) -> Place:
+    """Asks with a dry run. We never relax a namespace for a probe."""
+    for probe in probes:
+        manifest = probe_manifest(f"gpuops-{probe.name}-dry-run", "dry-run", node, probe, place)
+        try:
+            kube.create(f"/api/v1/namespaces/{place.namespace}/pods", manifest, dry_run=True)
+        except PreconditionFailed as error:
+            if "must specify" in error.message and not place.states_resources:
+                return admitted_place(kube, replace(place, states_resources=True), node, probes)
+            is_too_strict = probe.needs_sys_admin and "PodSecurity" in error.message
+            cause = ", which needs the capability SYS_ADMIN" if is_too_strict else ""
+            raise PreconditionFailed(
+                f"Namespace {place.namespace} does not admit the {probe.title}{cause}. {error.message} "
+                "The option namespace chooses where probes run; by default it is the operator's."
+            ) from None
+    return place
 
 
 def run_probes(
-    kube: Kube, place: tuple[str, Sequence[str]], nodes: Sequence[GpuNode], probe: Probe, warn: Callable[[str], None]
+    kube: Kube, place: Place, nodes: Sequence[GpuNode], probe: Probe, warn: Callable[[str], None]
 ) -> dict[str, ProbeRun]:
     """Starts every pod before it waits for any, and removes them however the run ends."""
-    run, (namespace, pull_secrets) = secrets.token_hex(4), place
+    run, namespace = secrets.token_hex(4), place.namespace
     path, selector = f"/api/v1/namespaces/{namespace}/pods", f"{PROBE_LABEL}={run}"
     names = {node.name: f"gpuops-{probe.name}-{run}-{number}" for number, node in enumerate(nodes, 1)}
 
@@ -111,7 +116,7 @@ def run_probes(
 
     try:
         for node in nodes:
-            create_once(kube, path, probe_manifest(names[node.name], run, node, probe, pull_secrets))
+            create_once(kube, path, probe_manifest(names[node.name], run, node, probe, place))
         try:
             pods = wait_until(read, running, "the probe pods", probe.seconds)
         except TimedOut:

@@ -10,12 +10,13 @@ from dataclasses import replace
 
 from .._domain.documents import Json, dig, label, name_of
 from .._domain.errors import Unsupported
-from .._domain.helm_release import Release
+from .._domain.helm_release import Capabilities, Release
 from .._domain.installation import POD_SECURITY_LABEL, Installation, WantedRelease
 from .._domain.operator_credentials import Credential
 from .client import Kube
 
 NFD_NAMES = ("node-feature-discovery", "nfd-worker")
+AGGREGATED_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList, application/json"
 
 
 def read_installation(kube: Kube, listed: Release | None, wanted: WantedRelease) -> Installation:
@@ -41,6 +42,19 @@ def read_installation(kube: Kube, listed: Release | None, wanted: WantedRelease)
             for item in kube.items("/apis/apps/v1/daemonsets")
         ),
     )
+
+
+def read_capabilities(kube: Kube) -> Capabilities:
+    """A server without aggregated discovery names its groups and versions, but no kinds."""
+    found, served = kube.find("/apis", accept=AGGREGATED_DISCOVERY) or {}, []
+    for group in found.get("groups") or ():
+        served += [version["groupVersion"] for version in group["versions"]]
+    for group in found.get("items") or ():
+        for version in group.get("versions") or ():
+            prefix = f"{name_of(group)}/{version['version']}"
+            kinds = (dig(resource, "responseKind", "kind") for resource in version.get("resources") or ())
+            served += [prefix, *(f"{prefix}/{kind}" for kind in kinds if kind)]
+    return Capabilities(dig(kube.find("/version"), "gitVersion") or Capabilities.kubernetes_version, served)
 
 
 def allow_privileged_pods(kube: Kube, current: Installation) -> None:
@@ -83,6 +97,11 @@ def _with_record(kube: Kube, listed: Release) -> Release:
         defaults=dig(record, "chart", "values") or {},
         app_version=dig(record, "chart", "metadata", "appVersion") or "",
         manifest=record.get("manifest") or "",
+        removal_jobs=[
+            hook["manifest"]
+            for hook in record.get("hooks") or ()
+            if hook.get("kind") == "Job" and "post-delete" in hook.get("events", ())
+        ],
         idle_seconds=time.time() - touched if touched else 0,
         deployed_revision=max((int(label(item, "version") or 0) for item in earlier), default=None),
     )

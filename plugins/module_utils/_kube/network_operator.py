@@ -6,12 +6,22 @@ from contextlib import suppress
 
 from .._domain.documents import Json, dig, merge_patch
 from .._domain.errors import InvalidInput, NotFound, TimedOut
-from .._domain.installation import NETWORK_OPERATOR, Installation
-from .._domain.network_operator import POLICY_NAME, NetworkStack, rdma_resources
-from .._domain.rdma_node import RdmaNode, network_pending, rdma_nodes, sick_network_pods
+from .._domain.gpu_node import placed_pods
+from .._domain.installation import NETWORK_OPERATOR, Installation, are_all_tainted
+from .._domain.network_operator import DRIVER, POLICY_NAME, NetworkStack, rdma_resources, upgrade_policy
+from .._domain.node_upgrades import NIC_DRIVER, driver_nodes
+from .._domain.rdma_node import (
+    RdmaNode,
+    lacks_declared_driver,
+    network_pending,
+    rdma_nodes,
+    sick_network_pods,
+    uses_rdma,
+)
 from .._waiting import wait_until
 from .client import Kube
 from .gpu_node import unfinished_pods
+from .node_upgrades import read_daemon_sets, upgrade_problems
 from .pod_evidence import evidence_sentence
 
 API_VERSION = "mellanox.com/v1alpha1"
@@ -29,10 +39,14 @@ def read_stack(kube: Kube, installation: Installation) -> NetworkStack:
     # A policy whose configuration is broken can still be mended or removed.
     with suppress(InvalidInput):
         declared = rdma_resources(dig(policy, "spec") or {})
+    nodes = kube.items("/api/v1/nodes")
     return NetworkStack(
         installation=installation,
         policy=policy,
-        nodes=rdma_nodes(kube.items("/api/v1/nodes"), pods, declared),
+        nodes=rdma_nodes(nodes, pods, declared),
+        all_nodes_tainted=are_all_tainted(nodes),
+        drivers=driver_nodes(NIC_DRIVER, nodes, pods, _daemon_sets(kube, policy, installation.namespace)),
+        users=placed_pods(pod for pod in pods if uses_rdma(pod, declared)),
         has_feature_rules=bool(kube.versions("nfd.k8s-sigs.io")),
         has_gpu_operator=bool(kube.items("/apis/nvidia.com/v1/clusterpolicies")),
     )
@@ -72,11 +86,21 @@ def wait_for_network(
     def look() -> str | None:
         nonlocal policy, pods, nodes
         policy, pods = read_policy(kube), kube.items(f"/api/v1/namespaces/{namespace}/pods")
-        nodes = rdma_nodes(kube.items("/api/v1/nodes"), (), resources)
-        return network_pending(policy, pods, nodes, resources, expected_nodes)
+        registered, daemon_sets = kube.items("/api/v1/nodes"), _daemon_sets(kube, policy, namespace)
+        nodes = rdma_nodes(registered, (), resources)
+        if lacks_declared_driver(policy, daemon_sets):
+            return "the driver's DaemonSet does not yet have the declared driver"
+        drivers = driver_nodes(NIC_DRIVER, registered, pods, daemon_sets)
+        upgrades = upgrade_problems(kube, NIC_DRIVER, drivers, upgrade_policy(dig(policy, "spec") or {}))
+        pending = network_pending(policy, pods, nodes, resources, expected_nodes)
+        return "; ".join(filter(None, [*upgrades[:2], pending])) or None
 
     try:
         wait_until(look, lambda reason: reason, "the Network Operator to be ready", timeout)
     except TimedOut as error:
         raise TimedOut(error.message + evidence_sentence(kube, next(iter(sick_network_pods(pods)), None))) from None
     return policy, nodes
+
+
+def _daemon_sets(kube: Kube, policy: Json | None, namespace: str) -> list[Json]:
+    return read_daemon_sets(kube, namespace) if dig(policy, "spec", DRIVER) else []

@@ -173,3 +173,19 @@ def test_the_load_test(plain_cluster, vgpu):
     assert "log: cuLaunchKernel failed" in result["msg"]
     assert result["nodes"][0]["detail"] == "CUDA VectorAdd passed; load test passed"
     assert plain_cluster.api.items("/api/v1/pods", labels="gpuops.vsphere/probe") == []
+
+
+def test_an_old_chart_behind_a_registry_login_can_be_removed(plain_cluster, passthrough):
+    plain_cluster.registries = {"mirror.example.com": ("robot", "word")}
+    login = {"registry": MIRROR, "registry_username": "robot", "registry_password": "word"}
+    succeeds("gpu_operator", **passthrough, **login, chart_version="v25.3.4", wait=False)
+    removed = succeeds("gpu_operator", kubeconfig=plain_cluster.kubeconfig, state="absent", timeout=10)
+    assert "without its hooks" in removed["changes"][0]
+    assert helm_json(plain_cluster, "list", "-A") == []
+
+
+def test_dra_installs_and_validation_says_that_it_cannot_test_it(plain_cluster, passthrough, either_helm):
+    values = {"gpuCluster": {"deployCR": True}, "clusterPolicy": {"deployCR": False}}
+    assert converges(plain_cluster, "gpu_operator", **passthrough, values=values)["operator"]["ready"]
+    message = refuses(plain_cluster, "gpu_validate", "unsupported", kubeconfig=plain_cluster.kubeconfig)
+    assert "Dynamic Resource Allocation" in message

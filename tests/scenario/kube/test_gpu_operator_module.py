@@ -74,7 +74,7 @@ def test_what_restarts_drivers_needs_leave_and_the_rest_does_not(plain_cluster, 
     for change, cause in (
         ({"license_token": "ANOTHER-TOKEN"}, "driver.licensingConfig.secretName"),
         ({"driver": {"version": "580.105.08"}}, "driver.version"),
-        ({"chart_version": "25.3.4"}, "the chart from v26.7.0 to v25.3.4"),
+        ({"chart_version": "25.3.4", "allow_downgrade": True}, "chart v26.7.0 -> v25.3.4"),
     ):
         message = fails("gpu_operator", "precondition", **{**vgpu, **change})["msg"]
         assert cause in message

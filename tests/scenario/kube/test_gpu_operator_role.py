@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ansible_collections.gpuops.vsphere.tests.lab.kube.machine import Node
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
+from ansible_collections.gpuops.vsphere.tests.support import modules
 from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import occupy, offered
 from ansible_collections.gpuops.vsphere.tests.support.playbooks import changed_tasks, run_playbook
 
@@ -46,3 +47,21 @@ def test_each_broken_link_fails_the_run_and_is_named(plain_cluster, vgpu, tmp_pa
     output = play(succeeds=False, timeout=2)
     assert "on gpu-2 is not ready (nvidia-driver-ctr: CrashLoopBackOff" in output
     assert "log: Could not resolve Linux kernel version" in output
+
+
+def test_a_named_item_never_means_the_current_context(plain_cluster, passthrough, tmp_path):
+    def play(name, succeeds, **site):
+        plays = [{"hosts": "localhost", "gather_facts": False, "roles": ["gpuops.vsphere.gpu_operator"]}]
+        variables = {"gpu_operator_clusters": [{"name": name, "state": "absent"}], **site}
+        return run_playbook(
+            plays, tmp_path, {"KUBECONFIG": str(plain_cluster.kubeconfig)}, variables=variables, succeeds=succeeds
+        )
+
+    modules.succeeds("gpu_operator", **passthrough, wait=False)
+    plain_cluster.log.clear()
+    assert "has no context 'scratch'" in play("scratch", succeeds=False)
+    assert plain_cluster.log.requests == []
+
+    created = [{"name": "edge", "platform": "vsphere", "kubeconfig_dest": str(plain_cluster.kubeconfig)}]
+    output = play("edge", succeeds=True, tkg_gpu_cluster_clusters=created)
+    assert f"edge ({plain_cluster.url}): release gpu-operator/gpu-operator: uninstall" in output

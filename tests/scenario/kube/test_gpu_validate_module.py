@@ -133,3 +133,40 @@ def test_without_the_operator(plain_cluster):
     planned = succeeds("gpu_validate", check=True, kubeconfig=plain_cluster.kubeconfig)
     assert [(item["kind"], item["name"]) for item in planned["unmet"]] == [("operator", "gpu-operator")]
     assert fails("gpu_validate", "not_found", kubeconfig=plain_cluster.kubeconfig)["nodes"] == []
+
+
+def test_a_node_without_operands_is_excluded_and_the_others_are_tested(plain_cluster, passthrough):
+    excluded = Node("gpu-2", gpu="passthrough", labels={"nvidia.com/gpu.deploy.operands": "false"})
+    plain_cluster.reset([Node("gpu-1", gpu="passthrough"), excluded])
+    succeeds("gpu_operator", **passthrough)
+    target = {"kubeconfig": plain_cluster.kubeconfig, "timeout": 10, "busy_nodes": "fail"}
+    result = succeeds("gpu_validate", **target)
+    assert (statuses(result), result["warnings"]) == ({"gpu-1": "passed", "gpu-2": "excluded"}, [])
+    assert "nvidia.com/gpu.deploy.operands=false" in result["nodes"][1]["detail"]
+    assert statuses(succeeds("gpu_validate", check=True, **target))["gpu-2"] == "excluded"
+    (warning,) = succeeds("gpu_validate", **target, expected_nodes=2, expected_gpus=2)["warnings"]
+    assert "gpu-2" in warning
+
+
+def test_the_probe_runs_wherever_a_well_behaved_gpu_pod_can(plain_cluster, passthrough):
+    plain_cluster.reset([Node("gpu-1", gpu="passthrough")])
+    not_default = {"env": [{"name": "NVIDIA_RUNTIME_SET_AS_DEFAULT", "value": "false"}]}
+    succeeds("gpu_operator", **passthrough, values={"cdi": {"enabled": False}, "toolkit": not_default})
+    target = {"kubeconfig": plain_cluster.kubeconfig}
+    assert statuses(succeeds("gpu_validate", **target)) == {"gpu-1": "passed"}
+
+    def limit(name, hard):
+        quotas = "/api/v1/namespaces/default/resourcequotas"
+        quota = plain_cluster.api.create(quotas, {"metadata": {"name": name}, "spec": {"hard": hard}})
+        status = {"status": {"hard": hard, "used": dict.fromkeys(hard, "0")}}
+        plain_cluster.api.patch(f"{quotas}/{quota['metadata']['name']}/status", status)
+
+    limit("compute", {"requests.cpu": "4", "limits.memory": "8Gi"})
+    assert statuses(succeeds("gpu_validate", **target, namespace="default")) == {"gpu-1": "passed"}
+
+    limit("no-gpus", {"requests.nvidia.com/gpu": "0"})
+    for check in (True, False):
+        message = fails("gpu_validate", "precondition", check=check, **target, namespace="default", load_test=True)[
+            "msg"
+        ]
+        assert ("exceeded quota: no-gpus" in message, "SYS_ADMIN" in message) == (True, False)

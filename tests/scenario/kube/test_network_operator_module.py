@@ -50,9 +50,38 @@ def test_rdma_from_a_private_registry_to_removal(plain_cluster, network):
 def test_after_the_gpu_operator_and_without_a_card(plain_cluster, network, passthrough):
     plain_cluster.reset([Node("gpu-1", gpu="passthrough")])
     succeeds("gpu_operator", **passthrough)
+    network["timeout"] = 30
     assert "0 have an NVIDIA network card" in fails("network_operator", "precondition", **network, rdma=True)["msg"]
-    assert plain_cluster.api.get(NIC_POLICY)["status"]["state"] == "ready"
+    assert plain_cluster.api.get(NIC_POLICY)["status"]["state"] == "notReady"
+    (unmet,) = succeeds("network_operator", check=True, **network, rdma=True)["unmet"]
+    assert "VM class" in unmet["message"]
     names = [item["metadata"]["name"] for item in plain_cluster.api.items("/apis/apps/v1/daemonsets")]
     assert [name for name in names if "node-feature" in name] == ["gpu-operator-node-feature-discovery-worker"]
     assert not succeeds("network_operator", **network, rdma=True, expected_nodes=0)["changed"]
     assert "Node Feature Discovery" in fails("gpu_operator", "precondition", **passthrough, state="absent")["msg"]
+
+
+def test_the_sriov_subchart_follows_the_registry(plain_cluster, network):
+    plain_cluster.reset([Node("cpu-1")])
+    plain_cluster.faults.offline = True
+    plain_cluster.registries = {"mirror.example.com": ("robot", "word")}
+    network.update(registry="mirror.example.com", registry_username="robot", registry_password="word", timeout=30)
+    done = succeeds("network_operator", **network, values={"sriovNetworkOperator": {"enabled": True}})
+    sources = {row["image"]: row["source"] for row in done["images"]}
+    injector = "k8snetworkplumbingwg/network-resources-injector:v1.7.0"
+    assert sources[f"mirror.example.com/{injector}"] == f"ghcr.io/{injector}"
+    (pod,) = plain_cluster.api.items("/api/v1/pods", "name=sriov-network-operator")
+    (container,) = pod["spec"]["containers"]
+    assert {container["image"], *(item["value"] for item in container["env"])} <= sources.keys()
+    assert all(image.startswith("mirror.example.com/") for image in sources)
+
+
+@pytest.mark.parametrize("module", ["gpu_operator", "network_operator"])
+def test_a_cluster_whose_only_workers_are_tainted(plain_cluster, network, module):
+    taint = {"key": "nvidia.com/gpu", "effect": "NoSchedule"}
+    worker = Node("gpu-1", gpu="passthrough", nics=("15b3:101d",), taints=[taint])
+    plain_cluster.reset([Node("control-1", control_plane=True), worker])
+    options = {"mode": "passthrough"} if module == "gpu_operator" else {"rdma": True}
+    assert succeeds(module, **network, **options)["operator"]["ready"]
+    (collector,) = plain_cluster.api.items("/api/v1/pods", "role=gc")
+    assert collector["status"]["phase"] == "Running"

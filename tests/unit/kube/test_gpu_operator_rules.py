@@ -119,3 +119,47 @@ def test_a_deleted_cluster_policy_is_restored():
 def test_an_oci_repository_becomes_part_of_the_reference():
     source = wanted_operator({"chart_repository": "oci://registry.example.com/charts/"}).release.source
     assert source == ChartSource("oci://registry.example.com/charts/gpu-operator")
+
+
+def test_a_byte_order_mark_is_no_part_of_a_token_or_a_password():
+    def stored(mark):
+        secrets = {"license_token": f"{mark}eyJ.token\r\n", "registry_password": f"{mark}word\r\n"}
+        change = planned(EMPTY, mode="vgpu", driver=GUEST, registry_username="robot", **secrets)
+        return change.values, [credential.data for line, credential in change.credentials]
+
+    assert stored("\ufeff") == stored("")
+
+
+@pytest.mark.parametrize("token", ["\ufeff\n", "\udcff\udcfee\0y\0J\0"])
+def test_a_token_file_that_is_empty_or_utf_16_is_refused(token):
+    with pytest.raises(InvalidInput, match=r"license_token is (empty|not UTF-8)"):
+        wanted_operator({"license_token": token})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"driver": {"version": "550.54.15"}},
+        {"driver": {"version": "595.9.1-grid"}},
+        {"values": {"driver": {"version": "550"}}},
+    ],
+)
+def test_an_older_driver_needs_allow_downgrade(options):
+    with pytest.raises(PreconditionFailed, match=r"driver.version 595.91.07 -> 5.*allow_downgrade"):
+        planned(working({}), **options, allow_driver_restart=True)
+    line = planned(working({}), **options, allow_driver_restart=True, allow_downgrade=True).release_line
+    assert "driver.version 595.91.07 -> 5" in line
+
+
+@pytest.mark.parametrize("version", ["595.105.01", "595", "sha256:0123", "latest"])
+def test_a_newer_driver_or_one_without_an_order_is_no_downgrade(version):
+    line = planned(working({}), driver={"version": version}, allow_driver_restart=True).release_line
+    assert f"driver.version 595.91.07 -> {version}" in line
+
+
+def test_an_older_chart_needs_allow_downgrade():
+    older, allowed = replace(CHART, version="v25.3.4"), {"allow_driver_restart": True}
+    with pytest.raises(PreconditionFailed, match=r"chart v26.7.0 -> v25.3.4.*allow_downgrade"):
+        plan_operator(working({}), wanted_operator(allowed), older)
+    change = plan_operator(working({}), wanted_operator({**allowed, "allow_downgrade": True}), older)
+    assert "chart v26.7.0 -> v25.3.4" in change.release_line
