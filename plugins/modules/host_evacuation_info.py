@@ -50,9 +50,9 @@ hosts:
     - The hosts in scope. For one that vCenter cannot reach or read, C(can_evacuate) and C(blockers) are null.
     - C(can_evacuate) is also null where nothing blocks, but free GPUs or vSAN's answer cannot be told.
     - A blocker's C(reason) is V(passthrough), V(unknown_device), V(not_connected) (an orphaned or inaccessible VM that
-      runs), V(powered_off_for_maintenance), V(no_other_host),
-      V(vgpu_migration_off), V(drs_not_automated), V(no_drs_opt_in), V(stun_time), V(no_room), or V(vsan), whose C(vm)
-      is null. C(pinned) tells whether C(pinned_vms=shutdown) would have that VM stopped.
+      runs), V(powered_off_for_maintenance), V(no_other_host), V(vgpu_migration_off), V(drs_not_automated),
+      V(no_drs_opt_in), V(stun_time), V(no_room), or V(vsan), whose C(vm) is null.
+    - C(pinned) tells whether C(pinned_vms=shutdown) would have that VM stopped.
     - C(notes) say what cannot be told, and what HA's admission control holds back.
   returned: success
   type: list

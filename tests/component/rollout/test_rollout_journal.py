@@ -146,6 +146,17 @@ def test_a_vm_that_its_owner_has_started_and_stopped_since_stays_off(start_vcent
     assert "esx01: leave trainer off, since someone has started it after we stopped it" in result["changes"]
 
 
+@pytest.mark.parametrize("started_since", [False, True])
+def test_vm_gpu_starts_only_a_vm_that_nobody_has_started_since(start_vcenter, started_since):
+    vcenter = start_vcenter(fleet(host(vms=[{"name": "desk", "vgpus": ["nvidia_l4-4q"], "power_state": "poweredOff"}])))
+    desk = vcenter.state.vm("desk")
+    store_version_1(vcenter, desk, HOUR, "reconfiguration")
+    if started_since:
+        progress.log_event(vcenter.state, desk, "VmPoweredOnEvent")
+    succeeds("vm_gpu", name="desk", vgpus=["nvidia_l4-4q"])
+    assert desk.running != started_since
+
+
 def test_a_vm_that_was_moved_while_it_was_off_is_started(start_vcenter):
     vcenter = start_vcenter(fleet(host(**PINNED), host("esx02", devices=PINNED["devices"])))
     succeeds("host_maintenance", **ESX, pinned_vms="shutdown")
