@@ -9,7 +9,7 @@ from typing import Any
 from .device import NVIDIA, pci_numbers
 from .errors import InvalidInput, NotFound, PreconditionFailed
 from .host import UNREADABLE, Host, HostState
-from .journal import Entry
+from .journal import CONTRARY, Entry
 from .text import boolean, listing, near_names, optional_name, optional_number, selector, tidy, whole_number
 from .vm import Vm
 from .vm_selection import VmRef, matching
@@ -125,7 +125,7 @@ def why_out_of_reach(vm: Vm, host: HostState, entry: Entry | str | None) -> str 
         return f"it is {vm.connection_state}"
     if isinstance(entry, str):
         return f"its journal cannot be read: {entry.rstrip('.')}"
-    if entry:
+    if entry and entry.evidence != CONTRARY:
         return f"its journal shows an unfinished {entry.purpose} (run {entry.run}), which {_finisher(entry)} ends"
     return None
 
