@@ -88,7 +88,7 @@ class GpuModel:
 
 def _card(name: str, family: str, devices: str, memory_gb: int, **facts: Any) -> GpuModel:
     """Unless `sizes` is given, a card has each size that divides its memory."""
-    usual = {
+    usual: dict[str, Any] = {
         "sizes": tuple(size for size in range(1, memory_gb + 1) if memory_gb % size == 0),
         "irregular_starts": IRREGULAR_STARTS.get(memory_gb, {}),
         "graphics": True,
