@@ -142,7 +142,9 @@ def direct_access(params: Mapping[str, Any], warn: Callable[[str], None]) -> Cal
         paths = []
 
     def connect() -> Access:
-        access = load_access(paths, settings["context"]) if paths else Access("cluster", {}, {})
+        access = (
+            load_access(paths, settings["context"], settings["api_key"] is None) if paths else Access("cluster", {}, {})
+        )
         if settings["host"] is not None:
             access = replace(access, cluster={**access.cluster, "server": _server_url(settings["host"])})
         if settings["api_key"] is not None:
