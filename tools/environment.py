@@ -88,6 +88,7 @@ def for_checks(copy: Path | None = None) -> dict[str, str]:
         "ANSIBLE_CONFIG": str(startup / "ansible.cfg"),
         "GPUOPS_PAYLOAD_CACHE": str(build_dir() / "cache/payloads"),
         "GPUOPS_PACKED_MODULES": str(packed_modules()),
+        "GPUOPS_REST_CONTRACTS": str(rest_contracts()),
         # Helm and kustomize are short-lived, and the other cores are busy with other suites.
         "GOGC": "400",
         "GOMAXPROCS": "1",

@@ -76,6 +76,11 @@ class Contract:
         }
         if metadata.request_body_parameter:
             body = inputs[metadata.request_body_parameter]
+        elif metadata.http_method == "GET":
+            # Older services do not declare that their filter goes into the query.
+            for parameter in sorted(inputs.keys() - elsewhere):
+                query.update(self._query(inputs, parameter, parameter))
+            body = "void"
         else:
             # The parameters that are left go together as one object.
             name = f"{metadata.http_method} {metadata._url_template} {metadata._dispatch_parameters}"
