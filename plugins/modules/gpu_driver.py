@@ -209,6 +209,7 @@ from ..module_utils._vsphere.driver_rollout import (
     require_install_privileges,
     require_ready,
 )
+from ..module_utils._vsphere.host import survey_hosts
 from ..module_utils._vsphere.maintenance import read_status
 from ..module_utils._vsphere.rest_tasks import Patience
 from ..module_utils._vsphere.vlcm import clusters_with_image, read_image, standalone_with_image
@@ -233,6 +234,10 @@ def make_plan(task: Task) -> Plan:
     reachable, left_out = split_reachable(
         read_settled(vcenter, refs, request, this_run, patience), params["on_unreachable"]
     )
+    if params["on_unreachable"] == "skip":
+        surveyed = survey_hosts(vcenter.soap, [host.ref for host in reachable])
+        reachable = [status for status, host in zip(reachable, surveyed) if host.reachable]
+        left_out += [skipped(host, host.state) for host in surveyed if not host.reachable]
     hosts, without_gpu = driver.split_concerned(read_installed(vcenter, reachable, request), request)
     if not params["allow_downgrade"]:
         of_images = {f"the image of cluster '{cluster.name}'": image.components for cluster, image in images.items()}

@@ -44,6 +44,7 @@ class Compliance:
     components: Mapping[str, str] = field(default_factory=dict)
     rest: Sequence[str] = ()
     notes: Sequence[str] = ()
+    base_image_fits: bool = True
 
 
 def require_method(hosts: Sequence[HostRef], with_image: Collection[str], request: Request) -> None:
@@ -142,13 +143,24 @@ def refuse_other_changes(hosts: Sequence[Installed], scan: Mapping[str, Complian
         )
 
 
+def require_base_image_fits(hosts: Sequence[Installed], scan: Mapping[str, Compliance]) -> None:
+    """For a scan before our components are in the image, since they could not fix this."""
+    for item in hosts:
+        if (result := scan.get(item.ref.moid)) and not result.base_image_fits:
+            raise _incompatible(item, result)
+
+
+def _incompatible(item: Installed, result: Compliance) -> PreconditionFailed:
+    reason = " ".join(result.notes) or "See Updates > Image in the vSphere Client."
+    return PreconditionFailed(f"vLCM finds {item.ref.name} incompatible with its cluster's image. {reason}")
+
+
 def require_applicable(hosts: Sequence[Installed], scan: Mapping[str, Compliance], request: Request) -> None:
     """For a scan against an image that has our components."""
     for item in hosts:
         result = scan.get(item.ref.moid)
         if result and result.status == "INCOMPATIBLE":
-            reason = " ".join(result.notes) or "See Updates > Image in the vSphere Client."
-            raise PreconditionFailed(f"vLCM finds {item.ref.name} incompatible with its cluster's image. {reason}")
+            raise _incompatible(item, result)
         settled = not item.host.reboot_flagged and not reboot_ahead(item.status)
         if result and result.status == "COMPLIANT" and settled and not is_installed(item, request):
             raise PreconditionFailed(

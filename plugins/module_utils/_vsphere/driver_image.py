@@ -47,11 +47,13 @@ def plan_images(
 
     def vet(cluster: Entity, has_components: bool) -> None:
         hosts = [item for item in pending if item.ref.cluster == cluster]
-        if not hosts or (allow_other_changes and not has_components):
+        if not hosts:
             return
         result = scan(rest, cluster, patience)
         if has_components:
             driver_image.require_applicable(hosts, result, request)
+        else:
+            driver_image.require_base_image_fits(hosts, result)
         if not allow_other_changes:
             driver_image.refuse_other_changes(hosts, result, request)
 

@@ -238,4 +238,5 @@ def _compliance(result: Mapping[str, Any]) -> Compliance:
         components=differences(result.get("components"), "component "),
         rest=[text for group in rest for text in group.values()],
         notes=error_notes(result),
+        base_image_fits=(result.get("base_image") or {}).get("status") != "INCOMPATIBLE",
     )

@@ -14,7 +14,8 @@
 
     - name: Stop before any host goes down
       ansible.builtin.fail:
-        msg: "{{ esxi_gpu_result | gpuops.vsphere.role_logic('esxi_gpu_result.settings_failure', ansible_failed_result) }}"
+        msg: >-
+          {{ esxi_gpu_result | gpuops.vsphere.role_logic('esxi_gpu_result.settings_failure', ansible_failed_result) }}
 
 - name: Show the reboots and shutdowns that follow
   ansible.builtin.debug:

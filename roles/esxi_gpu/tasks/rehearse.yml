@@ -13,4 +13,5 @@
 - name: Stop, since the later stages would need the hosts rebooted
   ansible.builtin.fail:
     msg: "{{ esxi_gpu_result | gpuops.vsphere.role_logic('site.hosts_left') | join(' ') }} Nothing was changed."
-  when: esxi_gpu_result | gpuops.vsphere.role_logic('esxi_gpu_result.surely_waits', __esxi_gpu_configured, __esxi_gpu_surveys)
+  when: >-
+    esxi_gpu_result | gpuops.vsphere.role_logic('esxi_gpu_result.surely_waits', __esxi_gpu_configured, __esxi_gpu_surveys)

@@ -4,11 +4,11 @@
   gpuops.vsphere.host_rollout_info:
   vars:
     __gpuops_options: "{{ esxi_gpu_call }}"
+  register: __esxi_gpu_surveys
   loop: "{{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.survey_calls') }}"
   loop_control:
     loop_var: esxi_gpu_call
     label: "{{ esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
-  register: __esxi_gpu_surveys
 
 - name: Check that the hosts with overrides exist
   gpuops.vsphere.gpu_info:

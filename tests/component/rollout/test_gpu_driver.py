@@ -157,11 +157,10 @@ def test_an_apply_that_would_change_more_needs_leave(start_vcenter, drift, named
     assert drivers(vcenter) == {"esx1": NEW, "esx2": OLD, "esx3": NEW}
 
 
-def test_an_incompatible_host_is_never_taken_down(start_vcenter):
+def test_an_incompatible_host_is_refused_before_the_image_is_saved(start_vcenter):
     vcenter = start_vcenter(fleet("image", esx3={"base_image": "9.5.0-0.1"}))
-    result = fails(MODULE, "precondition", **IMAGE, allow_reboot=True, allow_other_changes=True)
-    assert "esx3 incompatible" in result["msg"]
-    assert (result["changed"], vcenter.events) == (True, [])
+    options = {**IMAGE, "allow_reboot": True, "allow_other_changes": True}
+    assert "esx3 incompatible" in refuses(vcenter, MODULE, "precondition", **options)
 
 
 def test_an_image_that_changes_during_the_rollout_is_not_applied(start_vcenter):
@@ -366,3 +365,10 @@ def test_the_documented_privileges_suffice_and_each_is_missed_before_a_host_goes
         assert lacking in fails(MODULE, "permission", **options, **user)["msg"]
         assert vcenter.events == []
     converges(vcenter, MODULE, **options, **vcenter.add_user("operator", documented))
+
+
+def test_a_host_that_cannot_be_read_is_skipped_like_one_out_of_reach(start_vcenter):
+    vcenter = start_vcenter(fleet("vibs", count=2))
+    vcenter.state.host("esx2").devices = []
+    result = succeeds(MODULE, **AS_VIBS, on_unreachable="skip")
+    assert (pending(result), [row["reason"] for row in result["hosts_skipped"]]) == (["esx1"], ["unreadable"])
