@@ -30,6 +30,8 @@ bugfixes:
     ``api_key``.
   - gpu_operator, network_operator - charts are checked against the cluster's Kubernetes version and APIs, so values that
     enable Dynamic Resource Allocation install.
+  - gpu_operator, network_operator - a subchart such as SR-IOV can be enabled on an existing release. Its CRDs were
+    missing.
   - gpu_operator - chart v25.3.4 can be removed when its registry needs a login.
   - network_operator - a new NIC driver version reaches the nodes.
   - network_operator - without any card, ``expected_nodes`` of 0 succeeds, and any other number fails at once with

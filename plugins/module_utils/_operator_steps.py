@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ._cli.helm import Helm
-from ._domain.documents import Json, name_of
+from ._domain.documents import Json, dig, name_of
 from ._domain.errors import GpuopsError, TaskFailed
 from ._domain.helm_release import Capabilities, Chart, installed_chart
 from ._domain.installation import Installation, ReleaseChange, WantedRelease, choose_release, plan_removal
@@ -22,6 +22,7 @@ from ._kube.node_upgrades import read_workloads, retry_upgrades
 from ._kube_options import Reached, kubernetes_spec
 from ._options import vcenter_connection
 from ._runner import Task
+from ._yaml import load_all
 
 
 def operator_spec(**own_options: Any) -> dict[str, Any]:
@@ -66,7 +67,19 @@ def plan_with_chart(
     if release and not change.release_line:
         return chart, change, release.manifest
     cluster = objects.read_capabilities(kube) if kube else Capabilities()
-    return chart, change, helm.render(current.release_name, current.namespace, chart, change.values, cluster)
+    render = partial(helm.render, current.release_name, current.namespace, chart, change.values, cluster)
+    manifest = render()
+    if kube and release:
+        # An upgrade leaves out the chart's folders of CRDs, which a subchart that it enables needs.
+        templated = _crds(manifest)
+        crds = [crd for name, crd in _crds(render("--include-crds")).items() if name not in templated]
+        change = replace(change, missing_crds=objects.missing_crds(kube, crds, cluster))
+    return chart, change, manifest
+
+
+def _crds(manifest: str) -> dict[str, Json]:
+    documents = load_all(manifest, "The chart's manifest")
+    return {name_of(item): item for item in documents if dig(item, "kind") == "CustomResourceDefinition"}
 
 
 def release_steps(
@@ -84,6 +97,9 @@ def release_steps(
     if change.namespace_line:
         steps.append(Step([change.namespace_line], lambda: objects.allow_privileged_pods(reached.require(), current)))
     steps += [Step([line], partial(store, credential)) for line, credential in change.credentials]
+    for crd in change.missing_crds:
+        line = f"CustomResourceDefinition {name_of(crd)}: create"
+        steps.append(Step([line], partial(objects.create_crd, reached.require(), crd)))
     return [*steps, *([Step([change.release_line], deploy)] if change.release_line else [])]
 
 

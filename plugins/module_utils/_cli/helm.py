@@ -75,10 +75,10 @@ class Helm:
             raise errors.InvalidInput(f"chart_version is {source.version}, but {source.chart} is version {version}.")
         return Chart(expected_name, version, next(iter(defaults), {}), path, str(about.get("appVersion", "")))
 
-    def render(self, name: str, namespace: str, chart: Chart, values: Json, cluster: Capabilities) -> str:
+    def render(self, name: str, namespace: str, chart: Chart, values: Json, cluster: Capabilities, *flags: str) -> str:
         """The manifest. Lets the chart refuse the values before anything is written."""
         arguments = ["template", name, str(chart.path), "--namespace", namespace, "--values", self._values_file(values)]
-        arguments += ["--kube-version", cluster.kubernetes_version]
+        arguments += ["--kube-version", cluster.kubernetes_version, *flags]
         arguments += [f"--api-versions={version}" for version in cluster.api_versions]
         return self._run(f"render chart {chart.version} with these values", arguments, errors.InvalidInput)
 

@@ -95,6 +95,7 @@ class ReleaseChange:
     changed: Mapping[Path, object]
     before: Json
     after: Json
+    missing_crds: Sequence[Json] = field(default=(), repr=False)
 
     @property
     def lines(self) -> list[str]:

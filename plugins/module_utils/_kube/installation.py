@@ -6,6 +6,7 @@ import base64
 import gzip
 import json
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .._domain.documents import Json, dig, label, name_of
@@ -16,6 +17,7 @@ from .._domain.operator_credentials import Credential
 from .client import Kube
 
 NFD_NAMES = ("node-feature-discovery", "nfd-worker")
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 AGGREGATED_DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList, application/json"
 
 
@@ -55,6 +57,20 @@ def read_capabilities(kube: Kube) -> Capabilities:
             kinds = (dig(resource, "responseKind", "kind") for resource in version.get("resources") or ())
             served += [prefix, *(f"{prefix}/{kind}" for kind in kinds if kind)]
     return Capabilities(dig(kube.find("/version"), "gitVersion") or Capabilities.kubernetes_version, served)
+
+
+def missing_crds(kube: Kube, crds: Iterable[Json], cluster: Capabilities) -> list[Json]:
+    """Discovery spares reading those that are served, which are large."""
+
+    def is_served(spec: Json) -> bool:
+        kinds = (f"{spec['group']}/{version['name']}/{spec['names']['kind']}" for version in spec["versions"])
+        return any(kind in cluster.api_versions for kind in kinds)
+
+    return [crd for crd in crds if not is_served(crd["spec"]) and kube.find(f"{CRDS}/{name_of(crd)}") is None]
+
+
+def create_crd(kube: Kube, crd: Json) -> None:
+    kube.create(CRDS, crd)
 
 
 def allow_privileged_pods(kube: Kube, current: Installation) -> None:

@@ -22,6 +22,7 @@ LICENCE_KEYS = {"v26.7.0": ("secretName", "configMapName"), "v25.3.4": ("configM
 VERSIONS = tuple(LICENCE_KEYS)
 NETWORK_SOURCE = Path(__file__).parent / "network_chart"
 NETWORK_VERSION = "26.4.1"
+SRIOV = {"name": "sriov-network-operator", "version": "0.1.0", "condition": "sriovNetworkOperator.enabled"}
 TOLERATIONS = [{"key": str, "operator": str, "value": str, "effect": str, "tolerationSeconds": int}]
 
 
@@ -113,6 +114,17 @@ def network_chart(upstream: Path | None) -> dict[str, str]:
         discovery: (SOURCE / discovery).read_text(),
         "values.yaml": (NETWORK_SOURCE / "values.yml").read_text(),
         "crds/policy.yaml": vendors or json.dumps(nic_cluster_policy_crd()),
+        **{f"charts/{SRIOV['name']}/{name}": json.dumps(content) for name, content in _sriov_subchart().items()},
+    }
+
+
+def _sriov_subchart() -> dict[str, Json]:
+    """Helm installs a CRD only with a new release, so a subchart that is enabled later finds none."""
+    api_version, kind = "sriovnetwork.openshift.io/v1", "SriovOperatorConfig"
+    return {
+        "Chart.yaml": {"apiVersion": "v2", "name": SRIOV["name"], "version": SRIOV["version"]},
+        "crds/config.yaml": crd(api_version, kind, "sriovoperatorconfigs", {}),
+        "templates/config.yaml": {"apiVersion": api_version, "kind": kind, "metadata": {"name": "default"}},
     }
 
 
@@ -157,6 +169,8 @@ class ChartRepository:
 
     def _publish(self, chart: str, version: str, files: dict[str, str]) -> Json:
         metadata = {"apiVersion": "v2", "name": chart, "version": version, "appVersion": f"v{version.lstrip('v')}"}
+        if chart == "network-operator":
+            metadata["dependencies"] = [SRIOV]
         content = _package(chart, {**files, "Chart.yaml": yaml.safe_dump(metadata)})
         path = self.archive(version, chart)
         path.write_bytes(content)

@@ -61,12 +61,14 @@ def test_after_the_gpu_operator_and_without_a_card(plain_cluster, network, passt
     assert "Node Feature Discovery" in fails("gpu_operator", "precondition", **passthrough, state="absent")["msg"]
 
 
-def test_the_sriov_subchart_follows_the_registry(plain_cluster, network):
+def test_the_sriov_subchart_can_be_enabled_later_and_follows_the_registry(plain_cluster, network):
     plain_cluster.reset([Node("cpu-1")])
     plain_cluster.faults.offline = True
     plain_cluster.registries = {"mirror.example.com": ("robot", "word")}
     network.update(registry="mirror.example.com", registry_username="robot", registry_password="word", timeout=30)
-    done = succeeds("network_operator", **network, values={"sriovNetworkOperator": {"enabled": True}})
+    succeeds("network_operator", **network, wait=False)
+    done = converges(plain_cluster, "network_operator", **network, values={"sriovNetworkOperator": {"enabled": True}})
+    assert done["changes"][0] == "CustomResourceDefinition sriovoperatorconfigs.sriovnetwork.openshift.io: create"
     sources = {row["image"]: row["source"] for row in done["images"]}
     injector = "k8snetworkplumbingwg/network-resources-injector:v1.7.0"
     assert sources[f"mirror.example.com/{injector}"] == f"ghcr.io/{injector}"
