@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from .._domain.errors import NotFound, TaskFailed
-from .._domain.inventory import Entity
+from .._domain.inventory import Entity, Scope
 from .._waiting import wait_until
 from .rest import Rest, message_text, segment
 from .soap import Soap
-from .supervisor import CLUSTERS
+from .supervisor import CLUSTERS, SUPERVISORS, read_supervisors
+from .vcenter import VCenter
 
-SUPERVISORS = "/vcenter/namespace-management/supervisors"
 # It has a route of its own there, and the cluster's field is deprecated.
 OWN_ROUTE_SINCE = (9, 1)
 
 
-def read_file_volumes(soap: Soap, rest: Rest, cluster: Entity) -> bool | None:
-    """None if the cluster has no Supervisor."""
-    if all(item["cluster"] != cluster.moid for item in rest.get(CLUSTERS, "list the Supervisors")):
+def read_file_volumes(vcenter: VCenter, cluster: Entity) -> bool | None:
+    """None if the cluster is in no zone of a Supervisor."""
+    soap, rest = vcenter.soap, vcenter.rest
+    is_listed = any(item["cluster"] == cluster.moid for item in rest.get(CLUSTERS, "list the Supervisors"))
+    if not (is_listed or any(cluster.moid in item.clusters for item in read_supervisors(vcenter, Scope()))):
         return None
     doing = f"read the Supervisor of '{cluster.name}'"
     if soap.version >= OWN_ROUTE_SINCE:

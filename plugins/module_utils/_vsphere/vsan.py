@@ -28,7 +28,7 @@ DOWNLOAD_TASK = "com.vmware.vsan.health.tasks.downloadfromurl"
 
 def read_vsan(vcenter: VCenter, cluster: Entity) -> VsanCluster:
     found = read_vsan_settings(vcenter, cluster)
-    return replace(found, file_volumes=read_file_volumes(vcenter.soap, vcenter.rest, cluster))
+    return replace(found, file_volumes=read_file_volumes(vcenter, cluster))
 
 
 def read_vsan_settings(vcenter: VCenter, cluster: Entity) -> VsanCluster:

@@ -6,12 +6,13 @@ from functools import cached_property
 
 from .._domain import vsan as rules
 from .._domain.errors import PermissionDenied
-from .._domain.inventory import Entity
+from .._domain.inventory import Entity, Scope
 from .._domain.vsan import DOMAIN, FILE_SERVICE, FILE_VOLUMES, UNMAP, Request, VsanCluster
 from . import vsan
 from .file_volumes import await_supervisor, write_file_volumes
 from .privileges import missing_privileges
 from .sdk import vim
+from .supervisor import read_supervisors
 from .vcenter import VCenter
 
 
@@ -58,9 +59,22 @@ class VsanChange:
         """The line that names the shares at stake. Without force, they are a refusal."""
         reasons = rules.disruptions(current, wanted)
         shares = vsan.read_shares(self._soap, current) if reasons else []
+        if current.file_volumes and not wanted.file_volumes:
+            shares += self._shares_in_other_zones()
         if shares and not self._force:
             raise rules.disruption_refused(current, reasons, shares)
         return [rules.describe_outage(current, shares)] if shares else []
+
+    def _shares_in_other_zones(self) -> list[str]:
+        """File volumes are a setting of the whole Supervisor."""
+        vcenter, own = self._vcenter, self._cluster.moid
+        keys = {key for item in read_supervisors(vcenter, Scope()) if own in item.clusters for key in item.clusters}
+        others = [cluster for cluster in vcenter.inventory.clusters(Scope()) if cluster.moid in keys - {own}]
+        return [
+            f"{share} in {cluster.name}"
+            for cluster in others
+            for share in vsan.read_shares(self._soap, vsan.read_vsan_settings(vcenter, cluster))
+        ]
 
     def appliance_to_download(self, current: VsanCluster) -> str | None:
         if vsan.has_appliance(self._soap):

@@ -6,7 +6,7 @@ import pytest
 from pyVmomi import vim
 
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Task
-from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, VERSIONS
+from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, VERSIONS, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, succeeds
 from ansible_collections.gpuops.vsphere.tests.support.vsan import DOMAIN, EVERYTHING, FILE_SERVICE, SCOPE, vsan_fleet
 
@@ -236,3 +236,14 @@ def test_only_a_task_that_may_change_vsan_is_waited_for(start_vcenter, descripti
     else:
         succeeds(MODULE, **SCOPE, unmap=True, timeout=1)
     assert vsan_of(vcenter).unmap is not holds_up
+
+
+@pytest.mark.parametrize("version", VERSIONS[-2:])
+def test_the_cluster_of_any_zone_knows_its_supervisor(start_vcenter, version):
+    site = vsan_fleet(vsan=SERVING, supervisor={"file_volumes": True, "zones": {"a": [CLUSTER], "b": ["Second"]}})
+    site["clusters"].append({"name": "Second", "vsan": SERVING, "hosts": [hosts(3, start=5, devices=())]})
+    vcenter = start_vcenter(site, version)
+    assert succeeds(MODULE, cluster="Second", file_volumes=True)["vsan"]["read_write_many"]
+    assert "file_volumes: false" in refuses(vcenter, MODULE, "precondition", cluster="Second", file_service=False)
+    vsan_of(vcenter).shares.append("data")
+    assert "data in GPU Cluster" in refuses(vcenter, MODULE, "precondition", cluster="Second", file_volumes=False)
