@@ -33,6 +33,7 @@ bugfixes:
   - tkg_gpu_cluster, vsan_storage - the keyword ``check_mode`` works like ``--check``.
   - vsan_services - waits for an appliance that is still being downloaded, has vSAN try a changed domain on the network
     first, and no longer moves the file servers of shares that come back with the service without ``force``.
+  - vsan_services - knows the file volumes of a Supervisor that spans zones from any of its clusters.
   - vsan_policy - a cluster whose vSAN settings cannot be read no longer matters if another has the hosts.
   - Kubernetes modules - a refreshed OIDC token is saved in the kubeconfig, so a single-use refresh token no longer locks
     kubectl out. No ``client-secret`` is needed, and the provider's certificate is verified.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -111,11 +112,14 @@ def test_a_broken_link_is_named_before_any_write(supervisor_lab, pool, options, 
 
 def test_the_keyword_check_mode_plans_a_cluster_without_waiting_for_it(supervisor_lab, tmp_path):
     role = {"role": "gpuops.vsphere.tkg_gpu_cluster", "check_mode": True}
-    variables = {"tkg_gpu_cluster_clusters": [cluster(supervisor_lab, operator=None)]}
+    shutil.copy(supervisor_lab.supervisor.ca_path, tmp_path / "ca.pem")
+    closed = {"proxy": {"https": "http://me:MARKER@proxy.invalid:3128"}, "trusted_cas": ["./ca.pem"]}
+    variables = {"tkg_gpu_cluster_clusters": [cluster(supervisor_lab, operator=None, **closed)]}
     plays = [{"hosts": "localhost", "gather_facts": False, "roles": [role]}]
-    output = run_playbook(plays, tmp_path, supervisor_lab.env, variables=variables)
+    output = run_playbook(plays, tmp_path, supervisor_lab.env, "-vvv", "--diff", variables=variables)
+    assert ("trust the CA ca-" in output, "@proxy.invalid" in output, "MARKER" in output) == (True, True, False)
     assert (changed_tasks(output), supervisor_lab.supervisor.writes) == (1, [])
-    assert re.search(r"Plan the control plane[^]]*\] \*+ changed:", output)
+    assert re.search(r"Plan the control plane((?!TASK \[).)* changed: \[", output)
 
 
 def test_slots_that_suffice_for_each_cluster_but_not_for_both(make_lab, ready_fleet):
