@@ -94,8 +94,8 @@ def test_three_ways_to_connect_from_a_listed_localhost(vcenters, play):
         assert f'"{answer}"' in output
 
 
-def test_a_limit_silently_skips_our_playbooks(vcenters, play):
-    output = play("-i", "static", "gpuops.vsphere.prepare_hosts", "--limit", EAST[0])
+def test_a_limit_skips_a_playbook_that_prepares_no_host(vcenters, play):
+    output = play("-i", "static", "gpuops.vsphere.capacity_report", "--limit", EAST[0])
     assert ("no hosts matched" in output, vcenters[0].requests) == (True, [])
 
 
