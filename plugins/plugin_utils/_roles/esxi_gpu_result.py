@@ -54,6 +54,7 @@ def forecast(configured: Sequence[Any], surveys: Row, plans: Row, batches: Seque
         "settings_changed": summary["changes"],
         "rebooted": [name for batch in batches for name in batch["rebooted"]],
         "outages": [vm for batch in batches for vm in batch["outages"]],
+        "vms_resumed": [vm for batch in batches for vm in batch["vms_off"] if not vm["supervisor_managed"]],
         "vms_off": [vm for survey in surveyed for vm in survey["vms_off"] if vm["host_moid"] not in through],
         "pending": [host["name"] for survey in surveyed for host in survey["hosts"] if host["moid"] in still_waiting],
         "hosts_skipped": list(left_out.values()),
@@ -104,7 +105,7 @@ def named_vms(vms: Sequence[Row]) -> str:
 
 def settings_failure(result: Row, failed: Row) -> str:
     return " ".join(
-        [*_causes(failed), "No host was taken down.", *_left_behind(result), "Fix the cause and run again."]
+        [*_causes(failed), "No host was taken down.", *_left_behind(result, failed), "Fix the cause and run again."]
     )
 
 
@@ -120,18 +121,20 @@ def batch_failure(result: Row, batch: Row, failed: Row, released: Row) -> str:
     else:
         advice = "Fix the cause and run this again."
     opening = f"The rollout stopped at {batch['label']}, and no further host was taken down."
-    return " ".join([opening, *_causes(failed), *_left_behind(result), advice])
+    return " ".join([opening, *_causes(failed), *_left_behind(result, failed), advice])
 
 
 def _causes(failed: Row) -> list[str]:
     return list(dict.fromkeys(str(item.get("msg", "")) for item in module_results([failed]) if item.get("failed")))
 
 
-def _left_behind(result: Row) -> list[str]:
+def _left_behind(result: Row, failed: Row) -> list[str]:
     off = {vm["moid"] for vm in result["vms_off"]}
+    # A module that returns these has named them in its own message.
+    named = {vm["moid"] for item in module_results([failed]) for vm in item.get("vms_off") or ()}
     written = listing(result["settings_changed"])
     facts = {
-        "Shut down, and still off: {}.": named_vms(result["vms_off"]),
+        "Shut down, and still off: {}.": named_vms([vm for vm in result["vms_off"] if vm["moid"] not in named]),
         "Shut down, and running again: {}.": named_vms([vm for vm in result["outages"] if vm["moid"] not in off]),
         "Rebooted: {}.": listing(result["rebooted"]),
         "Still pending on {}.": listing(result["pending"]),

@@ -91,6 +91,9 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
     if hosts.get("outages"):
         what = "Would be shut down for a reboot" if check_mode else "Shut down for a reboot"
         lines.append(f"{what}: {named_vms(hosts['outages'])}.")
+    if hosts.get("vms_resumed"):
+        what = "Would be started" if check_mode else "Started"
+        lines.append(f"{what} after an interrupted run: {named_vms(hosts['vms_resumed'])}.")
     lines += hosts_left(hosts)
     lines += [
         f"Cluster {item['namespace']}/{item['name']} runs {item['version']} and is ready at {item['endpoint']}."

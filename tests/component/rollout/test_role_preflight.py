@@ -5,9 +5,12 @@ from __future__ import annotations
 import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
-from ansible_collections.gpuops.vsphere.tests.support.fleets import FIRST, NIC, fleet, host, hosts
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import site
+from ansible_collections.gpuops.vsphere.tests.support.fleets import FIRST, L4, NIC, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
 from ansible_collections.gpuops.vsphere.tests.support.rollout import BARE, DECLARED, RolloutFailed, run_rollout
+
+PASSED = {"model": "L4", "passthrough": True}
 
 
 def test_a_privilege_that_the_last_setting_needs_is_missed_before_the_first(start_vcenter, monkeypatch):
@@ -68,3 +71,16 @@ def test_a_host_that_cannot_be_read_can_be_skipped(start_vcenter):
     result = run_rollout(**DECLARED, on_unreachable="skip")
     assert [(row["name"], row["reason"]) for row in result["hosts_skipped"]] == [("esx02", "unreadable")]
     assert vcenter.state.host("esx01").devices_of(NIC)[0].passthrough_active
+
+
+def test_a_vm_that_a_lost_host_leaves_off_is_named_once_and_then_by_the_run_that_starts_it(start_vcenter):
+    pinned = {"devices": ["ConnectX-6 Dx", PASSED], "vms": [{"name": "trainer", "directpath_devices": [L4]}]}
+    vcenter = start_vcenter(fleet(host(returns_from_reboot=False, live=False, **pinned)))
+    declared = {"passthrough": [NIC], "pinned_vms": "shutdown", "reboot_timeout": 60}
+    with pytest.raises(RolloutFailed) as failure:
+        run_rollout(**declared)
+    assert str(failure.value).lower().count("still off: trainer (esx01)") == 1
+    vcenter.state.host("esx01").returns_from_reboot = True
+    lines = site.summary({"hosts": run_rollout(**declared)}, check_mode=False)["lines"]
+    assert "Started after an interrupted run: trainer (esx01)." in lines
+    assert vcenter.state.vm("trainer").running
