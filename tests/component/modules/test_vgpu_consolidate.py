@@ -82,6 +82,21 @@ def test_a_vm_that_cannot_move_keeps_its_host(start_vcenter, vm, reason):
     assert [(host["name"], host["reason"]) for host in result["hosts_skipped"]] == [("b", f"fixed {reason}")]
 
 
+def test_a_vm_with_a_device_of_an_unknown_type_stays(start_vcenter):
+    vcenter = start_vcenter(fleet(1, 1))
+    vcenter.rewrite("RetrievePropertiesEx", lambda body: body.replace(b"VirtualVmxnet3", b"VirtualQuantumLink"))
+    result = succeeds(MODULE, **OPTIONS)
+    assert vcenter.writes == []
+    assert ["VirtualQuantumLink" in host["reason"] for host in result["hosts_skipped"]] == [True, True]
+
+
+def test_a_vm_that_vcenter_cannot_act_on_keeps_its_host(start_vcenter):
+    vcenter = start_vcenter(fleet(1, 1))
+    vcenter.state.vm("b-1").connection_state = "orphaned"
+    succeeds(MODULE, **OPTIONS)
+    assert "b-1" not in [request.target for request in vcenter.writes]
+
+
 def test_other_vms_stay(start_vcenter):
     stopped = {"name": "stopped", "vgpus": [Q6], "power_state": "poweredOff"}
     vcenter = start_vcenter(fleet(3, lab_host("b", Q6, Q12, devices=["L4", "L4"], vms=[stopped, "plain"])))
