@@ -58,7 +58,8 @@ def boot(host: Host) -> None:
     for device in list(host.devices):
         if device.after_reboot == "applies":
             activate_passthrough(host, device)
-            activate_graphics(host, device)
+            if device.card.is_gpu:
+                activate_graphics(host, device)
 
 
 def _virtual_function(parent: PciDevice, index: int) -> PciDevice:
