@@ -55,7 +55,7 @@ class Contract:
     def add_errors(self, module: Any) -> None:
         """By `error_type`, which is the type's own name in capitals."""
         for error in vars(module).values():
-            if inspect.isclass(error) and issubclass(error, module.Error):
+            if module.Error in getattr(error, "__mro__", ()):
                 binding = error.get_binding_type()
                 self.errors[binding.name.rpartition(".")[2].upper()] = self._type(binding)
 

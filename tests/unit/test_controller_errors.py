@@ -6,6 +6,7 @@ from unittest import mock
 
 import pytest
 from ansible.errors import AnsibleError, AnsibleFilterError, AnsibleParserError
+from ansible.parsing.dataloader import DataLoader
 from ansible.utils.display import Display
 
 from ansible_collections.gpuops.vsphere.plugins.action import site_check, vcenter_info
@@ -49,5 +50,5 @@ def test_the_inventory_plugin_names_a_code(shows_traceback):
         mock.patch.object(plugin, "_read_config_data", side_effect=KeyError("colour")),
         pytest.raises(AnsibleParserError, match="error_code: unexpected") as raised,
     ):
-        plugin.parse(mock.Mock(), mock.Mock(), "vcenter.gpu_hosts.yml")
+        plugin.parse(mock.Mock(), DataLoader(), "vcenter.gpu_hosts.yml")
     assert ('File "' in str(raised.value)) == shows_traceback
