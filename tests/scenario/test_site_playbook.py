@@ -11,16 +11,17 @@ import yaml
 
 from ansible_collections.gpuops.vsphere.tests.lab.lab import Lab
 from ansible_collections.gpuops.vsphere.tests.scenario.conftest import require_kubernetes
-from ansible_collections.gpuops.vsphere.tests.support.playbooks import EXAMPLE, ROOT, changed_tasks, run_playbook
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import (
+    EXAMPLE,
+    ROOT,
+    changed_tasks,
+    lasting_writes,
+    run_playbook,
+)
 
 
 def example(variable):
     return yaml.safe_load((ROOT / "examples/site.yml").read_text())[variable]
-
-
-def lasting_writes(lab):
-    """The probe pods of gpu_validate come and go."""
-    return lab.vcenter.writes + [request for request in lab.supervisor.writes if "/pods" not in request.path]
 
 
 def test_plan_then_converge_then_nothing(make_lab, tmp_path):
@@ -58,7 +59,7 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
 
     lab.vcenter.clear_log()
     lab.supervisor.clear_logs()
-    # K12: only what AWX injects, with the port in the host name and certificate checks off.
+    # Only what AWX injects, with the port in the host name and certificate checks off.
     awx = {
         **{name: value for name, value in lab.env.items() if name not in ("VMWARE_PORT", "VMWARE_CA_PATH")},
         "VMWARE_HOST": f"{lab.env['VMWARE_HOST']}:{lab.env['VMWARE_PORT']}",

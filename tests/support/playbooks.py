@@ -56,3 +56,13 @@ def run_playbook(playbook, folder, env, *flags, variables=None, inventory=None, 
 
 def changed_tasks(output):
     return sum(map(int, re.findall(r" changed=(\d+) ", output.rpartition("PLAY RECAP")[2])))
+
+
+def published(output):
+    """What a playbook gave to set_stats, from a run with ANSIBLE_SHOW_CUSTOM_STATS."""
+    return json.JSONDecoder().raw_decode(output.rpartition("CUSTOM STATS")[2].partition("RUN: ")[2])[0]["gpuops"]
+
+
+def lasting_writes(lab):
+    """The probe pods of gpu_validate come and go."""
+    return lab.vcenter.writes + [request for request in lab.supervisor.writes if "/pods" not in request.path]
