@@ -26,7 +26,7 @@ gpu_namespace_namespaces:
 tkg_gpu_cluster_clusters:
   - name: kubeflow
     namespace: ml
-    version: "1.32"  # what the default Kubeflow release targets
+    version: "1.34"
     storage_class: vsan-r1
     control_plane: {replicas: 1, vm_class: best-effort-medium}  # 3 for production
     node_pools:
@@ -73,6 +73,7 @@ vsan_storage_validation:  # volume_validate, which proves ReadWriteMany with a c
 
 kubeflow_clusters:  # kubeflow
   - supervisor: {namespace: ml, workload_cluster: kubeflow}
+    version: "26.03"  # for Kubernetes 1.34. Without it, a first install gets the release for 1.35 and later.
     # The release from GitHub, unless kubeflow_mirror names a folder, an archive or a rendered file.
     source: "{{ kubeflow_mirror | default('') }}"
     components: [notebooks, pipelines]  # what they need is added

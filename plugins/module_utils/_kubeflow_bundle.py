@@ -23,16 +23,15 @@ from ._domain.kubeflow import (
     with_user,
 )
 from ._domain.kubeflow_exposure import TLS_SECRET, WHY_TLS, exposure_of
-from ._domain.kubeflow_images import find_images, image_rows, mentions_left, with_registry
+from ._domain.kubeflow_images import find_images, image_rows, mentions_left, replacement, with_images, with_registry
 from ._domain.kubeflow_installed import Record
-from ._domain.kubeflow_notebooks import FORM_KEY, NotebookForm, read_form, with_defaults
+from ._domain.kubeflow_notebooks import FORM_KEY, NotebookForm, read_form, with_defaults, with_form_images
 from ._domain.kubeflow_objects import parse_objects
 from ._domain.kubeflow_ownership import is_part_of
 from ._domain.kubeflow_release import (
     COMPONENTS,
     EXTRAS,
     archive_url,
-    component_of,
     components_running,
     recognised_version,
 )
@@ -83,10 +82,10 @@ def render(wanted: Wanted, before: Record, record: Record, has_cert_manager: boo
             record = with_components(record, wanted, before, offered, whole=True)
         else:
             example = kustomize.read_example(found)
-            owners = {entry: component_of(entry) for entry in example["resources"]}
+            owners = example.owners
             record = with_components(record, wanted, before, list(dict.fromkeys(owners.values())), whole=False)
-            extras = [entry for entry, owner in owners.items() if owner == EXTRAS]
-            if extras and EXTRAS not in record.components:
+            extras = [entry for (_folder, entry), owner in owners.items() if owner == EXTRAS]
+            if extras and record.source and EXTRAS not in record.components:
                 warnings.append(f"Left out of the source, unless components names {EXTRAS}: {listing(extras)}.")
             built = kustomize.build(found, example, record.components, Path(folder, "build"))
             objects = parse_objects(load_all(built, "What kustomize built"), name)
@@ -97,7 +96,8 @@ def render(wanted: Wanted, before: Record, record: Record, has_cert_manager: boo
 
 
 def tailor(objects: Sequence[Json], record: Record) -> Tailored:
-    """Everything that needs no secret: the user's name, the storage class, the notebook form, the registry."""
+    """Everything that needs no secret: the user's name, the storage class, the notebook form, the images."""
+    objects = [_with_overrides(item, record) for item in objects]
     objects = [
         _with_login(item, record) for item in with_storage_class(with_profile(objects, record), record.storage_class)
     ]
@@ -105,11 +105,23 @@ def tailor(objects: Sequence[Json], record: Record) -> Tailored:
     listed = _form_of(public, record, None)
     if record.notebooks and "notebooks" in record.components and listed is None:
         raise InvalidInput(f"notebooks cannot be applied, because the source has no ConfigMap with {FORM_KEY}.")
-    rows = image_rows(sorted({*find_images(public), *(listed.images if listed else ())}), record.registry)
+    sources = sorted({*find_images(public), *(listed.images if listed else ())})
+    rows = image_rows(sources, record.registry)
     if not record.registry:
         return Tailored(public, listed, rows, [])
     private = with_registry([_with_form(item, record, record.registry) for item in objects], record.registry)
-    return Tailored(private, _form_of(private, record, record.registry), rows, mentions_left(private, record.registry))
+    left = mentions_left(private, record.registry, sources)
+    return Tailored(private, _form_of(private, record, record.registry), rows, left)
+
+
+def _with_overrides(item: Json, record: Record) -> Json:
+    def change(image: str) -> str:
+        return replacement(image, record.image_overrides, follows_istio=not record.old_istio_mirror)
+
+    if item["kind"] != "ConfigMap" or not dig(item, "data", FORM_KEY):
+        return with_images([item], change)[0]
+    config = with_form_images(load_mapping(item["data"][FORM_KEY], FORM_KEY), change)
+    return merged(item, {"data": {FORM_KEY: dump(config)}})
 
 
 def _with_login(item: Json, record: Record) -> Json:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from ._domain.documents import Json, name_of
-from ._domain.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed
+from ._domain.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed, Unsupported
 from ._domain.gpu_node import gpu_nodes
 from ._domain.kubeflow import Wanted, declared_record, lacks_storage_class, setting_lines
 from ._domain.kubeflow_exposure import SERVICE_TYPES, check_expose, exposure_of, leads_outside, with_exposure
-from ._domain.kubeflow_images import moved
+from ._domain.kubeflow_images import find_images, moved, why_withdrawn
 from ._domain.kubeflow_installed import Record
 from ._domain.kubeflow_notebooks import WHOLE_GPU, check_cuda, placement_warnings
 from ._domain.kubeflow_objects import (
     CLAIM,
     Key,
+    cannot_be_edited,
     change_lines,
     in_order,
     key_of,
@@ -49,9 +51,17 @@ class Difference:
     new: set[Key]
     ours: Mapping[Key, Json] = field(default_factory=dict)
 
+    @cached_property
+    def replaced(self) -> dict[Key, Json]:
+        """Those of `writes` that have to be deleted first."""
+        existing = {key_of(item): item for item in self.writes if key_of(item) in self.ours}
+        return {key: item for key, item in existing.items() if cannot_be_edited(item, self.ours[key])}
+
     def lines(self, keys: Sequence[Key]) -> list[str]:
-        created, updated = ([key for key in keys if (key in self.new) == is_new] for is_new in (True, False))
-        return [*change_lines(created, "create"), *change_lines(updated, "update")]
+        edited = [key for key in keys if key not in self.replaced]
+        created, updated = ([key for key in edited if (key in self.new) == is_new] for is_new in (True, False))
+        again = [f"{key}: delete and create again" for key in keys if key in self.replaced]
+        return [*change_lines(created, "create"), *again, *change_lines(updated, "update")]
 
 
 @dataclass
@@ -96,6 +106,7 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
     record = replace(record, kinds=kinds.known)
     objections = Objections([*rendered.warnings, *_cautions(before, record, tailored, difference)], list(reached.unmet))
     objections.check(lambda: check_exposure(difference.objects))
+    objections.check(lambda: _check_images(before, record, tailored, difference))
     declared = set(map(key_of, difference.objects))
     doomed: list[Json] = []
     if kube and ground:
@@ -103,7 +114,8 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
         objections.check(lambda: _check_room(ground, record, bool(added) and params["check_resources"] == "fail"))
         objections.check(lambda: _check_fit(ground, record, tailored))
         objections.check(lambda: _check_storage(ground, record, difference, "notebooks" in added))
-        objections.check(lambda: cluster.rehearse(kube, kinds, difference.writes))
+        edits = [item for item in difference.writes if key_of(item) not in difference.replaced]
+        objections.check(lambda: cluster.rehearse(kube, kinds, edits))
         if task.check_mode and params["wait"] and not difference.writes:
             objections.check(lambda: cluster.refuse_stalled(kube))
         unwanted = [item for key, item in difference.ours.items() if key not in declared]
@@ -111,6 +123,7 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
         objections.warnings += spared
 
     def apply(landed: list[Key]) -> None:
+        cluster.delete_all(reached.require(), kinds, list(difference.replaced.values()), [], wanted.timeout)
         for is_outside in (False, True):
             part = [item for item in difference.writes if leads_outside(item) == is_outside]
             cluster.apply_all(reached.require(), kinds, part, landed, wanted.timeout)
@@ -214,7 +227,9 @@ def _require_applied(kube: Kube, kinds: Kinds, writes: Sequence[Json]) -> None:
 def _cautions(before: Record, record: Record, tailored: Tailored, difference: Difference) -> list[str]:
     warnings = []
     if tailored.images_left:
-        warnings.append(f"Public registries are still named, in no image's form: {listing(tailored.images_left, 5)}.")
+        warnings.append(
+            f"Other registries are still named, in a form that was not moved: {listing(tailored.images_left, 5)}."
+        )
     if before.version and record.version and version_numbers(record.version) < version_numbers(before.version):
         warnings.append(f"{record.version} is older than {before.version}, and may not read the newer one's databases.")
     if record.notebooks and "notebooks" not in record.components:
@@ -225,6 +240,21 @@ def _cautions(before: Record, record: Record, tailored: Tailored, difference: Di
     if lost and old_claims and not new_claims:
         warnings.append(f"{listing(lost)} is missing, and its new password will not open the data that exists.")
     return warnings
+
+
+def _check_images(before: Record, record: Record, tailored: Tailored, difference: Difference) -> list[str]:
+    """What already runs such an image, or has it in its mirror, goes on."""
+    gone = {row["image"]: row["source"] for row in tailored.images if why_withdrawn(row["source"])}
+    is_mirrored = record.registry is not None and record.registry == before.registry
+    pulling = [item for item in difference.writes if gone and (key_of(item) in difference.new or not is_mirrored)]
+    advice = {
+        image: f"The image {source} was deleted from its registry; {why_withdrawn(source)}. "
+        "Name another or a copy in image_overrides."
+        for image, source in gone.items()
+    }
+    if refused := [advice[image] for image in find_images(pulling) if image in gone]:
+        raise Unsupported(" ".join(refused))
+    return [] if is_mirrored else list(advice.values())
 
 
 def _check_room(ground: Ground, record: Record, must_fit: bool) -> list[str]:

@@ -6,6 +6,7 @@ import gzip
 import hashlib
 import io
 import lzma
+import ssl
 import tarfile
 import zipfile
 import zlib
@@ -14,8 +15,7 @@ from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from typing import IO
 from urllib.error import HTTPError
-
-from ansible.module_utils.urls import open_url
+from urllib.request import HTTPSHandler, build_opener
 
 from ._cli.kustomize import EXAMPLE, KUSTOMIZATION
 from ._domain.errors import ConnectionFailed, InvalidInput, NotFound
@@ -28,6 +28,7 @@ from ._domain.limits import (
     require_size,
 )
 from ._files import read_bounded
+from ._trust import with_our_rules
 from ._waiting import Transient, retrying
 
 SOCKET_SECONDS = 120
@@ -60,8 +61,9 @@ def fetch(source: str, checksum: str | None, folder: Path) -> Path | bytes:
 
 def _download(url: str) -> bytes:
     advice = "Without a way there, give a folder, an archive or a rendered file as source."
+    opener = build_opener(HTTPSHandler(context=with_our_rules(ssl.create_default_context())))
     try:
-        with open_url(url, timeout=SOCKET_SECONDS, decompress=False, use_netrc=False) as response:
+        with opener.open(url, timeout=SOCKET_SECONDS) as response:
             announced = int(response.headers.get("Content-Length") or 0)
             require_size(announced, KUBEFLOW_ARCHIVE_BYTES, shown_source(url))
             content = bytes(response.read(KUBEFLOW_ARCHIVE_BYTES + 1))
@@ -121,5 +123,5 @@ def _root(folder: Path, name: str) -> Path:
     inner = sorted(folder.glob(f"*/{marker}"))
     if len(inner) != 1:
         found = "several releases" if inner else f"no {marker}"
-        raise InvalidInput(f"The source {name} has {found}. It must be one copy of kubeflow/manifests.")
+        raise InvalidInput(f"The source {name} has {found}. It must be one copy of a Kubeflow release.")
     return inner[0].parents[1]

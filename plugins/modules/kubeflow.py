@@ -31,12 +31,12 @@ options:
     default: present
   version:
     description:
-      - A release of kubeflow/manifests, such as V(v1.10.2) or V(26.03), in quotes.
-      - By default the installed one, or V(v1.10.2) at first. With O(source), what its images show.
+      - A release of kubeflow/community-distribution, such as V(26.03.1) or V(v1.11.0), in quotes.
+      - By default the installed one, or V(26.03.1) at first. With O(source), what its images show.
     type: raw
   source:
     description:
-      - In place of the download from GitHub, a copy of kubeflow/manifests as a folder or a tar or zip archive, or a
+      - In place of the download from GitHub, a copy of the release as a folder or a tar or zip archive, or a
         file that C(kustomize build) rendered. An archive or a file may be a URL. An empty text returns to GitHub.
       - It is only read. A rendered file is applied whole, and needs no kustomize.
     type: str
@@ -73,6 +73,14 @@ options:
       - RV(images) lists what to copy there, also in check mode. Nodes must be able to pull without a pull secret.
       - An empty text returns to the public registries.
     type: str
+  image_overrides:
+    description:
+      - Images to use in place of the release's. A key is an image, a repository or a path above repositories, and
+        the longest that fits counts. The tag stays, unless the value has one. O(registry) moves the outcome.
+      - An image that is known to have been deleted from its registry is refused until it is overridden.
+      - Istio's images come from C(docker.io/istio) without this. An empty mapping returns to the release's images.
+    type: dict
+    version_added: 0.3.0
   storage_class:
     description: The StorageClass of Kubeflow's new volumes and of notebooks' workspaces. Without it, the default one.
     type: str
@@ -167,7 +175,7 @@ EXAMPLES = r"""
 - name: List the images to copy to a private registry, changing nothing
   gpuops.vsphere.kubeflow:
     kubeconfig: ./training.kubeconfig
-    source: ./manifests-1.10.2.tar.gz
+    source: ./community-distribution-26.03.1.tar.gz
     registry: registry.example.com/kubeflow
     user: {email: ml@example.com, password: "{{ vault_kubeflow_password }}"}
   check_mode: true
@@ -241,7 +249,7 @@ images:
       description: The image to copy there. The same as C(image) without O(registry).
       type: str
 images_left:
-  description: With O(registry), the places that still name a public registry, in a form that is not an image.
+  description: With O(registry), the places that still name another registry, in a form that was not moved.
   returned: success
   type: list
   elements: str
@@ -269,9 +277,10 @@ unmet:
 
 from ..module_utils._domain.documents import name_of
 from ..module_utils._domain.kubeflow import left_after_removal, wanted_kubeflow
+from ..module_utils._domain.kubeflow_images import find_images
 from ..module_utils._domain.kubeflow_installed import Record
 from ..module_utils._domain.kubeflow_objects import is_ours
-from ..module_utils._domain.kubeflow_release import components_running
+from ..module_utils._domain.kubeflow_release import components_running, recognised_version
 from ..module_utils._domain.plan import Plan
 from ..module_utils._kube.kubeflow import read_deployments, read_record
 from ..module_utils._kube_options import kubernetes_spec, open_cluster
@@ -287,9 +296,10 @@ def make_plan(task: Task) -> Plan:
     record, deployments = (read_record(kube), read_deployments(kube)) if kube else (None, [])
     if not wanted.present and not (record and left_after_removal(wanted, record)):
         return plan_removal(kube, wanted, record, deployments) if kube else Plan(NOTHING, before={}, after={}, unmet=[])
-    # Where the record was deleted, what runs must not be taken for unwanted.
-    running = components_running([name_of(item) for item in deployments if is_ours(item)])
-    return plan_install(task, reached, wanted, record or Record(chosen=list(running)), deployments)
+    # Where the record was deleted, what runs must not be taken for unwanted, or get the default release.
+    ours = list(filter(is_ours, deployments))
+    running = Record(recognised_version(find_images(ours)), chosen=list(components_running(list(map(name_of, ours)))))
+    return plan_install(task, reached, wanted, record or running, deployments)
 
 
 def main() -> None:
@@ -309,6 +319,7 @@ def main() -> None:
             },
         },
         registry={"type": "str"},
+        image_overrides={"type": "dict"},
         storage_class={"type": "str"},
         notebooks={
             "type": "dict",

@@ -162,6 +162,7 @@ def neglected_storage(lab, cluster, undo):
 
 @trips(
     *(f"kubeflow.{rule}" for rule in ("ready", "version", "secrets", "exposure", "registry", "components")),
+    "kubeflow.images",
     "kubeflow.notebook_size",
     "kubeflow.notebook_gpus",
 )
@@ -179,6 +180,5 @@ def kubeflow_as_it_is_published(lab, cluster, undo):
     form = "/api/v1/namespaces/kubeflow/configmaps/jupyter-web-app-config-v1"
     stock = {"spawner_ui_config.yaml": json.dumps({"spawnerFormDefaults": FORM})}
     patch(undo, api, form, {"data": stock}, {"data": api.get(form)["data"]})
-    assign(undo, cluster.faults, "unpullable", {"katib"})
-    katib = deployment("katib-controller", "kubeflow", "ghcr.io/kubeflow/lab/katib:v1")
+    katib = deployment("katib-controller", "kubeflow", "gcr.io/kubebuilder/kube-rbac-proxy:v0.8.0")
     create(undo, api, "/apis/apps/v1/namespaces/kubeflow/deployments", katib)

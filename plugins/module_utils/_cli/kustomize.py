@@ -6,12 +6,13 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from .._domain import errors
 from .._domain.documents import Json
-from .._domain.kubeflow_release import component_of
+from .._domain.kubeflow_release import EXTRAS, bundle_of, component_of
 from .._domain.limits import KUBEFLOW_BUNDLE_BYTES, require_size
 from .._files import read_bounded
 from .._yaml import load_mapping
@@ -21,37 +22,82 @@ EXAMPLE, KUSTOMIZATION = "example", "kustomization.yaml"
 BUILD_SECONDS = 900
 
 
-def read_example(tree: Path) -> Json:
-    path = tree / EXAMPLE / KUSTOMIZATION
-    example = load_mapping(read_bounded(path), f"{EXAMPLE}/{KUSTOMIZATION}")
-    entries = example.get("resources")
+@dataclass(frozen=True)
+class Example:
+    """`kustomizations` are the example's and those of its bundles, by folder.
+
+    `owners` has the component of each of their entries, by folder and entry. A bundle has none.
+    """
+
+    kustomizations: Mapping[Path, Json]
+    owners: Mapping[tuple[Path, str], str]
+
+    def narrowed(self, components: Collection[str]) -> dict[Path, Json]:
+        def entries(folder: Path) -> list[str]:
+            listed = self.kustomizations[folder]["resources"]
+            return [entry for entry in listed if is_kept(folder, entry)]
+
+        def is_kept(folder: Path, entry: str) -> bool:
+            owner = self.owners.get((folder, entry))
+            return owner in components if owner else bool(entries(_bundle_folder(entry)))
+
+        return {folder: {**own, "resources": entries(folder)} for folder, own in self.kustomizations.items()}
+
+
+def read_example(tree: Path) -> Example:
+    top = Path(EXAMPLE)
+    kustomizations, owners = {top: _read_kustomization(tree, top)}, {}
+    for entry in kustomizations[top]["resources"]:
+        if main := bundle_of(entry):
+            folder = _bundle_folder(entry)
+            kustomizations[folder] = _read_kustomization(tree, folder)
+            for part in kustomizations[folder]["resources"]:
+                owners[folder, part] = main if component_of(part) == EXTRAS else component_of(part)
+        else:
+            owners[top, entry] = component_of(entry)
+    return Example(kustomizations, owners)
+
+
+def _bundle_folder(entry: str) -> Path:
+    return Path(entry.removeprefix("../"))
+
+
+def _read_kustomization(tree: Path, folder: Path) -> Json:
+    name = str(folder / KUSTOMIZATION)
+    kustomization = load_mapping(read_bounded(tree / name), name)
+    entries = kustomization.get("resources")
     if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
-        raise errors.InvalidInput(f"The source's {EXAMPLE}/{KUSTOMIZATION} has no list of resources.")
-    return example
+        raise errors.InvalidInput(f"The source's {name} has no list of resources.")
+    return kustomization
 
 
-def build(tree: Path, example: Json, components: Collection[str], folder: Path) -> bytes:
-    """`folder` gets a copy of the example amid links to the rest, so relative paths hold and `tree` is only read."""
+def _lay_out(tree: Path, kustomizations: Mapping[Path, Json], copy: Path) -> None:
+    """Copies of the folders that we edit, amid links to the rest, so relative paths hold and `tree` is only read."""
+    for folder, kustomization in kustomizations.items():
+        (copy / folder).mkdir(parents=True)
+        for path in filter(Path.is_file, (tree / folder).rglob("*")):
+            own = copy / path.relative_to(tree)
+            own.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, own)
+        (copy / folder / KUSTOMIZATION).write_text(json.dumps(kustomization, ensure_ascii=False), "utf-8")
+    for parent in {parent for folder in kustomizations for parent in folder.parents}:
+        for entry in (tree / parent).iterdir():
+            if not (copy / parent / entry.name).exists():
+                (copy / parent / entry.name).symlink_to(entry)
+
+
+def build(tree: Path, example: Example, components: Collection[str], folder: Path) -> bytes:
+    """`folder` is ours to fill."""
     program = shutil.which("kustomize")
     if program is None:
         raise errors.MissingLibrary(
             "The program kustomize is not on the PATH. Install kustomize 5 where this task runs, "
             "or give a rendered file as source."
         )
-    own = folder / EXAMPLE
-    own.mkdir(parents=True)
-    for entry in tree.iterdir():
-        if entry.name != EXAMPLE:
-            (folder / entry.name).symlink_to(entry)
-    for path in filter(Path.is_file, (tree / EXAMPLE).rglob("*")):
-        copy = own / path.relative_to(tree / EXAMPLE)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
-    entries = [entry for entry in example["resources"] if component_of(entry) in components]
-    (own / KUSTOMIZATION).write_text(json.dumps({**example, "resources": entries}, ensure_ascii=False), "utf-8")
+    _lay_out(tree, example.narrowed(components), folder)
     with process_errors(program, f"kustomize did not finish within {BUILD_SECONDS} s."):
         done = subprocess.run(
-            [program, "build", str(own)],
+            [program, "build", str(folder / EXAMPLE)],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             # It clones remote bases with git, which must not ask for a password or leave a clone behind.

@@ -29,7 +29,7 @@ from .documents import name_of
 from .errors import PermissionDenied
 from .gpu_node import GpuNode
 from .kubeflow_exposure import WHY_TLS
-from .kubeflow_images import foreign_images
+from .kubeflow_images import foreign_images, why_withdrawn
 from .kubeflow_installed import Installed
 from .kubeflow_notebooks import LEAST_CPU_M, LEAST_MEMORY_MIB, NotebookForm, placement_warnings, tolerates
 from .kubeflow_release import version_caveat, with_needs
@@ -186,6 +186,11 @@ def _registry(site: Site) -> Problem | None:
     return Problem(f"{counted(len(foreign), 'image')} not on {registry}: {listing(foreign, 5)}.") if foreign else None
 
 
+def _images_exist(site: Site) -> Problem | None:
+    advice = {image: why_withdrawn(image) for image in site.installed.images}
+    return problem_if(f"a new node cannot pull {image}: {why}" for image, why in advice.items() if why)
+
+
 def _only_needed(site: Site) -> Problem | None:
     installed = site.installed.components
     if site.declared.components is None:
@@ -289,6 +294,14 @@ RULES = (
         "Mirror these images, and run the playbook kubeflow with registry.",
         _sites,
         _registry,
+    ),
+    Rule(
+        "kubeflow.images",
+        WARNING,
+        "No image comes from a repository that is known to be closed",
+        "Run the playbook kubeflow, which moves Istio's images and takes others from image_overrides.",
+        _sites,
+        _images_exist,
     ),
     Rule(
         "kubeflow.components",

@@ -12,6 +12,7 @@ from typing import Any
 from .documents import Json, dig, merged, name_of
 from .errors import InvalidInput, PreconditionFailed, Unsupported
 from .kubeflow_exposure import parse_expose
+from .kubeflow_images import parse_overrides
 from .kubeflow_installed import Record
 from .kubeflow_notebooks import parse_notebooks
 from .kubeflow_objects import CLAIM
@@ -51,6 +52,7 @@ class Wanted:
     components: tuple[str, ...] | None = None
     everything: bool = False
     registry: str | None = None
+    image_overrides: dict[str, str] | None = None
     storage_class: str | None = None
     user: Json = field(default_factory=dict)
     password: str | None = field(default=None, repr=False)
@@ -74,6 +76,7 @@ def wanted_kubeflow(params: Mapping[str, Any]) -> Wanted:
         components=parse_components(params["components"]),
         everything=everything,
         registry=_parse_registry(params["registry"]),
+        image_overrides=parse_overrides(params["image_overrides"]),
         storage_class=params["storage_class"] and params["storage_class"].strip(),
         user=_parse_user(user),
         password=_parse_password(user.get("password")),
@@ -165,7 +168,7 @@ def declared_record(wanted: Wanted, before: Record) -> Record:
     source = before.source if wanted.source is None else shown_source(wanted.source) or None
     is_same_source = source == before.source
     version = wanted.version or (before.version if is_same_source or not source else None)
-    if not source and not version and before.components:
+    if not source and not version and before.chosen:
         raise InvalidInput("The installed release is not known, so it cannot be downloaded. Give version.")
     version = version or (None if source else DEFAULT_VERSION)
     if version and version_numbers(version) < OLDEST_INSTALLABLE:
@@ -173,13 +176,17 @@ def declared_record(wanted: Wanted, before: Record) -> Record:
     kept_checksum = before.checksum if is_same_source and not is_new_version else None
     is_new_user = wanted.user.get("email", before.user.get("email")) != before.user.get("email")
     chosen = {*before.chosen, *(wanted.components or ())} if wanted.present else left_after_removal(wanted, before)
+    registry = _kept(wanted.registry, before.registry)
     return replace(
         before,
         version=version,
         source=source,
         checksum=_kept(wanted.checksum, kept_checksum),
         chosen=[name for name in COMPONENTS if name in chosen],
-        registry=_kept(wanted.registry, before.registry),
+        registry=registry,
+        image_overrides=before.image_overrides if wanted.image_overrides is None else wanted.image_overrides,
+        # Another release or registry has to be filled anew in any case.
+        old_istio_mirror=before.old_istio_mirror and not is_new_version and registry == before.registry,
         storage_class=_kept(wanted.storage_class, before.storage_class),
         user=_with_profile({**({} if is_new_user else before.user), **wanted.user}),
         notebooks={**before.notebooks, **wanted.notebooks},
@@ -189,7 +196,7 @@ def declared_record(wanted: Wanted, before: Record) -> Record:
 
 def source_version(wanted: Wanted, before: Record, record: Record, seen: str | None) -> str | None:
     """`seen` is what the source's images show. A release outside the table may share those with one inside."""
-    expected = wanted.version or (before.version if before.components else None)
+    expected = wanted.version or (before.version if before.chosen else None)
     if seen and expected in RELEASES and seen != expected:
         said = f"version is {expected}" if wanted.version else f"{expected} is installed"
         raise InvalidInput(f"{said}, but the source holds {seen}. Give version: {seen} if that is what you want.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from .documents import Json, condition, dig, explanation, holds, name_of
 from .errors import Unsupported
@@ -16,7 +16,7 @@ from .kubeflow_release import COMPONENTS
 from .kubeflow_room import Room
 
 RECORD_NAMESPACE, RECORD_NAME = "kube-system", "gpuops-kubeflow"
-RECORD_FORMAT = "1"
+RECORD_FORMAT = "2"
 WORKLOADS = {"Deployment": "deployments", "StatefulSet": "statefulsets", "DaemonSet": "daemonsets"}
 
 
@@ -26,6 +26,7 @@ class Record:
 
     `chosen` are the components that were asked for, and `components` has their needs too.
     `kinds` has the API version and plural of each kind ever applied, so that our objects can be found again.
+    With `old_istio_mirror`, the registry has Istio under the path that the release names, as with format 1.
     """
 
     version: str | None = None
@@ -34,6 +35,8 @@ class Record:
     chosen: list[str] = field(default_factory=list)
     components: list[str] = field(default_factory=list)
     registry: str | None = None
+    image_overrides: dict[str, str] = field(default_factory=dict)
+    old_istio_mirror: bool = False
     storage_class: str | None = None
     user: Json = field(default_factory=dict)
     notebooks: Json = field(default_factory=dict)
@@ -43,7 +46,7 @@ class Record:
 
     @property
     def settings(self) -> Json:
-        return {key: value for key, value in asdict(self).items() if key not in ("kinds", "chosen")}
+        return {key: value for key, value in asdict(self).items() if key not in ("kinds", "chosen", "old_istio_mirror")}
 
     def config_map(self) -> Json:
         return {
@@ -77,8 +80,9 @@ def parse_record(config_map: Json | None) -> Record | None:
         return None
     try:
         record = Record(**json.loads(config_map["data"]["record"]))
-        if config_map["data"]["format"] == RECORD_FORMAT and {*record.chosen, *record.components} <= COMPONENTS.keys():
-            return record
+        stored = config_map["data"]["format"]
+        if stored in ("1", RECORD_FORMAT) and {*record.chosen, *record.components} <= COMPONENTS.keys():
+            return replace(record, old_istio_mirror=bool(record.registry)) if stored == "1" else record
     except (KeyError, TypeError, ValueError):
         pass
     raise Unsupported(

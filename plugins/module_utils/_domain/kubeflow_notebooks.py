@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,11 @@ WHOLE_GPU = "nvidia.com/gpu"
 GPU_TOLERATION = {"key": WHOLE_GPU, "operator": "Exists", "effect": "NoSchedule"}
 TOLERATION_GROUP = "gpu-pools"
 CUDA_IN_NAME = re.compile(r"cuda[-_:]?v?(9|1[0-9])(?:\.([0-9]))?(?![0-9])|(?<![a-z])cu(1[0-9])([0-9])(?![0-9])")
-STOCK_CUDA_12 = re.compile(r"/jupyter-(pytorch|tensorflow)-cuda(-full)?:v1\.(9|10)\.")
+STOCK_CUDA = {
+    r"/jupyter-(pytorch|tensorflow)-cuda(-full)?:v1\.(9|10)\.": "12",
+    r"/jupyter-pytorch-cuda(-full)?:v1\.11\.": "13.0",
+    r"/jupyter-tensorflow-cuda(-full)?:v1\.11\.": "12.5",
+}
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def cuda_of_image(image: str) -> str | None:
     match = CUDA_IN_NAME.search(image.partition("@")[0].lower())
     if match:
         return ".".join(filter(None, match.groups()))
-    return "12" if STOCK_CUDA_12.search(image) else None
+    return next((cuda for pattern, cuda in STOCK_CUDA.items() if re.search(pattern, image)), None)
 
 
 def with_defaults(
@@ -126,10 +130,15 @@ def with_defaults(
     images = [item["image"] for item in declared.get("images", ())]
     if images:
         changes["image"] = {"value": images[0], "options": images}
-    form = merged(form, changes)
-    for group in (form[key] for key in IMAGE_GROUPS if form.get(key) and registry):
-        group["options"] = [moved(image, registry) for image in group.get("options") or ()]
-        group["value"] = group.get("value") and moved(group["value"], registry)
+    return with_form_images({**config, ROOT: merged(form, changes)}, lambda image: moved(image, registry))
+
+
+def with_form_images(config: Json, change: Callable[[str], str]) -> Json:
+    form = dict(config.get(ROOT) or {})
+    for key in filter(form.get, IMAGE_GROUPS):
+        options, value = form[key].get("options"), form[key].get("value")
+        changed = {"options": options and list(map(change, options)), "value": value and change(value)}
+        form[key] = {**form[key], **without_none(changed)}
     return {**config, ROOT: form}
 
 

@@ -138,6 +138,14 @@ def is_as_last_applied(wanted: Json, live: Json) -> bool:
     return bool(dig(wanted, "metadata", "annotations", DIGEST) == dig(live, "metadata", "annotations", DIGEST))
 
 
+def cannot_be_edited(wanted: Json, live: Json) -> bool:
+    """Kubernetes never changes a workload's selector or a binding's role, and releases do."""
+    if group_of(wanted) == "apps":
+        return bool(dig(wanted, "spec", "selector") != dig(live, "spec", "selector"))
+    is_binding = group_of(wanted) == "rbac.authorization.k8s.io"
+    return is_binding and any(dig(wanted, "roleRef", key) != dig(live, "roleRef", key) for key in ("kind", "name"))
+
+
 def comparable(item: Json) -> Json:
     kept = {key: value for key, value in item.items() if key not in ("apiVersion", "status")}
     kept["metadata"] = {key: item["metadata"].get(key) for key in ("labels", "annotations")}

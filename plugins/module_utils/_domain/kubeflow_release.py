@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from .errors import InvalidInput
 from .text import near_names, quoted_text, selector, version_numbers
 
-DEFAULT_VERSION = "v1.10.2"
+DEFAULT_VERSION = "26.03.1"
 # Older releases log in without oauth2-proxy, and keep their secrets elsewhere.
 OLDEST_INSTALLABLE = (1, 9)
 DEFAULT_COMPONENTS = ("notebooks",)
@@ -37,7 +37,8 @@ class Release:
 
 
 RELEASES = {
-    "26.03": Release("1.34", "1.34", ("/pilot:1.28.0", "/dex:v2.45.0")),
+    "26.03.1": Release("1.35", None, ("/pilot:1.30.1",)),
+    "26.03": Release("1.34", None, ("/pilot:1.28.0", "/dex:v2.45.0")),
     "v1.11.0": Release("1.34", None, ("/pilot:1.28.0", "/dex:v2.44.0")),
     "v1.10.2": Release("1.32", "1.32", ("/pilot:1.26.1",)),
     "v1.9.1": Release("1.29", None, ("/pilot:1.22.1", "/profile-controller:v1.9.2")),
@@ -57,7 +58,7 @@ class Component:
     memory_mib: int = 0
 
 
-# In the order of installation. The sizes are those that v1.10.2 publishes: the larger of request and idle use.
+# In the order of installation. The sizes are those that Kubeflow publishes: the larger of request and idle use.
 COMPONENTS = {
     "cert_manager": Component("cert-manager", ("cert-manager",), (), 3, 128),
     "istio": Component("istio-(crds|namespace|install)", ("istiod",), (), 750, 2364),
@@ -65,24 +66,34 @@ COMPONENTS = {
     "dex": Component("dex", ("dex",), ("oauth2_proxy",), 3, 27),
     "knative": Component("knative|cluster-local-gateway", ("activator",), ("istio",), 1450, 1038),
     "base": Component("kubeflow-(namespace|roles|istio-resources)|networkpolicies", (), ("istio",)),
-    "profiles": Component("profiles|user-namespace", ("profiles-deployment",), ("base",), 7, 129),
-    "dashboard": Component("centraldashboard", ("centraldashboard",), ("dex", "profiles"), 2, 159),
+    "profiles": Component("profiles|profile-controller|user-namespace", ("profiles-deployment",), ("base",), 7, 129),
+    "dashboard": Component("centraldashboard", ("centraldashboard", "dashboard"), ("dex", "profiles"), 2, 159),
     "notebooks": Component(
-        "jupyter|admission-webhook", ("notebook-controller-deployment",), ("cert_manager", "dashboard"), 10, 338
+        "jupyter(-web-app)?|notebook-controller|admission-webhook|poddefaults-webhooks",
+        ("notebook-controller-deployment",),
+        ("cert_manager", "dashboard"),
+        10,
+        338,
     ),
     "volumes": Component(
         "volumes-web-app|pvcviewer-controller", ("volumes-web-app-deployment",), ("cert_manager", "dashboard"), 19, 354
     ),
-    "tensorboard": Component("tensorboard", ("tensorboard-controller-deployment",), ("dashboard",), 15, 128),
+    "tensorboard": Component(
+        "tensorboard(-controller|s-web-app)?", ("tensorboard-controller-deployment",), ("dashboard",), 15, 128
+    ),
     "pipelines": Component("pipeline", ("ml-pipeline",), ("cert_manager", "dashboard"), 970, 3552),
     "katib": Component("katib", ("katib-controller",), ("cert_manager", "dashboard"), 13, 476),
     "training": Component(
-        "training-operator|trainer", ("training-operator", "kubeflow-trainer-controller-manager"), ("base",), 3, 25
+        "training-operator|trainer", ("training-operator", "kubeflow-trainer-controller-manager"), ("base",), 8, 143
     ),
     "kserve": Component("kserve", ("kserve-controller-manager",), ("cert_manager", "knative", "dashboard"), 606, 1459),
     "spark": Component("spark", ("spark-operator-controller",), ("base",), 9, 41),
     EXTRAS: Component("", (), ("base",)),
 }
+
+
+# Since 26.03.1, one entry of the example holds several components. What else it lists belongs to the one named here.
+BUNDLES = {"dashboard": "dashboard", "notebooks-v1": "notebooks"}
 
 
 def parse_version(value: object) -> str | None:
@@ -96,7 +107,7 @@ def parse_version(value: object) -> str | None:
 
 
 def archive_url(version: str) -> str:
-    return f"https://github.com/kubeflow/manifests/archive/refs/tags/{version}.tar.gz"
+    return f"https://github.com/kubeflow/community-distribution/archive/refs/tags/{version}.tar.gz"
 
 
 def recognised_version(images: Collection[str]) -> str | None:
@@ -150,6 +161,12 @@ def component_of(entry: str) -> str:
             if component.folders and re.fullmatch(component.folders, folder):
                 return name
     return EXTRAS
+
+
+def bundle_of(entry: str) -> str | None:
+    """The main component, for an entry whose own entries have to be chosen one by one."""
+    match = re.fullmatch(r"\.\./applications/([\w-]+)/overlays/[\w-]+/?", entry)
+    return BUNDLES.get(match[1]) if match else None
 
 
 def components_running(deployments: Collection[str]) -> tuple[str, ...]:

@@ -44,9 +44,11 @@ SLOTS = (
     Slot("mlpipeline-minio-artifact", "secretkey", "minio123", "artifacts", opens_data=True),
     Slot("mysql-secret", "password", "", "database", opens_data=True),
     Slot("katib-mysql-secrets", "MYSQL_ROOT_PASSWORD", "test", "katib", opens_data=True),
+    Slot("model-registry-db-secrets", "POSTGRES_PASSWORD", "test", "model_registry", opens_data=True),
+    Slot("model-catalog-postgres", "POSTGRES_PASSWORD", "postgres", "model_catalog", opens_data=True),
 )
-# Long enough to be searched for anywhere.
-TELLTALES = tuple(slot.published for slot in SLOTS if len(slot.published) >= 8)
+# Odd enough to be searched for anywhere.
+TELLTALES = tuple(slot.published for slot in SLOTS if slot.published and not slot.published.isalpha())
 
 
 def encoded(text: str) -> str:

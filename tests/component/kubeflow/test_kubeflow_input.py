@@ -52,6 +52,8 @@ def planned(tmp_path):
             "PEM text, not paths",
         ),
         ({"expose": {"hostname": "kubeflow.example.com"}}, "expose needs type"),
+        ({"image_overrides": {"mysql": "robot:MARKER@example.com/db"}}, "image_overrides"),
+        ({"image_overrides": {"mysql": None}}, "image_overrides"),
         ({"delete_data": True}, "state: absent"),
         ({"checksum": "0" * 64}, "not the checksum"),
     ],
@@ -91,6 +93,16 @@ def test_a_url_is_downloaded_and_its_signature_is_never_shown(planned, tmp_path)
         server.shutdown()
     assert (result["kubeflow"]["version"], result["kubeflow"]["components"]) == ("v1.10.2", ["istio"])
     assert "MARKER" not in json.dumps([result["kubeflow"], result["diff"], missing["msg"]])
+
+
+def test_a_withdrawn_image_is_refused_until_it_is_overridden(planned):
+    minio = deployment("minio", "default", "gcr.io/ml-pipeline/minio:RELEASE.2019-08-14T20-37-41Z-license-compliance")
+    planned["source"].write_text(f"{RENDERED}\n---\n{json.dumps(minio)}")
+    for mirror in ({}, {"registry": "mirror.example.com"}):
+        message = fails("kubeflow", "unsupported", **planned, **mirror)["msg"]
+        assert all(words in message for words in ("gcr.io/ml-pipeline/minio:RELEASE", "image_overrides"))
+    result = succeeds("kubeflow", **planned, image_overrides={"gcr.io/ml-pipeline/minio": "example.com/minio:1"})
+    assert [row["image"] for row in result["images"]] == ["example.com/minio:1", "gcr.io/istio/pilot:1.26.1"]
 
 
 @pytest.mark.parametrize("kind", ["gztar", "xztar", "tar", "zip"])

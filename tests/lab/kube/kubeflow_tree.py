@@ -15,6 +15,8 @@ PUBLISHED = {
     "cookie": "7d16fee92f8d11b8940b081b3f8b8acb",
     "minio": "minio123",
 }
+PROFILES, DASHBOARD = "applications/profiles/pss", "applications/centraldashboard/overlays/oauth2-proxy"
+NOTEBOOKS = "applications/jupyter/notebook-controller/upstream/overlays/kubeflow"
 LARGE_CRD_BYTES = 300_000
 RBAC, ISTIO = "rbac.authorization.k8s.io/v1", "networking.istio.io/v1"
 INGRESS = {"app": "istio-ingressgateway", "istio": "ingressgateway"}
@@ -30,15 +32,47 @@ FORM = {
 }
 
 
-def write_tree(folder: Path, tag: str = "v1") -> Path:
-    """Another `tag` is another release: other images, and one ConfigMap under another name."""
-    parts = {**_common(tag), **_applications(tag)}
+def write_tree(folder: Path, tag: str = "v1", bundled: bool = False) -> Path:
+    """Another `tag` is another release: other images, and one ConfigMap under another name.
+
+    `bundled` is the shape of 26.03.1, in which one entry of the example holds several components.
+    """
+    hub = "registry.istio.io/release" if bundled else "gcr.io/istio-release"
+    parts = {**_common(tag, hub), **_applications(tag)}
+    bundles = _bundle(parts, tag) if bundled else {}
     for name, objects in parts.items():
         _write(folder / name / "objects.yaml", *objects)
         _write(folder / name / "kustomization.yaml", {"resources": ["objects.yaml"]})
-    entries = [f"../{name}" for name in parts]
+    for name, members in bundles.items():
+        overlay = folder / name / "overlays/istio"
+        _write(overlay / "patches/title.yaml", _config("centraldashboard-config", "kubeflow", patched="yes"))
+        patch = {"path": "patches/title.yaml", "target": {"kind": "ConfigMap", "name": "centraldashboard-config"}}
+        _write(overlay / "kustomization.yaml", {"resources": [f"../../{it}" for it in members], "patches": [patch]})
+    plain = [name for name in parts if not name.startswith(tuple(bundles))]
+    entries = [f"../{name}" for name in (*plain, *(f"{name}/overlays/istio" for name in bundles))]
     _write(folder / "example/kustomization.yaml", {"sortOptions": {"order": "legacy"}, "resources": entries})
     return folder
+
+
+def _bundle(parts: dict[str, list[Json]], tag: str) -> dict[str, list[str]]:
+    """Moves the parts, and gives each bundle's folders. One Deployment has a new name, and one a new selector."""
+    dashboard, profiles, notebooks = (parts.pop(name) for name in (DASHBOARD, PROFILES, NOTEBOOKS))
+    dashboard[-1] = deployment("dashboard", "kubeflow", f"ghcr.io/kubeflow/lab/dashboard:{tag}")
+    profiles[-1]["spec"]["selector"]["matchLabels"]["app.kubernetes.io/part-of"] = "kubeflow-dashboard"
+    bundles = {
+        "applications/dashboard": {
+            "upstream/centraldashboard/overlays/kserve": dashboard,
+            "upstream/profile-controller/overlays/kubeflow-pss": profiles,
+        },
+        "applications/notebooks-v1": {
+            "upstream/notebook-controller/overlays/kubeflow": notebooks,
+            "upstream/volumes-web-app/overlays/istio": [
+                deployment("volumes-web-app-deployment", "kubeflow", f"ghcr.io/kubeflow/lab/volumes:{tag}")
+            ],
+        },
+    }
+    parts.update((f"{name}/{path}", objects) for name, members in bundles.items() for path, objects in members.items())
+    return {name: list(members) for name, members in bundles.items()}
 
 
 def _write(path: Path, *documents: Json) -> None:
@@ -46,11 +80,11 @@ def _write(path: Path, *documents: Json) -> None:
     path.write_text("\n---\n".join(json.dumps(item, ensure_ascii=False, indent=1) for item in documents), "utf-8")
 
 
-def _common(tag: str) -> dict[str, list[Json]]:
+def _common(tag: str, hub: str) -> dict[str, list[Json]]:
     user = {"email": "user@example.com", "hashFromEnv": "DEX_USER_PASSWORD", "username": "user", "userID": "1"}
     ports = [{"name": "http2", "port": 80, "targetPort": 8080}, {"name": "https", "port": 443, "targetPort": 8443}]
     http = {"hosts": ["*"], "port": {"name": "http", "number": 80, "protocol": "HTTP"}}
-    injector = '{\n "hub": "gcr.io/istio-release",\n "image": "proxyv2"\n}'
+    injector = json.dumps({"hub": hub, "image": "proxyv2"}, indent=1)
     proxy = {"client-secret": PUBLISHED["oidc"], "cookie-secret": PUBLISHED["cookie"]}
     collects = {"clusterRoleSelectors": [{"matchLabels": {"aggregate-to-kubeflow-edit": "true"}}]}
     return {
@@ -71,7 +105,7 @@ def _common(tag: str) -> dict[str, list[Json]]:
         "common/istio/istio-install/overlays/oauth2-proxy": [
             _namespace("istio-system"),
             crd("networking.istio.io", "Gateway"),
-            deployment("istiod", "istio-system", f"gcr.io/istio-release/pilot:{tag}"),
+            deployment("istiod", "istio-system", f"{hub}/pilot:{tag}"),
             _config("istio-sidecar-injector", "istio-system", values=injector, config="init:\n  image: busybox:1.28\n"),
             manifest(
                 "v1", "Service", "istio-ingressgateway", "istio-system", spec={"selector": INGRESS, "ports": ports}
@@ -122,13 +156,13 @@ def _applications(tag: str) -> dict[str, list[Json]]:
     form = f"jupyter-web-app-config-{tag}"
     edits = [{"apiGroups": ["kubeflow.org"], "resources": ["notebooks"], "verbs": ["*"]}]
     return {
-        "applications/profiles/pss": [crd("kubeflow.org", "Profile", "Cluster", "v1beta1"), app("profiles-deployment")],
-        "applications/centraldashboard/overlays/oauth2-proxy": [
+        PROFILES: [crd("kubeflow.org", "Profile", "Cluster", "v1beta1"), app("profiles-deployment")],
+        DASHBOARD: [
             _config("centraldashboard-config", "kubeflow", title="Kubeflow für alle 🚀", since="2025-07-01"),
             # The server stores this request as 100m.
             app("centraldashboard", resources={"requests": {"cpu": "0.1"}}),
         ],
-        "applications/jupyter/notebook-controller/upstream/overlays/kubeflow": [
+        NOTEBOOKS: [
             crd("kubeflow.org", "Notebook"),
             manifest(RBAC, "ClusterRole", "notebooks-edit", labels={"aggregate-to-kubeflow-edit": "true"}, rules=edits),
             _config(form, "kubeflow", **{"spawner_ui_config.yaml": json.dumps({"spawnerFormDefaults": FORM})}),

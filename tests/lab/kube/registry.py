@@ -10,6 +10,8 @@ from .machine import Surroundings
 from .objects import Json, dig
 
 PUBLIC_HOSTS = ("nvcr.io", "registry.k8s.io", "docker.io", "ghcr.io", "quay.io", "gcr.io")
+# Deleted by their publishers: istio/istio#61467, kubeflow/community-distribution#3270 and kubeflow/kubeflow#7604.
+GONE = ("gcr.io/istio-release/", "registry.istio.io/", "gcr.io/ml-pipeline/minio", "gcr.io/kubebuilder/")
 LICENSED_PATHS = ("nvcr.io/nvidia/vgpu/", "nvcr.io/nvaie/")
 
 
@@ -20,7 +22,7 @@ def host_of(image: str) -> str:
 
 def pull_failure(image: str, pull_secrets: dict[str, Json | None], surroundings: Surroundings) -> str | None:
     """pull_secrets has the Secrets that the pod names, with None for one that does not exist."""
-    if any(part in image for part in surroundings.faults.unpullable):
+    if image.startswith(GONE) or any(part in image for part in surroundings.faults.unpullable):
         return f"{image}: not found"
     host = host_of(image)
     if surroundings.faults.offline and host in PUBLIC_HOSTS:

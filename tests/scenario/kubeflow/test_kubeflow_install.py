@@ -66,7 +66,7 @@ def test_chosen_components_come_up_offline_with_secrets_of_their_own(
     mirror = {row["source"]: row["image"] for row in result["images"]}
     assert mirror["docker.io/library/busybox:1.28"] == f"{REGISTRY}/library/busybox:1.28"
     assert mirror[f"ghcr.io/kubeflow/lab/driver@sha256:{'5e' * 32}"].endswith("5e" * 32)
-    assert set(re.findall(rf"{REGISTRY}/[\w./:@-]+", text)) - set(mirror.values()) == {f"{REGISTRY}/istio-release"}
+    assert set(re.findall(rf"{REGISTRY}/[\w./:@-]+", text)) - set(mirror.values()) == {f"{REGISTRY}/istio"}
 
     stored = secrets(plain_cluster)
     assert not set(stored.values()) & {*kubeflow_tree.PUBLISHED.values(), ""}

@@ -27,7 +27,7 @@ def test_the_example_plans_then_installs(make_lab, ready_fleet, tmp_path):
 
     planned = play("--check")
     assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])
-    assert f"Kubeflow on kubeflow ({cluster.url}) is planned" in planned
+    assert f"Kubeflow 26.03 on kubeflow ({cluster.url}) is planned" in planned
     assert "A real run would stop" not in planned
 
     (item,) = yaml.safe_load((ROOT / "examples/kubeflow.yml").read_text())["kubeflow_clusters"]
@@ -40,13 +40,13 @@ def test_the_example_plans_then_installs(make_lab, ready_fleet, tmp_path):
     refused = {**elsewhere, "supervisor": {"namespace": "ml", "workload_cluster": "other"}, "components": ["spark"]}
     mistyped["kubeflow_clusters"] += [elsewhere, refused]
     listed, _task, failure = play("--check", variables=mistyped, succeeds=False).partition("TASK [Fail, as a real run")
-    assert "Kubeflow on later is planned" in listed.partition("TASK [Summary]")[2]
+    assert "Kubeflow 26.03 on later is planned" in listed.partition("TASK [Summary]")[2]
     for words in ("no StorageClass 'kubeflow-r2'", "later: ", "other: The source has no spark"):
         assert words in failure.partition("PLAY RECAP")[0]
     assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])
 
     done = play("--diff", "-vvv")
-    assert f"Kubeflow on kubeflow ({cluster.url}) is ready" in done
+    assert f"Kubeflow 26.03 on kubeflow ({cluster.url}) is ready" in done
     assert "[WARNING]: The cluster has no" not in done
     assert "Log in as ml@example.com at http://localhost:8080/" in done
     assert '"gpuops"' in done.partition("CUSTOM STATS")[2]

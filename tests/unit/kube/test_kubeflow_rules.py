@@ -93,19 +93,25 @@ def test_a_release_outside_the_table_is_a_warning(version, kubernetes, said):
 
 
 def test_the_default_release_is_pinned_and_an_installed_one_is_kept():
-    assert declared_record(Wanted(), Record()).version == "v1.10.2"
+    assert declared_record(Wanted(), Record()).version == "26.03.1"
     assert declared_record(Wanted(), Record(version="26.03", components=["istio"])).version == "26.03"
     assert [release.parse_version(typed) for typed in (" V1.9.1", "v26.03")] == ["v1.9.1", "26.03"]
-    assert release.archive_url("26.03").endswith("/kubeflow/manifests/archive/refs/tags/26.03.tar.gz")
+    assert release.archive_url("26.03").endswith("/kubeflow/community-distribution/archive/refs/tags/26.03.tar.gz")
     with pytest.raises(Unsupported, match="too old"):
         declared_record(Wanted(version="v1.8.1"), Record())
 
 
+def test_an_install_whose_record_is_gone_does_not_get_the_default_release():
+    assert declared_record(Wanted(), Record(chosen=["istio"], version="v1.10.2")).version == "v1.10.2"
+    with pytest.raises(InvalidInput, match="installed release is not known"):
+        declared_record(Wanted(), Record(chosen=["istio"]))
+
+
 def test_a_source_of_another_release_upgrades_only_when_asked():
-    installed = Record(version="v1.10.2", source="/srv/kf", components=["istio"])
+    installed = Record(version="v1.10.2", source="/srv/kf", chosen=["istio"], components=["istio"])
     assert source_version(Wanted(), installed, installed, "v1.10.2") == "v1.10.2"
     assert source_version(Wanted(version="26.03"), installed, installed, "26.03") == "26.03"
-    assert source_version(Wanted(version="26.03.1"), installed, installed, "26.03") == "26.03.1"
+    assert source_version(Wanted(version="26.03.2"), installed, installed, "26.03.1") == "26.03.2"
     with pytest.raises(InvalidInput, match=r"v1\.10\.2 is installed, but the source holds 26\.03"):
         source_version(Wanted(), installed, installed, "26.03")
     with pytest.raises(InvalidInput, match=r"version is v1\.9\.1, but"):
@@ -116,7 +122,7 @@ def test_a_record_holds_no_signature_and_a_newer_one_is_refused():
     record = declared_record(Wanted(source="https://files.example.com/kf.tgz?token=abc"), Record())
     assert (parse_record(record.config_map()), record.source) == (record, "https://files.example.com/kf.tgz")
     with pytest.raises(Unsupported, match="newer version"):
-        parse_record({"data": {**record.config_map()["data"], "format": "2"}})
+        parse_record({"data": {**record.config_map()["data"], "format": "3"}})
 
 
 def test_room_is_what_open_untainted_nodes_have_left():
@@ -141,6 +147,10 @@ def test_room_is_what_open_untainted_nodes_have_left():
         ("sync.py", 'get("X", "ghcr.io/kubeflow/ui")', 'get("X", "{}/kubeflow/ui")'),
         ("trial", "image: other.example.com:443/a/b:1\n", "image: {}/a/b:1\n"),
         ("image", "registry.example.com:5000/team/own:1", None),
+        ("values", '"hub": "docker.io/istio",', '"hub": "{}/istio",'),
+        ("values", "hub: images.example.org/mesh\n", "hub: {}/mesh\n"),
+        ("HUB", "registry.istio.io/release", "{}/release"),
+        ("links", "github: example.org/kubeflow", None),
         ("image", "auto", None),
         ("values", '"image": "proxyv2"', None),
         ("viewer", "image: $VOLUME_VIEWER_IMAGE", None),
@@ -158,7 +168,44 @@ def test_what_is_no_image_is_reported_as_left():
     moved = images.with_registry(
         [thing("ConfigMap", data={"model": "oci://ghcr.io/a/b:1", "t": "gcr.io/{{x}}"})], REGISTRY
     )
-    assert images.mentions_left(moved, REGISTRY) == ["ConfigMap x: gcr.io/{{x}}", "ConfigMap x: ghcr.io/a/b:1"]
+    assert images.mentions_left(moved, REGISTRY, ()) == ["ConfigMap x: gcr.io/{{x}}", "ConfigMap x: ghcr.io/a/b:1"]
+
+
+def test_what_is_left_is_found_on_hosts_that_nobody_listed():
+    texts = {
+        "flags": "--sidecar=images.example.org/a/b:1",
+        "values": "registry: other.example.org/team",
+        "script": 'pull("seen.example.org/" + name)',
+        "harmless": "app.kubernetes.io/name: x\nurl: https://example.org/a:1\ntaint: nvidia.com/gpu:NoSchedule",
+    }
+    left = images.mentions_left([thing("ConfigMap", data=texts)], REGISTRY, ["seen.example.org/c:2"])
+    assert [line.removeprefix("ConfigMap x: ") for line in left] == [
+        "images.example.org/a/b:1",
+        "other.example.org/team",
+        "seen.example.org/",
+    ]
+
+
+def test_on_a_public_host_only_the_registrys_own_path_is_the_registry():
+    assert images.moved("ghcr.io/kubeflow/ui:1", "ghcr.io/team/kf") == "ghcr.io/team/kf/kubeflow/ui:1"
+    assert images.moved("ghcr.io/team/kf/kubeflow/ui:1", "ghcr.io/team/kf") == "ghcr.io/team/kf/kubeflow/ui:1"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "image", "expected"),
+    [
+        ({"mysql": "example.com/db"}, "docker.io/library/mysql:8", "example.com/db:8"),
+        ({"mysql": "example.com/db:9"}, "mysql:8", "example.com/db:9"),
+        ({"mysql:7": "example.com/db:9"}, "mysql:7.1", "mysql:7.1"),
+        ({"ghcr.io/a": "x.io/b", "ghcr.io/a/c": "x.io:443/d"}, "ghcr.io/a/c:1", "x.io:443/d:1"),
+        ({"ghcr.io/a/": "x.io/b/"}, "ghcr.io/a/c:1", "x.io/b/c:1"),
+        ({"ghcr.io/a": "x.io/b"}, "ghcr.io/ab/c:1", "ghcr.io/ab/c:1"),
+        ({"docker.io/istio": "x.io/mesh"}, "registry.istio.io/release/pilot:1", "x.io/mesh/pilot:1"),
+        ({"gcr.io/istio-release": "x.io/mesh"}, "gcr.io/istio-release/pilot:1", "x.io/mesh/pilot:1"),
+    ],
+)
+def test_an_override_takes_an_image_a_repository_or_a_path(overrides, image, expected):
+    assert images.replacement(image, images.parse_overrides(overrides), follows_istio=True) == expected
 
 
 @pytest.mark.parametrize(
@@ -169,6 +216,7 @@ def test_what_is_no_image_is_reported_as_left():
         ("team/torch:2.9-cu130", "13.0"),
         ("quay.io/jupyter/pytorch-notebook:cuda12-2025", "12"),
         ("ghcr.io/kubeflow/jupyter-pytorch-cuda-full:v1.10.0", "12"),
+        ("ghcr.io/kubeflow/jupyter-pytorch-cuda-full:v1.11.0", "13.0"),
         ("team/jupyter-cuda:v1.12.0", None),
     ],
 )
