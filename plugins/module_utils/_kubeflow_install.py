@@ -104,8 +104,11 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
     kinds = Kinds(kube, tailored.objects, before.kinds)
     difference = _compare(kube, kinds, tailored.objects, wanted, record, params["expose"])
     record = replace(record, kinds=kinds.known)
-    objections = Objections([*rendered.warnings, *_cautions(before, record, tailored, difference)], list(reached.unmet))
+    objections = Objections([*rendered.warnings, *_cautions(record, tailored)], list(reached.unmet))
     objections.check(lambda: check_exposure(difference.objects))
+    if not params["allow_downgrade"]:
+        objections.check(lambda: _refuse_downgrade(before, record))
+    objections.check(lambda: _refuse_new_passwords(difference))
     objections.check(lambda: _check_images(before, record, tailored, difference))
     declared = set(map(key_of, difference.objects))
     doomed: list[Json] = []
@@ -224,22 +227,35 @@ def _require_applied(kube: Kube, kinds: Kinds, writes: Sequence[Json]) -> None:
         raise TaskFailed(f"Kubernetes accepted these, but does not show them: {listing(missing, 5)}.")
 
 
-def _cautions(before: Record, record: Record, tailored: Tailored, difference: Difference) -> list[str]:
+def _cautions(record: Record, tailored: Tailored) -> list[str]:
     warnings = []
     if tailored.images_left:
         warnings.append(
             f"Other registries are still named, in a form that was not moved: {listing(tailored.images_left, 5)}."
         )
-    if before.version and record.version and version_numbers(record.version) < version_numbers(before.version):
-        warnings.append(f"{record.version} is older than {before.version}, and may not read the newer one's databases.")
     if record.notebooks and "notebooks" not in record.components:
         warnings.append("The option notebooks has no effect without the component notebooks.")
+    return warnings
+
+
+def _refuse_downgrade(before: Record, record: Record) -> None:
+    if before.version and record.version and version_numbers(record.version) < version_numbers(before.version):
+        raise PreconditionFailed(
+            f"Kubeflow {before.version} -> {record.version} is a downgrade, and the older release may not read the "
+            "newer one's databases. Correct version, or set allow_downgrade."
+        )
+
+
+def _refuse_new_passwords(difference: Difference) -> None:
+    """Pods that still run on the lost password would restart with one that their database does not know."""
     old_claims = [item for item in difference.objects if item["kind"] == CLAIM and key_of(item) not in difference.new]
     new_claims = [key for key in difference.new if key.kind == CLAIM]
     lost = [str(key_of(item)) for item in difference.writes if opens_data(item) and key_of(item) in difference.new]
     if lost and old_claims and not new_claims:
-        warnings.append(f"{listing(lost)} is missing, and its new password will not open the data that exists.")
-    return warnings
+        raise PreconditionFailed(
+            f"{listing(lost)} is missing, and a new password would not open the data that exists. Restore it with its "
+            "labels, or delete that database's volume claim to start it empty."
+        )
 
 
 def _check_images(before: Record, record: Record, tailored: Tailored, difference: Difference) -> list[str]:

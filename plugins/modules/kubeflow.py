@@ -34,6 +34,11 @@ options:
       - A release of kubeflow/community-distribution, such as V(26.03.1) or V(v1.11.0), in quotes.
       - By default the installed one, or V(26.03.1) at first. With O(source), what its images show.
     type: raw
+  allow_downgrade:
+    description: Permit a O(version) that is older than the installed one, whose databases it may not read.
+    type: bool
+    default: false
+    version_added: 0.3.0
   source:
     description:
       - In place of the download from GitHub, a copy of the release as a folder or a tar or zip archive, or a
@@ -306,6 +311,7 @@ def main() -> None:
     spec = kubernetes_spec(
         state={"type": "str", "choices": ["present", "absent"], "default": "present"},
         version={"type": "raw"},
+        allow_downgrade={"type": "bool", "default": False},
         source={"type": "str"},
         checksum={"type": "str"},
         components={"type": "raw"},

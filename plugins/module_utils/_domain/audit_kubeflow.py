@@ -60,7 +60,7 @@ class Site(NamedTuple):
 
     @property
     def gpu_nodes(self) -> list[GpuNode]:
-        return [node for node in known(self.inside.survey).nodes if node.schedulable]
+        return [node for node in known(self.inside.survey).nodes if node.in_service]
 
 
 def _sites(facts: Facts) -> Iterator[tuple[str, Site | Gap]]:

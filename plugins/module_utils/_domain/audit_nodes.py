@@ -23,9 +23,12 @@ from .audit import (
 )
 from .audit_facts import ClusterFacts, Facts, Inside, pools_meant_for_gpus
 from .documents import dig, holds, name_of
+from .errors import Unsupported
 from .gpu_node import GpuNode, reported_host_drivers
 from .gpu_validation import LICENCE_ADVICE, NO_DRIVER_POD, Survey, driver_version, may_be_vgpu
 from .guest_driver import LICENSED, NOT_NEEDED, UNLICENSED, branch_of, cuda_caveat, cuda_problem, hosts_behind
+from .node_upgrades import FAILED as UPGRADE_FAILED
+from .node_upgrades import GPU_DRIVER
 from .operator_health import operator_problems, sick_pods
 from .text import counted, folded, listing
 
@@ -81,8 +84,16 @@ def _nodes(
 
 
 def _in_service(survey: Survey) -> list[GpuNode]:
-    """A cordoned node is someone's work in progress."""
-    return [node for node in survey.nodes if node.schedulable]
+    """A cordoned node is someone's work in progress, and an excluded one is their choice."""
+    return [node for node in survey.nodes if node.in_service]
+
+
+def _is_stuck(node: GpuNode) -> bool:
+    return not node.schedulable and node.labels.get(GPU_DRIVER.state_label) == UPGRADE_FAILED
+
+
+def _in_service_or_stuck(survey: Survey) -> list[GpuNode]:
+    return [node for node in survey.nodes if node.in_service or (_is_stuck(node) and not node.excluded_by)]
 
 
 def _nodes_ready(found: GpuCluster) -> Problem | None:
@@ -112,11 +123,12 @@ def _node_system(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
 def _one_system(found: GpuCluster) -> Problem | None:
     """A ClusterPolicy's driver image is for the system of the first GPU node. Photon OS has a rule of its own."""
     driver = dig(found.survey.operator and found.survey.operator.policy, "spec", "driver") or {}
-    if found.survey.operator is None or driver.get("enabled") is False or driver.get("useNvidiaDriverCRD"):
+    if not driver or driver.get("enabled") is False or driver.get("useNvidiaDriverCRD"):
         return None
     systems = {
         f"node {node.name}": tuple(node.labels.get(f"{OS_LABEL}{key}") for key in ("ID", "VERSION_ID"))
         for node in found.survey.nodes
+        if not node.excluded_by
     }
     # A pool that has no node yet would bring the mix with its first.
     pools = attempt(partial(found.cluster.gpu_pools, found.facts.vsphere))
@@ -194,8 +206,15 @@ def _operator_ready(found: GpuCluster) -> Problem | None:
 
 def _offers_gpus(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
     found, node = subject
+    if _is_stuck(node):
+        return Problem(
+            f"The node{found.host_note(node.name)} is cordoned, because the upgrade of its driver failed.",
+            fix=f"Mend what stopped it, and label the node {GPU_DRIVER.state_label}=upgrade-required.",
+        )
     if node.gpus:
         return None
+    if found.survey.operator and found.survey.operator.uses_dra:
+        raise NotExamined(Unsupported.code, "Its GPUs are offered through Dynamic Resource Allocation.")
     pod = found.inside.sick_pods.get(node.name)
     evidence = f"The node{found.host_note(node.name)} has NVIDIA hardware and offers no GPU to pods."
     return Problem(f"{evidence} Its {pod}." if pod else evidence)
@@ -295,7 +314,7 @@ RULES = (
         ERROR,
         "Each node with NVIDIA hardware offers a GPU to pods",
         "See that the operator tolerates the node's taints, and that its driver and device plugin run there.",
-        _nodes(_in_service),
+        _nodes(_in_service_or_stuck),
         _offers_gpus,
         always,
     ),

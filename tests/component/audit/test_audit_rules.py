@@ -7,14 +7,23 @@ import re
 import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import audit_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit import Problem, Rule, examine
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_facts import Facts, VSphere
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit import Gap, Problem, Rule, examine
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_facts import (
+    ClusterFacts,
+    Facts,
+    Inside,
+    VSphere,
+)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_request import NamedCluster
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_rules import RULE_IDS, RULES
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.device import Graphics, PciDevice
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_load import load_hosts
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import GpuNode
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_validation import Survey
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host import Host
 from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import HostRef
+from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_health import OperatorState
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles.gpu_audit import call
 from ansible_collections.gpuops.vsphere.tests.support.audit import ROLE_DEFAULTS, VCENTER_STATES, found, gaps
 from ansible_collections.gpuops.vsphere.tests.support.audit_clusters import CLUSTER_STATES, SITE
@@ -74,6 +83,23 @@ def test_a_name_alone_never_means_the_current_context(start_vcenter, tmp_path, m
         assert missed[-1]["object"] == "cluster scratch"
         assert "context 'scratch'" in missed[-1]["reason"]
         assert {item["object"] for item in missed[:-1]} in (set(), {"cluster ml/training", "cluster edge"})
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels", "schedulable", "status"),
+    [
+        ("ClusterPolicy", {}, True, "failed"),
+        ("ClusterPolicy", {}, False, "not_applicable"),
+        ("ClusterPolicy", {"nvidia.com/gpu.deploy.operands": "false"}, True, "not_applicable"),
+        ("ClusterPolicy", {"nvidia.com/gpu-driver-upgrade-state": "upgrade-failed"}, False, "failed"),
+        ("GPUCluster", {}, True, "not_examined"),
+    ],
+)
+def test_a_node_that_offers_no_gpu_is_judged_by_the_reason(kind, labels, schedulable, status):
+    survey = Survey(OperatorState({"kind": kind}, None), [GpuNode("gpu-1", True, schedulable, {}, {}, labels)])
+    cluster = ClusterFacts(NamedCluster("edge"), Inside([], survey, {}, [], [], None))
+    rules = [rule for rule in RULES if rule.id == "guest.gpus"]
+    assert examine(rules, Facts(None, Gap("not_declared", ""), [cluster]))["rules"][0]["status"] == status
 
 
 def test_one_odd_object_costs_only_its_own_check():

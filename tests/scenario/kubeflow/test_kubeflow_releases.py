@@ -13,6 +13,7 @@ from ansible_collections.gpuops.vsphere.tests.support.kubeflow import (
     config,
     deployments,
     notebook_form,
+    refused,
     settles,
 )
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
@@ -73,6 +74,16 @@ def test_an_earlier_mirror_keeps_its_paths_until_it_has_to_be_filled_again(plain
     upgraded = settles(plain_cluster, **options, version="v1.11.0")
     assert istio(plain_cluster) == (f"{REGISTRY}/istio/pilot:v1", f"{REGISTRY}/istio")
     assert {"source": "docker.io/istio/pilot:v1", "image": f"{REGISTRY}/istio/pilot:v1"} in upgraded["images"]
+
+
+def test_an_older_release_or_a_new_password_never_meets_existing_data_unasked(plain_cluster, options):
+    options |= {"components": "katib"}
+    succeeds("kubeflow", **options, version="26.03")
+    assert "26.03 -> v1.11.0 is a downgrade" in refused(plain_cluster, "precondition", **options, version="v1.11.0")
+    assert succeeds("kubeflow", check=True, **options, version="v1.11.0", allow_downgrade=True)["changed"]
+
+    plain_cluster.api.delete("/api/v1/namespaces/kubeflow/secrets/katib-mysql-secrets")
+    assert "kubeflow/katib-mysql-secrets is missing" in refused(plain_cluster, "precondition", **options)
 
 
 def test_a_release_that_bundles_its_components_gives_only_the_chosen_ones(plain_cluster, options, tmp_path):
