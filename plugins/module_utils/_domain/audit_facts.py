@@ -18,8 +18,8 @@ from .journal import Entry
 from .kubeflow_installed import Installed
 from .namespace import Namespace
 from .supervisor import Supervisor
+from .tkg_os import GPU_TAINT
 from .tkg_status import Observed, unreadiness
-from .tkg_target import GPU_TAINT
 from .tkg_tkc import topology_of
 from .tkg_topology import Pool
 from .vm_class import VmClass
