@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.audit [-e @site.yml] [-e gpu_audit_fail_on=error]
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Audit the GPU stack
   hosts: localhost
   connection: local

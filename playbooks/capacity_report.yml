@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.capacity_report -e @site.yml
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Report the GPU capacity
   hosts: localhost
   connection: local

@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.create_cluster -e @site.yml
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Check the whole site file, changing nothing
   hosts: localhost
   connection: local

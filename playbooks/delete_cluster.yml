@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.delete_cluster -e @site.yml -e tkg_gpu_cluster_confirm_delete=NAME
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Delete one Kubernetes cluster
   hosts: localhost
   connection: local

@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.kubeflow -e @site.yml
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Declare the storage and Kubeflow
   hosts: localhost
   connection: local

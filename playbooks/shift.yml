@@ -1,5 +1,8 @@
 ---
 # ansible-playbook gpuops.vsphere.shift -e @shifts.yml -e gpu_shift_name=night
+- name: Check the limit
+  ansible.builtin.import_playbook: plays/limit.yml
+
 - name: Begin a shift
   hosts: localhost
   connection: local

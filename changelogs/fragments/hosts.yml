@@ -13,8 +13,8 @@ breaking_changes:
   - esxi_gpu - on localhost, ``esxi_gpu_hostname`` now narrows the run to that host, and an empty ``esxi_gpu_hosts`` is
     an error. Remove the variable if the whole cluster is meant.
   - esxi_gpu - on localhost, a ``--limit`` that also names other hosts stops the run. Set ``esxi_gpu_hosts``, or
-    ``esxi_gpu_scope=cluster`` for the whole cluster. ``site`` and ``prepare_hosts`` also fail under a limit that leaves
-    localhost out, instead of doing nothing.
+    ``esxi_gpu_scope=cluster`` for the whole cluster. Every playbook fails under a limit that leaves localhost out,
+    instead of doing nothing. Remove that limit.
   - site_check - a near miss of a variable that chooses the vCenter, datacenter, cluster, hosts or overrides, such as
     ``esxi_gpu_host``, is an error. Correct the variable, or rename it if it is your own.
 minor_changes:

@@ -8,6 +8,8 @@
   tasks:
     - name: Refuse a limit that leaves out localhost
       ansible.builtin.fail:
-        msg: This playbook runs on localhost, so --limit cannot narrow it. Name the ESXi hosts in esxi_gpu_hosts.
+        msg: >-
+          This playbook runs on localhost, so --limit cannot narrow it. Leave the limit out, and name the scope in
+          variables, such as gpuops_vsphere_cluster or esxi_gpu_hosts.
       when: "'localhost' not in ansible_play_hosts_all"
       tags: [always]

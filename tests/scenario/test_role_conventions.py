@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import pytest
+
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import VCenter
 from ansible_collections.gpuops.vsphere.tests.support.fleets import fleet, host
-from ansible_collections.gpuops.vsphere.tests.support.playbooks import run_playbook
+from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT, run_playbook
 
 SITE = fleet(host(), cluster={"supervisor": True})
 
@@ -60,3 +62,10 @@ def test_over_an_inventory_a_role_acts_once_for_each_distinct_declaration_and_vc
         run_playbook([play], tmp_path, {}, inventory={"all": {"hosts": members}})
         found = [(sorted(vcenter.state.vm_classes), vcenter.logins) for vcenter in (east, west)]
         assert found == [(["large", "small"], 2), (["small"], 1)]
+
+
+@pytest.mark.parametrize("playbook", sorted(path.stem for path in ROOT.glob("playbooks/*.yml")))
+def test_a_playbook_that_a_limit_would_skip_fails(tmp_path, playbook):
+    inventory = {"all": {"hosts": {"esx02": {}}}}
+    output = run_playbook(playbook, tmp_path, {}, "--limit", "esx02", inventory=inventory, succeeds=False)
+    assert "--limit cannot narrow it" in output

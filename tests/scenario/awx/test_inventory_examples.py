@@ -94,11 +94,6 @@ def test_three_ways_to_connect_from_a_listed_localhost(vcenters, play):
         assert f'"{answer}"' in output
 
 
-def test_a_limit_skips_a_playbook_that_prepares_no_host(vcenters, play):
-    output = play("-i", "static", "gpuops.vsphere.capacity_report", "--limit", EAST[0])
-    assert ("no hosts matched" in output, vcenters[0].requests) == (True, [])
-
-
 def test_kubernetes_core_works_with_our_kubeconfig(supervisor_lab, peer_collections, run_in_image, tmp_path):
     workload = supervisor_lab.supervisor.create_cluster("ml", "training", {"system": ("best-effort-small", 1)})
     (tmp_path / "tmp").mkdir()
