@@ -103,7 +103,9 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
     nodes = clusters.get("nodes", [])
     if nodes and not check_mode:
         passed = sum(node["status"] == "passed" for node in nodes)
-        lines.append(f"{passed} of {counted(len(nodes), 'GPU node')} passed CUDA VectorAdd.")
+        excluded = [node["name"] for node in nodes if node["status"] == "excluded"]
+        lines.append(f"{passed} of {counted(len(nodes) - len(excluded), 'GPU node')} passed CUDA VectorAdd.")
+        lines += [f"Excluded from the GPU Operator, and not tested: {listing(excluded)}."] if excluded else []
     lines += [f"Report: {path}" for path in ran.get("report", {}).get("files", ())]
     return {
         "lines": lines,
