@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.text import FALSE_WORDS, TRUE_WORDS, as_list
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.text import FALSE_WORDS, TRUE_WORDS, as_list
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file import shapes
 
 Json = dict[str, Any]

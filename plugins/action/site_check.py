@@ -12,8 +12,8 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._domain.errors import InvalidInput
-from ..module_utils._domain.text import near_names
+from ..module_utils._core.errors import InvalidInput
+from ..module_utils._core.text import near_names
 from ..plugin_utils._guard import guarded
 from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._roles.common import fingerprint

@@ -19,8 +19,8 @@ from ansible import constants
 from ansible.errors import AnsibleActionFail
 from ansible.plugins.action.normal import ActionModule as RunModule
 
-from ..module_utils._domain.plan import QUIET_VARIABLE
-from ..module_utils._domain.text import as_list
+from ..module_utils._core.plan import QUIET_VARIABLE
+from ..module_utils._core.text import as_list
 from ..plugin_utils._guard import guarded
 from ..plugin_utils._inventory_logins import login_options
 from ..plugin_utils._module_defaults import group_defaults

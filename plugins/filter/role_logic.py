@@ -46,8 +46,8 @@ from ansible.errors import AnsibleFilterError
 from ansible.release import __version__ as CORE_VERSION
 from jinja2 import Undefined
 
-from ..module_utils._domain.errors import GpuopsError
-from ..module_utils._domain.text import version_numbers
+from ..module_utils._core.errors import GpuopsError
+from ..module_utils._core.text import version_numbers
 from ..plugin_utils import _roles
 from ..plugin_utils._guard import ANSIBLES_OWN, error_text
 

@@ -127,22 +127,15 @@ from ansible.errors import AnsibleError, AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.release import __version__ as CORE_VERSION
 
-from ..module_utils._domain.connection import Connection
-from ..module_utils._domain.errors import InvalidInput
-from ..module_utils._domain.host_groups import (
-    free_name,
-    group_word,
-    groups_of,
-    host_facts,
-    plain_name,
-    vcenter_word,
-)
-from ..module_utils._domain.host_report import Row
-from ..module_utils._domain.inventory import Scope, parse_scope
-from ..module_utils._domain.text import boolean, folded, known_keys, listing, one_name, version_numbers
-from ..module_utils._options import connection_spec, vcenter_connection
-from ..module_utils._vsphere.host_report import read_host_rows
-from ..module_utils._vsphere.vcenter import vcenter_session
+from ..module_utils._core.connection import Connection
+from ..module_utils._core.errors import InvalidInput
+from ..module_utils._core.text import boolean, folded, known_keys, listing, one_name, version_numbers
+from ..module_utils._hosts.facts import Row
+from ..module_utils._hosts.groups import free_name, group_word, groups_of, host_facts, plain_name, vcenter_word
+from ..module_utils._hosts.io.facts import read_host_rows
+from ..module_utils._vcenter.inventory import Scope, parse_scope
+from ..module_utils._vcenter.io.options import connection_spec, vcenter_connection
+from ..module_utils._vcenter.io.vcenter import vcenter_session
 from ..plugin_utils import _inventory_logins
 from ..plugin_utils._guard import ANSIBLES_OWN, error_text
 from ..plugin_utils._roles.common import fingerprint

@@ -111,16 +111,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import dpp_change
-from ..module_utils._domain.inventory import Scope, parse_scope
-from ..module_utils._domain.plan import Plan, Step, require_nothing_left
-from ..module_utils._domain.supply import possible_vgpu
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.capacity import read_users
-from ..module_utils._vsphere.dpp import create_profile, delete_profile, read_profiles, update_profile
-from ..module_utils._vsphere.host import survey_hosts
+from ..module_utils._capacity import dpp_change
+from ..module_utils._capacity.io.capacity import read_users
+from ..module_utils._capacity.io.dpp import create_profile, delete_profile, read_profiles, update_profile
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, require_nothing_left
+from ..module_utils._gpu.host_support import possible_vgpu
+from ..module_utils._vcenter.inventory import Scope, parse_scope
+from ..module_utils._vcenter.io.host import survey_hosts
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

@@ -199,16 +199,16 @@ query_result:
   type: raw
 """
 
-from ..module_utils._domain import capacity
-from ..module_utils._domain.dpp import parse_selection
-from ..module_utils._domain.gpu_usage import gpu_rows
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._options import host_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.capacity import hosts_behind, read_capacity, read_loads, read_profiles_if_any
-from ..module_utils._vsphere.dpp import read_profiles
+from ..module_utils._capacity import rows as capacity
+from ..module_utils._capacity.dpp import parse_selection
+from ..module_utils._capacity.io.capacity import hosts_behind, read_capacity, read_loads, read_profiles_if_any
+from ..module_utils._capacity.io.dpp import read_profiles
+from ..module_utils._capacity.usage import gpu_rows
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import host_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

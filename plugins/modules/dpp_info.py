@@ -74,14 +74,14 @@ query_result:
 
 from functools import partial
 
-from ..module_utils._domain.dpp import parse_selection
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.dpp import read_profiles
-from ..module_utils._waiting import side_by_side
+from ..module_utils._capacity.dpp import parse_selection
+from ..module_utils._capacity.io.dpp import read_profiles
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.io.waiting import side_by_side
+from ..module_utils._core.plan import Plan
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

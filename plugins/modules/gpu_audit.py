@@ -287,18 +287,18 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 
-from ..module_utils._audit import gather
-from ..module_utils._domain.audit import examine, first_broken_link, tally, why_it_fails
-from ..module_utils._domain.audit_request import DIRECT, parse_request
-from ..module_utils._domain.audit_rules import RULE_IDS, RULES
-from ..module_utils._domain.errors import PreconditionFailed
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.timestamps import format_time
-from ..module_utils._kube_options import kubernetes_spec, supervisor_spec
-from ..module_utils._options import vcenter_spec
+from ..module_utils._audit.io.gather import gather
+from ..module_utils._audit.request import DIRECT, parse_request
+from ..module_utils._audit.rule import examine, first_broken_link, tally, why_it_fails
+from ..module_utils._audit.rules import RULE_IDS, RULES
+from ..module_utils._core.errors import PreconditionFailed
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.timestamps import format_time
+from ..module_utils._kube_login.io.options import kubernetes_spec, supervisor_spec
 from ..module_utils._report import audit_lines, document
-from ..module_utils._report.files import parse_files, plan_files
-from ..module_utils._runner import Task, run
+from ..module_utils._report.io.files import parse_files, plan_files
+from ..module_utils._vcenter.io.options import vcenter_spec
 
 
 def make_plan(task: Task) -> Plan:

@@ -99,16 +99,16 @@ changes:
 
 from datetime import datetime, timezone
 
-from ..module_utils._domain.dpp import parse_selection
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.timestamps import format_time
-from ..module_utils._options import vcenter_spec
+from ..module_utils._capacity.dpp import parse_selection
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.timestamps import format_time
 from ..module_utils._report.capacity_lines import capacity_table
-from ..module_utils._report.files import open_report, parse_files, plan_files
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.report import read_report
+from ..module_utils._report.io.files import open_report, parse_files, plan_files
+from ..module_utils._report.io.vcenter import read_report
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

@@ -189,30 +189,30 @@ changes:
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..module_utils._domain import driver, driver_change, driver_rollout
-from ..module_utils._domain.driver import Installed
-from ..module_utils._domain.driver_image import require_method
-from ..module_utils._domain.driver_rollout import Windows
-from ..module_utils._domain.host import hosts_result, skipped, split_reachable
-from ..module_utils._domain.inventory import parse_write_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import host_write_spec, journal_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import current_run, open_vcenter
-from ..module_utils._vsphere.driver import read_installed, read_settled
-from ..module_utils._vsphere.driver_image import ImagePlan, plan_images
-from ..module_utils._vsphere.driver_rollout import (
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import whole_number
+from ..module_utils._rollout import driver, driver_change, driver_rollout
+from ..module_utils._rollout.driver import Installed
+from ..module_utils._rollout.driver_image import require_method
+from ..module_utils._rollout.driver_rollout import Windows
+from ..module_utils._rollout.io.driver import read_installed, read_settled
+from ..module_utils._rollout.io.driver_image import ImagePlan, plan_images
+from ..module_utils._rollout.io.driver_rollout import (
     Job,
     Remediation,
     lease_keeper,
     require_install_privileges,
     require_ready,
 )
-from ..module_utils._vsphere.host import survey_hosts
-from ..module_utils._vsphere.maintenance import read_status
-from ..module_utils._vsphere.rest_tasks import Patience
-from ..module_utils._vsphere.vlcm import clusters_with_image, read_image, standalone_with_image
+from ..module_utils._rollout.io.maintenance import read_status
+from ..module_utils._rollout.io.vlcm import clusters_with_image, read_image, standalone_with_image
+from ..module_utils._vcenter.host import hosts_result, skipped, split_reachable
+from ..module_utils._vcenter.inventory import parse_write_scope
+from ..module_utils._vcenter.io.host import survey_hosts
+from ..module_utils._vcenter.io.options import host_write_spec, journal_spec
+from ..module_utils._vcenter.io.rest_tasks import Patience
+from ..module_utils._vcenter.io.session import current_run, open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

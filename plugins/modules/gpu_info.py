@@ -95,14 +95,14 @@ query_result:
   type: raw
 """
 
-from ..module_utils._domain.host import problem_warnings
-from ..module_utils._domain.host_report import drift
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._options import host_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.host_report import read_host_rows
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._hosts.facts import drift
+from ..module_utils._hosts.io.facts import read_host_rows
+from ..module_utils._vcenter.host import problem_warnings
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import host_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

@@ -100,12 +100,12 @@ unmet:
       type: str
 """
 
-from ..module_utils._domain.gpu_node import node_summary, select_nodes
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.text import selector
-from ..module_utils._kube.gpu_node import read_gpu_nodes
-from ..module_utils._kube_options import kubernetes_spec, open_cluster
-from ..module_utils._runner import Task, run
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import selector
+from ..module_utils._kube.gpu_node import node_summary, select_nodes
+from ..module_utils._kube.io.gpu_node import read_gpu_nodes
+from ..module_utils._kube_login.io.options import kubernetes_spec, open_cluster
 
 
 def make_plan(task: Task) -> Plan:

@@ -232,14 +232,15 @@ unmet:
 from dataclasses import replace
 from functools import partial
 
-from ..module_utils._cli.helm import Helm, helm_session
-from ..module_utils._domain import gpu_sharing as sharing
-from ..module_utils._domain.documents import Json, merged
-from ..module_utils._domain.gpu_node import reported_host_drivers
-from ..module_utils._domain.gpu_operator import WantedOperator, wanted_operator
-from ..module_utils._domain.guest_driver import hosts_behind
-from ..module_utils._domain.node_upgrades import GPU_DRIVER
-from ..module_utils._domain.operator_change import (
+from ..module_utils._core.documents import Json, merged
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, Unmet
+from ..module_utils._core.text import whole_number
+from ..module_utils._kube.gpu_node import reported_host_drivers
+from ..module_utils._kube.io.client import Kube
+from ..module_utils._kube_login.io.options import Reached, open_cluster
+from ..module_utils._operators import sharing
+from ..module_utils._operators.change import (
     GpuStack,
     check_removal,
     guest_to_check,
@@ -251,12 +252,11 @@ from ..module_utils._domain.operator_change import (
     unmanaged_message,
     upgrade_policy,
 )
-from ..module_utils._domain.plan import Plan, Step, Unmet
-from ..module_utils._domain.text import whole_number
-from ..module_utils._kube import gpu_operator as objects
-from ..module_utils._kube.client import Kube
-from ..module_utils._kube_options import Reached, open_cluster
-from ..module_utils._operator_steps import (
+from ..module_utils._operators.gpu_operator import WantedOperator, wanted_operator
+from ..module_utils._operators.guest_driver import hosts_behind
+from ..module_utils._operators.io import gpu_operator as objects
+from ..module_utils._operators.io.helm import Helm, helm_session
+from ..module_utils._operators.io.steps import (
     followed_by,
     mend_record,
     operator_spec,
@@ -269,7 +269,7 @@ from ..module_utils._operator_steps import (
     supervisor_host_drivers,
     with_restart,
 )
-from ..module_utils._runner import Task, run
+from ..module_utils._operators.node_upgrades import GPU_DRIVER
 
 NOTHING: Json = {"operator": None, "first_install": False, "images": []}
 

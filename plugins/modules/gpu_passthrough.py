@@ -121,16 +121,16 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import passthrough
-from ..module_utils._domain.host import hosts_result, skipped
-from ..module_utils._domain.inventory import parse_write_scope
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._matching import ON_NO_MATCH, read_reachable, require_host_privilege, require_match
-from ..module_utils._options import host_write_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.host import read_hosts
-from ..module_utils._vsphere.passthrough import read_usage, update_passthrough
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._hosts import passthrough
+from ..module_utils._hosts.io.matching import ON_NO_MATCH, read_reachable, require_host_privilege, require_match
+from ..module_utils._hosts.io.passthrough import read_usage, update_passthrough
+from ..module_utils._vcenter.host import hosts_result, skipped
+from ..module_utils._vcenter.inventory import parse_write_scope
+from ..module_utils._vcenter.io.host import read_hosts
+from ..module_utils._vcenter.io.options import host_write_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

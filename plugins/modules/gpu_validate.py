@@ -169,10 +169,22 @@ unmet:
 
 from contextlib import suppress
 
-from ..module_utils._domain.documents import Json
-from ..module_utils._domain.errors import GpuopsError, NotFound, PermissionDenied
-from ..module_utils._domain.gpu_probe import PASSED, Place
-from ..module_utils._domain.gpu_validation import (
+from ..module_utils._core.documents import Json
+from ..module_utils._core.errors import GpuopsError, NotFound, PermissionDenied
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._kube.io.client import Kube
+from ..module_utils._kube_login.io.options import kubernetes_spec, open_cluster
+from ..module_utils._operators.io.validation import (
+    admitted_place,
+    has_namespace,
+    read_licenses,
+    read_survey,
+    run_probes,
+    wait_for_gpus,
+)
+from ..module_utils._operators.probe import PASSED, Place
+from ..module_utils._operators.validation import (
     NO_OPERATOR,
     Expectation,
     Survey,
@@ -190,18 +202,6 @@ from ..module_utils._domain.gpu_validation import (
     refuse_dra,
     unprobed_rows,
 )
-from ..module_utils._domain.plan import Plan
-from ..module_utils._kube.client import Kube
-from ..module_utils._kube.gpu_validation import (
-    admitted_place,
-    has_namespace,
-    read_licenses,
-    read_survey,
-    run_probes,
-    wait_for_gpus,
-)
-from ..module_utils._kube_options import kubernetes_spec, open_cluster
-from ..module_utils._runner import Task, run
 
 
 def make_plan(task: Task) -> Plan:

@@ -170,15 +170,16 @@ changes:
 
 from typing import Any
 
-from ..module_utils._domain import pool_report, vm_pool
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.pool_moves import forecast
-from ..module_utils._options import host_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.vm_pool import PoolRun, read_membership, read_pool
-from ..module_utils._vsphere.vm_privileges import require_power_privileges
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import host_spec
+from ..module_utils._vcenter.io.session import open_vcenter
+from ..module_utils._vms import pool as vm_pool
+from ..module_utils._vms import pool_report
+from ..module_utils._vms.io.pool import PoolRun, read_membership, read_pool
+from ..module_utils._vms.io.privileges import require_power_privileges
+from ..module_utils._vms.pool_moves import forecast
 
 
 def make_plan(task: Task) -> Plan:

@@ -75,15 +75,15 @@ query_result:
   type: raw
 """
 
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.resync import VSAN_MODES
-from ..module_utils._options import host_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.evacuation import read_evacuations, with_storage
-from ..module_utils._vsphere.host import survey_host_states
-from ..module_utils._vsphere.resync import read_storage
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._rollout.io.evacuation import read_evacuations, with_storage
+from ..module_utils._rollout.io.resync import read_storage
+from ..module_utils._rollout.resync import VSAN_MODES
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.host import survey_host_states
+from ..module_utils._vcenter.io.options import host_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

@@ -137,23 +137,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import maintenance
-from ..module_utils._domain.errors import GpuopsError
-from ..module_utils._domain.evacuation import outage_row, vm_row
-from ..module_utils._domain.host import require_settled, split_reachable
-from ..module_utils._domain.inventory import parse_named_hosts
-from ..module_utils._domain.journal import CONTRARY
-from ..module_utils._domain.maintenance import HostStatus, Run
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.resync import VSAN_MODES
-from ..module_utils._domain.text import optional_number, whole_number
-from ..module_utils._domain.vm import Vm
-from ..module_utils._options import host_write_spec, journal_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import current_run, open_vcenter
-from ..module_utils._vsphere.evacuation import check_batches
-from ..module_utils._vsphere.journal import Lease
-from ..module_utils._vsphere.maintenance import (
+from ..module_utils._core.errors import GpuopsError
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._core.text import optional_number, whole_number
+from ..module_utils._rollout import maintenance
+from ..module_utils._rollout.evacuation import outage_row, vm_row
+from ..module_utils._rollout.io.evacuation import check_batches
+from ..module_utils._rollout.io.maintenance import (
     enter_maintenance,
     leave_maintenance,
     naming_vms_off,
@@ -162,9 +153,18 @@ from ..module_utils._vsphere.maintenance import (
     read_status,
     release_lease,
 )
-from ..module_utils._vsphere.pinned_vms import read_marked_vms, read_vms_off
-from ..module_utils._vsphere.resync import read_nodes
-from ..module_utils._vsphere.vcenter import VCenter
+from ..module_utils._rollout.io.pinned_vms import read_marked_vms, read_vms_off
+from ..module_utils._rollout.io.resync import read_nodes
+from ..module_utils._rollout.maintenance import HostStatus, Run
+from ..module_utils._rollout.resync import VSAN_MODES
+from ..module_utils._vcenter.host import require_settled, split_reachable
+from ..module_utils._vcenter.inventory import parse_named_hosts
+from ..module_utils._vcenter.io.journal import Lease
+from ..module_utils._vcenter.io.options import host_write_spec, journal_spec
+from ..module_utils._vcenter.io.session import current_run, open_vcenter
+from ..module_utils._vcenter.io.vcenter import VCenter
+from ..module_utils._vcenter.journal import CONTRARY
+from ..module_utils._vcenter.vm import Vm
 
 Stops = dict[str, list[Vm]]
 

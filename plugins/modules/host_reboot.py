@@ -104,19 +104,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import reboot
-from ..module_utils._domain.host import split_reachable
-from ..module_utils._domain.inventory import parse_named_hosts
-from ..module_utils._domain.maintenance import doubt, refuse_foreign_maintenance, refuse_live_jobs
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import host_write_spec, journal_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import current_run, open_vcenter
-from ..module_utils._vsphere.host import read_hosts
-from ..module_utils._vsphere.maintenance import naming_vms_off, read_status
-from ..module_utils._vsphere.reboot import Rebooting, begin_reboot
-from ..module_utils._waiting import side_by_side
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.io.waiting import side_by_side
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._core.text import whole_number
+from ..module_utils._rollout import reboot
+from ..module_utils._rollout.io.maintenance import naming_vms_off, read_status
+from ..module_utils._rollout.io.reboot import Rebooting, begin_reboot
+from ..module_utils._rollout.maintenance import doubt, refuse_foreign_maintenance, refuse_live_jobs
+from ..module_utils._vcenter.host import split_reachable
+from ..module_utils._vcenter.inventory import parse_named_hosts
+from ..module_utils._vcenter.io.host import read_hosts
+from ..module_utils._vcenter.io.options import host_write_spec, journal_spec
+from ..module_utils._vcenter.io.session import current_run, open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

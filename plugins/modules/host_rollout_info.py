@@ -131,23 +131,23 @@ query_result:
 from dataclasses import replace
 from functools import partial
 
-from ..module_utils._domain.errors import PreconditionFailed
-from ..module_utils._domain.evacuation import assuming, outage_row, require_tools
-from ..module_utils._domain.host import skipped
-from ..module_utils._domain.inventory import parse_write_scope
-from ..module_utils._domain.maintenance import HostStatus, doubt, refuse_live_jobs, why_foreign
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.reboot import require_rebootable
-from ..module_utils._domain.resync import VSAN_MODES
-from ..module_utils._domain.rollout import left_behind, plan_rollout, still_moving
-from ..module_utils._domain.text import name_list, whole_number
-from ..module_utils._options import host_spec, journal_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import current_run, open_vcenter
-from ..module_utils._vsphere.evacuation import check_batches
-from ..module_utils._vsphere.maintenance import naming_vms_off, read_peers, read_status
-from ..module_utils._vsphere.pinned_vms import read_vms_off
-from ..module_utils._waiting import wait_until
+from ..module_utils._core.errors import PreconditionFailed
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.io.waiting import wait_until
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import name_list, whole_number
+from ..module_utils._rollout.batches import left_behind, plan_rollout, still_moving
+from ..module_utils._rollout.evacuation import assuming, outage_row, require_tools
+from ..module_utils._rollout.io.evacuation import check_batches
+from ..module_utils._rollout.io.maintenance import naming_vms_off, read_peers, read_status
+from ..module_utils._rollout.io.pinned_vms import read_vms_off
+from ..module_utils._rollout.maintenance import HostStatus, doubt, refuse_live_jobs, why_foreign
+from ..module_utils._rollout.reboot import require_rebootable
+from ..module_utils._rollout.resync import VSAN_MODES
+from ..module_utils._vcenter.host import skipped
+from ..module_utils._vcenter.inventory import parse_write_scope
+from ..module_utils._vcenter.io.options import host_spec, journal_spec
+from ..module_utils._vcenter.io.session import current_run, open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

@@ -280,18 +280,18 @@ unmet:
       type: str
 """
 
-from ..module_utils._domain.documents import name_of
-from ..module_utils._domain.kubeflow import left_after_removal, wanted_kubeflow
-from ..module_utils._domain.kubeflow_images import find_images
-from ..module_utils._domain.kubeflow_installed import Record
-from ..module_utils._domain.kubeflow_objects import is_ours
-from ..module_utils._domain.kubeflow_release import components_running, recognised_version
-from ..module_utils._domain.plan import Plan
-from ..module_utils._kube.kubeflow import read_deployments, read_record
-from ..module_utils._kube_options import kubernetes_spec, open_cluster
-from ..module_utils._kubeflow_install import plan_install
-from ..module_utils._kubeflow_removal import NOTHING, plan_removal
-from ..module_utils._runner import Task, run
+from ..module_utils._core.documents import name_of
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._kube_login.io.options import kubernetes_spec, open_cluster
+from ..module_utils._kubeflow.declaration import left_after_removal, wanted_kubeflow
+from ..module_utils._kubeflow.images import find_images
+from ..module_utils._kubeflow.installed import Record
+from ..module_utils._kubeflow.io.cluster import read_deployments, read_record
+from ..module_utils._kubeflow.io.install import plan_install
+from ..module_utils._kubeflow.io.removal import NOTHING, plan_removal
+from ..module_utils._kubeflow.objects import is_ours
+from ..module_utils._kubeflow.release import components_running, recognised_version
 
 
 def make_plan(task: Task) -> Plan:

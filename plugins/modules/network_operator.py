@@ -177,9 +177,26 @@ unmet:
 from dataclasses import replace
 from functools import partial
 
-from ..module_utils._cli.helm import Helm, helm_session
-from ..module_utils._domain.documents import Json, dig
-from ..module_utils._domain.network_operator import (
+from ..module_utils._core.documents import Json, dig
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, Unmet
+from ..module_utils._core.text import whole_number
+from ..module_utils._kube.io.client import Kube
+from ..module_utils._kube_login.io.options import Reached, open_cluster
+from ..module_utils._operators.io import network_operator as objects
+from ..module_utils._operators.io.helm import Helm, helm_session
+from ..module_utils._operators.io.steps import (
+    mend_record,
+    operator_spec,
+    plan_with_chart,
+    read_installation,
+    release_steps,
+    removal_steps,
+    require_kept,
+    require_removed,
+    with_restart,
+)
+from ..module_utils._operators.network_operator import (
     POLICY_NAME,
     NetworkStack,
     WantedNetwork,
@@ -193,25 +210,8 @@ from ..module_utils._domain.network_operator import (
     upgrade_policy,
     wanted_network,
 )
-from ..module_utils._domain.node_upgrades import NIC_DRIVER
-from ..module_utils._domain.plan import Plan, Step, Unmet
-from ..module_utils._domain.rdma_node import too_few_cards
-from ..module_utils._domain.text import whole_number
-from ..module_utils._kube import network_operator as objects
-from ..module_utils._kube.client import Kube
-from ..module_utils._kube_options import Reached, open_cluster
-from ..module_utils._operator_steps import (
-    mend_record,
-    operator_spec,
-    plan_with_chart,
-    read_installation,
-    release_steps,
-    removal_steps,
-    require_kept,
-    require_removed,
-    with_restart,
-)
-from ..module_utils._runner import Task, run
+from ..module_utils._operators.node_upgrades import NIC_DRIVER
+from ..module_utils._operators.rdma_node import too_few_cards
 
 NOTHING: Json = {"operator": None, "images": []}
 

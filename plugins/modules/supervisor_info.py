@@ -59,16 +59,16 @@ query_result:
 
 from typing import Any
 
-from ..module_utils._domain.errors import NotFound, PermissionDenied, TaskFailed, Unsupported
-from ..module_utils._domain.inventory import Scope, parse_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.supervisor import Supervisor
-from ..module_utils._domain.text import natural_key
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.supervisor import read_endpoint, read_namespace_homes, read_supervisors
-from ..module_utils._vsphere.vcenter import VCenter
+from ..module_utils._core.errors import NotFound, PermissionDenied, TaskFailed, Unsupported
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import natural_key
+from ..module_utils._supervisor.io.supervisor import read_endpoint, read_namespace_homes, read_supervisors
+from ..module_utils._supervisor.supervisor import Supervisor
+from ..module_utils._vcenter.inventory import Scope, parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
+from ..module_utils._vcenter.io.vcenter import VCenter
 
 
 def zone_rows(vcenter: VCenter, supervisor: Supervisor) -> list[dict[str, Any]] | None:

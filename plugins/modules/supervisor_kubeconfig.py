@@ -86,14 +86,14 @@ unmet:
 import os
 from datetime import datetime, timezone
 
-from ..module_utils._domain.documents import Json
-from ..module_utils._domain.kubeconfig import Access, can_stand_in, expiry_text
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.text import quoted_text
-from ..module_utils._kube.client import is_accepted
-from ..module_utils._kube.kubeconfig import saved_login, write_kubeconfig
-from ..module_utils._kube_options import open_login, supervisor_spec
-from ..module_utils._runner import Task, run
+from ..module_utils._core.documents import Json
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._core.text import quoted_text
+from ..module_utils._kube.io.client import is_accepted
+from ..module_utils._kube.io.kubeconfig import saved_login, write_kubeconfig
+from ..module_utils._kube.kubeconfig import Access, can_stand_in, expiry_text
+from ..module_utils._kube_login.io.options import open_login, supervisor_spec
 
 
 def view(access: Access | None) -> Json:

@@ -127,20 +127,20 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import release_library as rules
-from ..module_utils._domain.errors import TaskFailed
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.release_library import Library, Request
-from ..module_utils._domain.supervisor import only_supervisor
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere import release_library as adapter
-from ..module_utils._vsphere.library import read_library_names
-from ..module_utils._vsphere.rest import Rest
-from ..module_utils._vsphere.supervisor import require_supervisors
+from ..module_utils._core.errors import TaskFailed
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._core.text import whole_number
+from ..module_utils._supervisor import release_library as rules
+from ..module_utils._supervisor.io import release_library as adapter
+from ..module_utils._supervisor.io.library import read_library_names
+from ..module_utils._supervisor.io.supervisor import require_supervisors
+from ..module_utils._supervisor.release_library import Library, Request
+from ..module_utils._supervisor.supervisor import only_supervisor
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.rest import Rest
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def find_library(rest: Rest, names: Mapping[str, str], request: Request) -> Library | None:

@@ -120,18 +120,18 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import namespace
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.namespace import Namespace
-from ..module_utils._domain.plan import Plan, Step, require_nothing_left
-from ..module_utils._domain.supervisor import home_supervisor
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.namespace import await_namespace, read_catalogue, read_namespace, write_namespace
-from ..module_utils._vsphere.namespace_contents import read_contents
-from ..module_utils._vsphere.supervisor import require_supervisors
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, require_nothing_left
+from ..module_utils._core.text import whole_number
+from ..module_utils._supervisor import namespace
+from ..module_utils._supervisor.io.namespace import await_namespace, read_catalogue, read_namespace, write_namespace
+from ..module_utils._supervisor.io.namespace_contents import read_contents
+from ..module_utils._supervisor.io.supervisor import require_supervisors
+from ..module_utils._supervisor.namespace import Namespace
+from ..module_utils._supervisor.supervisor import home_supervisor
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

@@ -318,20 +318,20 @@ unmet:
       type: str
 """
 
-from ..module_utils._domain.documents import Json, is_terminating
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.text import whole_number
-from ..module_utils._domain.tkg_change import deletion_lines, diff_view, plan_cluster, refuse_wrapped
-from ..module_utils._domain.tkg_cluster import WantedCluster, wanted_cluster
-from ..module_utils._domain.tkg_status import node_changes, observed_summary, refuse_second_upgrade, summary
-from ..module_utils._domain.tkg_tkc import topology_of
-from ..module_utils._files import read_ca
-from ..module_utils._kube import tkg_cluster as clusters
-from ..module_utils._kube.client import Kube
-from ..module_utils._kube.tkg_api import api_of, discover
-from ..module_utils._kube.tkg_catalog import read_catalog
-from ..module_utils._kube_options import kubernetes_spec, open_supervisor
-from ..module_utils._runner import Task, run
+from ..module_utils._core.documents import Json, is_terminating
+from ..module_utils._core.io.files import read_ca
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._core.text import whole_number
+from ..module_utils._kube.io.client import Kube
+from ..module_utils._kube_login.io.options import kubernetes_spec, open_supervisor
+from ..module_utils._tkg.change import deletion_lines, diff_view, plan_cluster, refuse_wrapped
+from ..module_utils._tkg.cluster import WantedCluster, wanted_cluster
+from ..module_utils._tkg.io import cluster as clusters
+from ..module_utils._tkg.io.catalog import read_catalog
+from ..module_utils._tkg.io.discovery import api_of, discover
+from ..module_utils._tkg.status import node_changes, observed_summary, refuse_second_upgrade, summary
+from ..module_utils._tkg.tkc import topology_of
 
 STATE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
 VOLUME = {

@@ -140,17 +140,17 @@ unmet:
       type: str
 """
 
-from ..module_utils._domain.documents import Json
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.text import optional_number, selector, whole_number
-from ..module_utils._domain.tkg_catalog import Catalog
-from ..module_utils._domain.tkg_cluster import vsphere_namespace
-from ..module_utils._domain.tkg_status import observed_summary
-from ..module_utils._kube.tkg_api import discover
-from ..module_utils._kube.tkg_catalog import read_vm_classes
-from ..module_utils._kube.tkg_cluster import observe_all, wait_for_progress
-from ..module_utils._kube_options import kubernetes_spec, open_supervisor
-from ..module_utils._runner import Task, run
+from ..module_utils._core.documents import Json
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import optional_number, selector, whole_number
+from ..module_utils._kube_login.io.options import kubernetes_spec, open_supervisor
+from ..module_utils._tkg.catalog import Catalog
+from ..module_utils._tkg.cluster import vsphere_namespace
+from ..module_utils._tkg.io.catalog import read_vm_classes
+from ..module_utils._tkg.io.cluster import observe_all, wait_for_progress
+from ..module_utils._tkg.io.discovery import discover
+from ..module_utils._tkg.status import observed_summary
 
 
 def make_plan(task: Task) -> Plan:

@@ -264,15 +264,15 @@ cluster:
 
 from typing import Any
 
-from ..module_utils._cli.tanzu import tanzu_session
-from ..module_utils._cli.tanzu_files import read_config_file
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.standalone_change import require_context
-from ..module_utils._domain.standalone_cluster import PLATFORMS, identity_of, wanted_standalone
-from ..module_utils._domain.standalone_config import HIDDEN, SECRET_OPTIONS, is_secret, secret_variables
-from ..module_utils._domain.text import quoted_text, whole_number
-from ..module_utils._runner import Task, run
-from ..module_utils._standalone import plan_absent, plan_present
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import quoted_text, whole_number
+from ..module_utils._tkg_standalone.change import require_context
+from ..module_utils._tkg_standalone.cluster import PLATFORMS, identity_of, wanted_standalone
+from ..module_utils._tkg_standalone.config import HIDDEN, SECRET_OPTIONS, is_secret, secret_variables
+from ..module_utils._tkg_standalone.io.plans import plan_absent, plan_present
+from ..module_utils._tkg_standalone.io.tanzu import tanzu_session
+from ..module_utils._tkg_standalone.io.tanzu_files import read_config_file
 
 MACHINES: dict[str, Any] = {
     "replicas": {"type": "int"},

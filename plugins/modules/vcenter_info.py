@@ -45,11 +45,11 @@ query_result:
   type: raw
 """
 
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

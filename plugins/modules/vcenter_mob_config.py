@@ -92,13 +92,13 @@ import os
 from functools import partial
 from pathlib import Path
 
-from ..module_utils._cli import vpxd
-from ..module_utils._cli.vpxd_service import Service, why_down
-from ..module_utils._domain.errors import PreconditionFailed
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.text import quoted_text, whole_number
-from ..module_utils._domain.vpxd_config import SETTING, read_setting, with_setting
-from ..module_utils._runner import Task, run
+from ..module_utils._core.errors import PreconditionFailed
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._core.text import quoted_text, whole_number
+from ..module_utils._mob.io import vpxd
+from ..module_utils._mob.io.vpxd_service import Service, why_down
+from ..module_utils._mob.vpxd_config import SETTING, read_setting, with_setting
 
 
 def make_plan(task: Task) -> Plan:

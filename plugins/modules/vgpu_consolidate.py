@@ -104,19 +104,19 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import consolidation
-from ..module_utils._domain.consolidation import Move
-from ..module_utils._domain.errors import InvalidInput
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan, Step, require_nothing_left
-from ..module_utils._domain.supply import possible_vgpu
-from ..module_utils._domain.text import one_name, optional_number, whole_number
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.capacity import read_loads, vgpu_subjects
-from ..module_utils._vsphere.consolidation import move_next, read_seats, require_privileges
-from ..module_utils._vsphere.vgpu_migration import read_migration
+from ..module_utils._capacity.io.capacity import read_loads, vgpu_subjects
+from ..module_utils._core.errors import InvalidInput
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, require_nothing_left
+from ..module_utils._core.text import one_name, optional_number, whole_number
+from ..module_utils._gpu.host_support import possible_vgpu
+from ..module_utils._hosts.io.vgpu_migration import read_migration
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
+from ..module_utils._vms import consolidation
+from ..module_utils._vms.consolidation import Move
+from ..module_utils._vms.io.consolidation import move_next, read_seats, require_privileges
 
 
 def make_plan(done: list[Move], task: Task) -> Plan:

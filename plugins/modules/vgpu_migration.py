@@ -90,21 +90,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import vgpu_migration as migration
-from ..module_utils._domain.errors import NotFound
-from ..module_utils._domain.inventory import Entity, parse_scope
-from ..module_utils._domain.plan import Plan, Step, require_nothing_left
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.soap import Soap
-from ..module_utils._vsphere.vgpu_migration import (
+from ..module_utils._core.errors import NotFound
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, require_nothing_left
+from ..module_utils._core.text import whole_number
+from ..module_utils._hosts import vgpu_migration as migration
+from ..module_utils._hosts.io.vgpu_migration import (
     read_hot_migration,
     read_migration,
     write_drs_options,
     write_hot_migration,
 )
+from ..module_utils._vcenter.inventory import Entity, parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
+from ..module_utils._vcenter.io.soap import Soap
 
 
 def plan_settings(soap: Soap, cluster: Entity | None, request: migration.Request, timeout: int) -> Plan:

@@ -55,12 +55,12 @@ query_result:
   type: raw
 """
 
-from ..module_utils._domain.plan import Plan
-from ..module_utils._domain.text import near_names, selector
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.vm_class import read_classes
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import near_names, selector
+from ..module_utils._supervisor.io.vm_class import read_classes
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

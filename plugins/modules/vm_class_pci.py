@@ -131,15 +131,15 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import vm_class
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan, Step
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.supervisor import read_supervisor_hosts
-from ..module_utils._vsphere.vm_class import confirm_class, read_class, write_class
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step
+from ..module_utils._core.text import whole_number
+from ..module_utils._supervisor import vm_class
+from ..module_utils._supervisor.io.supervisor import read_supervisor_hosts
+from ..module_utils._supervisor.io.vm_class import confirm_class, read_class, write_class
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

@@ -141,21 +141,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import vm_gpu
-from ..module_utils._domain.gpu_devices import parse_device_request, wanted_devices
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan, Step, require_nothing_left
-from ..module_utils._domain.supply import judge_supply
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import journal_spec, vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import current_run, open_vcenter
-from ..module_utils._vsphere.host import survey_hosts
-from ..module_utils._vsphere.journal import Lease, read_vm_entries
-from ..module_utils._vsphere.vm_gpu import Restart, read_machine, reconfigure
-from ..module_utils._vsphere.vm_placement import read_start_hosts, with_their_clusters
-from ..module_utils._vsphere.vm_privileges import require_restart_privileges
-from ..module_utils._vsphere.vm_selection import find_vm
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, require_nothing_left
+from ..module_utils._core.text import whole_number
+from ..module_utils._gpu.devices import parse_device_request, wanted_devices
+from ..module_utils._gpu.host_support import judge_supply
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.host import survey_hosts
+from ..module_utils._vcenter.io.journal import Lease, read_vm_entries
+from ..module_utils._vcenter.io.options import journal_spec, vcenter_spec
+from ..module_utils._vcenter.io.session import current_run, open_vcenter
+from ..module_utils._vms import devices as vm_gpu
+from ..module_utils._vms.io.devices import Restart, read_machine, reconfigure
+from ..module_utils._vms.io.placement import read_start_hosts, with_their_clusters
+from ..module_utils._vms.io.privileges import require_restart_privileges
+from ..module_utils._vms.io.selection import find_vm
 
 
 def make_plan(task: Task) -> Plan:

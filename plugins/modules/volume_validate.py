@@ -74,15 +74,15 @@ unmet:
   elements: dict
 """
 
-from ..module_utils._domain import volume_probe
-from ..module_utils._domain.documents import name_of
-from ..module_utils._domain.errors import NotFound
-from ..module_utils._domain.gpu_probe import NOT_TESTED, PASSED
-from ..module_utils._domain.plan import Plan
-from ..module_utils._kube.gpu_validation import has_namespace
-from ..module_utils._kube.volume_probe import claim_volume, read_classes
-from ..module_utils._kube_options import kubernetes_spec, open_cluster
-from ..module_utils._runner import Task, run
+from ..module_utils._core.documents import name_of
+from ..module_utils._core.errors import NotFound
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._kube_login.io.options import kubernetes_spec, open_cluster
+from ..module_utils._operators.io.validation import has_namespace
+from ..module_utils._operators.probe import NOT_TESTED, PASSED
+from ..module_utils._storage import volume_probe
+from ..module_utils._storage.io.volume_probe import claim_volume, read_classes
 
 
 def make_plan(task: Task) -> Plan:

@@ -115,20 +115,20 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import vsan_policy
-from ..module_utils._domain.inventory import Scope, parse_scope
-from ..module_utils._domain.plan import Plan, Step, require_nothing_left
-from ..module_utils._domain.text import whole_number
-from ..module_utils._domain.vsan_policy import StoragePolicy
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.namespace import await_namespace
-from ..module_utils._vsphere.policy_bindings import bind_policy, read_namespaces
-from ..module_utils._vsphere.supervisor import read_namespace_homes
-from ..module_utils._vsphere.vcenter import VCenter
-from ..module_utils._vsphere.vsan import read_vsan_of_each
-from ..module_utils._vsphere.vsan_policy import read_policies, read_users, write_policy
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, require_nothing_left
+from ..module_utils._core.text import whole_number
+from ..module_utils._storage import vsan_policy
+from ..module_utils._storage.io.policy_bindings import bind_policy, read_namespaces
+from ..module_utils._storage.io.vsan import read_vsan_of_each
+from ..module_utils._storage.io.vsan_policy import read_policies, read_users, write_policy
+from ..module_utils._storage.vsan_policy import StoragePolicy
+from ..module_utils._supervisor.io.namespace import await_namespace
+from ..module_utils._supervisor.io.supervisor import read_namespace_homes
+from ..module_utils._vcenter.inventory import Scope, parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
+from ..module_utils._vcenter.io.vcenter import VCenter
 
 
 def make_plan(task: Task) -> Plan:

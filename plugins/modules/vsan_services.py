@@ -150,15 +150,15 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._domain import vsan
-from ..module_utils._domain.errors import InvalidInput
-from ..module_utils._domain.inventory import parse_scope
-from ..module_utils._domain.plan import Plan, Step, require_nothing_left
-from ..module_utils._domain.text import whole_number
-from ..module_utils._options import vcenter_spec
-from ..module_utils._runner import Task, run
-from ..module_utils._session import open_vcenter
-from ..module_utils._vsphere.vsan_change import VsanChange
+from ..module_utils._core.errors import InvalidInput
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan, Step, require_nothing_left
+from ..module_utils._core.text import whole_number
+from ..module_utils._storage import vsan
+from ..module_utils._storage.io.vsan_change import VsanChange
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:

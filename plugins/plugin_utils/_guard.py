@@ -10,7 +10,7 @@ from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 from jinja2 import TemplateError
 
-from ..module_utils._unexpected import failure_of
+from ..module_utils._core.io.unexpected import failure_of
 
 # Ansible explains these itself, and steers by some of them.
 ANSIBLES_OWN = (AnsibleError, TemplateError)

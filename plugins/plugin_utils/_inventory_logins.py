@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._domain.connection import Connection
-from ..module_utils._domain.text import folded
+from ..module_utils._core.connection import Connection
+from ..module_utils._core.text import folded
 
 _LOGINS: dict[tuple[str, str], Connection] = {}
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.parsing.vault import VaultLib, VaultSecret
 
-from ..module_utils._domain.secrecy import with_secrets_replaced
+from ..module_utils._core.redaction import with_secrets_replaced
 
 PREFIX = "sealed for this run: "
 

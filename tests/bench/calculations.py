@@ -6,18 +6,19 @@ import random
 import time
 from collections.abc import Callable, Sequence
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import capacity, consolidation
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity import Subject, Target
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity_figures import estimate_targets
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.dpp import Selection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.estimate import estimate_host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_card import room_on
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_load import load_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_usage import gpu_rows
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host import Host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import Entity
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.packing import Bin
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm import Vm
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity import rows as capacity
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.card import room_on
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.dpp import Selection
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.estimate import estimate_host
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.figures import estimate_targets
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.load import load_hosts
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.rows import Subject, Target
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.usage import gpu_rows
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.host import Host
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import Entity
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.vm import Vm
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms import consolidation
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.packing import Bin
 from ansible_collections.gpuops.vsphere.tests.bench.exhaustive import optimum, planned, ragged_bins, random_bins
 from ansible_collections.gpuops.vsphere.tests.bench.tables import table, verdict
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import host_with

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...plugins.module_utils._vsphere.host import PATHS
+from ...plugins.module_utils._vcenter.io.host import PATHS
 from .fleets import CLUSTER, GPU, GPUS, PROFILES, Fleet, passthrough_fleet, vgpu_fleet
 from .measuring import Client
 

@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 from itertools import combinations
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.packing import Bin, hosts_to_empty
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.packing import Bin, hosts_to_empty
 
 Outcome = tuple[int, int]
 

@@ -8,7 +8,7 @@ import statistics
 from collections.abc import Sequence
 from contextlib import closing
 
-from ...plugins.module_utils._waiting import LONGEST_POLL_SECONDS
+from ...plugins.module_utils._core.io.waiting import LONGEST_POLL_SECONDS
 from .cases import MOST_SECONDS_PER_BATCH, PLAYBOOK, TARGET_LATENCY_MS
 from .fleets import CLUSTER, GPUS, rollout_fleet
 from .measuring import Client, LabProcess, Run, progress

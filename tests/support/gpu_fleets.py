@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.device import Graphics, PciDevice
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_load import load_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_models import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.load import load_hosts
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.models import (
     MODEL_BY_DEVICE,
     MODEL_BY_FAMILY,
     profile_names,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host import Host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import Entity, HostRef
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm import Vm
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import Graphics, PciDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.host import Host
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import Entity, HostRef
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.vm import Vm
 
 CLUSTER = Entity("cluster", "domain-c1", "GPU", None)
 

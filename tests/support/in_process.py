@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _waiting
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting as _waiting
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import DEMO_FLEET, Switches, VCenter
 
 CONNECTION_VARIABLES = ("HOST", "USER", "PASSWORD", "PORT", "VALIDATE_CERTS", "CA_PATH", "PROXY_HOST", "PROXY_PORT")

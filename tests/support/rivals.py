@@ -12,7 +12,7 @@ import traceback
 import warnings
 from types import SimpleNamespace
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _waiting
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting as _waiting
 
 PATIENCE_SECONDS = 120
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere import sdk
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io import sdk
 
 # These expect DirectPath Profiles, or vCenter's own figures. A name stands for all its cases, unless it gives one.
 NEED_THE_NEW_SDK = {

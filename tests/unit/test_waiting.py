@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import GpuopsError
-from ansible_collections.gpuops.vsphere.plugins.module_utils._waiting import Transient, wait_until
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import GpuopsError
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io.waiting import Transient, wait_until
 
 
 @pytest.mark.parametrize(("timeout", "error_code"), [(0, "connection"), (10, "timeout")])

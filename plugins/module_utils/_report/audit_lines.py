@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._domain.audit import ERROR, INFO, WARNING, first_broken_link, tally
-from .._domain.text import counted, listing
+from .._audit.rule import ERROR, INFO, WARNING, first_broken_link, tally
+from .._core.text import counted, listing
 from .document import Row
 from .view import printable
 

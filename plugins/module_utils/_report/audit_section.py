@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._domain.audit import ERROR, WARNING, first_broken_link, tally
-from .._domain.text import counted
+from .._audit.rule import ERROR, WARNING, first_broken_link, tally
+from .._core.text import counted
 from .audit_lines import grouped, headline
 from .document import Row
 from .markup import Content, Html, name, tag

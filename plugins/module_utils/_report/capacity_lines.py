@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._domain.host import UNREADABLE
-from .._domain.text import counted, listing
+from .._core.text import counted, listing
+from .._vcenter.host import UNREADABLE
 from . import view
 from .document import Report, Row, applies
 from .terminal import table

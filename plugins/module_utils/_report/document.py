@@ -10,10 +10,10 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .._domain.errors import InvalidInput, Unsupported
-from .._domain.host import Host
-from .._domain.host_report import drift, host_row
-from .._domain.text import natural_key
+from .._core.errors import InvalidInput, Unsupported
+from .._core.text import natural_key
+from .._hosts.facts import drift, host_row
+from .._vcenter.host import Host
 
 Row = dict[str, Any]
 Report = dict[str, Any]

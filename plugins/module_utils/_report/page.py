@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from .._domain.text import counted
+from .._core.text import counted
 from . import audit_section, heat_map, view
 from .document import Report, Row
 from .markup import Content, Html, name, table, tag

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 
-from .._domain.text import listing
+from .._core.text import listing
 from .document import FIGURES, Report, Row, applies
 
 STANDALONE = "Standalone hosts"

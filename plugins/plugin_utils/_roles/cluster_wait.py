@@ -7,8 +7,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._domain.text import boolean, whole_number
-from ...module_utils._domain.tkg_status import ONLY_PLANNED
+from ...module_utils._core.text import boolean, whole_number
+from ...module_utils._tkg.status import ONLY_PLANNED
 from .common import Options
 
 DEFAULT_TIMEOUT = 1800

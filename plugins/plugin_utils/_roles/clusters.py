@@ -8,9 +8,9 @@ from typing import Any
 
 from ansible import constants
 
-from ...module_utils._domain.errors import InvalidInput
-from ...module_utils._domain.standalone_cluster import PLATFORMS
-from ...module_utils._domain.text import FALSE_WORDS, TRUE_WORDS, boolean, listing, near_names, one_name
+from ...module_utils._core.errors import InvalidInput
+from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS, boolean, listing, near_names, one_name
+from ...module_utils._tkg_standalone.cluster import PLATFORMS
 from .._sealing import sealed
 from .._site_file.shapes import keys_of, module_options
 from .common import Options, fingerprint, given, mapping, mappings, module_results, named_items, outcome, scope_of

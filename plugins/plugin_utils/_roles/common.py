@@ -7,8 +7,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.errors import InvalidInput
-from ...module_utils._domain.text import one_name
+from ...module_utils._core.errors import InvalidInput
+from ...module_utils._core.text import one_name
 
 Options = dict[str, Any]
 

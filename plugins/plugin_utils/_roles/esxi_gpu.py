@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.errors import InvalidInput
-from ...module_utils._domain.host_groups import CONTROLLER_NAMES
-from ...module_utils._domain.text import (
+from ...module_utils._core.errors import InvalidInput
+from ...module_utils._core.text import (
     boolean,
     counted,
     folded,
@@ -18,6 +17,7 @@ from ...module_utils._domain.text import (
     selector,
     whole_number,
 )
+from ...module_utils._hosts.groups import CONTROLLER_NAMES
 from .._sealing import sealed
 from .common import Options, fingerprint, given, mapping, module_results, outcome, scope_of
 

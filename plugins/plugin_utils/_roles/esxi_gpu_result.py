@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.text import listing
+from ...module_utils._core.text import listing
 from .common import Options, module_results, outcome
 from .esxi_gpu import pending_hosts
 

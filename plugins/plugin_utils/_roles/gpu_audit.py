@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils._domain.audit import why_it_fails
-from ...module_utils._domain.audit_request import POLICY_SETTINGS, parse_fail_on
-from ...module_utils._domain.text import as_list, boolean, folded
+from ...module_utils._audit.request import POLICY_SETTINGS, parse_fail_on
+from ...module_utils._audit.rule import why_it_fails
+from ...module_utils._core.text import as_list, boolean, folded
 from ...module_utils._report.audit_lines import verdict
 from .clusters import SUPERVISOR, platform_of
 from .common import Options, given, mapping, mappings, named_items, scope_of

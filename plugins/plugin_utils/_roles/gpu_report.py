@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ...module_utils._domain import dpp_change
-from ...module_utils._domain.errors import InvalidInput, Unsupported
-from ...module_utils._domain.text import boolean, folded, known_keys, optional_name
+from ...module_utils._capacity import dpp_change
+from ...module_utils._core.errors import InvalidInput, Unsupported
+from ...module_utils._core.text import boolean, folded, known_keys, optional_name
 from .common import Options, given, module_results, named_items, scope_of
 
 PROFILES = "gpu_report_profiles"

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...module_utils._domain.errors import InvalidInput
-from ...module_utils._domain.text import counted, folded, listing
+from ...module_utils._core.errors import InvalidInput
+from ...module_utils._core.text import counted, folded, listing
 from .common import Options, fingerprint, given
 
 Row = Mapping[str, Any]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.documents import dig
-from ...module_utils._domain.text import FALSE_WORDS, TRUE_WORDS
+from ...module_utils._core.documents import dig
+from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS
 from .common import Options, given, mapping, module_results, outcome
 
 

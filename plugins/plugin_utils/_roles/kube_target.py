@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ...module_utils._domain.errors import InvalidInput
-from ...module_utils._domain.standalone_cluster import PLATFORMS
-from ...module_utils._domain.text import folded, optional_name
+from ...module_utils._core.errors import InvalidInput
+from ...module_utils._core.text import folded, optional_name
+from ...module_utils._tkg_standalone.cluster import PLATFORMS
 from .common import Options, given, mapping, mappings, scope_of
 
 KUBERNETES_CONNECTION = ("kubeconfig", "context", "host", "api_key", "ca_cert", "validate_certs", "supervisor")

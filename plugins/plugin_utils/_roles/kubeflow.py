@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.errors import InvalidInput
-from ...module_utils._domain.text import counted
+from ...module_utils._core.errors import InvalidInput
+from ...module_utils._core.text import counted
 from . import site, vsan_storage
 from .common import Options, given, mappings, module_results, outcome
 from .kube_target import KUBERNETES_CONNECTION, refuse_repeats, target_of

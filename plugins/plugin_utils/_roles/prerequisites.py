@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._domain.text import tidy
+from ...module_utils._core.text import tidy
 
 
 def lacking(outcome: Mapping[str, Any]) -> str:

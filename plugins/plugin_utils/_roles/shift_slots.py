@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.text import listing
+from ...module_utils._core.text import listing
 from . import gpu_slots
 from .common import Options, outcome
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.errors import InvalidInput, NotFound
-from ...module_utils._domain.inventory import parse_scope
-from ...module_utils._domain.text import (
+from ...module_utils._core.errors import InvalidInput, NotFound
+from ...module_utils._core.text import (
     boolean,
     counted,
     dns_label,
@@ -19,7 +18,8 @@ from ...module_utils._domain.text import (
     optional_number,
     whole_number,
 )
-from ...module_utils._domain.vm_pool import parse_request
+from ...module_utils._vcenter.inventory import parse_scope
+from ...module_utils._vms.pool import parse_request
 from . import site
 from .common import Options, given, mapping, mappings, module_results, outcome, scope_of
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.device import VIRTUAL_FUNCTIONS, is_virtual_function_of
-from ...module_utils._domain.text import counted, listing, near_names
-from ...module_utils._domain.tkg_catalog import is_class_of_policy
+from ...module_utils._core.text import counted, listing, near_names
+from ...module_utils._tkg.catalog import is_class_of_policy
+from ...module_utils._vcenter.device import VIRTUAL_FUNCTIONS, is_virtual_function_of
 from .common import Options
 from .esxi_gpu_result import named_vms
 from .gpu_slots import has_gpu

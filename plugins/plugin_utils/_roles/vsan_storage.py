@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._domain.tkg_catalog import is_class_of_policy
+from ...module_utils._tkg.catalog import is_class_of_policy
 from .common import Options, given, mapping, named_items, scope_of
 
 BINDING = re.compile(r"Namespace \S+: bind storage policy (.+)")

@@ -6,8 +6,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._domain.text import as_list, folded
-from ...module_utils._kube.kubeconfig import kubeconfig_files
+from ...module_utils._core.text import as_list, folded
+from ...module_utils._kube.io.kubeconfig import kubeconfig_files
 
 # Each is a path only if it starts like one, and otherwise a name or a URL.
 NAME_OR_PATH = ("chart", "source")

@@ -21,7 +21,7 @@ from typing import Any
 from ansible.module_utils.common.yaml import yaml_load
 
 from ... import doc_fragments
-from ...module_utils._domain.text import as_list
+from ...module_utils._core.text import as_list
 
 Shape = dict[str, Any]
 

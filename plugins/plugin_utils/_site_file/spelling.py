@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._domain.text import near_names
+from ...module_utils._core.text import near_names
 from .shapes import all_variables, keys_of
 
 SHARED = re.compile(r"gpuops_(?:vcenter_|vsphere_)?(\w{4,})")

@@ -8,7 +8,7 @@ from html import escape
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_rules import RULE_IDS
+from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.rules import RULE_IDS
 from ansible_collections.gpuops.vsphere.tests.support.audit import (
     DECLARED,
     SAMPLE,

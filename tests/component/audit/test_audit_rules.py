@@ -6,24 +6,19 @@ import re
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import audit_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit import Gap, Problem, Rule, examine
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_facts import (
-    ClusterFacts,
-    Facts,
-    Inside,
-    VSphere,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_request import NamedCluster
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.audit_rules import RULE_IDS, RULES
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.device import Graphics, PciDevice
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_load import load_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import GpuNode
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_validation import Survey
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host import Host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import HostRef
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_health import OperatorState
+from ansible_collections.gpuops.vsphere.plugins.module_utils._audit import hosts as audit_hosts
+from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.facts import ClusterFacts, Facts, Inside, VSphere
+from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.request import NamedCluster
+from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.rule import Gap, Problem, Rule, examine
+from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.rules import RULE_IDS, RULES
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.load import load_hosts
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.gpu_node import GpuNode
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.health import OperatorState
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.validation import Survey
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import Graphics, PciDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.host import Host
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import HostRef
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles.gpu_audit import call
 from ansible_collections.gpuops.vsphere.tests.support.audit import ROLE_DEFAULTS, VCENTER_STATES, found, gaps
 from ansible_collections.gpuops.vsphere.tests.support.audit_clusters import CLUSTER_STATES, SITE

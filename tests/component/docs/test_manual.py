@@ -6,7 +6,7 @@ import re
 
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import errors, limits
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core import errors, limits
 from ansible_collections.gpuops.vsphere.tests.support.manual import PAGES, ROOT, prose
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _waiting
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting as _waiting
 from ansible_collections.gpuops.vsphere.tests.support.fault_cases import VCENTER_CASES
 from ansible_collections.gpuops.vsphere.tests.support.faults import sweep
 from ansible_collections.gpuops.vsphere.tests.support.vcenter_rig import PASSING, VCenterRig

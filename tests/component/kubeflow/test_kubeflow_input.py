@@ -14,8 +14,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _kubeflow_source
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, Unsupported
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput, Unsupported
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.io import source as _kubeflow_source
 from ansible_collections.gpuops.vsphere.tests.lab.kube.kubeflow_tree import PUBLISHED, deployment, write_tree
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 

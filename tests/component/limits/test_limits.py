@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import limits
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core import limits
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, refuses, succeeds
 

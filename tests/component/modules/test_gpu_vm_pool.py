@@ -5,7 +5,7 @@ import json
 import pytest
 from pyVmomi import vim, vmodl
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import gpu_load
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity import load as gpu_load
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Task
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere import evacuation
+from ansible_collections.gpuops.vsphere.plugins.module_utils._rollout.io import evacuation
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, VERSIONS, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 

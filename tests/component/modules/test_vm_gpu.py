@@ -5,19 +5,19 @@ import json
 import pytest
 from pyVmomi import vim
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.dpp import DirectPathDevice
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import PreconditionFailed
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_devices import Devices
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import HostRef
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.mmio import mmio_need
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm import Vm
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm_gpu import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.dpp import DirectPathDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import PreconditionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.devices import Devices
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.mmio import mmio_need
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import HostRef
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.vm import Vm
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.devices import (
     Machine,
     Slot,
     refuse_impossible,
     surplus_slots,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.vm_selection import VmRef
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.selection import VmRef
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 
 JOURNAL = "gpuops.journal"

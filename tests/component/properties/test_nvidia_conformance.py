@@ -9,14 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity import Subject
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.estimate import estimate_host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_models import (
-    could_serve,
-    models_of,
-    parse_vgpu,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host import VgpuOffer
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.estimate import estimate_host
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.rows import Subject
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.models import could_serve, models_of, parse_vgpu
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.host import VgpuOffer
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.catalog import CARDS
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import host_with, loads_of
 

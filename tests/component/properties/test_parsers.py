@@ -10,28 +10,23 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import (
-    capacity,
-    connection,
-    device,
-    dpp_change,
-    driver,
-    gpu_devices,
-    gpu_models,
-    gpu_sharing,
-    guest_driver,
-    journal,
-    kubeflow_release,
-    kubeflow_room,
-    namespace,
-    operator_images,
-    passthrough,
-    text,
-    tkg_cluster,
-    url,
-    vm_pool,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import GpuopsError
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity import dpp_change
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity import rows as capacity
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core import connection, text, url
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import GpuopsError
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu import devices as gpu_devices
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu import models as gpu_models
+from ansible_collections.gpuops.vsphere.plugins.module_utils._hosts import passthrough
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow import release as kubeflow_release
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow import sizing as kubeflow_room
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators import guest_driver
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators import images as operator_images
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators import sharing as gpu_sharing
+from ansible_collections.gpuops.vsphere.plugins.module_utils._rollout import driver
+from ansible_collections.gpuops.vsphere.plugins.module_utils._supervisor import namespace
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg import cluster as tkg_cluster
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter import device, journal
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms import pool as vm_pool
 
 EXAMPLES = int(os.environ.get("GPUOPS_EXAMPLES", "1")) * 60
 HUGE = "9" * 5000

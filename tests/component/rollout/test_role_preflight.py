@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import site
 from ansible_collections.gpuops.vsphere.tests.support.fleets import FIRST, L4, NIC, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds

@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 from pyVmomi import vim
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.timestamps import format_time
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.timestamps import format_time
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import progress
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import PciDevice
 from ansible_collections.gpuops.vsphere.tests.support import drivers

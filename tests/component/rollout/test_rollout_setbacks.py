@@ -7,8 +7,8 @@ import json
 import pytest
 from pyVmomi import vim, vmodl
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.timestamps import format_time
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.timestamps import format_time
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.soap import collector
 from ansible_collections.gpuops.vsphere.tests.support import drivers
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, L4, NIC, fleet, host, hosts

@@ -13,8 +13,8 @@ from urllib.parse import quote
 import pytest
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _runner
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import TaskFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import TaskFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import runner as _runner
 from ansible_collections.gpuops.vsphere.tests.support import secret_cases
 from ansible_collections.gpuops.vsphere.tests.support.markers import core, leaks, marker
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_config import declared_variables
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.config import declared_variables
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.handover import handed_over
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, fleet, host

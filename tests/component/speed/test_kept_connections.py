@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.connection import Address, Connection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere import http
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.connection import Address, Connection
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io import http
 from ansible_collections.gpuops.vsphere.tests.lab.tls import authority
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.server import Server
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.traffic import Reply

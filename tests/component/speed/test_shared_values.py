@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from pyVmomi import SoapAdapter, vim, vmodl
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.pages import parse_page
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.pages import parse_page
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.soap import wire
 from ansible_collections.gpuops.vsphere.tests.support.fleets import FIRST, NIC, SECOND, THIRD, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds

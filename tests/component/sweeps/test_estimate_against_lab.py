@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import Scope
-from ansible_collections.gpuops.vsphere.plugins.module_utils._options import vcenter_connection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.host import read_hosts
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.power import NoRoom, power_on
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vcenter import vcenter_session
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vm import read_vms
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import Scope
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.host import read_hosts
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.options import vcenter_connection
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.power import NoRoom, power_on
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.vcenter import vcenter_session
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.vm import read_vms
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import lab_fleet, lab_host
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
 

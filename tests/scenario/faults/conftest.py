@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _waiting
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting as _waiting
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._cli import helm
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.io import helm
 from ansible_collections.gpuops.vsphere.tests.lab.kube.machine import Node
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually
 from ansible_collections.gpuops.vsphere.tests.support.gpu_stack import (

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _waiting
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting as _waiting
 from ansible_collections.gpuops.vsphere.tests.lab.tls import Authority
 from ansible_collections.gpuops.vsphere.tests.support.in_process import SkippingClock
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module, succeeds

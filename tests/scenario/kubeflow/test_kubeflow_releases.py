@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _kubeflow_bundle
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.io import bundle as _kubeflow_bundle
 from ansible_collections.gpuops.vsphere.tests.lab.kube.kubeflow_tree import write_tree
 from ansible_collections.gpuops.vsphere.tests.support.kubeflow import (
     USER,

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kube import probe_objects
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.io import probe_objects
 from ansible_collections.gpuops.vsphere.tests.lab.kube.objects import manifest, name_of
 from ansible_collections.gpuops.vsphere.tests.lab.kube.volumes import DRIVER
 from ansible_collections.gpuops.vsphere.tests.lab.kube.waiting import eventually

@@ -7,20 +7,20 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity import Subject, Target
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity_figures import estimate_targets
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.device import Passthrough, PciDevice
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.dpp import DirectPathDevice
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.estimate import estimate_host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_card import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.card import (
     MIG,
     MIXED_SIZE,
     Card,
     most_lost,
     room_on,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_models import MODEL_BY_FAMILY, framebuffer_gb
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_usage import gpu_rows
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.dpp import DirectPathDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.estimate import estimate_host
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.figures import estimate_targets
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.rows import Subject, Target
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.usage import gpu_rows
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.models import MODEL_BY_FAMILY, framebuffer_gb
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import Passthrough, PciDevice
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import CLUSTER, host_with, loads_of, running_vm
 
 MIG_MODE = "multi_instance_gpu"

@@ -2,15 +2,15 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.connection import Address, Connection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.device import PciDevice
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.host_groups import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.connection import Address, Connection
+from ansible_collections.gpuops.vsphere.plugins.module_utils._hosts.groups import (
     cluster_words,
     free_name,
     model_name,
     vcenter_word,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.inventory import Entity
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import PciDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import Entity
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils import _inventory_logins
 
 

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.capacity import Subject
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.consolidation import plan_moves, seat
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.estimate import estimate_host
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.packing import hosts_to_empty
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.estimate import estimate_host
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.rows import Subject
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.consolidation import plan_moves, seat
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.packing import hosts_to_empty
 from ansible_collections.gpuops.vsphere.tests.bench.exhaustive import optimum, planned, ragged_bins, random_bins
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import host_with, loads_of
 

@@ -4,18 +4,15 @@ from datetime import datetime, timezone
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import gpu_nodes, node_summary
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_probe import VECTORADD, ProbeRun, is_abandoned
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_validation import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.gpu_node import gpu_nodes, node_summary
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.health import OperatorState, operator_problems
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.probe import VECTORADD, ProbeRun, is_abandoned
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.validation import (
     Expectation,
     Survey,
     node_rows,
     pending,
     probe_findings,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_health import (
-    OperatorState,
-    operator_problems,
 )
 
 GPU = "nvidia.com/gpu"

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, PreconditionFailed
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import GpuNode
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_operator import wanted_operator
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.helm_release import Chart, ChartSource, Release
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.installation import GPU_OPERATOR, Installation
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_change import GpuStack, plan_operator
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.operator_health import OperatorState
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput, PreconditionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.gpu_node import GpuNode
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.change import GpuStack, plan_operator
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.gpu_operator import wanted_operator
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.health import OperatorState
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.helm_release import Chart, ChartSource, Release
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.installation import GPU_OPERATOR, Installation
 
 PUBLIC = {"repository": "nvcr.io/nvidia", "image": "driver", "version": "595.91.07"}
 CHART = Chart("gpu-operator", "v26.7.0", {"driver": {**PUBLIC, "licensingConfig": {"secretName": ""}}})

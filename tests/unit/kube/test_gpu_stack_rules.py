@@ -5,11 +5,33 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, PreconditionFailed
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import GpuNode
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_operator import target_values, wanted_operator
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_sharing import Mig, forecast_layout
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_validation import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput, PreconditionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.gpu_node import GpuNode
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.gpu_operator import (
+    target_values,
+    wanted_operator,
+)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.guest_driver import (
+    cuda_caveat,
+    cuda_problem,
+    hosts_behind,
+    license_state,
+    parse_cuda_version,
+)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.helm_release import Chart, Release
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.installation import (
+    NETWORK_OPERATOR,
+    Installation,
+    difference,
+)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.network_operator import (
+    NetworkStack,
+    plan_policy,
+    wanted_network,
+)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.rdma_node import RdmaNode, rdma_nodes
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.sharing import Mig, forecast_layout
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.validation import (
     NO_DRIVER_POD,
     Expectation,
     Finding,
@@ -19,25 +41,6 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_validat
     may_be_vgpu,
     node_rows,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.guest_driver import (
-    cuda_caveat,
-    cuda_problem,
-    hosts_behind,
-    license_state,
-    parse_cuda_version,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.helm_release import Chart, Release
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.installation import (
-    NETWORK_OPERATOR,
-    Installation,
-    difference,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.network_operator import (
-    NetworkStack,
-    plan_policy,
-    wanted_network,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.rdma_node import RdmaNode, rdma_nodes
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, gpu_stack
 
 DEFAULTS = {

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.kubeconfig import load_access
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.io.kubeconfig import load_access
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds
 
 CLUSTER = {"name": "training", "namespace": "ml"}

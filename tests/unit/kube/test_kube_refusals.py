@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.client import refusal
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.io.client import refusal
 
 
 @pytest.mark.parametrize(("is_write", "is_in_doubt"), [(True, True), (False, False)])

@@ -13,8 +13,8 @@ from urllib.parse import parse_qsl
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import GpuopsError, InvalidInput
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.kubeconfig import load_access
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import GpuopsError, InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.io.kubeconfig import load_access
 from ansible_collections.gpuops.vsphere.tests.lab.kube.serving import Server, json_reply
 from ansible_collections.gpuops.vsphere.tests.lab.tls import authority
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds

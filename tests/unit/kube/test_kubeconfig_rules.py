@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeconfig import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.kubeconfig import (
     Access,
     can_stand_in,
     expiry_text,

@@ -4,25 +4,19 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import kubeflow_images as images
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import kubeflow_notebooks as notebooks
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import kubeflow_release as release
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import kubeflow_room as room
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, Unsupported
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import GpuNode
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput, Unsupported
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.gpu_node import GpuNode
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow import images, notebooks, release
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow import sizing as room
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.declaration import (
     Wanted,
     declared_record,
     source_version,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow_exposure import exposure_of, with_exposure
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow_installed import (
-    Record,
-    parse_record,
-    unready,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow_objects import is_ours, marked
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeflow_secrets import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.exposure import exposure_of, with_exposure
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.installed import Record, parse_record, unready
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.objects import is_ours, marked
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.secrets import (
     as_stored,
     published_in,
     values,

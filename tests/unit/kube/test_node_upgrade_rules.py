@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import PreconditionFailed
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.node_upgrades import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import PreconditionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.node_upgrades import (
     GPU_DRIVER,
     NIC_DRIVER,
     DriverNode,

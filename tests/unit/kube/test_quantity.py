@@ -5,9 +5,9 @@ import math
 import pytest
 from kubernetes.utils import parse_quantity
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.gpu_node import gpu_nodes
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.quantity import quantity, whole_quantity
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.gpu_node import gpu_nodes
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.quantity import quantity, whole_quantity
 
 SUFFIXES = ["", *"numkMGTPE", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "e3", "E3", "e-2", "e+2"]
 

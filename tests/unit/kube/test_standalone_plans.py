@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils import _standalone
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import PreconditionFailed, TaskFailed
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeconfig import Access
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_change import read_state
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_cluster import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import PreconditionFailed, TaskFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.kubeconfig import Access
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.change import read_state
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.cluster import (
     ConfigFile,
     wanted_standalone,
 )
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.io import plans as _standalone
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS
 
 WANTED = wanted_standalone({**AWS, "management_cluster": "main"}, ConfigFile())

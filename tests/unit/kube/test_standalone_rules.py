@@ -5,15 +5,18 @@ import os
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._cli.tanzu_files import read_config_file
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.instance_types import gpu_count, instance_type
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_change import plan_creation
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_cluster import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io.yaml import dump_quoted
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.change import plan_creation
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.cluster import (
     ConfigFile,
     wanted_standalone,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._yaml import dump_quoted
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.instance_types import (
+    gpu_count,
+    instance_type,
+)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.io.tanzu_files import read_config_file
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS, AZURE, VSPHERE, with_workers
 

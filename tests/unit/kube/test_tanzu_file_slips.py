@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._cli.tanzu_files import read_config_file
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.standalone_cluster import wanted_standalone
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.cluster import wanted_standalone
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg_standalone.io.tanzu_files import read_config_file
 from ansible_collections.gpuops.vsphere.tests.support.standalone import AWS
 
 

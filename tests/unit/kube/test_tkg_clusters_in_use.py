@@ -7,32 +7,32 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.documents import merged, named
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.documents import merged, named
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import (
     InvalidInput,
     NotFound,
     PreconditionFailed,
     TaskFailed,
     Unsupported,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_catalog import Catalog, ClusterClass
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_change import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.catalog import Catalog, ClusterClass
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.change import (
     deletion_lines,
     diff_view,
     plan_cluster,
     request_body,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_cluster import wanted_cluster
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_nodes import nodes_by_pool
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_release import Release, System
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_status import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.cluster import wanted_cluster
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.io.cluster import wait_for_progress
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.nodes import nodes_by_pool
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.release import Release, System
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.status import (
     BEING_DELETED,
     Observed,
     observed_summary,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_tkc import topology_of
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_topology import OS_ANNOTATION
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.tkg_cluster import wait_for_progress
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.tkc import topology_of
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.topology import OS_ANNOTATION
 from ansible_collections.gpuops.vsphere.tests.lab.tls import authority
 
 PHOTON, JAMMY, NOBLE = System("photon", "5"), System("ubuntu", "22.04"), System("ubuntu", "24.04")

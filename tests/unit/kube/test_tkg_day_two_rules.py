@@ -6,24 +6,24 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.documents import merged
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.documents import merged
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import (
     InvalidInput,
     PreconditionFailed,
     Unsupported,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_catalog import Catalog, ClusterClass
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_change import plan_cluster, request_body
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_cluster import wanted_cluster
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_nodes import POOL_LABEL
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_release import Release, System, releases_of
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_status import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.catalog import Catalog, ClusterClass
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.change import plan_cluster, request_body
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.cluster import wanted_cluster
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.nodes import POOL_LABEL
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.release import Release, System, releases_of
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.status import (
     Observed,
     node_changes,
     observed_summary,
     unreadiness,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_tkc import topology_of
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.tkc import topology_of
 
 PHOTON, FOCAL, JAMMY = System("photon", "5"), System("ubuntu", "20.04"), System("ubuntu", "22.04")
 CLASSES = {"small": False, "l4": True}

@@ -4,27 +4,24 @@ import copy
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.documents import merged
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.documents import merged
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import (
     InvalidInput,
     PreconditionFailed,
     Unsupported,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_catalog import (
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.catalog import (
     Catalog,
     ClusterClass,
     choose_cluster_class,
     gpu_count,
     storage_classes_in,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_change import plan_cluster, request_body
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_cluster import version_matches, wanted_cluster
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_nodes import POOL_LABEL
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_status import Observed, unreadiness
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.tkg_topology import (
-    AUTOSCALER_ANNOTATION,
-    read_topology,
-)
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.change import plan_cluster, request_body
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.cluster import version_matches, wanted_cluster
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.nodes import POOL_LABEL
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.status import Observed, unreadiness
+from ansible_collections.gpuops.vsphere.plugins.module_utils._tkg.topology import AUTOSCALER_ANNOTATION, read_topology
 
 NEW = Catalog(
     "v1beta2", [ClusterClass("builtin-generic-v3.5.0", "public")], {"small": False, "l4": True, "group": None}

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._options import vcenter_connection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.power import power_on
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.soap import soap_session
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vm import read_vms
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.options import vcenter_connection
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.power import power_on
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.soap import soap_session
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.vm import read_vms
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import DeviceConfig
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import lab_fleet, lab_host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, succeeds

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import ConnectionFailed
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.kubeconfig import Access
-from ansible_collections.gpuops.vsphere.plugins.module_utils._files import read_ca
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.client import Kube
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import ConnectionFailed
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io.files import read_ca
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.io.client import Kube
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.kubeconfig import Access
 from ansible_collections.gpuops.vsphere.tests.lab import tls
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter import server
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, succeeds

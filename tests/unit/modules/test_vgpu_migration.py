@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._options import vcenter_connection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vcenter import vcenter_session
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vgpu_migration import read_migration
+from ansible_collections.gpuops.vsphere.plugins.module_utils._hosts.io.vgpu_migration import read_migration
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.options import vcenter_connection
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.vcenter import vcenter_session
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, refuses, succeeds
 
 MODULE = "vgpu_migration"

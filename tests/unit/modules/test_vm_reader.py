@@ -6,9 +6,9 @@ import json
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._options import vcenter_connection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vcenter import vcenter_session
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vsphere.vm import read_vms
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.options import vcenter_connection
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.vcenter import vcenter_session
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.vm import read_vms
 from ansible_collections.gpuops.vsphere.tests.support.fleets import fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, refuses, succeeds
 

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput, Unsupported
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.estimate import ZERO_REASONS
+from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.estimate import ZERO_REASONS
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput, Unsupported
 from ansible_collections.gpuops.vsphere.plugins.module_utils._report import (
     capacity_lines,
     document,
@@ -23,7 +23,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._report import (
     terminal,
     view,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._report.files import FORMATS
+from ansible_collections.gpuops.vsphere.plugins.module_utils._report.io.files import FORMATS
 from ansible_collections.gpuops.vsphere.tests.support.reports import ODD_NAMES, SAMPLE, sample
 
 TEXT_KEYS = ("cluster", "host", "profile", "name", "label", "problem", "value", "address", "version")

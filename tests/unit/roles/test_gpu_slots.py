@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import cluster_wait, gpu_slots, site
 
 NIC = {"device": "15b3:101d", "label": "rdma"}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import GpuopsError
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import GpuopsError
 from ansible_collections.gpuops.vsphere.plugins.modules import gpu_vm_pool
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import shifts
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import clusters, site
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.handover import handed_over
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain import vsan, vsan_domain, vsan_policy
-from ansible_collections.gpuops.vsphere.plugins.module_utils._domain.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
+from ansible_collections.gpuops.vsphere.plugins.module_utils._storage import vsan, vsan_domain, vsan_policy
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import vsan_storage
 from ansible_collections.gpuops.vsphere.tests.support.vsan import DOMAIN
 

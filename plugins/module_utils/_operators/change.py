@@ -1,0 +1,199 @@
+"""From what a cluster has of the GPU Operator to what must be written, and the leave that takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from .._core.documents import Json, Path, dig, merged, name_of
+from .._core.errors import PreconditionFailed
+from .._core.text import listing
+from .._kube.gpu_node import GpuNode
+from .gpu_operator import WantedOperator, installed_mode, operand_images, target_values
+from .health import LEGACY_NAMESPACES, OperatorState, operator_problems
+from .helm_release import Chart, Release
+from .images import IMAGE_KEYS, image_rows, installed_registry, mirrored
+from .installation import Installation, ReleaseChange, plan_release, refuse_downgrade, with_room_for_cleanup
+from .node_upgrades import FAILED, DriverNode
+from .probe import VECTORADD_IMAGE
+from .sharing import any_divided
+
+# The values that shape the driver's pods or decide where they run.
+DRIVER_VALUES = (
+    ("driver",),
+    ("daemonsets",),
+    ("hostPaths",),
+    ("gds",),
+    ("gdrcopy",),
+    ("sandboxWorkloads",),
+    ("clusterPolicy",),
+    ("nfd", "enabled"),
+    ("operator", "initContainer"),
+)
+UPGRADE_POLICY = ("driver", "upgradePolicy")
+USUAL_OS = "ubuntu22.04"
+
+
+@dataclass(frozen=True)
+class GpuStack:
+    installation: Installation
+    state: OperatorState | None = None
+    nodes: Sequence[GpuNode] = ()
+    has_legacy_deployment: bool = False
+    has_network_policy: bool = False
+    all_nodes_tainted: bool = False
+    drivers: Sequence[DriverNode] = ()
+    # The pods that hold a GPU, each as namespace/name on node.
+    users: Sequence[str] = ()
+    patched_driver: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_working(self) -> bool:
+        return any(node.gpus for node in self.nodes) or bool(self.state and self.state.runs_a_driver)
+
+    @property
+    def is_first_install(self) -> bool:
+        """Also the run that finishes one: until then no node offers a GPU."""
+        return self.installation.release is None or not any(node.gpus for node in self.nodes)
+
+    @property
+    def is_unmanaged(self) -> bool:
+        return self.installation.release is None and (self.state is not None or self.has_legacy_deployment)
+
+
+def with_patched_driver(current: GpuStack) -> GpuStack:
+    """NVIDIA's way to a new driver is to patch the ClusterPolicy, so what that names counts as the release's own."""
+    release = current.installation.release
+    if release is None or release.status != "deployed" or current.state is None:
+        return current
+    live, recorded = dig(current.state.policy, "spec", "driver") or {}, release.effective_values.get("driver") or {}
+    patched = {key: live[key] for key in IMAGE_KEYS if live.get(key) and live[key] != str(recorded.get(key))}
+    if not patched:
+        return current
+    release = replace(release, values=merged(release.values, {"driver": patched}))
+    return replace(current, installation=replace(current.installation, release=release), patched_driver=patched)
+
+
+def plan_operator(current: GpuStack, wanted: WantedOperator, chart: Chart) -> ReleaseChange:
+    if current.is_unmanaged:
+        raise PreconditionFailed(unmanaged_message(current))
+    installation, release = current.installation, current.installation.release
+    recorded_driver = dig(release.effective_values, "driver", "version") if release else None
+    running_driver = (current.state.driver_version if current.state else None) or recorded_driver
+    values, credentials = target_values(wanted, release, chart, running_driver, installation.has_other_nfd)
+    values = with_room_for_cleanup(values, chart, current.all_nodes_tainted)
+    lacks_policy = current.state is None and dig(values, "clusterPolicy", "deployCR") is not False
+    repair = "restore the missing ClusterPolicy" if lacks_policy else None
+    change = plan_release(installation, wanted.release, chart, values, credentials, repair)
+    if release is None:
+        return replace(change, release_line=f"{change.release_line} in {wanted.mode} mode")
+    # The other mode's driver comes from another line, whose versions follow the hosts'.
+    if installed_mode(values) == installed_mode(release.values):
+        declared = dig(merged(chart.values, values), "driver", "version")
+        refuse_downgrade(wanted.release, "driver.version", running_driver, declared)
+    # Another strategy withdraws the slices that pods hold.
+    slices = _differing(release, change, [("mig", "strategy")]) if any_divided(current.nodes) else []
+    causes = [*restart_causes(current, chart, change), *slices]
+    if causes and current.is_working and not wanted.release.allow_driver_restart:
+        raise PreconditionFailed(
+            f"Changing {listing(causes)} restarts the GPU drivers and stops the pods that use them. "
+            "Set allow_driver_restart: true to allow it."
+        )
+    return change
+
+
+def restart_causes(current: GpuStack, chart: Chart, change: ReleaseChange) -> list[str]:
+    release = current.installation.release
+    if release is None:
+        return []
+    causes = _differing(release, change, DRIVER_VALUES)
+    if chart.version != release.chart_version:
+        causes.insert(0, f"the chart {release.chart_version} -> {chart.version}")
+    if release.status != "deployed" and (release.status, release.revision) != ("failed", 1):
+        # Helm reports the values of its last attempt, which are those that run only if it was also the first.
+        causes.append(f"what the {'interrupted' if release.is_interrupted else 'failed'} Helm run left undone")
+    return causes
+
+
+def retries_upgrade(current: GpuStack, wanted: WantedOperator, waits: bool) -> bool:
+    """Whether an upgrade that failed is tried again. Without leave, a task that waits could only fail."""
+    stuck = [node.name for node in current.drivers if node.is_stuck and not node.is_skipped]
+    has_leave = wanted.release.allow_driver_restart or not current.is_working
+    if stuck and waits and not has_leave:
+        raise PreconditionFailed(
+            f"The driver's upgrade has left {listing(stuck)} cordoned in {FAILED}. "
+            "Set allow_driver_restart: true to try it again."
+        )
+    return bool(stuck and has_leave)
+
+
+def upgrade_policy(chart: Chart, values: Json) -> Json:
+    """Empty where the operator does not follow it."""
+    effective = merged(chart.values, values)
+    is_followed = not dig(effective, "sandboxWorkloads", "enabled") and dig(effective, "driver", "enabled") is not False
+    return (dig(effective, *UPGRADE_POLICY) or {}) if is_followed else {}
+
+
+def unmanaged_message(current: GpuStack) -> str:
+    state = current.state
+    what = f"The ClusterPolicy {name_of(state.policy)}" if state else "The Deployment default/gpu-operator"
+    is_legacy = current.has_legacy_deployment or (state and state.namespace in LEGACY_NAMESPACES)
+    where = f", as older guides put it in the namespaces {' and '.join(LEGACY_NAMESPACES)}" if is_legacy else ""
+    return (
+        f"{what} belongs to a GPU Operator that is not a Helm release{where}. Keep it and only run gpu_validate, or "
+        "first delete its manifests and the CRD clusterpolicies.nvidia.com, which Helm would not replace."
+    )
+
+
+def check_removal(current: GpuStack, wanted: WantedOperator) -> None:
+    if current.installation.release is None or wanted.release.allow_driver_restart:
+        return
+    if current.users:
+        raise PreconditionFailed(
+            f"Removing the GPU Operator takes the driver from pods that use GPUs: {listing(current.users)}. "
+            "Stop them, or set allow_driver_restart: true."
+        )
+    if current.has_network_policy and current.installation.runs_the_only_nfd:
+        raise PreconditionFailed(
+            "Removing the GPU Operator takes Node Feature Discovery from the Network Operator, whose pods then stop. "
+            "Remove that first, or set allow_driver_restart: true."
+        )
+
+
+def guest_to_check(current: GpuStack, values: Json) -> str | None:
+    """The version of a vGPU guest driver that has yet to show that it loads."""
+    version = dig(values, "driver", "version")
+    if installed_mode(values) != "vgpu" or dig(values, "driver", "enabled") is False:
+        return None
+    is_proven = current.state and current.state.runs_a_driver and current.state.driver_version == version
+    return None if is_proven else str(version)
+
+
+def operator_summary(current: GpuStack, chart: Chart, values: Json, is_applied: bool) -> Json:
+    driver = dig(merged(chart.values, values), "driver") or {}
+    return {
+        "release": current.installation.release_name,
+        "namespace": current.installation.namespace,
+        "chart_version": chart.version,
+        "mode": installed_mode(values),
+        "driver": {key: driver.get(key) for key in IMAGE_KEYS},
+        "registry": installed_registry(values, chart.values),
+        "ready": is_applied and not operator_problems(current.state),
+    }
+
+
+def operator_images(current: GpuStack, chart: Chart, values: Json, manifest: str) -> list[Json]:
+    registry = installed_registry(values, chart.values)
+    os_tags = sorted({node.os_tag for node in current.nodes if node.os_tag}) or [USUAL_OS]
+    images = [*operand_images(chart, values, os_tags), mirrored(VECTORADD_IMAGE, registry)]
+    return image_rows(images, manifest, chart, registry)
+
+
+def _differing(release: Release, change: ReleaseChange, prefixes: Sequence[Path]) -> list[str]:
+    return [
+        ".".join(path)
+        for path, value in change.changed.items()
+        if any(path[: len(prefix)] == prefix for prefix in prefixes)
+        and path[:2] != UPGRADE_POLICY
+        and value != dig(release.effective_values, *path)
+    ]

@@ -1,0 +1,106 @@
+"""What the driver inside a node needs of its host, what it offers to CUDA, and what it says of its licence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from .._core.errors import InvalidInput
+from .._core.plan import Unmet
+from .._core.text import listing, one_name, version_numbers
+
+# The oldest driver that runs any CUDA of a major version.
+CUDA_FLOORS = {11: "450.80.02", 12: "525.60.13", 13: "580"}
+# The driver that each release came with. An older one lacks some of its features.
+CUDA_DRIVERS = {
+    (11, 0): "450.51.05",
+    (11, 1): "455.23",
+    (11, 2): "460.27.03",
+    (11, 3): "465.19.01",
+    (11, 4): "470.42.01",
+    (11, 5): "495.29.05",
+    (11, 6): "510.39.01",
+    (11, 7): "515.43.04",
+    (11, 8): "520.61.05",
+    (12, 0): "525.60.13",
+    (12, 1): "530.30.02",
+    (12, 2): "535.54.03",
+    (12, 3): "545.23.06",
+    (12, 4): "550.54.14",
+    (12, 5): "555.42.02",
+    (12, 6): "560.28.03",
+    (12, 8): "570.26",
+    (12, 9): "575.51.03",
+    (13, 0): "580.65.06",
+    (13, 1): "590.44.01",
+    (13, 2): "595.45.04",
+}
+LICENSE_STATUS = re.compile(r"^\s*License Status\s*:\s*(.*\S)", re.MULTILINE)
+VIRTUALIZATION_MODE = re.compile(r"^\s*Virtualization Mode\s*:\s*(.*\S)", re.MULTILINE)
+LICENSED, UNLICENSED, UNKNOWN, NOT_NEEDED = "licensed", "unlicensed", "unknown", "not_needed"
+
+
+def branch_of(version: str | None) -> int | None:
+    """None for a digest, or a tag that does not start with the driver's version."""
+    match = re.match(r"([0-9]{3})(?![0-9a-z])", version or "")
+    return int(match[1]) if match else None
+
+
+def parse_host_driver(value: object) -> str | None:
+    version = None if value is None else one_name(value, "host_driver_version")
+    if version and branch_of(version) is None:
+        raise InvalidInput(f"host_driver_version: '{version}' is not a driver version such as 580.65.05.")
+    return version
+
+
+def hosts_behind(guest: str, hosts: Mapping[str, str]) -> list[Unmet]:
+    """`hosts` has the driver version of each. Within a branch, any guest runs on any host."""
+    branch = branch_of(guest)
+    older = {name: version for name, version in hosts.items() if branch and (branch_of(version) or branch) < branch}
+    if not older:
+        return []
+    message = (
+        f"The guest driver {guest} is from a newer branch than the driver of "
+        f"{listing(f'{name} ({version})' for name, version in older.items())}, so the vGPU would not load. "
+        f"Use a guest driver of branch {min(branch_of(version) or 0 for version in older.values())}, or upgrade the "
+        "hosts first with gpu_driver. If they have been, say so with host_driver_version."
+    )
+    return [Unmet("host_driver", guest, message, "precondition")]
+
+
+def parse_cuda_version(value: object) -> str | None:
+    version = None if value is None else one_name(value, "cuda_version").lower().removeprefix("cuda").strip(" -v")
+    if version is not None and not re.fullmatch(r"(9|[1-9][0-9])(\.[0-9]+){0,2}", version):
+        raise InvalidInput(f"cuda_version: '{value}' is not a version such as \"12.4\".")
+    return version
+
+
+def cuda_problem(cuda: str, driver: str | None, drivers_own_cuda: str | None) -> str | None:
+    major = version_numbers(cuda)[0]
+    if driver is None:
+        return f"CUDA {cuda} cannot be checked, because the node's driver version is not known"
+    if major not in CUDA_FLOORS:
+        runs = drivers_own_cuda and version_numbers(drivers_own_cuda)[0] >= major
+        return None if runs else f"CUDA {cuda} needs a newer driver than {driver}"
+    if version_numbers(driver) < version_numbers(CUDA_FLOORS[major]):
+        return f"CUDA {cuda} needs driver {CUDA_FLOORS[major]} or newer, and the node has {driver}"
+    return None
+
+
+def cuda_caveat(cuda: str, driver: str | None) -> str | None:
+    major, minor = (*version_numbers(cuda), 0)[:2]
+    full = CUDA_DRIVERS.get((major, minor))
+    if driver and full and version_numbers(driver) < version_numbers(full):
+        return f"CUDA {cuda} runs on driver {driver} without its newest features, which need {full}."
+    return None
+
+
+def license_state(report: str) -> tuple[str, str]:
+    """The state and its explanation, from the output of `nvidia-smi -q`. Every GPU must have a licence."""
+    statuses, modes = LICENSE_STATUS.findall(report), VIRTUALIZATION_MODE.findall(report)
+    if modes and not any(mode.upper() == "VGPU" for mode in modes):
+        return NOT_NEEDED, ""
+    lacking = [status for status in statuses if not status.startswith("Licensed")]
+    if lacking:
+        return UNLICENSED, f"nvidia-smi says {lacking[0]}"
+    return (LICENSED, statuses[0]) if statuses else (UNKNOWN, "nvidia-smi shows no License Status")

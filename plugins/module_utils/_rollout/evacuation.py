@@ -1,0 +1,209 @@
+"""Whether hosts can be emptied, and what stands in the way."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._capacity.fit import FITS, NO_ROOM
+from .._core.errors import PreconditionFailed
+from .._core.text import listing
+from .._hosts.vgpu_migration import Migration, Request, option_changes
+from .._vcenter.host import HostState
+from .._vcenter.inventory import HostRef
+from .._vcenter.vm import Vm
+from .resync import REMEDY, Storage
+from .stun_time import Stun
+
+SHUT_DOWN = "set pinned_vms to shutdown"
+POWER_OFF_KEY = "maintenance.vm.evacuation.poweroff"
+POWERED_OFF = "powered_off_for_maintenance"
+NOT_CONNECTED = "not_connected"
+THROUGH_SUPERVISOR = "Only the Supervisor can power this VM: scale its node pool down, or stop it through VM Service"
+
+
+@dataclass(frozen=True)
+class Blocker:
+    """`vm` is None for vSAN."""
+
+    vm: Vm | None
+    reason: str
+    detail: str
+    remedy: str
+
+    @property
+    def may_be_stopped(self) -> bool:
+        """`pinned_vms: shutdown` is leave for GPU and passthrough VMs, not for every VM of a host without DRS."""
+        vm = self.vm
+        if self.reason == NOT_CONNECTED:
+            return False
+        return self.reason == POWERED_OFF or (vm is not None and has_devices(vm) and not vm.supervisor_managed)
+
+    @property
+    def advice(self) -> str:
+        if self.may_be_stopped:
+            return f"{self.remedy}, or {SHUT_DOWN}."
+        return f"{self.remedy}. {THROUGH_SUPERVISOR}." if self.vm and self.vm.supervisor_managed else f"{self.remedy}."
+
+    def row(self) -> dict[str, Any]:
+        return {
+            "vm": self.vm.identity() if self.vm else None,
+            "reason": self.reason,
+            "detail": self.detail,
+            "remedy": self.advice,
+            "pinned": self.may_be_stopped,
+        }
+
+
+@dataclass(frozen=True)
+class Evacuation:
+    """Without `certain`, something that could block cannot be told."""
+
+    host: HostState
+    blockers: tuple[Blocker, ...]
+    notes: tuple[str, ...]
+    certain: bool = True
+
+    def with_storage(self, storage: Storage) -> Evacuation:
+        blockers = (Blocker(None, "vsan", storage.refusal, REMEDY),) if storage.refusal else ()
+        notes = (storage.note,) if storage.note else ()
+        return Evacuation(self.host, self.blockers + blockers, self.notes + notes, self.certain and storage.known)
+
+    def row(self) -> dict[str, Any]:
+        known = self.host.reachable
+        return {
+            **self.host.ref.identity(),
+            "state": self.host.state,
+            "can_evacuate": not self.blockers if known and (self.certain or self.blockers) else None,
+            "blockers": [blocker.row() for blocker in self.blockers] if known else None,
+            "notes": list(self.notes),
+        }
+
+
+def has_devices(vm: Vm) -> bool:
+    return bool(vm.vgpus or vm.pci_addresses or vm.unknown_devices)
+
+
+def must_move(vm: Vm) -> bool:
+    """vSphere stops its own agent VMs for maintenance."""
+    return vm.running and not vm.agent
+
+
+def assuming(
+    migration: Migration,
+    enabled: bool | None = None,
+    drs_automation: bool | None = None,
+    stun_time_limit: int | None = None,
+) -> Migration:
+    options = {**migration.drs_options, **option_changes(migration, Request(enabled, drs_automation, stun_time_limit))}
+    return replace(
+        migration, hot_migration=migration.hot_migration if enabled is None else enabled, drs_options=options
+    )
+
+
+def cannot_move(
+    vm: Vm, migration: Migration | None, has_destination: bool, powered_off: Collection[str]
+) -> Blocker | None:
+    """All reasons but stun time and the lack of a free GPU.
+
+    `migration` is None for a standalone host. `powered_off` are the MOIDs of the VMs that have POWER_OFF_KEY.
+    """
+    if not vm.connected:
+        detail = f"it runs, but is {vm.connection_state}, so vCenter can neither move nor stop it"
+        return Blocker(vm, NOT_CONNECTED, detail, "Restore its storage or its registration, or stop it on its host")
+    if vm.moid in powered_off:
+        detail = f"vSphere powers it off for maintenance, without draining it, because it has {POWER_OFF_KEY}"
+        return Blocker(vm, POWERED_OFF, detail, "Scale its node pool down")
+    if vm.pci_addresses:
+        return Blocker(vm, "passthrough", "a VM with a passthrough device cannot vMotion", "Power it off")
+    if vm.unknown_devices:
+        detail = f"pyvmomi does not know {listing(vm.unknown_devices)}, which may tie it to its host"
+        return Blocker(vm, "unknown_device", detail, "Upgrade pyvmomi or power it off")
+    if migration is None or not has_destination:
+        but = ", other than HA's failover hosts" if migration and migration.failover_hosts else ""
+        return Blocker(vm, "no_other_host", f"no other host of a cluster is available{but}", "Power it off or move it")
+    if vm.vgpus and not migration.hot_migration:
+        remedy = "Run vgpu_migration with enabled and drs_automation"
+        return Blocker(vm, "vgpu_migration_off", "vMotion of vGPU VMs is off (vgpu.hotmigrate.enabled)", remedy)
+    level = migration.automation_of(vm.moid)
+    if level != "fully_automated":
+        detail = f"DRS is {str(level).replace('_', ' ')} for it"
+        return Blocker(vm, "drs_not_automated", detail, "Make DRS fully automated for it, or move it yourself")
+    if vm.vgpus and not migration.drs_opt_in:
+        detail = "DRS moves vGPU VMs only with its advanced option {}={}".format(*migration.opt_in_option)
+        return Blocker(vm, "no_drs_opt_in", detail, "Run vgpu_migration with drs_automation")
+    return None
+
+
+def stunned_too_long(vm: Vm, stun: Stun) -> Blocker:
+    return Blocker(vm, "stun_time", stun.text, f"Run vgpu_migration with stun_time_limit: {stun.needs}")
+
+
+def admission_note(host: HostRef, migration: Migration | None) -> str | None:
+    if migration is None or migration.ha_reserve is None:
+        return None
+    return (
+        f"In cluster '{host.cluster_name}', HA's admission control keeps {migration.ha_reserve} in reserve. DRS moves "
+        "no VM into that reserve, so a full cluster may need it lowered for a host to empty."
+    )
+
+
+def evacuation_of(
+    host: HostState,
+    moving: Sequence[Vm],
+    migration: Migration | None,
+    stuck: Mapping[str, Blocker],
+    stuns: Mapping[str, Stun],
+    room: Mapping[str, str],
+) -> Evacuation:
+    """By VM MOID, `stuck` says why a VM cannot move, and `stuns` and `room` have the vGPU VMs that can."""
+    blockers, notes, certain = [], [], True
+    for vm in moving:
+        verdict, profiles = room.get(vm.moid, FITS), listing(vm.vgpus)
+        if vm.moid in stuck:
+            blockers.append(stuck[vm.moid])
+        elif verdict == NO_ROOM:
+            blockers.append(Blocker(vm, "no_room", f"no other host has room for {profiles}", "Free a GPU elsewhere"))
+        elif verdict != FITS:
+            certain = False
+            notes.append(f"{host.name}: it cannot be told whether another host has room for {vm.name} ({profiles}).")
+        elif vm.moid in stuns:
+            notes.append(f"{host.name}: {stuns[vm.moid].text}.")
+    if len(blockers) < len(moving) and (note := admission_note(host.ref, migration)):
+        notes.append(note)
+    return Evacuation(host, tuple(blockers), tuple(notes), certain)
+
+
+def require_tools(vms: Iterable[Vm]) -> None:
+    if deaf := [vm.name for vm in vms if not vm.tools_running and not vm.supervisor_managed]:
+        raise PreconditionFailed(
+            f"VMware Tools is not running in {listing(deaf)}, so pinned_vms: shutdown cannot stop it gracefully. "
+            "Start VMware Tools there, or power it off yourself. No host was taken down."
+        )
+
+
+def vms_to_stop(evacuations: Sequence[Evacuation], pinned_vms: str) -> dict[str, list[Vm]]:
+    """By host MOID, with those that vSphere stops. Raises if any host would still not be empty."""
+    remaining = [
+        f"{item.host.name}: {f'{blocker.vm.name}: ' if blocker.vm else ''}{blocker.detail}. {blocker.advice}"
+        for item in evacuations
+        for blocker in item.blockers
+        if not (pinned_vms == "shutdown" and blocker.may_be_stopped)
+    ]
+    if remaining:
+        shown = " ".join(remaining[:10]) + (f" And {len(remaining) - 10} more." if remaining[10:] else "")
+        rows = [item.row() for item in evacuations if item.blockers]
+        raise PreconditionFailed(f"Not every host can enter maintenance mode. {shown}", {"blocked": rows})
+    return {item.host.moid: [blocker.vm for blocker in item.blockers if blocker.vm] for item in evacuations}
+
+
+def vm_row(host: HostRef, vm: Vm) -> dict[str, Any]:
+    return {**vm.identity(), "host": host.name, "host_moid": host.moid, "supervisor_managed": vm.supervisor_managed}
+
+
+def outage_row(host: HostRef, vm: Vm) -> dict[str, Any]:
+    """A cluster's node has the name of its VM."""
+    by_vsphere = f"let vSphere power off {vm.name}, a Kubernetes node or other VM of the Supervisor"
+    change = by_vsphere if vm.supervisor_managed else f"shut down {vm.name}"
+    return {**vm_row(host, vm), "change": f"{host.name}: {change}"}

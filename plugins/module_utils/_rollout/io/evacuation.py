@@ -1,0 +1,156 @@
+"""Reads what it takes to judge whether hosts can be emptied, before the first one is touched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..._capacity.fit import UNKNOWN, place_by_figures, place_elsewhere
+from ..._capacity.io.dpp import query_capacity, why_unsupported
+from ..._capacity.rows import Subject, Target
+from ..._core.io.waiting import side_by_side
+from ..._hosts.io.vgpu_migration import read_migration
+from ..._hosts.vgpu_migration import Migration
+from ..._vcenter.host import Host, HostState
+from ..._vcenter.io.host import survey_host_states, survey_hosts
+from ..._vcenter.io.privileges import require_takedown_privileges
+from ..._vcenter.io.soap import Soap
+from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.io.vm import read_vms, read_vms_by_host
+from ..._vcenter.vm import Vm
+from ..evacuation import Evacuation, cannot_move, evacuation_of, must_move, stunned_too_long, vms_to_stop
+from ..maintenance import HostStatus
+from ..resync import Storage
+from ..stun_time import Stun, judge_stun
+from .pinned_vms import read_powered_off_by_vsphere
+from .resync import read_storage
+from .stun_time import read_bandwidths
+
+Batches = Sequence[Sequence[HostState]]
+Assume = Callable[[Migration], Migration]
+
+
+@dataclass(frozen=True)
+class Takedown:
+    """`stop` has the VMs that will be stopped, by us or by vSphere, by host MOID."""
+
+    stop: dict[str, list[Vm]]
+    notes: list[str]
+
+
+class _Room:
+    """Whether vGPU VMs fit on other hosts. vCenter's own capacity, a request for each host, settles what we cannot."""
+
+    def __init__(self, soap: Soap, hosts: Sequence[Host], profiles: Iterable[str]) -> None:
+        self._soap, self._hosts, self._profiles = soap, hosts, sorted(set(profiles))
+        self._residents = read_vms(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
+        self._free: dict[str, Mapping[str, int | None]] = {}
+
+    def verdicts(self, vms: Sequence[Vm], destinations: set[str]) -> dict[str, str]:
+        hosts = [host for host in self._hosts if host.moid in destinations]
+        in_service = [replace(host, in_maintenance=False) for host in hosts]
+        estimated = place_elsewhere(vms, in_service, self._residents) if vms else {}
+        if UNKNOWN not in estimated.values() or why_unsupported(self._soap):
+            return estimated
+        return place_by_figures(vms, side_by_side(self._remaining, [host for host in hosts if host.vgpu_profiles]))
+
+    def _remaining(self, host: Host) -> Mapping[str, int | None]:
+        if host.in_maintenance:
+            # It will be back by then, but vCenter gives it no capacity now.
+            return dict.fromkeys(self._profiles)
+        if host.moid not in self._free:
+            subjects = [Subject(None, profile) for profile in self._profiles]
+            figures = query_capacity(self._soap, subjects, Target(host.ref.cluster, host.ref))
+            self._free[host.moid] = {name: item.remaining for name, item in zip(self._profiles, figures)}
+        return self._free[host.moid]
+
+
+def _read_stuns(
+    soap: Soap, hosts: Sequence[Host], movers: Mapping[str, Sequence[Vm]], migrations: Mapping[str, Migration]
+) -> dict[str, Stun]:
+    """By MOID, for the vGPU VMs whose stun time is too long or in doubt."""
+    limits = {
+        host.moid: limit
+        for host in hosts
+        if host.ref.cluster and any(vm.vgpus for vm in movers.get(host.moid, ()))
+        if (limit := migrations[host.ref.cluster.moid].tolerated_stun) is not None
+    }
+    bandwidths, stuns = read_bandwidths(soap, limits), {}
+    for host in (host for host in hosts if host.moid in limits):
+        estimates = {name: offer.stun_seconds for name, offer in host.vgpu_offers.items()}
+        for vm in (vm for vm in movers[host.moid] if vm.vgpus):
+            if stun := judge_stun(vm, estimates, bandwidths.get(host.moid), limits[host.moid]):
+                stuns[vm.moid] = stun
+    return stuns
+
+
+def read_evacuations(
+    vcenter: VCenter, batches: Batches, assume: Assume | None = None, in_turn: bool = False
+) -> list[Evacuation]:
+    """The hosts of a batch are out together. With `in_turn` each batch is back in service before the next goes."""
+    soap = vcenter.soap
+    vms = read_vms_by_host(soap, (vm for batch in batches for host in batch if host.reachable for vm in host.vms))
+    movers = {key: [vm for vm in found if must_move(vm)] for key, found in vms.items()}
+    busy = [host for batch in batches for host in batch if movers.get(host.moid)]
+    clusters = {host.ref.cluster.moid for host in busy if host.ref.cluster}
+    migrations = (
+        {key: assume(found) if assume else found for key, found in read_migration(soap, clusters).items()}
+        if clusters
+        else {}
+    )
+    peers = vcenter.inventory.hosts_of(clusters)
+    profiles = [profile for host in busy for vm in movers[host.moid] for profile in vm.vgpus]
+    gpu_hosts = survey_hosts(soap, peers, offers=True) if profiles else []
+    room, stuns = _Room(soap, gpu_hosts, profiles), _read_stuns(soap, gpu_hosts, movers, migrations)
+    powered_off = read_powered_off_by_vsphere(soap, (vm for found in movers.values() for vm in found))
+    available = {
+        host.moid for host in gpu_hosts or survey_host_states(soap, peers) if host.reachable and not host.in_maintenance
+    }
+
+    evacuations = []
+    for batch in batches:
+        leaving = {host.moid for host in batch}
+        for cluster in dict.fromkeys(host.ref.cluster for host in batch):
+            members = [host for host in batch if host.ref.cluster == cluster]
+            migration = migrations.get(cluster.moid) if cluster else None
+            others = {peer.moid for peer in peers if peer.cluster == cluster and peer.moid in available} - leaving
+            others -= migration.failover_hosts if migration else set()
+            moving = [vm for host in members for vm in movers.get(host.moid, ())]
+            stuck = {
+                vm.moid: stunned_too_long(vm, stun) for vm in moving if (stun := stuns.get(vm.moid)) and stun.needs
+            }
+            stuck |= {
+                vm.moid: found for vm in moving if (found := cannot_move(vm, migration, bool(others), powered_off))
+            }
+            fits = room.verdicts([vm for vm in moving if vm.vgpus and vm.moid not in stuck], others)
+            evacuations += [
+                evacuation_of(host, movers.get(host.moid, ()), migration, stuck, stuns, fits) for host in members
+            ]
+        if in_turn:
+            available |= {host.moid for host in batch if host.reachable}
+    return evacuations
+
+
+def with_storage(evacuations: Sequence[Evacuation], storage: Mapping[str, Storage]) -> list[Evacuation]:
+    return [item.with_storage(storage.get(item.host.moid, Storage())) for item in evacuations]
+
+
+def check_batches(
+    vcenter: VCenter,
+    batches: Sequence[Sequence[HostStatus]],
+    pinned_vms: str,
+    assume: Assume | None = None,
+    vsan_mode: str | None = None,
+) -> Takedown:
+    """Raises for a VM that would stall a host, a host that vSAN cannot spare, and a privilege that would be missed."""
+    hosts = [host for batch in batches for host in batch]
+    # vSAN cannot be told that a host will be back by then. It is asked again before each host anyway.
+    unsettled = {host.ref.cluster for host in hosts if host.why_out}
+    storage = read_storage(vcenter.soap, [host.ref for host in hosts if host.ref.cluster not in unsettled], vsan_mode)
+    if error := next((item.error for item in storage.values() if item.error), None):
+        raise error
+    evacuations = with_storage(read_evacuations(vcenter, batches, assume, in_turn=True), storage)
+    stop = vms_to_stop(evacuations, pinned_vms)
+    ours = [vm for vms in stop.values() for vm in vms if not vm.supervisor_managed]
+    require_takedown_privileges(vcenter, [host.ref for host in hosts], ours)
+    return Takedown(stop, list(dict.fromkeys(note for item in evacuations for note in item.notes)))

@@ -1,0 +1,265 @@
+"""Reads the maintenance status of hosts, and takes a host in and out. The journal is written before each act."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from ..._core.errors import ConnectionFailed, GpuopsError, OutcomeUnknown, PreconditionFailed, TimedOut, Unsupported
+from ..._core.io.waiting import Transient, back_off, wait_until
+from ..._core.text import listing
+from ..._hosts.io.vgpu_migration import read_migration
+from ..._vcenter.inventory import HostRef
+from ..._vcenter.io.host import STATE_PATHS, host_state
+from ..._vcenter.io.journal import Lease, journal_text, keep_all
+from ..._vcenter.io.power import was_asked, was_started
+from ..._vcenter.io.sdk import moid, vim
+from ..._vcenter.io.soap import Properties
+from ..._vcenter.io.tasks import UNFINISHED, cancel_task, finish_task, has_failed, start_task
+from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.io.vm import read_vms
+from ..._vcenter.journal import Entry
+from ..._vcenter.vm import Vm
+from ..evacuation import admission_note
+from ..maintenance import Budget, HostStatus, Run, check_budget
+from .pinned_vms import read_marked_vms, read_vms_off, start_vms, stop_vms
+from .resync import await_vsan, maintenance_spec
+
+# vCenter gives up by itself this long after we would have, in case this job is dead by then.
+SERVER_GRACE_SECONDS = 60
+GUEST_SHUTDOWN_SECONDS = 900
+GIVE_WAY_SECONDS = 15
+# A host that has just booted refuses to leave maintenance mode until its services are up.
+LEAVE_PAUSES_SECONDS = (2, 5, 15, 40, 60)
+
+
+def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
+    soap = vcenter.soap
+    paths = (*STATE_PATHS, "runtime.bootTime", "capability.rebootSupported", "customValue", "recentTask")
+    found = soap.properties(vim.HostSystem, (ref.moid for ref in refs), paths, "read the hosts")
+    recent = [moid(task) for values in found.values() for task in values.get("recentTask", ())]
+    tasks = soap.properties(vim.Task, recent, ["info"], "read the hosts' tasks")
+    if tasks:
+        # A task may have ended between the two reads. Reading the hosts last keeps it from seeming never to have run.
+        found = soap.properties(vim.HostSystem, found, paths, "read the hosts")
+    key = vcenter.journal.key() if any(values.get("customValue") for values in found.values()) else None
+    return [_with_evidence(vcenter, _status(ref, found.get(ref.moid, {}), tasks, key)) for ref in refs]
+
+
+def _with_evidence(vcenter: VCenter, host: HostStatus) -> HostStatus:
+    try:
+        entry = host.entry if host.why_out else None
+    except Unsupported:
+        # Whoever needs the entry raises this again.
+        return host
+    if entry is None:
+        return host
+    return replace(host, evidence=vcenter.journal.with_evidence(vim.HostSystem, host.moid, host.name, entry).evidence)
+
+
+@contextmanager
+def naming_vms_off(vcenter: VCenter, refs: Sequence[HostRef]) -> Iterator[None]:
+    """Has any failure name the VMs that are still off. `vms_off` is null if vCenter cannot tell."""
+    try:
+        yield
+    except GpuopsError as error:
+        if "vms_off" not in error.result:
+            error.result["vms_off"] = None
+            with suppress(GpuopsError):
+                if not isinstance(error, (Transient, OutcomeUnknown)):
+                    error.result["vms_off"] = read_vms_off(vcenter, read_status(vcenter, refs))
+            if off := ", ".join(f"{row['name']} ({row['host']})" for row in error.result["vms_off"] or ()):
+                error.message += f" Still off: {off}."
+        raise
+
+
+def read_peers(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[HostStatus]:
+    """All hosts of the clusters that `hosts` are in."""
+    return read_status(vcenter, vcenter.inventory.hosts_of(host.ref.cluster.moid for host in hosts if host.ref.cluster))
+
+
+def _status(ref: HostRef, values: Properties, tasks: dict[str, Properties], key: int | None) -> HostStatus:
+    infos = [info for task in values.get("recentTask", ()) if (info := tasks.get(moid(task), {}).get("info"))]
+
+    def of_kind(description: str, states: Sequence[str]) -> list[Any]:
+        return [info for info in infos if info.descriptionId == f"HostSystem.{description}" and info.state in states]
+
+    return HostStatus(
+        *host_state(ref, values),
+        boot_time=values.get("runtime.bootTime"),
+        can_reboot=values.get("capability.rebootSupported") is not False,
+        journal=journal_text(values, key),
+        entering=next((moid(info.task) for info in of_kind("enterMaintenanceMode", UNFINISHED)), None),
+        leaving=next((moid(info.task) for info in of_kind("exitMaintenanceMode", UNFINISHED)), None),
+        last_reboot_request=max((info.queueTime for info in of_kind("reboot", (*UNFINISHED, "success"))), default=None),
+    )
+
+
+def enter_maintenance(
+    vcenter: VCenter,
+    host: HostStatus,
+    run: Run,
+    vsan_mode: str | None,
+    timeout: int,
+    stop: Sequence[Vm] = (),
+    entered: list[Lease] | None = None,
+    budget: Budget | None = None,
+) -> None:
+    """Hosts that go side by side share `entered`, so that the slow ones keep the leases of the quick ones alive."""
+    lease = Lease(vcenter.journal, host.ref, host.entry)
+    entered = [] if entered is None else entered
+    if host.in_maintenance and host.entry:
+        lease.take(replace(host.entry, run=run.id))
+        entered.append(lease)
+        return
+
+    def each_poll() -> None:
+        lease.keep()
+        keep_all(entered)
+
+    if not host.entering:
+        await_vsan(vcenter.soap, host.ref, vsan_mode, timeout, lambda: keep_all(entered))
+    lease.claim(Entry(run.id, run.purpose, run.now))
+    task = host.entering
+    try:
+        if budget:
+            _await_turn(vcenter, budget, run)
+        ours = [vm for vm in stop if not vm.supervisor_managed]
+        stop_vms(vcenter, ours, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
+        task = task or _start_entering(vcenter, host, vsan_mode, timeout)
+        _finish_entering(vcenter, host, task, timeout, each_poll)
+    except GpuopsError as error:
+        if any(was_asked(vcenter.soap, vm) for vm in stop):
+            error.result["changed"] = True
+        # With the outcome unknown, the entry has to stay for whoever looks next.
+        if not isinstance(error, ConnectionFailed):
+            with suppress(GpuopsError):
+                _withdraw(vcenter, host, lease, task, timeout)
+        raise
+    entered.append(lease)
+
+
+def read_outages(vcenter: VCenter, host: HostStatus, stop: Sequence[Vm]) -> list[Vm]:
+    """After a failure to enter, those of `stop` that did go down, as they are now."""
+    soap = vcenter.soap
+    return [
+        vm
+        for vm in read_vms(soap, (vm.moid for vm in stop))
+        if not vm.running or (_entering(host) in soap.accepted if vm.supervisor_managed else was_started(soap, vm))
+    ]
+
+
+def _await_turn(vcenter: VCenter, budget: Budget, run: Run) -> None:
+    """Each job claims first and counts second, so of two at once at least one sees the other.
+
+    If both do, the one with the lower id waits for the other to withdraw.
+    """
+
+    def read() -> Sequence[HostStatus]:
+        return read_peers(vcenter, budget.going)
+
+    def is_contested(peers: Sequence[HostStatus]) -> str | None:
+        return "another job has to give way" if budget.outranks_rivals(peers, run) else None
+
+    try:
+        peers = wait_until(read, is_contested, "room in the cluster", GIVE_WAY_SECONDS)
+    except TimedOut:
+        peers = read()
+    check_budget(budget.going, peers, budget.limit, run)
+
+
+def _entering(host: HostStatus) -> str:
+    return f"put {host.name} into maintenance mode"
+
+
+def _start_entering(vcenter: VCenter, host: HostStatus, vsan_mode: str | None, timeout: int) -> str:
+    spec = maintenance_spec(vsan_mode) if vsan_mode else None
+    system = vcenter.soap.reference(vim.HostSystem, host.moid)
+    return start_task(
+        vcenter.soap,
+        lambda: system.EnterMaintenanceMode_Task(timeout + SERVER_GRACE_SECONDS, False, spec),
+        _entering(host),
+    )
+
+
+def _finish_entering(
+    vcenter: VCenter, host: HostStatus, task: str, timeout: int, each_poll: Callable[[], None]
+) -> None:
+    soap, doing = vcenter.soap, _entering(host)
+    try:
+        finish_task(soap, task, doing, timeout, each_poll)
+    except TimedOut as error:
+        cancel_task(soap, task, doing)
+        (after,) = read_status(vcenter, [host.ref])
+        if not after.in_maintenance:
+            cause = _why_stalled(vcenter, after)
+            raise TimedOut(f"{error.message} The task was cancelled, and the host stays in service. {cause}") from None
+
+
+def _why_stalled(vcenter: VCenter, host: HostStatus) -> str:
+    running = listing(vm.name for vm in read_vms(vcenter.soap, host.vms) if vm.running)
+    if not running:
+        return "No VM runs there; check vSAN's resync."
+    migrations = read_migration(vcenter.soap, [host.ref.cluster.moid] if host.ref.cluster else [])
+    note = admission_note(host.ref, next(iter(migrations.values()), None))
+    return f"Still running there: {running}. {note or ''}".rstrip()
+
+
+def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None, timeout: int) -> None:
+    if task and not has_failed(vcenter.soap, task, _entering(host)):
+        # Our request may yet take the host out, and without the entry no run would bring it back.
+        lease.give_up()
+        return
+    (after,) = read_status(vcenter, [host.ref])
+    marked = read_marked_vms(vcenter, [after])
+    if after.why_out:
+        # Our request failed, so the host is out by someone else's doing. Only VMs to start are a reason to keep it.
+        if after.reachable and not marked:
+            lease.clear()
+        return
+    start_vms(vcenter, [(vm, entry) for vm, entry in marked if not vm.running], timeout, lease.keep)
+    # A guest that was asked to shut down may yet do so. The entries stay, so that the next run starts it.
+    if any(vm.running for vm, entry in marked):
+        lease.give_up()
+    else:
+        lease.clear()
+
+
+def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int) -> None:
+    lease = Lease(vcenter.journal, host.ref, host.entry)
+    if host.entry and host.entry.run != run.id:
+        lease.take(replace(host.entry, run=run.id))
+    if host.entering:
+        cancel_task(vcenter.soap, host.entering, _entering(host))
+        (host,) = read_status(vcenter, [host.ref])
+    if host.in_maintenance:
+        _leave(vcenter, host, lease, timeout)
+    if lease.entry:
+        start_vms(vcenter, read_marked_vms(vcenter, [host]), timeout, lease.keep)
+    lease.clear()
+
+
+def _leave(vcenter: VCenter, host: HostStatus, lease: Lease, timeout: int) -> None:
+    soap, doing = vcenter.soap, f"take {host.name} out of maintenance mode"
+    system, pauses = soap.reference(vim.HostSystem, host.moid), list(LEAVE_PAUSES_SECONDS)
+    while host.in_maintenance:
+        try:
+            task = host.leaving or start_task(soap, lambda: system.ExitMaintenanceMode_Task(timeout), doing)
+            finish_task(soap, task, doing, timeout, lease.keep)
+        except PreconditionFailed:
+            if pauses:
+                back_off(pauses[0])
+            lease.require_ours(must_exist=True)
+            lease.keep()
+            (host,) = read_status(vcenter, [host.ref])
+            if host.in_maintenance and not pauses:
+                raise
+            del pauses[:1]
+        else:
+            return
+
+
+def release_lease(vcenter: VCenter, host: HostStatus) -> None:
+    Lease(vcenter.journal, host.ref, host.entry).give_up()

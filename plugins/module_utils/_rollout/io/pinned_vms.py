@@ -1,0 +1,113 @@
+"""Stops the VMs that cannot leave a host, and starts exactly those again. Each VM's own journal remembers it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..._core.errors import ConnectionFailed, GpuopsError, PermissionDenied, TaskFailed, Unsupported
+from ..._core.io.waiting import side_by_side
+from ..._core.text import TRUE_WORDS
+from ..._vcenter.host import HostState
+from ..._vcenter.io.journal import Lease, journal_text, read_vm_entries
+from ..._vcenter.io.power import NeverAsked, power_on, shut_down
+from ..._vcenter.io.sdk import moid, vim
+from ..._vcenter.io.soap import Soap
+from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.io.vm import read_vms
+from ..._vcenter.journal import ATTRIBUTE, CONTRARY, Entry, decode
+from ..._vcenter.vm import Vm
+from ..evacuation import POWER_OFF_KEY, vm_row
+from ..maintenance import HostStatus, Run
+
+PURPOSE = "evacuation"
+
+
+def read_powered_off_by_vsphere(soap: Soap, vms: Iterable[Vm]) -> set[str]:
+    """The MOIDs of the Supervisor's VMs that are set to be powered off when their host enters maintenance mode."""
+    managed = (vm.moid for vm in vms if vm.supervisor_managed)
+    found = soap.properties(vim.VirtualMachine, managed, ["config.extraConfig"], "read the Supervisor's VMs")
+    return {
+        key
+        for key, values in found.items()
+        for option in values.get("config.extraConfig", ())
+        if option.key.lower() == POWER_OFF_KEY and str(option.value).strip().lower() in TRUE_WORDS
+    }
+
+
+def read_marked_vms(vcenter: VCenter, hosts: Sequence[HostState]) -> list[tuple[Vm, Entry]]:
+    """The VMs that we stopped for these hosts, or began to stop. They may have been moved within the cluster since."""
+    soap, key = vcenter.soap, vcenter.journal.key() if hosts else None
+    if key is None:
+        return []
+    wanted = {host.moid for host in hosts}
+    peers = vcenter.inventory.hosts_of(host.ref.cluster.moid for host in hosts if host.ref.cluster)
+    homes = soap.properties(vim.HostSystem, [*wanted, *(peer.moid for peer in peers)], ["vm"], "list the VMs")
+    home_of = {moid(vm): host for host, values in homes.items() for vm in values.get("vm", ())}
+    marked = []
+    for vm, values in soap.properties(vim.VirtualMachine, home_of, ["customValue"], "read the journal").items():
+        # Text that is no entry is not ours, and must not keep other VMs off.
+        with suppress(Unsupported):
+            entry = decode(journal_text(values, key), vm)
+            if entry and entry.purpose == PURPOSE and (entry.host or home_of[vm]) in wanted:
+                marked.append(vm)
+    vms = read_vms(soap, marked)
+    entries = read_vm_entries(vcenter.journal, vms)
+    return [(vm, entries[vm.moid]) for vm in vms if vm.moid in entries]
+
+
+def read_vms_off(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[dict[str, Any]]:
+    """The VMs that are off because we took these hosts down."""
+    ours = {host.moid: host for host in hosts if host.journal}
+    off = [
+        (entry.host or vm.host, vm)
+        for vm, entry in read_marked_vms(vcenter, list(ours.values()))
+        if not vm.running and entry.evidence != CONTRARY
+    ]
+    out = [host for host in ours.values() if host.why_out and host.evidence != CONTRARY]
+    stopped = [vm for vm in read_vms(vcenter.soap, (vm for host in out for vm in host.vms)) if not vm.running]
+    by_vsphere = read_powered_off_by_vsphere(vcenter.soap, stopped)
+    off += [(vm.host, vm) for vm in stopped if vm.moid in by_vsphere]
+    return [vm_row(host.ref, vm) for host in ours.values() for home, vm in off if home == host.moid]
+
+
+def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_poll: Callable[[], None]) -> None:
+    entries = read_vm_entries(vcenter.journal, vms) if vms else {}
+
+    def stop(vm: Vm) -> None:
+        lease = Lease(vcenter.journal, vm, entries.get(vm.moid))
+        lease.take(Entry(run.id, PURPOSE, run.now, host=vm.host))
+        try:
+            shut_down(vcenter.soap, vm, timeout, each_poll=each_poll)
+        except NeverAsked:
+            # If it stops later, that is its owner's doing, unless an earlier run did ask.
+            if vm.moid not in entries:
+                lease.clear()
+            raise
+
+    side_by_side(stop, vms)
+
+
+def start_vms(
+    vcenter: VCenter, marked: Sequence[tuple[Vm, Entry]], timeout: int, each_poll: Callable[[], None]
+) -> None:
+    """One VM that cannot start does not keep the others off. It keeps its entry, so the next run tries again."""
+    problems = []
+    for vm, entry in marked:
+        try:
+            if entry.evidence != CONTRARY:
+                power_on(vcenter.soap, vm, timeout, each_poll)
+            Lease(vcenter.journal, vm, entry).clear()
+        except ConnectionFailed:
+            raise
+        except GpuopsError as error:
+            problems.append(error)
+    if problems:
+        kind = PermissionDenied if all(isinstance(error, PermissionDenied) for error in problems) else TaskFailed
+        reasons = " ".join(error.message for error in problems)
+        raise kind(
+            f"The host is back in service, but not every VM that we stopped runs again. {reasons} "
+            f"The next run tries again. To leave a VM off, empty its attribute {ATTRIBUTE}.",
+            {"changed": True},
+        )

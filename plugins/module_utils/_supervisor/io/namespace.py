@@ -1,0 +1,135 @@
+"""Reads and writes vSphere Namespaces."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..._core.errors import GpuopsError, Overtaken
+from ..._core.io.waiting import let_rivals_write, wait_until
+from ..._core.text import free_text
+from ..._vcenter.io.rest import Rest, segment
+from ..namespace import Catalogue, Namespace, Request, Subject, require_no_error, subject_of
+from .library import read_library_names
+from .supervisor import NAMESPACES, read_namespace_homes
+from .vm_class import read_classes
+
+PRIVILEGE = "Namespaces.Configure"
+RACES = ("ALREADY_EXISTS", "CONCURRENT_CHANGE")
+RIVAL_SECONDS = 2
+
+
+def read_namespace(rest: Rest, name: str) -> Namespace | None:
+    document = rest.find(f"{NAMESPACES}/{segment(name)}", f"read the namespace '{name}'")
+    if document is None:
+        return None
+    service = document.get("vm_service_spec") or {}
+    return Namespace(
+        name=name,
+        cluster=document.get("cluster") or read_namespace_homes(rest).get(name) or "",
+        state=document["config_status"].lower(),
+        problems=tuple(
+            (message.get("details") or {}).get("default_message") or message["severity"]
+            for message in document.get("messages") or ()
+        ),
+        has_pods=any((document.get("stats") or {}).values()),
+        description=free_text(document.get("description")),
+        vm_classes=frozenset(service.get("vm_classes") or ()),
+        libraries=frozenset(service.get("content_libraries") or ()),
+        policies={item["policy"]: item.get("limit") or None for item in document.get("storage_specs") or ()},
+        access={_subject(item): item["role"].lower() for item in document.get("access_list") or ()},
+        stored=document,
+    )
+
+
+def read_catalogue(rest: Rest, request: Request, current: Namespace | None) -> Catalogue:
+    """Only the kinds that the task or the namespace has any of."""
+    policies = []
+    if request.policies or (current and current.policies):
+        policies = rest.get("/vcenter/storage/policies", "list the storage policies", "StorageProfile.View")
+    classes = [] if request.vm_classes is None else read_classes(rest)
+    return Catalogue(
+        vm_classes={item.name: item.vms for item in classes if not item.removing},
+        libraries=read_library_names(rest) if request.libraries or (current and current.libraries) else {},
+        policies={item["policy"]: item["name"] for item in policies},
+    )
+
+
+def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | None, zonal_id: str | None = None) -> None:
+    """Lists go out whole, so the namespace is read once more just before. `zonal_id` is its Supervisor's."""
+    if before and after and _bindings(read_namespace(rest, before.name)) != _bindings(before):
+        raise Overtaken(f"Something else keeps changing the namespace '{before.name}'. Run again when it has finished.")
+    try:
+        _send(rest, before, after, zonal_id)
+    except GpuopsError as error:
+        if error.error_type in RACES:
+            raise Overtaken(error.message) from None
+        raise
+    if before and after:
+        let_rivals_write(RIVAL_SECONDS)
+
+
+def _bindings(namespace: Namespace | None) -> Namespace | None:
+    return namespace and replace(namespace, state="running", problems=(), has_pods=False)
+
+
+def _send(rest: Rest, before: Namespace | None, after: Namespace | None, zonal_id: str | None) -> None:
+    if before and after:
+        path = f"{NAMESPACES}/{segment(before.name)}"
+        rest.write("PATCH", path, _changed_fields(before, after), f"change the namespace '{before.name}'", PRIVILEGE)
+    elif after:
+        fields = _changed_fields(Namespace(after.name, after.cluster), after)
+        path, home = (
+            (f"{NAMESPACES}/v2", {"supervisor": zonal_id}) if zonal_id else (NAMESPACES, {"cluster": after.cluster})
+        )
+        body = {"namespace": after.name, **home, **fields}
+        rest.write("POST", path, body, f"create the namespace '{after.name}'", PRIVILEGE)
+    elif before:
+        path = f"{NAMESPACES}/{segment(before.name)}"
+        rest.write("DELETE", path, None, f"delete the namespace '{before.name}'", PRIVILEGE)
+
+
+def await_namespace(rest: Rest, name: str, present: bool, timeout: int) -> Namespace | None:
+    def unsettled(found: Namespace | None) -> str | None:
+        if found is None:
+            return "it is not listed" if present else None
+        if present:
+            require_no_error(found)
+        return None if present and found.state == "running" else " ".join([f"it is {found.state}.", *found.problems])
+
+    what = f"the namespace '{name}' to {'run' if present else 'be deleted'}"
+    return wait_until(lambda: read_namespace(rest, name), unsettled, what, timeout)
+
+
+def _subject(item: Mapping[str, Any]) -> Subject:
+    return subject_of(item["subject_type"], item["subject"], item["domain"])
+
+
+def _changed_fields(before: Namespace, after: Namespace) -> dict[str, Any]:
+    """A field that is sent replaces the stored one, so each goes out whole."""
+    fields: dict[str, Any] = {}
+    if before.description != after.description:
+        fields["description"] = after.description
+    if (before.vm_classes, before.libraries) != (after.vm_classes, after.libraries):
+        fields["vm_service_spec"] = {
+            "vm_classes": sorted(after.vm_classes),
+            "content_libraries": sorted(after.libraries),
+        }
+    if before.policies != after.policies:
+        fields["storage_specs"] = [
+            {"policy": policy, **({"limit": limit} if limit else {})} for policy, limit in after.policies.items()
+        ]
+    if before.access != after.access:
+        stored = {_subject(item): item for item in before.stored.get("access_list") or ()}
+        fields["access_list"] = [
+            {
+                "subject_type": subject.type.upper(),
+                "subject": subject.name,
+                "domain": subject.domain,
+                **stored.get(subject, {}),
+                "role": role.upper(),
+            }
+            for subject, role in after.access.items()
+        ]
+    return fields

@@ -1,0 +1,202 @@
+"""The GPU devices of an ordinary VM, and the settings without which it would not start with them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._capacity.dpp import DirectPathDevice
+from .._capacity.load import HostLoad
+from .._capacity.what_if import after_start, after_stop
+from .._core.errors import InvalidInput, PreconditionFailed
+from .._core.text import listing, one_name
+from .._core.timestamps import format_time
+from .._gpu.devices import Devices, describe_difference, devices_of
+from .._gpu.mmio import mmio_need
+from .._gpu.vgpu_rules import require_one_vm_can_hold
+from .._rollout.maintenance import Run
+from .._vcenter.host import Host
+from .._vcenter.journal import CONTRARY, Entry
+from .._vcenter.vm import Vm
+from .selection import VmRef
+
+DYNAMIC_DIRECTPATH_SINCE = 17
+PURPOSE = "reconfiguration"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One virtual PCI device: a vGPU profile, or a Dynamic DirectPath IO device."""
+
+    key: int
+    device: str | DirectPathDevice
+    in_group: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the module may change. `mmio_gb` is None while 64-bit MMIO is off."""
+
+    devices: Devices
+    memory_reserved: bool
+    mmio_gb: int | None
+
+    def fields(self) -> dict[str, Any]:
+        return {**self.devices.fields(), "memory_reserved": self.memory_reserved, "mmio_size_gb": self.mmio_gb}
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A VM with the parts of its configuration that bear on GPUs."""
+
+    vm: Vm
+    hardware_version: int
+    firmware: str
+    slots: tuple[Slot, ...] = ()
+    memory_reserved: bool = False
+    mmio_gb: int | None = None
+    change_version: str | None = None
+    # The host's addresses of its fixed DirectPath IO devices, which stay as they are.
+    fixed: tuple[str, ...] = ()
+    memory_mb: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.vm.name
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(devices_of(self.vm.vgpus, self.vm.directpath), self.memory_reserved, self.mmio_gb)
+
+
+def row(vm: Vm, settings: Settings, hosts: Sequence[Host]) -> dict[str, Any]:
+    return {
+        **vm.identity(),
+        "host": next((host.name for host in hosts if host.moid == vm.host), None),
+        "power_state": "running" if vm.running else "suspended" if vm.suspended else "stopped",
+        **settings.fields(),
+        "unknown_devices": list(vm.unknown_devices),
+    }
+
+
+def parse_vm(params: Mapping[str, Any]) -> tuple[str, str]:
+    """The option that names the VM, and its value."""
+    given = [(key, one_name(params[key], key)) for key in ("name", "moid") if params.get(key) is not None]
+    if len(given) != 1:
+        raise InvalidInput("Name the VM with exactly one of name and moid.")
+    return given[0]
+
+
+def wanted_settings(machine: Machine, devices: Devices, hosts: Sequence[Host]) -> Settings:
+    """Settings are only ever raised. A VM that runs with the right devices has proven its own."""
+    current = machine.settings
+    same_devices = devices == current.devices
+    if not devices or (same_devices and (machine.vm.running or machine.vm.suspended)):
+        return replace(current, devices=devices)
+    mmio_gb, need = current.mmio_gb, mmio_need(_with_fixed(machine, devices, hosts), hosts, machine.memory_mb)
+    if machine.firmware == "efi" and (mmio_gb or 0) < (need.least_gb if same_devices else need.advised_gb):
+        mmio_gb = need.advised_gb
+    return Settings(devices, True, mmio_gb)
+
+
+def _with_fixed(machine: Machine, devices: Devices, hosts: Sequence[Host]) -> Devices:
+    own = [item for host in hosts if host.moid == machine.vm.host for item in host.devices]
+    fixed = [DirectPathDevice(item.id, None) for item in own if item.address in machine.fixed]
+    return devices_of(devices.vgpus, [*devices.directpath, *fixed])
+
+
+def added_devices(current: Devices, wanted: Devices) -> Devices:
+    return devices_of(
+        (Counter(wanted.vgpus) - Counter(current.vgpus)).elements(),
+        (Counter(wanted.directpath) - Counter(current.directpath)).elements(),
+    )
+
+
+def surplus_slots(machine: Machine, wanted: Devices) -> list[Slot]:
+    """Of equal devices the earlier ones stay, so that the guest finds them where they were."""
+    still_wanted: Counter[str | DirectPathDevice] = Counter([*wanted.vgpus, *wanted.directpath])
+    surplus = []
+    for slot in sorted(machine.slots, key=lambda slot: (not slot.in_group, slot.key)):
+        still_wanted[slot.device] -= 1
+        if still_wanted[slot.device] < 0:
+            surplus.append(slot)
+    return surplus
+
+
+def describe(machine: Machine, wanted: Settings) -> list[str]:
+    current = machine.settings
+    lines = describe_difference(current.devices, wanted.devices)
+    if wanted.memory_reserved and not current.memory_reserved:
+        lines.append("reserve all memory")
+    if wanted.mmio_gb != current.mmio_gb:
+        lines.append(f"set 64-bit MMIO to {wanted.mmio_gb} GB")
+    return [f"{machine.name}: {line}" for line in lines]
+
+
+def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequence[Host]) -> None:
+    """For a VM that has to change."""
+    name, added = machine.name, added_devices(machine.settings.devices, wanted)
+    if reason := ref.why_untouchable:
+        raise PreconditionFailed(f"{name} is left alone, because {reason}. Only ordinary VMs can be changed.")
+    if problem := next((host.problem for host in hosts if host.moid == machine.vm.host), None):
+        raise PreconditionFailed(f"{name} is left alone, because its host cannot be read. {problem}")
+    if machine.vm.suspended:
+        raise PreconditionFailed(f"{name} is suspended, so its devices cannot change. Resume it or power it off.")
+    if added.vgpus:
+        require_one_vm_can_hold(wanted.vgpus, hosts)
+    if added.directpath and machine.hardware_version < DYNAMIC_DIRECTPATH_SINCE:
+        raise PreconditionFailed(
+            f"{name} has hardware version {machine.hardware_version}, and Dynamic DirectPath IO needs version "
+            f"{DYNAMIC_DIRECTPATH_SINCE} or later. Upgrade the VM's compatibility first."
+        )
+    if machine.firmware != "efi" and (large := mmio_need(added, hosts, machine.memory_mb).devices):
+        raise PreconditionFailed(
+            f"{name} has BIOS firmware, and {listing(large)} needs EFI for 64-bit MMIO. The firmware "
+            "is never changed here, since an installed guest would no longer boot. Convert or reinstall the guest."
+        )
+    if grouped := [str(slot.device) for slot in surplus_slots(machine, wanted) if slot.in_group]:
+        raise PreconditionFailed(
+            f"{listing(grouped)} of {name} belongs to a device group, which can only be removed whole. "
+            "Keep it in the list, or remove the group in the vSphere Client."
+        )
+
+
+def refuse_shutdown(machine: Machine, changes: Sequence[str]) -> None:
+    work = ", ".join(line.removeprefix(f"{machine.name}: ") for line in changes)
+    raise PreconditionFailed(
+        f"{machine.name} is running, and has to be off for this: {work}. "
+        "Shut it down, or set allow_shutdown to have it shut down and started again."
+    )
+
+
+def refuse_without_room(vm: Vm, wanted: Devices, candidates: Sequence[HostLoad]) -> None:
+    """A running VM is not stopped if it certainly could not start again."""
+    changed = replace(vm, vgpus=wanted.vgpus)
+    if after_start(after_stop(candidates, vm), changed, wanted.directpath) is None:
+        raise PreconditionFailed(
+            f"{vm.name} was left running, because it could not start again: there is no room for "
+            f"{listing(wanted.names()) or 'it'} on {listing(load.host.name for load in candidates) or 'its host'}. "
+            "Make room, or shut it down yourself to change it all the same."
+        )
+
+
+def owes_start(vm: Vm, entry: Entry | None, run: Run) -> bool:
+    """Whether an earlier job stopped the VM for a change and never finished. Raises while that job may be alive."""
+    if entry is None or entry.purpose != PURPOSE or entry.evidence == CONTRARY:
+        return False
+    if entry.run != run.id and not run.take_over and entry.lease_until > run.now:
+        raise PreconditionFailed(
+            f"Another job (run {entry.run}) is changing {vm.name}, with a lease until "
+            f"{format_time(entry.lease_until)}. Let it finish. If it is dead, wait for the lease or set take_over."
+        )
+    return True
+
+
+def refuse_evacuated(vm: Vm, entry: Entry | None) -> None:
+    if entry and entry.purpose != PURPOSE:
+        raise PreconditionFailed(
+            f"{vm.name} was stopped for the maintenance of its host (run {entry.run}), and is to start again as it "
+            "is. End that maintenance with host_maintenance first."
+        )
