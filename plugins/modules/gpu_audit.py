@@ -289,7 +289,7 @@ from typing import Any
 
 from ..module_utils._audit.io.gather import gather
 from ..module_utils._audit.request import DIRECT, parse_request
-from ..module_utils._audit.rule import examine, first_broken_link, tally, why_it_fails
+from ..module_utils._audit.rule import examine, why_it_fails
 from ..module_utils._audit.rules import RULE_IDS, RULES
 from ..module_utils._core.errors import PreconditionFailed
 from ..module_utils._core.io.runner import Task, run
@@ -297,6 +297,7 @@ from ..module_utils._core.plan import Plan
 from ..module_utils._core.timestamps import format_time
 from ..module_utils._kube_login.io.options import kubernetes_spec, supervisor_spec
 from ..module_utils._report import audit_lines, document
+from ..module_utils._report.findings import first_broken_link, tally
 from ..module_utils._report.io.files import parse_files, plan_files
 from ..module_utils._vcenter.io.options import vcenter_spec
 

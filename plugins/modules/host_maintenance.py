@@ -155,7 +155,7 @@ from ..module_utils._rollout.io.maintenance import (
 )
 from ..module_utils._rollout.io.pinned_vms import read_marked_vms, read_vms_off
 from ..module_utils._rollout.io.resync import read_nodes
-from ..module_utils._rollout.maintenance import HostStatus, Run
+from ..module_utils._rollout.maintenance import HostStatus
 from ..module_utils._rollout.resync import VSAN_MODES
 from ..module_utils._vcenter.host import require_settled, split_reachable
 from ..module_utils._vcenter.inventory import parse_named_hosts
@@ -163,7 +163,7 @@ from ..module_utils._vcenter.io.journal import Lease
 from ..module_utils._vcenter.io.options import host_write_spec, journal_spec
 from ..module_utils._vcenter.io.session import current_run, open_vcenter
 from ..module_utils._vcenter.io.vcenter import VCenter
-from ..module_utils._vcenter.journal import CONTRARY
+from ..module_utils._vcenter.journal import CONTRARY, Run
 from ..module_utils._vcenter.vm import Vm
 
 Stops = dict[str, list[Vm]]

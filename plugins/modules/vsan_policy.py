@@ -121,12 +121,13 @@ from ..module_utils._core.text import whole_number
 from ..module_utils._storage import vsan_policy
 from ..module_utils._storage.io.policy_bindings import bind_policy, read_namespaces
 from ..module_utils._storage.io.vsan import read_vsan_of_each
-from ..module_utils._storage.io.vsan_policy import read_policies, read_users, write_policy
+from ..module_utils._storage.io.vsan_policy import read_policies, write_policy
 from ..module_utils._storage.vsan_policy import StoragePolicy
 from ..module_utils._supervisor.io.namespace import await_namespace
 from ..module_utils._supervisor.io.supervisor import read_namespace_homes
 from ..module_utils._vcenter.inventory import Scope, parse_scope
 from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.pbm import read_users
 from ..module_utils._vcenter.io.session import open_vcenter
 from ..module_utils._vcenter.io.vcenter import VCenter
 
@@ -182,7 +183,7 @@ def check(
     warnings = []
     if current and not wanted:
         namespaces = read_namespaces(vcenter.rest, read_namespace_homes(vcenter.rest))
-        vsan_policy.refuse_deleting_in_use(current, read_users(vcenter.soap, current), namespaces)
+        vsan_policy.refuse_deleting_in_use(current, read_users(vcenter.soap, current.id, current.name), namespaces)
     if wanted and vsan_policy.changes_rules(current, wanted):
         if scope is not None:
             clusters, unread = read_vsan_of_each(vcenter, vcenter.inventory.clusters(scope))
@@ -190,7 +191,7 @@ def check(
                 vsan_policy.require_enough_hosts(wanted, clusters, str(scope), unread)
             warnings += vsan_policy.stripe_caveats(wanted, clusters)
         if current:
-            warnings += vsan_policy.reapply_caveats(current, len(read_users(vcenter.soap, current)))
+            warnings += vsan_policy.reapply_caveats(current, len(read_users(vcenter.soap, current.id, current.name)))
     return warnings
 
 

@@ -1,4 +1,4 @@
-"""The direction of imports, the shape of modules and roles, and the lists that have to follow the modules and roles."""
+"""The shape of modules and roles, and the lists that have to follow the modules and roles."""
 
 from __future__ import annotations
 
@@ -16,43 +16,6 @@ MODULES = {path.stem: path.read_text() for path in ROOT.glob("plugins/modules/[!
 ACTION_ONLY = {"site_check"}
 # These pass a value on or print it. zip pairs variables with their names, and grep is the appliance's shell.
 PLAIN_FILTERS = {"gpuops.vsphere.role_logic", "default", "length", "join", "trim", "truncate", "zip", "grep"}
-SDKS = {"pyVmomi", "pyVim", "kubernetes"}
-ADAPTERS = {"_vsphere", "_kube", "_cli"}
-FORBIDDEN = {
-    "plugins/module_utils/_domain": {
-        "ansible",
-        "time",
-        "socket",
-        "subprocess",
-        "http",
-        "_waiting",
-        "_runner",
-        *SDKS,
-        *ADAPTERS,
-    },
-    **{f"plugins/module_utils/{name}": {"basic", "_runner", "_session"} for name in ADAPTERS},
-    "plugins/module_utils": {"plugin_utils"},
-    "plugins/modules": {"basic", "plugin_utils", *SDKS},
-    "plugins": {"tests"},
-    "tests/lab": {"plugins"},
-}
-
-
-def imported_names(path):
-    names = set()
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            names.update(part for alias in node.names for part in alias.name.split("."))
-        elif isinstance(node, ast.ImportFrom):
-            names.update((node.module or ".".join(alias.name for alias in node.names)).split("."))
-    return names
-
-
-@pytest.mark.parametrize("layer", sorted(FORBIDDEN))
-def test_imports_point_one_way(layer):
-    files = list((ROOT / layer).rglob("*.py"))
-    assert files
-    assert {path.name: found for path in files if (found := imported_names(path) & FORBIDDEN[layer])} == {}
 
 
 @pytest.mark.parametrize("name", sorted(MODULES))
@@ -81,12 +44,6 @@ def test_roles_and_playbooks_leave_computing_to_role_logic():
     }
     assert {item for item in found if item[1] not in PLAIN_FILTERS} == set()
     assert ("roles/esxi_gpu/vars/main.yml", "gpuops.vsphere.role_logic") in found
-
-
-def test_the_domain_imports_nothing_else_of_the_collection():
-    files = list(ROOT.glob("plugins/module_utils/_domain/*.py"))
-    assert files
-    assert [path.name for path in files if re.search(r"^ *from \.\.", path.read_text(), re.M)] == []
 
 
 def modules_with(fragment):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from .._capacity.dpp import DirectPathDevice, Profile
+from .._capacity.dpp import Profile
 from .._capacity.load import HostLoad
 from .._capacity.rows import Figures
 from .._core.documents import Json, dig, name_of
@@ -21,6 +21,7 @@ from .._tkg.os_image import GPU_TAINT
 from .._tkg.status import Observed, unreadiness
 from .._tkg.tkc import topology_of
 from .._tkg.topology import Pool
+from .._vcenter.device import DirectPathDevice
 from .._vcenter.host import Host
 from .._vcenter.journal import Entry
 from .request import NamedCluster, NamedNamespace, Request

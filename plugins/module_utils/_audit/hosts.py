@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from .._core.text import listing
 from .._hosts.facts import drift, host_row
+from .._report.findings import ERROR, INFO, WARNING
 from .._vcenter.host import UNREADABLE, Host
 from .facts import Facts
-from .rule import BLOCKED, ERROR, INFO, NOT_REVEALED, WARNING, Gap, Problem, Rule, known, problem_if
+from .rule import BLOCKED, NOT_REVEALED, Gap, Problem, Rule, known, problem_if
 
 COMPARED = {"version": "the ESXi version", "assignment_policy": "the assignment policy"}
 

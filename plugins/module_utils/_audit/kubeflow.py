@@ -10,22 +10,21 @@ from .._core.documents import name_of
 from .._core.errors import PermissionDenied
 from .._core.text import counted, listing
 from .._kube.gpu_node import GpuNode
+from .._kube.resources import is_open, repelling_taints
 from .._kubeflow.exposure import WHY_TLS
 from .._kubeflow.images import foreign_images, why_withdrawn
 from .._kubeflow.installed import Installed
 from .._kubeflow.notebooks import LEAST_CPU_M, LEAST_MEMORY_MIB, NotebookForm, placement_warnings, tolerates
 from .._kubeflow.release import version_caveat, with_needs
-from .._kubeflow.sizing import is_open, repelling_taints, shortfall
+from .._kubeflow.sizing import shortfall
+from .._report.findings import ERROR, INFO, WARNING
 from .facts import Facts, Inside
 from .nodes import cuda_verdict
 from .request import NamedKubeflow
 from .rule import (
     BLOCKED,
-    ERROR,
-    INFO,
     NOT_DECLARED,
     NOT_REVEALED,
-    WARNING,
     Gap,
     NotExamined,
     Problem,

@@ -23,13 +23,12 @@ from .._operators.health import operator_problems, sick_pods
 from .._operators.node_upgrades import FAILED as UPGRADE_FAILED
 from .._operators.node_upgrades import GPU_DRIVER
 from .._operators.validation import LICENCE_ADVICE, NO_DRIVER_POD, Survey, driver_version, may_be_vgpu
+from .._report.findings import ERROR, WARNING
 from .facts import ClusterFacts, Facts, Inside, pools_meant_for_gpus
 from .rule import (
     BLOCKED,
-    ERROR,
     NOT_DECLARED,
     NOT_REVEALED,
-    WARNING,
     Gap,
     NotExamined,
     Problem,

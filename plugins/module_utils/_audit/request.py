@@ -13,9 +13,9 @@ from .._core.text import dns_label, listing, name_list, near_names, optional_nam
 from .._kubeflow.release import parse_components
 from .._operators.guest_driver import parse_cuda_version
 from .._operators.images import parse_registry
+from .._report.findings import SEVERITIES
 from .._storage import vsan_policy
 from .._vcenter.inventory import Scope, parse_scope
-from .rule import SEVERITIES
 
 LOCATING = ("kubeconfig", "context", "host")
 DIRECT = (*LOCATING, "api_key", "ca_cert", "validate_certs")

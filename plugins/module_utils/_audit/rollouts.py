@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._core.timestamps import format_time
+from .._report.findings import ERROR, WARNING
 from .._vcenter.host import UNREADABLE, Host
 from .._vcenter.journal import ATTRIBUTE, Entry
 from .facts import Facts, Journals, PlacedVm
-from .rule import BLOCKED, ERROR, WARNING, Gap, Problem, Rule, always, known
+from .rule import BLOCKED, Gap, Problem, Rule, always, known
 
 WAIT = "Wait for that job. If it has died, its lease runs out and this becomes an error."
 RESUME = "Run the playbook prepare_hosts again, which finishes the rollout"

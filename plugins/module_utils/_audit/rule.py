@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from .._core.errors import GpuopsError, TaskFailed
 from .._core.text import counted
+from .._report.findings import SEVERITIES
 
 T = TypeVar("T")
 Row = dict[str, Any]
 
-ERROR, WARNING, INFO = SEVERITIES = ("error", "warning", "info")
 # Why something was not examined, beside the codes of our errors.
 NOT_DECLARED, SKIPPED, BLOCKED, NOT_REVEALED = "not_declared", "skipped", "blocked", "not_revealed"
 BY_CHOICE = (NOT_DECLARED, SKIPPED)
@@ -138,19 +138,6 @@ def _finding(rule: Rule, name: str, problem: Problem) -> Row:
 
 def _gap(rule: Rule, name: str, gap: Gap) -> Row:
     return {"id": rule.id, "object": name, "cause": gap.cause, "reason": gap.reason}
-
-
-def first_broken_link(audit: Row) -> Row | None:
-    return next((finding for finding in audit["findings"] if finding["severity"] == ERROR), None)
-
-
-def tally(audit: Row) -> dict[str, int]:
-    """Of checks, each of which is one rule on one object."""
-    return {
-        **{severity: sum(item["severity"] == severity for item in audit["findings"]) for severity in SEVERITIES},
-        "passed": sum(rule["passed"] for rule in audit["rules"]),
-        "not_examined": len(audit["not_examined"]),
-    }
 
 
 def why_it_fails(audit: Row, fail_on: str | None, fail_on_unexamined: bool) -> str | None:

@@ -10,26 +10,13 @@ from typing import NamedTuple
 from .._core.documents import Json, dig, name_of
 from .._core.text import listing, near_names, tidy
 from .._kube.quantity import quantity
-from .._kubeflow.sizing import default_storage_class
+from .._kube.resources import default_storage_class
+from .._report.findings import ERROR, INFO, WARNING
 from .._storage.vsan import VsanCluster
 from .._storage.vsan_policy import StoragePolicy, hosts_needed
 from .._tkg.catalog import is_class_of_policy
 from .facts import UNSEEN_HOME, ClusterFacts, Facts, Inside, NamespaceFacts, VSphere
-from .rule import (
-    ERROR,
-    INFO,
-    NOT_DECLARED,
-    NOT_REVEALED,
-    WARNING,
-    Gap,
-    NotExamined,
-    Problem,
-    Rule,
-    always,
-    attempt,
-    known,
-    problem_if,
-)
+from .rule import NOT_DECLARED, NOT_REVEALED, Gap, NotExamined, Problem, Rule, always, attempt, known, problem_if
 from .supervisor import existing, gpu_namespaces, namespace_is_awaited
 
 # vSAN splits a larger object into parts of this size by itself, and may put them all on one disk.

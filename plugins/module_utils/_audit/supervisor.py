@@ -7,34 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._capacity.dpp import DirectPathDevice
 from .._core.documents import dig
 from .._core.errors import GpuopsError
 from .._core.text import counted, folded, listing, near_names
 from .._gpu.host_support import check_supply
+from .._report.findings import ERROR, INFO, WARNING
 from .._supervisor.namespace import Namespace
 from .._supervisor.supervisor import Supervisor, unread_zones
 from .._supervisor.vm_class import VmClass
 from .._tkg.status import Observed, unreadiness
 from .._tkg.tkc import topology_of
 from .._tkg.topology import Pool
+from .._vcenter.device import DirectPathDevice
 from .._vcenter.host import UNREADABLE
 from .facts import UNSEEN_HOME, ClusterFacts, Facts, NamespaceFacts, VSphere
-from .rule import (
-    BLOCKED,
-    ERROR,
-    INFO,
-    NOT_DECLARED,
-    NOT_REVEALED,
-    WARNING,
-    Gap,
-    NotExamined,
-    Problem,
-    Rule,
-    always,
-    known,
-    problem_if,
-)
+from .rule import BLOCKED, NOT_DECLARED, NOT_REVEALED, Gap, NotExamined, Problem, Rule, always, known, problem_if
 
 CREATE = "Create it with the playbook create_cluster, or correct its name."
 

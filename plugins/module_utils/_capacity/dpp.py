@@ -7,17 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from .._core.text import folded, near_names, selector, tidy
-
-
-@dataclass(frozen=True)
-class DirectPathDevice:
-    """A Dynamic DirectPath IO device: any device with this `vendor:device`, and with this label if there is one."""
-
-    device: str
-    label: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.device} ({self.label})" if self.label else self.device
+from .._vcenter.device import DirectPathDevice
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from .._core.text import listing
 from .._gpu.models import VgpuType
+from .._vcenter.device import DirectPathDevice
 from .card import UNKNOWN_MODEL, Card, Room, no_room, room_on, unknown_room
-from .dpp import DirectPathDevice
 from .load import HostLoad, profile_key
 from .rows import ESTIMATE, Figures, Subject
 

@@ -10,9 +10,10 @@ from .._core.errors import InvalidInput, NotFound
 from .._core.text import listing, natural_key
 from .._gpu.devices import DeviceRequest, Devices, parse_device_request, wanted_devices
 from .._gpu.host_support import possible_vgpu
+from .._vcenter.device import DirectPathDevice
 from .._vcenter.host import Host, problem_warnings
 from .._vcenter.inventory import Entity, HostRef, Inventory, Scope
-from .dpp import DirectPathDevice, Profile, Selection
+from .dpp import Profile, Selection
 
 AUTO, VCENTER, ESTIMATE = "auto", "vcenter", "estimate"
 FAILURES_SHOWN = 3

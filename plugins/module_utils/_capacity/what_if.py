@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._vcenter.device import DirectPathDevice
 from .._vcenter.vm import Vm
 from .card import room_on
-from .dpp import DirectPathDevice
 from .estimate import is_of_family, vgpu_room
 from .load import HostLoad, load_hosts
 

@@ -145,3 +145,15 @@ def counted(number: int, noun: str) -> str:
 
 def version_numbers(version: str) -> tuple[int, ...]:
     return tuple(int(digits) for digits in re.findall(r"[0-9]+", version))
+
+
+def secret_text(value: str | None, option: str) -> str | None:
+    """Without the byte order mark that an editor on Windows saves, and that Ansible's file lookup keeps."""
+    if value is None:
+        return None
+    text = value.removeprefix("\ufeff")
+    if not text.strip():
+        raise InvalidInput(f"{option} is empty. Give a value or leave the option out.")
+    if "\0" in text:
+        raise InvalidInput(f"{option} is not UTF-8 text. If it comes from a file, save that as UTF-8.")
+    return text

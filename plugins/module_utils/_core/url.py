@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from urllib.parse import urlsplit
 
 from .errors import InvalidInput
 from .text import quoted_text
+
+URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 def download_url(value: object, option: str, local_paths: bool = False) -> str:

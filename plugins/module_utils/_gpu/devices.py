@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._capacity.dpp import DirectPathDevice
 from .._core.errors import Ambiguous, NotFound
 from .._core.text import as_list, known_keys, listing, name_list, one_name, optional_number
-from .._vcenter.device import DeviceSelector, parse_device
+from .._vcenter.device import DeviceSelector, DirectPathDevice, parse_device
 from .._vcenter.host import Host
 from .models import vsphere_spelling
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from os.path import abspath, expanduser
 from typing import Any
 
 from .._core.documents import Json, dig, merged, name_of
@@ -96,7 +96,7 @@ def _parse_source(value: str | None) -> str | None:
     source = value and value.strip().removeprefix("file://")
     if not source:
         return source
-    return download_url(source, "source") if is_url(source) else os.path.abspath(os.path.expanduser(source))
+    return download_url(source, "source") if is_url(source) else abspath(expanduser(source))
 
 
 def _parse_checksum(value: str | None) -> str | None:

@@ -13,9 +13,9 @@ from .._core.limits import MIB
 from .._core.text import as_list, known_keys, name_list, one_name, quoted_text
 from .._kube.gpu_node import GPU_RESOURCE, GpuNode
 from .._kube.quantity import quantity
+from .._kube.resources import cpu_and_memory, is_open, repelling_taints
 from .._operators.guest_driver import cuda_caveat, cuda_problem, parse_cuda_version
 from .images import WHOLE, full_name, moved
-from .sizing import cpu_and_memory, is_open, repelling_taints
 
 FORM_KEY = "spawner_ui_config.yaml"
 ROOT = "spawnerFormDefaults"

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from .._core.documents import Json, dig, holds, is_terminating, name_of
-from .._core.limits import MIB
+from .._core.documents import Json, dig, name_of
 from .._core.text import counted
 from .._kube.gpu_node import FINISHED_PHASES
-from .._kube.quantity import quantity
+from .._kube.resources import cpu_and_memory, is_open, repelling_taints
 from .release import COMPONENTS, NAMESPACES
-
-DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 
 
 @dataclass(frozen=True)
@@ -22,20 +19,6 @@ class Room:
     cpu_m: int
     memory_mib: int
     nodes: int
-
-
-def cpu_and_memory(resources: Json | None) -> tuple[int, int]:
-    """In millicores and MiB."""
-    cpu, memory = (quantity((resources or {}).get(key, 0)) for key in ("cpu", "memory"))
-    return round(cpu * 1000), round(memory / MIB)
-
-
-def repelling_taints(node: Json) -> list[Json]:
-    return [taint for taint in dig(node, "spec", "taints") or () if taint.get("effect") != "PreferNoSchedule"]
-
-
-def is_open(node: Json) -> bool:
-    return holds(node, "Ready") and not dig(node, "spec", "unschedulable") and not is_terminating(node)
 
 
 def room_for_kubeflow(nodes: Iterable[Json], pods: Iterable[Json]) -> Room:
@@ -68,11 +51,3 @@ def shortfall(components: Sequence[str], room: Room) -> str | None:
         f"{room.memory_mib} MiB left on {counted(room.nodes, 'ready node')} without a taint. "
         "Add nodes to a plain pool, or choose fewer components."
     )
-
-
-def default_storage_class(classes: Iterable[Json]) -> str | None:
-    """Of several, Kubernetes takes the newest."""
-    marked = [
-        item for item in classes if any(dig(item, "metadata", "annotations", key) == "true" for key in DEFAULT_CLASS)
-    ]
-    return name_of(max(marked, key=lambda item: item["metadata"].get("creationTimestamp", ""))) if marked else None

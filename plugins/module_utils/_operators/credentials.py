@@ -11,7 +11,7 @@ from typing import Any
 
 from .._core.documents import Json
 from .._core.errors import InvalidInput
-from .._core.text import quoted_text
+from .._core.text import quoted_text, secret_text
 
 # With 1, the guest driver picks the licence that fits its vGPU profile.
 GRIDD_CONF = "FeatureType=1\n"
@@ -43,18 +43,6 @@ class Credential:
         metadata = {"name": self.name, "labels": dict(labels)}
         manifest = {"apiVersion": "v1", "kind": self.kind, "metadata": metadata, "data": self.data}
         return {**manifest, "type": self.secret_type} if self.kind == "Secret" else manifest
-
-
-def secret_text(value: str | None, option: str) -> str | None:
-    """Without the byte order mark that an editor on Windows saves, and that Ansible's file lookup keeps."""
-    if value is None:
-        return None
-    text = value.removeprefix("\ufeff")
-    if not text.strip():
-        raise InvalidInput(f"{option} is empty. Give a value or leave the option out.")
-    if "\0" in text:
-        raise InvalidInput(f"{option} is not UTF-8 text. If it comes from a file, save that as UTF-8.")
-    return text
 
 
 def registry_login(params: Mapping[str, Any]) -> RegistryLogin | None:

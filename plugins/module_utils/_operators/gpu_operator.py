@@ -8,7 +8,8 @@ from typing import Any
 
 from .._core.documents import Json, dig, leaves, merged
 from .._core.errors import InvalidInput, Unsupported
-from .credentials import Credential, license_credential, pull_credential, secret_text
+from .._core.text import secret_text
+from .credentials import Credential, license_credential, pull_credential
 from .driver_proxy import parse_proxy, with_variables
 from .guest_driver import parse_host_driver
 from .helm_release import Chart, Release

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 
 from .._core.documents import Json, condition, dig, explanation, holds, is_terminating, label, name_of
 from .._core.text import natural_key
+from .._kube.pods import pod_trouble
 
 OWN_NAME = re.compile(r"^(nvidia-|gpu-operator|gpu-feature-discovery)|node-feature-discovery")
 DRIVER_PREFIXES = ("nvidia-driver-", "nvidia-gpu-driver-", "nvidia-vgpu-driver-")
 # Where the operator itself and where its operands ran before version 1.9.
 LEGACY_NAMESPACES = ("default", "gpu-operator-resources")
-LOG_LINES_SHOWN = 5
-HARMLESS_WAITS = ("PodInitializing", "ContainerCreating")
 
 
 @dataclass(frozen=True)
@@ -86,28 +85,6 @@ def operator_problems(state: OperatorState | None, node: str | None = None) -> l
     if _has_outdated_plugin(state):
         problems.append("the device plugin's DaemonSet does not yet have the declared configuration")
     return [*problems, *([] if sick else _rollouts(state.daemon_sets)), *_policy_problems(state.policy)]
-
-
-def pod_trouble(pod: Json) -> str:
-    status = pod.get("status") or {}
-    for container in (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ())):
-        waiting, ended = dig(container, "state", "waiting"), dig(container, "state", "terminated")
-        if waiting and waiting.get("reason") not in HARMLESS_WAITS:
-            return f"{container['name']}: {explanation(waiting)}"
-        if ended and ended.get("exitCode"):
-            return f"{container['name']}: exit code {ended['exitCode']}, {explanation(ended) or 'no reason given'}"
-    return explanation(status) or explanation(condition(pod, "PodScheduled")) or str(status.get("phase", "Pending"))
-
-
-def troubled_container(pod: Json) -> str | None:
-    statuses = (*(dig(pod, "status", "initContainerStatuses") or ()), *(dig(pod, "status", "containerStatuses") or ()))
-    unwell = (item for item in statuses if not item.get("ready") and dig(item, "state", "terminated", "exitCode") != 0)
-    return next((item["name"] for item in unwell), None)
-
-
-def evidence_parts(log: str, events: Sequence[str]) -> list[str]:
-    lines = " | ".join(log.strip().splitlines()[-LOG_LINES_SHOWN:])
-    return [*(f"event {event}" for event in events), *([f"log: {lines}"] if lines else [])]
 
 
 def _on_node(pod: Json) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from .._core.documents import Json, Path, dig, label, leaves, merged, name_of, nested
 from .._core.errors import Ambiguous, InvalidInput, PreconditionFailed
 from .._core.text import dns_label, listing, quoted_text, version_numbers
+from .._core.url import URL_LOGIN
 from .credentials import Credential, RegistryLogin, registry_login
 from .helm_release import Chart, ChartSource, Release, chart_source
 from .images import NFD, parse_registry
@@ -21,7 +22,6 @@ TOLERATED_TAINTS = ("node-role.kubernetes.io/control-plane", "node-role.kubernet
 VERSION_KEYS = ("version", "tag")
 # The numbers that order a chart's, a GPU driver's or a NIC driver's version. Only newer NIC drivers name their DOCA.
 ORDERED_VERSION = re.compile(r"(?:v|doca[0-9.]+-)?([0-9]+(?:[-.][0-9]+)*)(?![0-9a-z])")
-URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,12 @@ from .._core.errors import InvalidInput
 from .._core.text import name_list, quoted_text, whole_number
 from .._core.timestamps import parse_time
 from .._kube.gpu_node import FINISHED_PHASES, GpuNode
+from .._kube.pods import PROBE_LABEL, evidence_parts, pod_trouble
 from .guest_driver import branch_of
-from .health import evidence_parts, pod_trouble
 from .images import mirrored
 
 PASSED, FAILED, NOT_TESTED, EXCLUDED = "passed", "failed", "not_tested", "excluded"
 BUSY = "every GPU is in use"
-PROBE_LABEL = "gpuops.vsphere/probe"
 VECTORADD_IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04"
 # What the operator of 2021 tested its own driver with.
 OLD_VECTORADD_IMAGE = "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda10.2"

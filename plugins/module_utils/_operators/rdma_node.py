@@ -9,7 +9,7 @@ from .._core.documents import Json, dig, holds, is_terminating, name_of
 from .._core.errors import PreconditionFailed
 from .._core.text import counted, listing, natural_key
 from .._kube.gpu_node import os_tag_of
-from .health import pod_trouble
+from .._kube.pods import pod_trouble
 from .node_upgrades import NIC_DRIVER
 
 FEATURE = "feature.node.kubernetes.io/"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._audit.rule import ERROR, INFO, WARNING, first_broken_link, tally
 from .._core.text import counted, listing
 from .document import Row
+from .findings import ERROR, INFO, WARNING, first_broken_link, tally
 from .view import printable
 
 ENTRIES_OF_A_RULE = 3

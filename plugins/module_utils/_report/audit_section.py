@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._audit.rule import ERROR, WARNING, first_broken_link, tally
 from .._core.text import counted
 from .audit_lines import grouped, headline
 from .document import Row
+from .findings import ERROR, WARNING, first_broken_link, tally
 from .markup import Content, Html, name, tag
 
 OBJECTS_UNFOLDED = 4

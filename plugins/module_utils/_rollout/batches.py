@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from .._core.text import listing
-from .maintenance import HostStatus, Run, check_budget, is_ours, unavailable
+from .._vcenter.journal import Run
+from .maintenance import HostStatus, check_budget, is_ours, unavailable
 from .reboot import under_way
 
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._vcenter.journal import Run
 from .driver import Installed, Request, driver_version, is_installed, is_pending
-from .maintenance import HostStatus, Run, check_budget, is_ours, refuse_live_jobs
+from .maintenance import HostStatus, check_budget, is_ours, refuse_live_jobs
 
 OWN_SUFFIX = "/gpu_driver"
 

@@ -11,7 +11,7 @@ from .._core.errors import PreconditionFailed
 from .._core.text import counted, listing
 from .._core.timestamps import format_time
 from .._vcenter.host import HostState
-from .._vcenter.journal import PROOF, Entry, decode
+from .._vcenter.journal import PROOF, Entry, Run, decode
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,6 @@ class HostStatus(HostState):
         if self.entering:
             return "entering maintenance"
         return None if self.reachable else self.state
-
-
-@dataclass(frozen=True)
-class Run:
-    """This playbook run, at a moment of vCenter's clock."""
-
-    id: str
-    now: datetime
-    purpose: str = "maintenance"
-    take_over: bool = False
 
 
 def held_by_live_job(host: HostStatus, run: Run) -> bool:

@@ -13,8 +13,8 @@ from .._core.errors import InvalidInput, PreconditionFailed
 from .._core.plan import Unmet
 from .._core.text import dns_label, near_names, optional_name, whole_number
 from .._core.timestamps import parse_time
-from .._kubeflow.sizing import default_storage_class
-from .._operators.probe import PROBE_LABEL
+from .._kube.pods import PROBE_LABEL
+from .._kube.resources import default_storage_class
 
 DEADLINE = "gpuops.vsphere/probe-seconds"
 SHARING_HINT = "On vSphere it needs vSAN's file service with a domain, and file volumes on the Supervisor."

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import re
-import ssl
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from ssl import PROTOCOL_TLS_CLIENT, DER_cert_to_PEM_cert, PEM_cert_to_DER_cert, SSLContext, SSLError
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -48,10 +48,10 @@ def certificates_in(text: str) -> dict[str, str]:
     """Each well-formed certificate as tidy PEM, under a name made of its SHA-256 fingerprint. Keys stay behind."""
     found = {}
     for block in PEM_CERTIFICATE.findall(text):
-        with suppress(ValueError, ssl.SSLError):
-            der = ssl.PEM_cert_to_DER_cert(block)
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=der)
-            found[f"ca-{hashlib.sha256(der).hexdigest()[:16]}"] = ssl.DER_cert_to_PEM_cert(der)
+        with suppress(ValueError, SSLError):
+            der = PEM_cert_to_DER_cert(block)
+            SSLContext(PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=der)
+            found[f"ca-{hashlib.sha256(der).hexdigest()[:16]}"] = DER_cert_to_PEM_cert(der)
     return found
 
 

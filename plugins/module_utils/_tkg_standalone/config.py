@@ -9,12 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from .._capacity.dpp import DirectPathDevice
 from .._core.errors import InvalidInput
 from .._core.text import as_list, quoted_text, whole_number
 from .._gpu.devices import Devices
 from .._gpu.mmio import mmio_need
-from .._vcenter.device import NVIDIA, parse_device, pci_numbers
+from .._vcenter.device import NVIDIA, DirectPathDevice, parse_device, pci_numbers
 from .instance_types import instance_type
 
 # Values are text, except for the few that a file may give as a list or a mapping.

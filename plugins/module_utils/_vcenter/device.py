@@ -161,3 +161,14 @@ def parse_device(value: object, option: str) -> DeviceSelector:
             f"{option}: '{text}' is neither a PCI address such as 0000:3b:00.0 nor a vendor:device such as 10de:27b8."
         )
     return DeviceSelector("name", text)
+
+
+@dataclass(frozen=True)
+class DirectPathDevice:
+    """A Dynamic DirectPath IO device: any device with this `vendor:device`, and with this label if there is one."""
+
+    device: str
+    label: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.device} ({self.label})" if self.label else self.device

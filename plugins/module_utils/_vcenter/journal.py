@@ -187,3 +187,13 @@ def _reboot_of_version_1(content: Mapping[str, Any]) -> Reboot:
         {str(key): int(count) for key, count in dict(content["modes"]).items()},
         bool(content["driver_loaded"]),
     )
+
+
+@dataclass(frozen=True)
+class Run:
+    """This playbook run, at a moment of vCenter's clock."""
+
+    id: str
+    now: datetime
+    purpose: str = "maintenance"
+    take_over: bool = False

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from .._capacity.dpp import DirectPathDevice
 from .._core.text import natural_key
-from .device import PciDevice
+from .device import DirectPathDevice, PciDevice
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._capacity.dpp import DirectPathDevice
 from .._capacity.load import HostLoad
 from .._capacity.what_if import after_start, after_stop
 from .._core.errors import InvalidInput, PreconditionFailed
@@ -16,9 +15,9 @@ from .._core.timestamps import format_time
 from .._gpu.devices import Devices, describe_difference, devices_of
 from .._gpu.mmio import mmio_need
 from .._gpu.vgpu_rules import require_one_vm_can_hold
-from .._rollout.maintenance import Run
+from .._vcenter.device import DirectPathDevice
 from .._vcenter.host import Host
-from .._vcenter.journal import CONTRARY, Entry
+from .._vcenter.journal import CONTRARY, Entry, Run
 from .._vcenter.vm import Vm
 from .selection import VmRef
 

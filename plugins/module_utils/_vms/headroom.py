@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from .._capacity.dpp import DirectPathDevice, Profile, named_profiles
+from .._capacity.dpp import Profile, named_profiles
 from .._capacity.estimate import estimate_host, vgpu_room
 from .._capacity.fit import worst_loss
 from .._capacity.load import HostLoad, profile_key
@@ -15,7 +15,7 @@ from .._capacity.what_if import after_start
 from .._core.errors import InvalidInput, NotFound, Unsupported
 from .._core.text import listing, near_names
 from .._gpu.vgpu_rules import mig_mode_hint
-from .._vcenter.device import VENDOR_AND_DEVICE, parse_device
+from .._vcenter.device import VENDOR_AND_DEVICE, DirectPathDevice, parse_device
 from .._vcenter.host import Host
 from .._vcenter.vm import Vm
 from .placement import likely_gpus

@@ -5,10 +5,10 @@ import json
 import pytest
 from pyVmomi import vim
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.dpp import DirectPathDevice
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import PreconditionFailed
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.devices import Devices
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.mmio import mmio_need
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import DirectPathDevice
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import HostRef
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.vm import Vm
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.devices import (

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import gpu_audit as role_logic
 from ansible_collections.gpuops.vsphere.tests.lab.kube.kubeflow_tree import write_tree
 from ansible_collections.gpuops.vsphere.tests.lab.kube.programs import missing_programs
@@ -156,7 +157,7 @@ def test_a_missing_right_hides_only_what_needs_it(stack, path, hidden):
 @pytest.mark.parametrize("part", ["workload", "supervisor"])
 def test_what_lies_behind_a_server_that_is_down_never_passes(stack, part, monkeypatch):
     lab, cluster = stack
-    monkeypatch.setattr("ansible_collections.gpuops.vsphere.plugins.module_utils._waiting.RETRY_PAUSES_SECONDS", ())
+    monkeypatch.setattr(waiting, "RETRY_PAUSES_SECONDS", ())
     server = cluster if part == "workload" else lab.supervisor
     server.fail_requests("GET", ".", status=503, times=None)
     try:

@@ -14,13 +14,16 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.card impo
     most_lost,
     room_on,
 )
-from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.dpp import DirectPathDevice
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.estimate import estimate_host
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.figures import estimate_targets
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.rows import Subject, Target
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.usage import gpu_rows
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.models import MODEL_BY_FAMILY, framebuffer_gb
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import Passthrough, PciDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import (
+    DirectPathDevice,
+    Passthrough,
+    PciDevice,
+)
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import CLUSTER, host_with, loads_of, running_vm
 
 MIG_MODE = "multi_instance_gpu"

@@ -6,14 +6,18 @@ from itertools import product
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.dpp import DirectPathDevice
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.estimate import vgpu_room
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.fit import place_elsewhere, worst_loss
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.what_if import after_start, after_stop
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import NotFound
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.devices import Devices
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.host_support import check_supply
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import Graphics, Passthrough, PciDevice
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import (
+    DirectPathDevice,
+    Graphics,
+    Passthrough,
+    PciDevice,
+)
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import host_with, loads_of, running_vm
 
 UNKNOWN_MODEL = {"family": "x9", "device_id": "10de:ffff", "offers": ["nvidia_x9-4q", "nvidia_x9-8q"]}

@@ -9,8 +9,9 @@ from ..._kube.gpu_node import gpu_nodes
 from ..._kube.io.client import Kube
 from ..._kube.io.gpu_node import unfinished_pods
 from ..._kube.io.pod_evidence import read_evidence
+from ..._kube.pods import evidence_parts, pod_trouble
 from ..._kubeflow.io.cluster import read_kubeflow
-from ..._operators.health import evidence_parts, pod_trouble, sick_pods
+from ..._operators.health import sick_pods
 from ..._operators.io.gpu_operator import read_operator
 from ..._operators.io.validation import read_licenses
 from ..._operators.validation import Expectation, Survey

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..._capacity import rows as capacity
-from ..._capacity.dpp import DirectPathDevice, Selection
+from ..._capacity.dpp import Selection
 from ..._capacity.io.capacity import read_capacity, read_loads
 from ..._capacity.io.dpp import read_profiles
 from ..._capacity.rows import Figures, Subject, Target
@@ -26,6 +26,7 @@ from ..._supervisor.io.supervisor import read_namespace_homes, read_supervisors
 from ..._supervisor.io.vm_class import read_classes
 from ..._supervisor.namespace import Namespace
 from ..._supervisor.supervisor import Supervisor
+from ..._vcenter.device import DirectPathDevice
 from ..._vcenter.host import Host
 from ..._vcenter.inventory import Entity, Scope, unescape
 from ..._vcenter.io.host import read_packages

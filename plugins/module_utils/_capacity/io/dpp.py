@@ -7,12 +7,12 @@ from typing import Any
 
 from ..._core.errors import PreconditionFailed, Unsupported
 from ..._core.text import free_text, natural_key
-from ..._vcenter.device import pci_id, pci_numbers
+from ..._vcenter.device import DirectPathDevice, pci_id, pci_numbers
 from ..._vcenter.inventory import Entity
 from ..._vcenter.io.faults import describe
 from ..._vcenter.io.sdk import optional_text, vim
 from ..._vcenter.io.soap import Soap
-from ..dpp import DirectPathDevice, Profile
+from ..dpp import Profile
 from ..rows import Figures, Subject, Target
 
 FIRST_VERSION = (9,)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..._core.documents import Json, explanation, name_of
 from ..._core.errors import GpuopsError
-from ..._operators.health import evidence_parts, troubled_container
+from ..pods import evidence_parts, troubled_container
 from .client import Kube
 
 LOG_LINES_READ = 50

@@ -10,7 +10,7 @@ from ..._core.documents import Json, is_terminating, name_of
 from ..._core.errors import GpuopsError, OutcomeUnknown
 from ..._core.io.waiting import wait_until
 from ..._core.text import listing
-from ..._operators.probe import PROBE_LABEL
+from ..pods import PROBE_LABEL
 from .client import Kube
 
 REMOVAL_SECONDS = 60

@@ -12,12 +12,11 @@ from ..._core.errors import InvalidInput, NotFound
 from ..._core.io.files import read_ca
 from ..._core.io.runner import Task
 from ..._core.plan import Unmet
-from ..._core.text import boolean, dns_label, optional_name, quoted_text
+from ..._core.text import boolean, dns_label, optional_name, quoted_text, secret_text
+from ..._core.url import URL_LOGIN
 from ..._kube.io.client import Kube, kube_session, require_library
 from ..._kube.io.kubeconfig import kubeconfig_files, load_access
 from ..._kube.kubeconfig import Access, with_trust
-from ..._operators.credentials import secret_text
-from ..._operators.installation import URL_LOGIN
 from ..._vcenter.io.options import vcenter_connection, vcenter_spec
 from .supervisor import NoWorkloadLogin, Supervisor, absent_namespace, absent_workload, log_in, log_in_to_workload
 

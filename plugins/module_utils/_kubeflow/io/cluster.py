@@ -10,6 +10,7 @@ from ..._core.errors import InvalidInput
 from ..._core.io.yaml import load_mapping
 from ..._kube.io.client import Kube
 from ..._kube.io.gpu_node import unfinished_pods
+from ..._kube.resources import default_storage_class
 from ..exposure import NAMESPACE as INGRESS_NAMESPACE
 from ..exposure import Exposure, exposure_of
 from ..images import find_images
@@ -18,7 +19,7 @@ from ..notebooks import FORM_KEY, NotebookForm, read_form
 from ..objects import is_ours
 from ..release import NAMESPACES, components_running, recognised_version
 from ..secrets import PASSWORD_KEY, PUBLISHED_PASSWORD, published_in, values
-from ..sizing import default_storage_class, room_for_kubeflow
+from ..sizing import room_for_kubeflow
 from .passwords import is_hash_of
 
 RECORD_PATH = f"/api/v1/namespaces/{RECORD_NAMESPACE}/configmaps/{RECORD_NAME}"

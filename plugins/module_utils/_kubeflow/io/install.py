@@ -14,6 +14,7 @@ from ..._core.plan import Plan, Step, Unmet
 from ..._core.text import listing, near_names, version_numbers
 from ..._kube.gpu_node import gpu_nodes
 from ..._kube.io.client import Kube
+from ..._kube.resources import default_storage_class
 from ..._kube_login.io.options import Reached
 from ..declaration import Wanted, declared_record, lacks_storage_class, setting_lines
 from ..exposure import SERVICE_TYPES, check_expose, exposure_of, leads_outside, with_exposure
@@ -34,7 +35,7 @@ from ..objects import (
 from ..ownership import foreign_controllers, refuse_foreign_istio, refuse_foreign_objects
 from ..release import NAMESPACES, version_caveat
 from ..secrets import opens_data
-from ..sizing import default_storage_class, needed, room_for_kubeflow, shortfall
+from ..sizing import needed, room_for_kubeflow, shortfall
 from . import objects as cluster
 from .bundle import Tailored, certificate_data, check_exposure, render, tailor, with_secrets
 from .cluster import RECORD_PATH, Ground, read_exposure, read_ground

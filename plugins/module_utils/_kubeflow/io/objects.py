@@ -12,7 +12,7 @@ from ..._core.documents import Json, condition, dig, holds, name_of
 from ..._core.io.waiting import Transient, wait_until
 from ..._core.text import counted, listing
 from ..._kube.io.client import Conflict, Kube
-from ..._operators.health import pod_trouble
+from ..._kube.pods import pod_trouble
 from ..installed import WORKLOADS, unready
 from ..objects import (
     CRD,

@@ -17,9 +17,10 @@ from ..._kube.io.gpu_node import read_gpu_nodes
 from ..._kube.io.pod_evidence import evidence_sentence, read_evidence, read_log
 from ..._kube.io.pod_exec import run_in_pod
 from ..._kube.io.probe_objects import create_once, remove_run
+from ..._kube.pods import PROBE_LABEL
 from ..guest_driver import LICENSED, NOT_NEEDED, UNKNOWN, license_state
 from ..health import sick_pods
-from ..probe import PROBE_LABEL, Place, Probe, ProbeRun, has_ended, is_abandoned, probe_manifest
+from ..probe import Place, Probe, ProbeRun, has_ended, is_abandoned, probe_manifest
 from ..validation import NO_DRIVER_POD, Expectation, Survey, may_be_vgpu, pending, unprobed_rows
 from .gpu_operator import read_operator
 

@@ -11,10 +11,11 @@ from ..._vcenter.inventory import HostRef
 from ..._vcenter.io.host import read_hosts, read_packages
 from ..._vcenter.io.rest_tasks import Patience
 from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.journal import Run
 from .. import reboot
 from ..driver import Installed, Request, lists_packages
 from ..driver_rollout import refuse_other_jobs
-from ..maintenance import HostStatus, Run
+from ..maintenance import HostStatus
 from .driver_vib import hosts_installing
 from .maintenance import read_status
 from .vlcm import is_applying, read_components

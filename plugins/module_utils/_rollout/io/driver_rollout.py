@@ -18,13 +18,13 @@ from ..._vcenter.io.privileges import missing_privileges
 from ..._vcenter.io.rest_tasks import Patience
 from ..._vcenter.io.sdk import vim
 from ..._vcenter.io.vcenter import VCenter
-from ..._vcenter.journal import LEASE, Reboot
+from ..._vcenter.journal import LEASE, Reboot, Run
 from .. import driver, maintenance, reboot
 from ..driver import Installed, Request
 from ..driver_change import describe_install
 from ..driver_image import Image
 from ..driver_rollout import Window, Windows, in_service, own_run, require_room
-from ..maintenance import HostStatus, Run
+from ..maintenance import HostStatus
 from .driver import read_installed
 from .driver_daemon import SERVICE_PRIVILEGE, Daemon, running_daemons
 from .driver_vib import PATCH_PRIVILEGE, finish_install, start_install

@@ -20,10 +20,10 @@ from ..._vcenter.io.soap import Properties
 from ..._vcenter.io.tasks import UNFINISHED, cancel_task, finish_task, has_failed, start_task
 from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.io.vm import read_vms
-from ..._vcenter.journal import Entry
+from ..._vcenter.journal import Entry, Run
 from ..._vcenter.vm import Vm
 from ..evacuation import admission_note
-from ..maintenance import Budget, HostStatus, Run, check_budget
+from ..maintenance import Budget, HostStatus, check_budget
 from .pinned_vms import read_marked_vms, read_vms_off, start_vms, stop_vms
 from .resync import await_vsan, maintenance_spec
 

@@ -16,10 +16,10 @@ from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.io.vm import read_vms
-from ..._vcenter.journal import ATTRIBUTE, CONTRARY, Entry, decode
+from ..._vcenter.journal import ATTRIBUTE, CONTRARY, Entry, Run, decode
 from ..._vcenter.vm import Vm
 from ..evacuation import POWER_OFF_KEY, vm_row
-from ..maintenance import HostStatus, Run
+from ..maintenance import HostStatus
 
 PURPOSE = "evacuation"
 

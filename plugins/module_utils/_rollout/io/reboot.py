@@ -14,9 +14,9 @@ from ..._vcenter.io.journal import Lease, keep_all
 from ..._vcenter.io.sdk import vim
 from ..._vcenter.io.tasks import finish_task, start_task
 from ..._vcenter.io.vcenter import VCenter
-from ..._vcenter.journal import Reboot
+from ..._vcenter.journal import Reboot, Run
 from .. import reboot
-from ..maintenance import HostStatus, Run
+from ..maintenance import HostStatus
 from .maintenance import read_status
 
 T = TypeVar("T")

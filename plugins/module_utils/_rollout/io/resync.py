@@ -8,12 +8,12 @@ from typing import Any
 
 from ..._core.errors import GpuopsError, OutcomeUnknown, PreconditionFailed, TaskFailed
 from ..._core.io.waiting import wait_until
-from ..._storage.io.vsan import vsan_stub
 from ..._vcenter.inventory import Entity, HostRef
 from ..._vcenter.io.host import camel_case
 from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.tasks import finish_task
+from ..._vcenter.io.vsan import vsan_stub
 from ..resync import REMEDY, VSAN_MODES, Storage, describe_resync, judge_what_if
 
 CHECK_SECONDS = 900

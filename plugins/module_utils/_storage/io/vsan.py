@@ -14,13 +14,11 @@ from ..._vcenter.io.sdk import moid, support, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.tasks import UNFINISHED, finish_task, start_task
 from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.io.vsan import vsan_stub
 from ..vsan import VsanCluster
 from ..vsan_domain import FileDomain, FileServer, in_order, plain_dns_name
 from .file_volumes import read_file_volumes
 
-PATH = "/vsanHealth"
-# With an older version, pyVmomi silently leaves the file service out of what it sends and reads.
-OLDEST_VERSION = "vsan.version.version12"
 # vSAN's checks, repairs and statistics change no setting, and some take hours.
 BACKGROUND_TASKS = tuple(f"com.vmware.vsan.{family}." for family in ("health", "perfsvc", "prechecker"))
 DOWNLOAD_TASK = "com.vmware.vsan.health.tasks.downloadfromurl"
@@ -195,13 +193,6 @@ def _reconfigure(soap: Soap, cluster: VsanCluster, title: str, timeout: int, **s
 
 def _run(soap: Soap, call: Callable[[], Any], doing: str, timeout: int) -> None:
     finish_task(soap, start_task(soap, call, doing), doing, timeout)
-
-
-def vsan_stub(soap: Soap) -> Any:
-    version = soap.service_version("vsan")
-    if version is None or not support.IsChildVersion(version, OLDEST_VERSION):
-        raise Unsupported("vCenter offers no vSAN API of version 7.0 or later. Check its service vmware-vsan-health.")
-    return soap.service_stub(PATH, version)
 
 
 def _config_system(soap: Soap) -> Any:

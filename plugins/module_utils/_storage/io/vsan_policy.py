@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ..._core.errors import NotFound
 from ..._core.text import free_text
 from ..._vcenter.io.faults import fault_error
-from ..._vcenter.io.sdk import pbm, vim, vmodl
+from ..._vcenter.io.pbm import (
+    as_vim_fault,
+    policy_key,
+    read_pbm,
+    write_pbm,
+)
+from ..._vcenter.io.sdk import pbm
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
 from ..vsan_policy import ERASURE_CODED, StoragePolicy, raid_level
 
-T = TypeVar("T")
-
-PATH = "/pbm/sdk"
-# The first version that has a rule's operator. With an older one, an update would turn "not this tag" into "this tag".
-VERSION = "pbm.version.version11"
-VIEW, UPDATE = "StorageProfile.View", "StorageProfile.Update"
 NAMESPACE = "VSAN"
 FAILURES, STRIPES, METHOD = "hostFailuresToTolerate", "stripeWidth", "replicaPreference"
 FAILURES_WITHIN_A_SITE = "subFailuresToTolerate"
@@ -30,64 +30,31 @@ def read_policies(vcenter: VCenter) -> list[StoragePolicy]:
         keys = manager.QueryProfile(_storage(), "REQUIREMENT")
         return list(manager.RetrieveContent(keys)) if keys else []
 
-    return [_policy(item) for item in _read(vcenter.soap, call, "list the storage policies")]
-
-
-def read_users(soap: Soap, policy: StoragePolicy) -> list[str]:
-    """The keys of the VMs, disks and volumes that have the policy."""
-    doing = f"find what uses the storage policy '{policy.name}'"
-    return [str(item.key) for item in _read(soap, lambda manager: manager.QueryAssociatedEntity(_key(policy)), doing)]
+    return [_policy(item) for item in read_pbm(vcenter.soap, call, "list the storage policies")]
 
 
 def write_policy(soap: Soap, before: StoragePolicy | None, after: StoragePolicy | None) -> None:
     if before and after:
         spec = _update_spec(soap, before, after)
-        _write(soap, lambda manager: manager.Update(_key(before), spec), f"change the storage policy '{before.name}'")
+        write_pbm(
+            soap,
+            lambda manager: manager.Update(policy_key(before.id), spec),
+            f"change the storage policy '{before.name}'",
+        )
     elif after:
-        _write(soap, lambda manager: manager.Create(_create_spec(after)), f"create the storage policy '{after.name}'")
+        write_pbm(
+            soap, lambda manager: manager.Create(_create_spec(after)), f"create the storage policy '{after.name}'"
+        )
     elif before:
         doing = f"delete the storage policy '{before.name}'"
         # The call succeeds even if the policy stays.
-        for outcome in _write(soap, lambda manager: manager.Delete([_key(before)]), doing):
+        for outcome in write_pbm(soap, lambda manager: manager.Delete([policy_key(before.id)]), doing):
             if outcome.fault is not None:
-                raise fault_error(_as_vim_fault(outcome.fault), doing)
-
-
-def _read(soap: Soap, call: Callable[[Any], T], doing: str) -> T:
-    return soap.read(lambda: _invoke(soap, call, VIEW), doing)
-
-
-def _write(soap: Soap, call: Callable[[Any], T], doing: str) -> T:
-    return soap.write(lambda: _invoke(soap, call, UPDATE), doing)
-
-
-def _invoke(soap: Soap, call: Callable[[Any], T], privilege: str) -> T:
-    try:
-        return call(pbm.profile.ProfileManager("ProfileManager", soap.service_stub(PATH, VERSION)))
-    except vim.fault.NoPermission:
-        raise
-    except vmodl.fault.SecurityError:
-        # PBM may say no more than this, of an expired login too. vCenter's own endpoint tells the two apart.
-        soap.reference(vim.ServiceInstance, "ServiceInstance").CurrentTime()
-        raise vim.fault.NoPermission(privilegeId=privilege) from None
-    except vmodl.MethodFault as fault:
-        raise _as_vim_fault(fault) from None
-
-
-def _as_vim_fault(fault: Any) -> Any:
-    """PBM has types of its own for these."""
-    for name in ("DuplicateName", "ResourceInUse"):
-        if isinstance(fault, getattr(pbm.fault, name)):
-            return getattr(vim.fault, name)(msg=fault.msg or name)
-    return fault
+                raise fault_error(as_vim_fault(outcome.fault), doing)
 
 
 def _storage() -> Any:
     return pbm.profile.ResourceType(resourceType="STORAGE")
-
-
-def _key(policy: StoragePolicy) -> Any:
-    return pbm.profile.ProfileId(uniqueId=policy.id)
 
 
 def _vsan_rule_sets(profile: Any) -> list[Any]:
@@ -152,7 +119,9 @@ def _update_spec(soap: Soap, before: StoragePolicy, after: StoragePolicy) -> Any
         changed[METHOD] = _rules(after)[METHOD]
     if changed:
         doing = f"read the storage policy '{before.name}'"
-        profile = next(iter(_read(soap, lambda manager: manager.RetrieveContent([_key(before)]), doing)), None)
+        profile = next(
+            iter(read_pbm(soap, lambda manager: manager.RetrieveContent([policy_key(before.id)]), doing)), None
+        )
         if profile is None:
             raise NotFound(f"The storage policy '{before.name}' was deleted while this task ran.")
         for rule_set in _vsan_rule_sets(profile):

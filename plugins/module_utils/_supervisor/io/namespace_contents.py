@@ -7,12 +7,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ..._core.errors import AuthenticationFailed, GpuopsError, NotFound
-from ..._storage.io.vsan import vsan_stub
-from ..._storage.io.vsan_policy import read_users
-from ..._storage.vsan_policy import StoragePolicy
 from ..._vcenter.inventory import unescape
+from ..._vcenter.io.pbm import read_users
 from ..._vcenter.io.sdk import moid, vim, vmodl
 from ..._vcenter.io.soap import Soap
+from ..._vcenter.io.vsan import vsan_stub
 from ..namespace import Catalogue, Namespace
 from ..namespace_contents import Contents, Volume
 
@@ -51,7 +50,7 @@ def read_contents(soap: Soap, current: Namespace | None, wanted: Namespace | Non
 
 def _read_vms_with(soap: Soap, policy: str, catalogue: Catalogue) -> set[str]:
     """The key of a disk is its VM's MOID, a colon and a number."""
-    users = read_users(soap, StoragePolicy(policy, catalogue.policies.get(policy, policy)))
+    users = read_users(soap, policy, catalogue.policies.get(policy, policy))
     return {key.partition(":")[0] for key in users}
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..._capacity.dpp import DirectPathDevice
 from ..._core.text import free_text
 from ..._gpu.devices import Devices, devices_of
-from ..._vcenter.device import pci_id, pci_numbers
+from ..._vcenter.device import DirectPathDevice, pci_id, pci_numbers
 from ..vm_class import VmClass
 
 Document = Mapping[str, Any]

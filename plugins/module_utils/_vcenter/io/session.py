@@ -5,8 +5,7 @@ from __future__ import annotations
 import uuid
 
 from ..._core.io.runner import Task
-from ..._rollout.maintenance import Run
-from ..journal import run_name
+from ..journal import Run, run_name
 from .options import vcenter_connection
 from .vcenter import VCenter, vcenter_session
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..._capacity.dpp import DirectPathDevice
 from ..._core.errors import GpuopsError
 from ..._core.text import natural_key
-from ..device import pci_id
+from ..device import DirectPathDevice, pci_id
 from ..inventory import unescape
 from ..vm import Vm
 from .sdk import moid, optional_text, vim

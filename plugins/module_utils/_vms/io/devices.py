@@ -6,19 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ..._capacity.dpp import DirectPathDevice
 from ..._core.errors import ConnectionFailed, GpuopsError, NotFound, PermissionDenied, PreconditionFailed, TimedOut
 from ..._core.plan import Step
 from ..._core.text import TRUE_WORDS, version_numbers
-from ..._rollout.maintenance import Run
-from ..._vcenter.device import pci_numbers
+from ..._vcenter.device import DirectPathDevice, pci_numbers
 from ..._vcenter.io.journal import Lease
 from ..._vcenter.io.power import NeverAsked, power_on, shut_down, unfinished_task, was_asked
 from ..._vcenter.io.sdk import optional_text, vim
 from ..._vcenter.io.soap import Properties, Soap
 from ..._vcenter.io.tasks import finish_task, start_task
 from ..._vcenter.io.vm import directpath_device, read_vms
-from ..._vcenter.journal import Entry
+from ..._vcenter.journal import Entry, Run
 from ..devices import PURPOSE, Machine, Settings, Slot, added_devices, describe, surplus_slots
 from ..selection import VmRef
 
