@@ -15,7 +15,7 @@ from .results import Result
 from .suites import Job, Suite, run_pytest
 
 SITE = ("tests/matrix",)
-UNITS = ("tests/unit", "tests/component/modules")
+UNITS = ("tests/unit", *(f"tests/component/{name}" for name in ("core", "gpu", "hosts", "supervisor", "vms")))
 
 
 @dataclass(frozen=True)
