@@ -33,7 +33,7 @@ def inventory(names, **host_vars):
     return {"esxi": {"hosts": members, "vars": VARIABLES}}
 
 
-def test_h8_check_mode_sends_no_write_and_shows_the_reboots(tmp_path):
+def test_check_mode_sends_no_write_and_shows_the_reboots(tmp_path):
     with VCenter(busy_fleet()) as vcenter:
         more = {
             "esxi_gpu_pinned_vms": "shutdown",

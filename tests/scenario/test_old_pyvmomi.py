@@ -36,7 +36,7 @@ def run_module(old_sdk, tmp_path):
 @pytest.mark.parametrize(
     ("module", "options"), [("dpp_info", {}), ("dpp_capacity", {"source": "vcenter"}), ("dpp", {"name": "L4 12C"})]
 )
-def test_k13_the_library_is_named_as_too_old(run_module, module, options):
+def test_the_library_is_named_as_too_old(run_module, module, options):
     with VCenter(DEMO_FLEET, version="9.0") as vcenter:
         result = run_module(vcenter, module, **options)
     assert result["error_code"] == "unsupported"

@@ -41,12 +41,12 @@ NEED_THE_NEW_SDK = {
         "test_requests_do_not_grow_with_hosts_or_profiles[9.0]",
         "test_reservations_are_never_counted_as_headroom",
         "test_rows_have_the_same_keys_and_figures_from_either_source",
-        "test_v8_an_unknown_capacity_is_null_and_spoils_no_other_row",
+        "test_an_unknown_capacity_is_null_and_spoils_no_other_row",
     ),
     "test_dpp_info.py": (
         "test_a_miss_warns_with_near_names",
         "test_a_string_is_one_name_and_every_kind_is_shown",
-        "test_k13_an_old_vcenter_is_named",
+        "test_an_old_vcenter_is_named",
         "test_lists_all_in_natural_order_without_a_write",
         "test_names_and_ids_add_to_each_other",
         "test_scope_keeps_the_profiles_that_apply",
@@ -55,7 +55,7 @@ NEED_THE_NEW_SDK = {
     "test_gpu_vm_pool.py": (
         "test_an_unknown_gpu_model_goes_by_vcenters_figures",
         "test_headroom_by_the_name_of_a_directpath_profile",
-        "test_v8_unknown_capacity_is_not_taken_for_zero",
+        "test_unknown_capacity_is_not_taken_for_zero",
         "test_vcenter_9_is_believed_over_the_estimate",
     ),
     "test_privileges.py": (

@@ -53,7 +53,7 @@ def test_an_unreachable_host_has_no_verdict(start_vcenter):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_h10_a_vgpu_vm_without_the_opt_in_is_refused_and_the_remedy_works(start_vcenter, version):
+def test_a_vgpu_vm_without_the_opt_in_is_refused_and_the_remedy_works(start_vcenter, version):
     vcenter = start_vcenter(pair(DESKTOP, settings=HOT), version)
     message = refuses(vcenter, "host_maintenance", "precondition", **ESX)
     option = "VgpuMMAutomationTimeoutSecs" if version == "7.0.3" else "PassthroughDrsAutomation"
@@ -64,7 +64,7 @@ def test_h10_a_vgpu_vm_without_the_opt_in_is_refused_and_the_remedy_works(start_
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_h11_only_what_we_stopped_is_started_again(start_vcenter, version):
+def test_only_what_we_stopped_is_started_again(start_vcenter, version):
     off = {**RDMA, "name": "was-off", "power_state": "poweredOff"}
     vcenter = start_vcenter(pair({**RDMA, "shutdown_polls": 3}, off, "app"), version)
     rdma = vcenter.state.vm("rdma")

@@ -51,7 +51,7 @@ def test_enter_reboot_and_leave_in_separate_runs(start_vcenter, version, switche
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_h14_someone_elses_maintenance_stays(start_vcenter, version):
+def test_someone_elses_maintenance_stays(start_vcenter, version):
     vcenter = start_vcenter(fleet(host(in_maintenance=True), host("esx02")), version)
     result = succeeds(MODULE, **ESX)
     assert (result["changed"], result["hosts"][0]["managed"], vcenter.writes) == (False, False, [])
@@ -118,7 +118,7 @@ def test_an_entry_that_cannot_be_read_is_refused(start_vcenter, text, words):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_h12_entering_that_never_ends_is_cancelled(start_vcenter, version):
+def test_entering_that_never_ends_is_cancelled(start_vcenter, version):
     vcenter = start_vcenter(fleet(host(vms=["app"]), host("esx02")), version)
 
     def pin_the_vm(request):
@@ -141,7 +141,7 @@ def test_h12_entering_that_never_ends_is_cancelled(start_vcenter, version):
     ],
 )
 @pytest.mark.parametrize("ours", [True, False])
-def test_h9_a_reboot_is_done_only_with_a_later_boot_time(start_vcenter, switches, ours):
+def test_a_reboot_is_done_only_with_a_later_boot_time(start_vcenter, switches, ours):
     vcenter = start_vcenter(fleet(host(devices=PENDING, live=False, in_maintenance=not ours)), **switches)
     succeeds(MODULE, **ESX)
     succeeds("host_reboot", **ESX)

@@ -243,7 +243,7 @@ def test_bad_input_is_refused_before_any_write(start_vcenter, method, options, c
 
 
 @each_method
-def test_h4_an_unreachable_host_stops_everything_unless_skipped(start_vcenter, method):
+def test_an_unreachable_host_stops_everything_unless_skipped(start_vcenter, method):
     vcenter = start_vcenter(fleet(method, esx3={"connection_state": "disconnected"}))
     options = {**DECLARED[method], "allow_reboot": True}
     assert "esx3" in refuses(vcenter, MODULE, "precondition", **options)
@@ -254,7 +254,7 @@ def test_h4_an_unreachable_host_stops_everything_unless_skipped(start_vcenter, m
 
 @each_version
 @each_method
-def test_h14_someone_elses_maintenance_is_left_alone_and_counted(start_vcenter, method, version):
+def test_someone_elses_maintenance_is_left_alone_and_counted(start_vcenter, method, version):
     vcenter = start_vcenter(fleet(method, count=4, esx2=HELD), version)
     succeeds("host_maintenance", esxi_hostname="esx4", run_id="another-day")
     options = {**DECLARED[method], "allow_reboot": True, "take_over": True}

@@ -19,7 +19,7 @@ def failure(**variables):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_h9_only_pending_hosts_reboot_once_and_in_turn(start_vcenter, version):
+def test_only_pending_hosts_reboot_once_and_in_turn(start_vcenter, version):
     unrelated = host("esx05", reboot_required=True, graphics="shared")
     vcenter = start_vcenter(fleet(hosts(2, graphics="shared"), hosts(2, start=3, **BARE), unrelated), version)
     assert run_rollout(**DECLARED)["rebooted"] == ["esx03", "esx04"]
@@ -37,7 +37,7 @@ def test_without_leave_it_reports_what_is_pending(start_vcenter):
 
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("out", [{"in_maintenance": True}, {"connection_state": "disconnected"}])
-def test_h14_a_host_that_is_out_counts_and_stays_out(start_vcenter, version, out):
+def test_a_host_that_is_out_counts_and_stays_out(start_vcenter, version, out):
     vcenter = start_vcenter(fleet(hosts(4, **BARE), host("held", **BARE, **out)), version)
     assert "Out already: held" in failure(**DECLARED, on_unreachable="skip")
     assert vcenter.events == []

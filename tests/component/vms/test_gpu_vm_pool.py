@@ -69,7 +69,7 @@ def test_five_start_beside_one_outsider_and_stop_gracefully(start_vcenter, versi
 
 
 @every_version
-def test_v10_natural_order_and_nothing_outside_the_pool(start_vcenter, version):
+def test_natural_order_and_nothing_outside_the_pool(start_vcenter, version):
     others = [
         {"name": "gpu-0", "vgpus": [B3], "template": True, "power_state": "poweredOff"},
         {"name": "gpu-node", "vgpus": [B3], "managed_by": "com.vmware.vcenter.wcp"},
@@ -85,7 +85,7 @@ def test_v10_natural_order_and_nothing_outside_the_pool(start_vcenter, version):
 
 @every_version
 @pytest.mark.parametrize("lag", [0, 3])
-def test_v6_a_slot_is_free_only_once_the_guest_is_off(start_vcenter, version, lag):
+def test_a_slot_is_free_only_once_the_guest_is_off(start_vcenter, version, lag):
     pool = members(7, running=True, shutdown_polls=3)
     vcenter = start_vcenter(fleet(host(DESKTOP, pool)), version, capacity_lag_polls=lag)
     result = converges(vcenter, POOL, vms="gpu-*", keep_free=2)
@@ -97,7 +97,7 @@ def test_v6_a_slot_is_free_only_once_the_guest_is_off(start_vcenter, version, la
     ("guest", "words"),
     [({"shutdown_polls": None}, "was asked and still runs"), ({"tools_running": False}, "without VMware Tools")],
 )
-def test_v6_a_guest_that_never_stops_needs_force_stop(start_vcenter, guest, words):
+def test_a_guest_that_never_stops_needs_force_stop(start_vcenter, guest, words):
     vcenter = start_vcenter(fleet(host(members(2, running=True), {"name": "gpu-3", "vgpus": [B3], **guest})))
     result = fails(POOL, "timeout", vms="gpu-*", state="stopped", timeout=60)
     assert words in result["msg"]
@@ -373,7 +373,7 @@ def test_headroom_by_the_name_of_a_directpath_profile(start_vcenter):
     assert [(row["profile"], row["remaining"]) for row in result["capacity"]] == [("NEW --> desks", 8), (None, 1)]
 
 
-def test_v8_unknown_capacity_is_not_taken_for_zero(start_vcenter):
+def test_unknown_capacity_is_not_taken_for_zero(start_vcenter):
     profiles = [{"name": "Desktops", "vgpu": B3, "capacity_unknown": True}]
     vcenter = start_vcenter(fleet(host(members(4, running=True)), profiles=profiles))
     assert "not known" in refuses(vcenter, POOL, "precondition", vms="gpu-*", keep_free=2)

@@ -53,7 +53,7 @@ def note(vcenter, purpose, lease_until="2999-01-01T00:00:00Z"):
 
 
 @every_version
-def test_v1_another_profile_replaces_the_vgpu(start_vcenter, version):
+def test_another_profile_replaces_the_vgpu(start_vcenter, version):
     vcenter = start_vcenter(fleet(vgpus=[Q4], directpath_devices=[NIC], **OFF), version)
     result = converges(vcenter, "vm_gpu", name=" app ", vgpus=" NVIDIA_L4-6Q")
     assert result["changes"] == RESTART[1:3]
@@ -73,14 +73,14 @@ def test_v1_another_profile_replaces_the_vgpu(start_vcenter, version):
 
 
 @every_version
-def test_v2_removing_a_vgpu_that_is_gone_changes_nothing(start_vcenter, version):
+def test_removing_a_vgpu_that_is_gone_changes_nothing(start_vcenter, version):
     vcenter = start_vcenter(fleet(vgpus=[Q4], **OFF), version)
     converges(vcenter, "vm_gpu", moid=vcenter.state.vm("app").moid, vgpus=[])
     assert vcenter.state.vm("app").devices == []
 
 
 @every_version
-def test_v3_a_running_vm_is_left_alone_or_refused(start_vcenter, version):
+def test_a_running_vm_is_left_alone_or_refused(start_vcenter, version):
     vcenter = start_vcenter(fleet(vgpus=[Q4]), version)
     assert not succeeds("vm_gpu", name="app", vgpus=[Q4], allow_shutdown=True)["changed"]
     assert vcenter.writes == []
@@ -88,7 +88,7 @@ def test_v3_a_running_vm_is_left_alone_or_refused(start_vcenter, version):
 
 
 @pytest.mark.parametrize("version", ["8.0.3", "9.0"])
-def test_v4_two_identical_devices_at_once(start_vcenter, version):
+def test_two_identical_devices_at_once(start_vcenter, version):
     vcenter = start_vcenter(fleet(**OFF), version)
     nics = [{"device": "0x15B3:0x101D", "label": "rdma", "count": 2}]
     result = converges(vcenter, "vm_gpu", name="app", vgpus=[Q4, Q4], directpath_devices=nics)
@@ -122,7 +122,7 @@ def test_a_fixed_device_is_kept(start_vcenter):
         ({"power_state": "suspended"}, {"vgpus": Q4}, "suspended"),
     ],
 )
-def test_v5_what_the_vm_cannot_take_is_refused(start_vcenter, vm, options, words):
+def test_what_the_vm_cannot_take_is_refused(start_vcenter, vm, options, words):
     vcenter = start_vcenter(fleet(**{**OFF, **vm}))
     assert words in refuses(vcenter, "vm_gpu", "precondition", name="app", allow_shutdown=True, **options)
 

@@ -100,7 +100,7 @@ def test_faults_that_helm_passes_over_or_does_not_explain(plain_cluster, passthr
     assert plain_cluster.api.items("/apis/apps/v1/namespaces/gpu-operator/deployments") == []
 
 
-def test_k4_an_unlicensed_vgpu_fails_until_the_token_is_rotated(plain_cluster, vgpu):
+def test_an_unlicensed_vgpu_fails_until_the_token_is_rotated(plain_cluster, vgpu):
     plain_cluster.reset([Node("gpu-1", gpu="vgpu", host_driver="580.65.05"), Node("whole", gpu="passthrough")])
     plain_cluster.faults.rejected_tokens = {vgpu["license_token"]}
     succeeds("gpu_operator", **vgpu)

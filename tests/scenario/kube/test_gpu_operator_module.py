@@ -208,7 +208,7 @@ def test_without_helm(passthrough, monkeypatch, tmp_path):
     assert "helm is not on the PATH" in fails("gpu_operator", "missing_library", **passthrough)["msg"]
 
 
-def test_k1_an_explicit_kubeconfig_beats_the_environment(plain_cluster, vgpu, monkeypatch, tmp_path, either_helm):
+def test_an_explicit_kubeconfig_beats_the_environment(plain_cluster, vgpu, monkeypatch, tmp_path, either_helm):
     with socket.create_server(("127.0.0.1", 0)) as other_cluster:
         other = f"https://127.0.0.1:{other_cluster.getsockname()[1]}"
         other_kubeconfig = tmp_path / "other.kubeconfig"
@@ -227,7 +227,7 @@ def test_k1_an_explicit_kubeconfig_beats_the_environment(plain_cluster, vgpu, mo
     assert len(plain_cluster.api.items(f"{NAMESPACE}/secrets", labels="owner=helm")) == 1
 
 
-def test_k9_a_helm_failure_is_readable_and_shows_no_secret(plain_cluster, vgpu, tmp_path):
+def test_a_helm_failure_is_readable_and_shows_no_secret(plain_cluster, vgpu, tmp_path):
     plain_cluster.faults.helm_fails = True
     connection = {"host": plain_cluster.url, "api_key": plain_cluster.token, "ca_cert": str(plain_cluster.ca_path)}
     options = {**{key: value for key, value in vgpu.items() if key != "kubeconfig"}, **connection}

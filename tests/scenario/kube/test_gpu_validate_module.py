@@ -45,7 +45,7 @@ def test_every_gpu_node_is_probed_side_by_side_and_nothing_is_left(plain_cluster
     assert "2 GPUs, expected" in fails("gpu_validate", "timeout", **target, expected_gpus=3, timeout=1)["msg"]
 
 
-def test_k6_only_the_operators_namespace_is_relaxed(plain_cluster, target):
+def test_only_the_operators_namespace_is_relaxed(plain_cluster, target):
     namespaces = [item["metadata"] for item in plain_cluster.api.items("/api/v1/namespaces")]
     assert [item["name"] for item in namespaces if ENFORCE in item["labels"]] == ["gpu-operator"]
     ordinary = {"metadata": {"name": "plain"}, "spec": {"containers": [{"name": "main", "image": "busybox"}]}}
@@ -57,7 +57,7 @@ def test_k6_only_the_operators_namespace_is_relaxed(plain_cluster, target):
     assert "'nowhere'" in fails("gpu_validate", "not_found", **target, namespace="nowhere")["msg"]
 
 
-def test_k3_a_ready_policy_without_gpu_nodes_fails(plain_cluster, passthrough):
+def test_a_ready_policy_without_gpu_nodes_fails(plain_cluster, passthrough):
     plain_cluster.reset([Node("cpu-1")])
     installed = succeeds("gpu_operator", **passthrough)
     assert installed["warnings"] == ["The GPU Operator is ready, but sees no node with an NVIDIA GPU."]

@@ -66,7 +66,7 @@ def test_check_mode_runs_to_the_end_before_anything_exists(supervisor, training,
     assert (supervisor.writes, list(tmp_path.iterdir())) == ([], [])
 
 
-def test_k10_helm_and_the_probes_outlive_their_tokens(supervisor, training, operator):
+def test_helm_and_the_probes_outlive_their_tokens(supervisor, training, operator):
     succeeds("tkg_cluster", **training)
     workload = supervisor.workload("ml", "training")
     supervisor.logins.clear()

@@ -85,7 +85,7 @@ def test_from_check_mode_to_deletion(supervisor, training):
     assert not succeeds("tkg_cluster", **training, state="absent")["changed"]
 
 
-def test_k2_what_the_supervisor_rewrote_is_no_change_and_survives_one(supervisor, training):
+def test_what_the_supervisor_rewrote_is_no_change_and_survives_one(supervisor, training):
     training = {**training, "cluster_class": "builtin-generic-v3.3.0"}
     succeeds("tkg_cluster", **training)
     before = stored(supervisor)["spec"]["topology"]
@@ -183,7 +183,7 @@ def test_a_lost_reply_and_a_concurrent_edit_lose_nothing(supervisor, training):
     assert 409 in [write.status for write in supervisor.writes]
 
 
-def test_k10_an_expired_token_is_renewed_once_during_the_wait(supervisor, training):
+def test_an_expired_token_is_renewed_once_during_the_wait(supervisor, training):
     supervisor.before_request("GET", "/machinedeployments$", supervisor.expire_tokens, skip=2)
     assert succeeds("tkg_cluster", **training)["cluster"]["ready"]
     assert [request.status for request in supervisor.log.requests].count(401) == 1

@@ -124,7 +124,7 @@ def test_later_runs_keep_what_they_omit_and_mend_only_what_is_ours(plain_cluster
     assert (deployments(plain_cluster).keys(), secrets(plain_cluster)) == ({*NOTEBOOKS, "katib-controller"}, before)
 
 
-def test_k7_a_large_crd_is_applied_server_side_before_its_object_with_bounded_retries(plain_cluster, options, tree):
+def test_a_large_crd_is_applied_server_side_before_its_object_with_bounded_retries(plain_cluster, options, tree):
     # In this order, kustomize prints the object before its CRD.
     example = tree / "example/kustomization.yaml"
     example.write_text(example.read_text().replace("legacy", "fifo"))
@@ -172,7 +172,7 @@ def test_a_run_that_stops_half_way_is_finished_by_the_next(plain_cluster, option
     assert plain_cluster.api.get("/apis/kubeflow.org/v1/trainingruntimes/torch")
 
 
-def test_k8_only_https_leaves_the_cluster(plain_cluster, options, tree):
+def test_only_https_leaves_the_cluster(plain_cluster, options, tree):
     for expose in ({"type": "load_balancer"}, {"type": "node_port", "hostname": "kubeflow.example.com"}):
         assert "secure cookies" in refused(plain_cluster, "invalid_input", **options, expose=expose)
     authority = Authority()

@@ -50,7 +50,7 @@ def test_rows_have_the_same_keys_and_figures_from_either_source(start_vcenter):
 
 
 @every_version
-def test_v7_seven_more_of_that_size_and_none_of_any_other(start_vcenter, version):
+def test_seven_more_of_that_size_and_none_of_any_other(start_vcenter, version):
     start_vcenter(lab_fleet(lab_host("a", B3)), version)
     found = {row["vgpu_profile"]: row for row in rows()}
     assert pick(found[B3]) == (1, 7, 8)
@@ -61,7 +61,7 @@ def test_v7_seven_more_of_that_size_and_none_of_any_other(start_vcenter, version
     assert {pick(row, "consumed remaining zero_reason") for row in others} == {(0, 0, "locked_to_another_size")}
 
 
-def test_v8_an_unknown_capacity_is_null_and_spoils_no_other_row(start_vcenter):
+def test_an_unknown_capacity_is_null_and_spoils_no_other_row(start_vcenter):
     start_vcenter(lab_fleet(lab_host("a", B3), profiles=[{"name": "a", "vgpu": Q4, "capacity_unknown": True}, B3]))
     unknown, known = rows()
     figures = "consumed remaining remaining_at_least max unused_reservation zero_reason remaining_if_host_fails"

@@ -74,7 +74,7 @@ def test_bad_input_costs_no_request(demo, options):
 
 
 @pytest.mark.parametrize("version", ["7.0.3", "8.0.3"])
-def test_k13_an_old_vcenter_is_named(start_vcenter, version):
+def test_an_old_vcenter_is_named(start_vcenter, version):
     start_vcenter(version=version)
     message = fails("dpp_info", "unsupported")["msg"]
     assert f"this vCenter is too old: it is version {version}" in message

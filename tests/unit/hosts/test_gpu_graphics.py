@@ -24,7 +24,7 @@ def active(vcenter, name="esx01"):
 
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("needs_refresh", [False, True])
-def test_h5_drift_is_seen_in_check_mode_and_corrected(start_vcenter, version, needs_refresh):
+def test_drift_is_seen_in_check_mode_and_corrected(start_vcenter, version, needs_refresh):
     members = (
         host(graphics="shared"),
         host("esx02", graphics="shared", live=False),
@@ -43,7 +43,7 @@ def test_h5_drift_is_seen_in_check_mode_and_corrected(start_vcenter, version, ne
     assert succeeds(MODULE, cluster=CLUSTER, graphics_type="shared_direct")["reboot_required"]
 
 
-def test_h6_a_gpu_that_overrides_the_default_is_corrected(start_vcenter):
+def test_a_gpu_that_overrides_the_default_is_corrected(start_vcenter):
     vcenter = start_vcenter(fleet(host(devices=["L4", {"model": "L4", "graphics": "shared"}])))
     (change,) = converges(vcenter, MODULE, cluster=CLUSTER, graphics_type="shared_direct")["changes"]
     assert SECOND in change
@@ -51,7 +51,7 @@ def test_h6_a_gpu_that_overrides_the_default_is_corrected(start_vcenter):
 
 
 @pytest.mark.parametrize("kept", [True, False])
-def test_h7_the_policy_alone_changes_nothing_else(start_vcenter, kept):
+def test_the_policy_alone_changes_nothing_else(start_vcenter, kept):
     devices = [{"model": "L4", "vgpu_mode": "mixedSize"}, {"model": "L4", "graphics": "shared"}]
     busy = host(devices=devices, vms=[{"name": "desktop", "vgpus": ["nvidia_l4-4q"]}])
     vcenter = start_vcenter(fleet(busy), unlisted_graphics_devices_kept=kept)

@@ -45,7 +45,7 @@ def test_check_mode_predicts_which_hosts_need_a_reboot(start_vcenter):
 
 @pytest.mark.parametrize("flagged", [True, False])
 @pytest.mark.parametrize(("pending", "state"), [("pending", "present"), ("pending_off", "absent")])
-def test_h1_pending_is_unchanged_and_needs_a_reboot(start_vcenter, flagged, pending, state):
+def test_pending_is_unchanged_and_needs_a_reboot(start_vcenter, flagged, pending, state):
     devices = [{"model": "L4", "passthrough": pending}]
     vcenter = start_vcenter(fleet(host(devices=devices, live=False)), pending_sets_reboot_required=flagged)
     result = succeeds(MODULE, cluster=CLUSTER, devices=[L4], state=state)
@@ -53,7 +53,7 @@ def test_h1_pending_is_unchanged_and_needs_a_reboot(start_vcenter, flagged, pend
 
 
 @pytest.mark.parametrize("entry", [{"device": FIRST}, {"device": L4, "count": 1}])
-def test_h2_one_of_two_identical_gpus(start_vcenter, entry):
+def test_one_of_two_identical_gpus(start_vcenter, entry):
     vcenter = start_vcenter(fleet(host()))
     converges(vcenter, MODULE, esxi_hostname="esx01", devices=[entry])
     assert enabled(vcenter) == [FIRST]
@@ -80,7 +80,7 @@ def test_two_counts_get_their_own_labels(start_vcenter):
     assert [gpu.label for gpu in vcenter.state.host("esx01").gpus] == ["b", "a"]
 
 
-def test_h3_one_id_covers_eight_addresses(start_vcenter):
+def test_one_id_covers_eight_addresses(start_vcenter):
     members = [
         host(f"esx{n}", devices=[{"model": "L4", "address": f"0000:{0x40 + n:x}:00.0", "passthrough": n == 2}])
         for n in range(1, 9)
@@ -92,7 +92,7 @@ def test_h3_one_id_covers_eight_addresses(start_vcenter):
 
 
 @pytest.mark.parametrize("state", ["disconnected", "notResponding"])
-def test_h4_an_unreachable_host_stops_everything_unless_skipped(start_vcenter, state):
+def test_an_unreachable_host_stops_everything_unless_skipped(start_vcenter, state):
     vcenter = start_vcenter(fleet(host(), host("esx02", connection_state=state)))
     assert "esx02" in refuses(vcenter, MODULE, "precondition", cluster=CLUSTER, devices=[NIC])
     result = converges(vcenter, MODULE, cluster=CLUSTER, devices=[NIC], on_unreachable="skip")

@@ -31,7 +31,7 @@ def options_of(vcenter, cluster="GPU"):
 
 @pytest.mark.parametrize("as_string", [False, True])
 @pytest.mark.parametrize("version", OPT_INS)
-def test_h13_exactly_one_key_is_written(start_vcenter, version, as_string):
+def test_exactly_one_key_is_written(start_vcenter, version, as_string):
     vcenter = start_vcenter(fleet(), version, hot_migration_as_string=as_string)
     others = {key: value for key, value in vcenter.state.settings.items() if key != KEY}
     assert others

@@ -82,7 +82,7 @@ def test_node_pool(refusal, pool, words):
         {"values": {"driver": PUBLIC}},
     ],
 )
-def test_k5_the_public_driver_is_refused_for_vgpu(refusal, options):
+def test_the_public_driver_is_refused_for_vgpu(refusal, options):
     assert "public driver" in refusal("gpu_operator", mode="vgpu", license_token="TOKEN-1", **options)
 
 

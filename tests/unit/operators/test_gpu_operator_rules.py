@@ -62,12 +62,12 @@ def test_leaving_vgpu_drops_its_driver_and_licence_and_keeps_the_rest():
     assert change.values == {"driver": {"imagePullSecrets": ["theirs"]}, "gfd": {"enabled": False}}
 
 
-def test_k5_holds_for_a_release_that_is_already_vgpu():
+def test_the_public_driver_is_refused_for_a_release_that_is_already_vgpu():
     with pytest.raises(InvalidInput, match="public driver"):
         planned(working(VGPU_VALUES), driver=PUBLIC, allow_driver_restart=True)
 
 
-def test_k5_holds_when_the_image_comes_from_the_chart():
+def test_the_public_driver_is_refused_when_the_image_comes_from_the_chart():
     with pytest.raises(InvalidInput, match="public driver"):
         planned(EMPTY, mode="vgpu", license_token="t", driver={"repository": "nvcr.io/nvidia", "version": "1"})
 

@@ -83,7 +83,7 @@ def test_where_the_images_are(declarations, driver):
     assert after(*declarations, declarations[-1]) == values
 
 
-def test_k5_a_mirror_of_the_public_driver_is_no_guest_driver():
+def test_a_mirror_of_the_public_driver_is_no_guest_driver():
     for driver in ({"version": "580.95.05"}, {"repository": "nvcr.io/nvidia", "version": "580.95.05"}):
         with pytest.raises(InvalidInput, match="public driver"):
             after({**VGPU, "registry": "b.io", "driver": driver})

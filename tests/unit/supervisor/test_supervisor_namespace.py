@@ -58,7 +58,7 @@ def test_creates_with_everything_bound_and_waits(start_vcenter, version):
 
 
 @pytest.mark.parametrize("replaces", [True, False])
-def test_v9_binding_a_class_keeps_the_rest(start_vcenter, replaces):
+def test_binding_a_class_keeps_the_rest(start_vcenter, replaces):
     vcenter = start_vcenter(site(), namespace_lists_replace=replaces, patch_clears_service_sibling=replaces)
     assert converges(vcenter, MODULE, name="ml", vm_classes=["c"])["changes"] == ["Namespace ml: bind VM class c"]
     stored = vcenter.state.namespaces["ml"]

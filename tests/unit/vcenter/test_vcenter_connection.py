@@ -31,7 +31,7 @@ def test_tls_is_verified_by_default(demo, monkeypatch, module):
 
 
 @BOTH_APIS
-def test_k12_a_warning_when_the_environment_switched_tls_off(demo, monkeypatch, module):
+def test_a_warning_when_the_environment_switched_tls_off(demo, monkeypatch, module):
     monkeypatch.delenv("VMWARE_CA_PATH")
     monkeypatch.setenv("VMWARE_VALIDATE_CERTS", "False")
     (warning,) = succeeds(module)["warnings"]
@@ -123,7 +123,7 @@ def test_a_write_of_unknown_outcome_lands_exactly_once(start_vcenter, drop, writ
     assert not succeeds(module, **options)["changed"]
 
 
-def test_k11_fifty_tasks_leave_no_login_open(demo):
+def test_fifty_tasks_leave_no_login_open(demo):
     tasks = [
         ("gpu_info", {}),
         ("gpu_info", {"cluster": "missing"}),
