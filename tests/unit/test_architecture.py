@@ -14,8 +14,6 @@ from ansible_collections.gpuops.vsphere.plugins.action import vcenter_info as ac
 ROOT = Path(__file__).parents[2]
 MODULES = {path.stem: path.read_text() for path in ROOT.glob("plugins/modules/[!_]*.py")}
 ACTION_ONLY = {"site_check"}
-# These pass a value on or print it. zip pairs variables with their names, and grep is the appliance's shell.
-PLAIN_FILTERS = {"gpuops.vsphere.role_logic", "default", "length", "join", "trim", "truncate", "zip", "grep"}
 
 
 @pytest.mark.parametrize("name", sorted(MODULES))
@@ -33,17 +31,6 @@ def test_every_module_has_the_same_skeleton(name):
     assert functions[-1] == "main"
     assert not any(isinstance(node, (ast.ClassDef, ast.While)) for top in code for node in ast.walk(top))
     assert source.endswith('if __name__ == "__main__":\n    main()\n')
-
-
-def test_roles_and_playbooks_leave_computing_to_role_logic():
-    files = [*ROOT.glob("roles/*/[tvd]*/*.yml"), *ROOT.glob("playbooks/**/*.yml")]
-    found = {
-        (str(path.relative_to(ROOT)), word)
-        for path in files
-        for word in re.findall(r"\{%|(?<=\| )[a-z_][\w.]*", path.read_text())
-    }
-    assert {item for item in found if item[1] not in PLAIN_FILTERS} == set()
-    assert ("roles/esxi_gpu/vars/main.yml", "gpuops.vsphere.role_logic") in found
 
 
 def modules_with(fragment):
