@@ -1,0 +1,59 @@
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: first_host_with
+short_description: Tell whether this host is the first of the play to have its value of a fact
+description:
+  - The roles use it to let one host act for all that declare the same. With C(serial), only the current batch counts.
+  - Unlike C(run_once), it picks one host for each distinct value, and passes over hosts that skipped the role.
+  - It is private to the collection, and can change in any release.
+version_added: 0.2.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+options:
+  _terms:
+    description: The name of a fact or a registered result. Keys inside it follow after dots.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Let one host act for all that declare the same
+  ansible.builtin.include_tasks: converge.yml
+  when: lookup('gpuops.vsphere.first_host_with', 'checked.fingerprint')
+"""
+
+RETURN = r"""
+_raw:
+  description: True if this host has a value, and no host before it has the same.
+  type: list
+  elements: bool
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+
+class LookupModule(LookupBase):  # type: ignore[misc]
+    def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[bool]:
+        batch, host = list(variables["ansible_play_batch"]), variables["inventory_hostname"]
+        return [_is_first(host, batch[: batch.index(host)], variables["hostvars"], term) for term in terms]
+
+
+def _is_first(host: str, earlier: list[str], hostvars: Mapping[str, Any], path: str) -> bool:
+    own = _value(hostvars[host], path)
+    # Ansible builds all of a host's variables for each read. Searching backwards, most hosts stop at their neighbour.
+    return own is not None and all(_value(hostvars[other], path) != own for other in reversed(earlier))
+
+
+def _value(variables: Any, path: str) -> Any:
+    for key in path.split("."):
+        variables = variables.get(key) if isinstance(variables, Mapping) else None
+    return variables
