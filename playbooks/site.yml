@@ -12,6 +12,8 @@
   vars:
     __gpuops_stages: [hosts, classes, namespaces, clusters, report]
     __gpuops_site_rehearses: true
+    __gpuops_in_site: true
+    __gpuops_preflight: "{{ not ansible_check_mode }}"
     __gpuops_rehearsing: "{{ not ansible_check_mode }}"
   check_mode: true
   tasks:
@@ -27,6 +29,7 @@
     - vars/stages.yml
   vars:
     __gpuops_site_rehearses: true
+    __gpuops_in_site: true
   tasks:
     - name: Go through the stages
       ansible.builtin.import_tasks: tasks/stages.yml

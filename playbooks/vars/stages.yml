@@ -12,7 +12,9 @@ __gpuops_declared: >-
 __gpuops_rehearsed:
   hosts:
     included: "{{ __gpuops_hosts_checked | default({}) }}"
-    settled: "{{ __gpuops_results.hosts | gpuops.vsphere.role_logic('esxi_gpu.is_settled') }}"
+    settled: >-
+      {{ __gpuops_hosts_converged if __gpuops_hosts_converged is defined
+      else not (__gpuops_results.hosts.changes | default([]) or __gpuops_results.hosts.pending | default([])) }}
   classes:
     included: "{{ __gpuops_classes_checked | default({}) }}"
     settled: "{{ [__gpu_vm_class_written | default({})] | gpuops.vsphere.role_logic('common.is_settled', 'vm_class') }}"
@@ -23,7 +25,10 @@ __gpuops_rehearsed:
       | gpuops.vsphere.role_logic('common.is_settled', 'namespace') }}
   clusters:
     included: "{{ __gpuops_clusters_checked | default({}) }}"
-    settled: "{{ __gpuops_results.clusters | gpuops.vsphere.role_logic('clusters.is_settled') }}"
+    settled: >-
+      {{ __gpuops_clusters_converged if __gpuops_clusters_converged is defined
+      else not __gpuops_results.clusters
+      or __gpuops_results.clusters | gpuops.vsphere.role_logic('clusters.is_settled') }}
   report:
     included: "{{ __gpuops_report_checked | default({}) }}"
     settled: "{{ [__gpu_report_declared | default({})] | gpuops.vsphere.role_logic('common.is_settled') }}"

@@ -56,6 +56,7 @@ UNORDERED_STRATEGIES = ("free", "host_pinned")
 # `default(omit)` would bypass module_defaults, and a templated `args` draws a warning on every task.
 ROLE_OPTIONS = "__gpuops_options"
 # Set while a real run first goes through its tasks in check mode. The run proper then reports changes and warnings.
+PREFLIGHT = "__gpuops_preflight"
 REHEARSING = "__gpuops_rehearsing"
 
 
@@ -79,7 +80,8 @@ class ActionModule(RunModule):  # type: ignore[misc]
         if module == "host_rollout_info":
             self._refuse_unordered_play(variables)
         self._prefer_own_python(variables)
-        if not (self._task.check_mode and self._variable(variables, REHEARSING)):
+        preflight = self._variable(variables, PREFLIGHT) or self._variable(variables, REHEARSING)
+        if not (self._task.check_mode and preflight):
             return dict(super().run(tmp, variables))
         # Newer cores print a module's warnings before they return its result, so the module has to hold them back.
         self._task.environment = [*as_list(self._task.environment or []), {QUIET_VARIABLE: "1"}]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .common import Options
@@ -28,6 +29,13 @@ STAGES = {
 }
 
 
+def _files(stage: Stage) -> tuple[str, str, str | None]:
+    """The task files for the preflight, the real run, and what is left where the preflight found no work."""
+    if (Path(__file__).parents[3] / "roles" / stage.role / "tasks/preflight.yml").exists():
+        return "preflight", "apply", stage.proof and "verify"
+    return stage.rehearsal, CONVERGE, stage.proof
+
+
 def roles(names: Sequence[str]) -> list[str]:
     return [STAGES[name].role for name in names]
 
@@ -43,7 +51,7 @@ def declared_stages(names: Sequence[str], variables: Mapping[str, bool]) -> dict
 
 
 def first_tasks(name: str, check_mode: bool) -> str:
-    return CONVERGE if check_mode else STAGES[name].rehearsal
+    return _files(STAGES[name])[1 if check_mode else 0]
 
 
 def second_pass(rehearsed: Mapping[str, Any], check_mode: bool) -> list[Options]:
@@ -53,6 +61,6 @@ def second_pass(rehearsed: Mapping[str, Any], check_mode: bool) -> list[Options]
         included = rehearsed[name]["included"]
         if included and not included.get("skipped"):
             stands = stands and rehearsed[name]["settled"]
-            if tasks := stage.proof if stands else CONVERGE:
+            if tasks := _files(stage)[2 if stands else 1]:
                 stages.append({"name": name, "role": stage.role, "tasks": tasks})
     return stages
