@@ -44,14 +44,30 @@ options:
       - To create a profile, give one of this option, O(directpath_device), O(dvx) and O(device_group).
     type: raw
   directpath_device:
-    description:
-      - A Dynamic DirectPath IO device, or a mapping with C(device) and C(label).
-      - The device is a hexadecimal C(vendor:device), or a PCI address or name to look up on the hosts in O(datacenter)
-        and O(cluster).
+    description: A Dynamic DirectPath IO device. A plain string stands for C(device) alone.
     type: raw
+    suboptions:
+      device:
+        description:
+          - A hexadecimal C(vendor:device), such as V(15b3:101d).
+          - A PCI address (in quotes) or the name that vCenter shows is looked up on the hosts in O(datacenter) and
+            O(cluster).
+        type: raw
+        required: true
+      label:
+        description: Only devices with this hardware label.
+        type: raw
   dvx:
-    description: An Enhanced DirectPath IO device class, or a mapping with C(device_class) and C(parameters).
+    description: An Enhanced DirectPath IO device. A plain string stands for C(device_class) alone.
     type: raw
+    suboptions:
+      device_class:
+        description: The device class.
+        type: raw
+        required: true
+      parameters:
+        description: The parameters of that class, by name.
+        type: dict
   device_group:
     description: The name of a vendor device group.
     type: raw

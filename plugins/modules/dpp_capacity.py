@@ -43,10 +43,20 @@ options:
     type: raw
   directpath_devices:
     description:
-      - One Dynamic DirectPath IO device or a list, each a device or a mapping with C(device) and C(label). It needs no
-        DirectPath Profile.
+      - One Dynamic DirectPath IO device or a list. A plain string stands for C(device) alone. It needs no DirectPath
+        Profile.
       - A C(vendor:device) that no host has gives rows with 0.
     type: raw
+    suboptions:
+      device:
+        description:
+          - A hexadecimal C(vendor:device), such as V(15b3:101d).
+          - A PCI address (in quotes) or the name that vCenter shows is looked up on the hosts in scope.
+        type: raw
+        required: true
+      label:
+        description: Only devices with this hardware label.
+        type: raw
   per_host:
     description: Give rows for each cluster in scope and for each of its hosts in scope.
     type: bool

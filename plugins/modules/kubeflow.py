@@ -107,9 +107,17 @@ options:
       images:
         description:
           - The Jupyter images, in place of the release's. The first is the default.
-          - Each is a name, or a mapping with C(image) and C(cuda_version). Without that, the name is searched for it.
+          - A plain string stands for C(image) alone.
           - An image whose CUDA is too new for the driver of a GPU node is refused.
         type: raw
+        suboptions:
+          image:
+            description: The image, such as V(example.com/team/torch:2.5).
+            type: raw
+            required: true
+          cuda_version:
+            description: The CUDA version that it needs, in quotes. Without it, the image's name is searched for one.
+            type: raw
       gpu_resources:
         description: Resource names that no node offers yet, such as V(nvidia.com/mig-1g.5gb).
         type: raw
@@ -117,6 +125,22 @@ options:
         description: More tolerations, as in a pod, for other taints of the GPU pools.
         type: list
         elements: dict
+        suboptions:
+          key:
+            description: The key of the taint.
+            type: str
+          operator:
+            description: V(Equal) to match C(value) too, or V(Exists) to match any value.
+            type: str
+          value:
+            description: The value of the taint.
+            type: str
+          effect:
+            description: The effect of the taint, such as V(NoSchedule). Without it, every effect matches.
+            type: str
+          tolerationSeconds:
+            description: How long a notebook may stay on a node after it got a V(NoExecute) taint.
+            type: int
   expose:
     description:
       - How browsers reach Kubeflow. Without it, only through C(kubectl port-forward).
