@@ -31,19 +31,36 @@ options:
     choices: [present, absent]
     default: present
   devices:
-    description:
-      - A list of mappings with the keys below. A plain string stands for C(device) alone.
-      - C(device) is a PCI address (V(0000:3b:00.0), in quotes), a hexadecimal C(vendor:device) (V(10de:27b8)), or the
-        name that vCenter shows.
-      - C(count) asks for at least that many on each host, and never disables any. Devices that are already right come
-        first, then idle ones by address. Without it, every match is meant.
-      - C(label) sets the hardware label, and an empty string clears it. With V(absent) it selects the devices that
-        carry that label.
-      - C(virtual_functions) asks for SR-IOV with that many functions instead of whole-device passthrough. With
-        V(absent) it switches SR-IOV off. On an uplink of the host it takes effect at the next boot.
-      - C(state) overrides O(state) for that entry.
+    description: One entry or a list of them. A plain string stands for C(device) alone.
     type: raw
     required: true
+    suboptions:
+      device:
+        description:
+          - A PCI address (V(0000:3b:00.0), in quotes), a hexadecimal C(vendor:device) (V(10de:27b8)), or the name that
+            vCenter shows.
+        type: raw
+        required: true
+      count:
+        description:
+          - At least this many on each host. It never disables any. Without it, every match is meant.
+          - Devices that are already right come first, then idle ones by address.
+        type: int
+      label:
+        description:
+          - Sets the hardware label, and an empty string clears it.
+          - With the state V(absent), it selects the devices that carry this label.
+        type: raw
+      virtual_functions:
+        description:
+          - SR-IOV with this many functions, instead of whole-device passthrough. With the state V(absent), it switches
+            SR-IOV off.
+          - On an uplink of the host it takes effect at the next boot.
+        type: int
+      state:
+        description: Overrides O(state) for this entry.
+        type: str
+        choices: [present, absent]
   check_privileges:
     description:
       - Ask vCenter for the privilege before the first write, in check mode too. For a play that must not stop

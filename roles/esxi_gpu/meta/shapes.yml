@@ -4,14 +4,7 @@ esxi_gpu_graphics: &graphics
   module: gpu_graphics
   without: [datacenter, cluster, esxi_hostname, assume_passthrough, check_privileges]
 esxi_gpu_passthrough: &passthrough
-  options:
-    device:
-      type: raw
-      description: A PCI address in quotes, a hexadecimal vendor:device, or the name that vCenter shows.
-    count: {type: int, description: At least this many on each host. By default every match.}
-    label: {type: raw, description: The hardware label.}
-    virtual_functions: {type: int, description: SR-IOV with this many functions instead of passthrough.}
-    state: {type: raw, description: Either present or absent.}
+  module: gpu_passthrough.devices
 esxi_gpu_driver:
   module: gpu_driver
   without: [datacenter, cluster, esxi_hostname, allow_reboot]
