@@ -38,15 +38,38 @@ options:
     description: Names or ids of content libraries to bind.
     type: raw
   storage_policies:
-    description:
-      - Storage policies to bind. Each is a name, or a mapping with C(name) and optionally C(limit_mb), where V(0) lifts
-        the limit.
+    description: One storage policy to bind, or a list. A plain string stands for C(name) alone.
     type: raw
+    suboptions:
+      name:
+        description: The storage policy.
+        type: raw
+        required: true
+      limit_mb:
+        description: The most that the namespace may use of it. V(0) lifts the limit.
+        type: int
   access:
-    description:
-      - Who may use the namespace. Each is a mapping with C(subject), C(domain), C(type) (V(user) or V(group)) and
-        C(role) (V(view), V(edit) or V(owner)).
+    description: Who may use the namespace, as one entry or a list.
     type: raw
+    suboptions:
+      subject:
+        description: The name of the user or group.
+        type: raw
+        required: true
+      domain:
+        description: Its identity domain, such as V(vsphere.local).
+        type: raw
+        required: true
+      type:
+        description: What C(subject) is.
+        type: str
+        choices: [user, group]
+        required: true
+      role:
+        description: What it may do in the namespace.
+        type: str
+        choices: [view, edit, owner]
+        required: true
   exclusive:
     description: Make each list that is given the exact list of its kind, and unbind the rest.
     type: bool

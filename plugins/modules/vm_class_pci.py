@@ -51,10 +51,21 @@ options:
   directpath_devices:
     description:
       - The exact list of Dynamic DirectPath IO devices, NICs or GPUs. V([]) means none.
-      - Each is a mapping with C(device), and optionally C(label) and C(count). A plain string stands for C(device).
-      - C(device) is a hexadecimal C(vendor:device). A PCI address (in quotes) or the name that vCenter shows is looked
-        up on the hosts. C(label) restricts the choice to devices with that hardware label.
+      - A plain string stands for C(device) alone, and one entry needs no list.
     type: raw
+    suboptions:
+      device:
+        description:
+          - A hexadecimal C(vendor:device), such as V(15b3:101d).
+          - A PCI address (in quotes) or the name that vCenter shows is looked up on the hosts.
+        type: raw
+        required: true
+      label:
+        description: Only devices with this hardware label.
+        type: raw
+      count:
+        description: How many of them, up to 64. By default one.
+        type: int
   check_hosts:
     description:
       - What to do if no single host has all the devices active. The hosts are those of O(cluster) and the other zones
