@@ -16,76 +16,106 @@ from pathlib import Path
 from typing import Any
 
 from ansible import constants
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
 from ansible.plugins.action.normal import ActionModule as RunModule
 
+from ..module_utils._core.documents import without_none
 from ..module_utils._core.plan import QUIET_VARIABLE
 from ..module_utils._core.text import as_list
 from ..plugin_utils._guard import guarded
 from ..plugin_utils._inventory_logins import login_options
 from ..plugin_utils._module_defaults import group_defaults
+from ..plugin_utils._old_cores import undefined_variable, with_nulls
 from ..plugin_utils._sealing import unsealed
 from ..plugin_utils._site_file.handover import handed_over
-from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, module_options
+from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, Shape, module_options
 
-ALIASES = {
-    "username": ("admin", "user"),
-    "password": ("pass", "pwd"),
-    "cluster": ("cluster_name",),
-    "datacenter": ("datacenter_name",),
-}
 PROXY_OPTIONS = ("proxy_host", "proxy_port")
-KUBERNETES_MODULES = frozenset(
-    {
-        "gpu_node_info",
-        "gpu_operator",
-        "gpu_validate",
-        "kubeflow",
-        "network_operator",
-        "tkg_cluster",
-        "tkg_cluster_info",
-        "tkg_standalone_cluster",
-        "volume_validate",
-    }
-)
-JOURNAL_MODULES = frozenset({"gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info", "vm_gpu"})
 OWN_PLAYBOOKS = Path(__file__).resolve().parents[2] / "playbooks"
 UNORDERED_STRATEGIES = ("free", "host_pinned")
 
-# A role hands an item of the site file to its module through this variable. Writing each option with
+# A role hands a part of the site file to its module through this variable of the task. Writing each option with
 # `default(omit)` would bypass module_defaults, and a templated `args` draws a warning on every task.
+# It is a mapping of options, or a list of such: first the role's own variables, then what overrides them.
+# In a list, null means left out.
 ROLE_OPTIONS = "__gpuops_options"
-# Set while a real run first goes through its tasks in check mode. The run proper then reports changes and warnings.
+# True while a real run first goes through its tasks in check mode.
 PREFLIGHT = "__gpuops_preflight"
 REHEARSING = "__gpuops_rehearsing"
+
+Options = Mapping[str, Shape]
 
 
 class ActionModule(RunModule):  # type: ignore[misc]
     @guarded
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         variables = task_vars or {}
-        module, args = self._task.action.rpartition(".")[2], self._task.args
-        of_role = unsealed(self._variable(variables, ROLE_OPTIONS))
-        for option, value in handed_over(of_role, module_options(module)).items() if of_role else ():
-            for alias in ALIASES.get(option, ()):
-                args.pop(alias, None)
-            args[option] = value
-        if module not in KUBERNETES_MODULES:
-            args.update(self._absent_connection_options(args, variables))
-        elif isinstance(args.get("supervisor"), Mapping):
-            login = {**args["supervisor"], **self._defaults_of_vcenter_modules(args["supervisor"])}
-            args["supervisor"] = {**login, **self._absent_connection_options(login, variables)}
-        if module in JOURNAL_MODULES and not args.get("run_id"):
-            args["run_id"] = _run_id()
+        module = self._task.action.rpartition(".")[2]
+        options = module_options(module)
+        self._take_options_from_role(options, variables)
+        if "hostname" in options:
+            self._complete_vcenter_login(options, variables)
+        if "supervisor" in options:
+            self._complete_supervisor_login(options["supervisor"]["options"], variables)
+        if "run_id" in options:
+            self._task.args["run_id"] = self._task.args.get("run_id") or _run_id()
         if module == "host_rollout_info":
             self._refuse_unordered_play(variables)
         self._prefer_own_python(variables)
-        preflight = self._variable(variables, PREFLIGHT) or self._variable(variables, REHEARSING)
-        if not (self._task.check_mode and preflight):
-            return dict(super().run(tmp, variables))
+        if self._task.check_mode and (self._variable(variables, PREFLIGHT) or self._variable(variables, REHEARSING)):
+            return self._run_as_preflight(variables)
+        return dict(super().run(tmp, variables))
+
+    def _take_options_from_role(self, options: Options, variables: Mapping[str, Any]) -> None:
+        given = unsealed(self._variable(variables, ROLE_OPTIONS)) or {}
+        layers = map(without_none, [with_nulls(given[0]), *given[1:]]) if isinstance(given, list) else [given]
+        for layer in layers:
+            if "items" in layer:
+                layer["items"] = [handed_over(item, options) for item in layer["items"]]
+            for name, value in handed_over(layer, options).items():
+                for alias in options.get(name, {}).get("aliases", ()):
+                    self._task.args.pop(alias, None)
+                self._task.args[name] = value
+
+    def _complete_vcenter_login(self, options: Options, variables: Mapping[str, Any]) -> None:
+        args = self._task.args
+        args.update(self._from_variables(args, options, variables))
+        if not isinstance(args.get("items"), list):
+            args.update(login_options(_by_own_names(args, options)))
+            return
+        # An item may name another vCenter, which must not get the login of this one's inventory source.
+        of_task = _by_own_names(args, options)
+        args["items"] = [
+            {**item, **login_options({**of_task, **_by_own_names(item, options)})}
+            if isinstance(item, Mapping)
+            else item
+            for item in args["items"]
+        ]
+
+    def _complete_supervisor_login(self, options: Options, variables: Mapping[str, Any]) -> None:
+        if not isinstance(self._task.args.get("supervisor"), Mapping):
+            return
+        login = dict(self._task.args["supervisor"])
+        # Without the vCenter modules' defaults, a role would make its namespace in one vCenter and its cluster in that
+        # of VMWARE_HOST.
+        absent = [name for name in (*CONNECTION_OPTIONS, *PROXY_OPTIONS) if name not in _by_own_names(login, options)]
+        names = [key for name in absent for key in (name, *options[name].get("aliases", ()))]
+        login.update(group_defaults(self._task, "vcenter", names, self._templar.template))
+        login.update(self._from_variables(login, options, variables))
+        self._task.args["supervisor"] = {**login, **login_options(_by_own_names(login, options))}
+
+    def _from_variables(
+        self, given: Mapping[str, Any], options: Options, variables: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """The connection options that `given` lacks, from the variables gpuops_vcenter_*."""
+        absent = [name for name in CONNECTION_OPTIONS if name not in _by_own_names(given, options)]
+        return without_none({name: self._variable(variables, f"gpuops_vcenter_{name}") for name in absent})
+
+    def _run_as_preflight(self, variables: dict[str, Any]) -> dict[str, Any]:
+        """Leaves it to the real run to report changes and warnings."""
         # Newer cores print a module's warnings before they return its result, so the module has to hold them back.
         self._task.environment = [*as_list(self._task.environment or []), {QUIET_VARIABLE: "1"}]
-        return {**super().run(tmp, variables), "changed": False}
+        return {**super().run(None, variables), "changed": False}
 
     def _low_level_execute_command(self, cmd: str, *args: Any, **options: Any) -> Any:
         """A local module runs in the playbook's folder. For our playbooks, relative paths must mean the user's."""
@@ -93,22 +123,13 @@ class ActionModule(RunModule):  # type: ignore[misc]
             options["chdir"] = shlex.quote(str(Path.cwd()))
         return super()._low_level_execute_command(cmd, *args, **options)
 
-    def _variable(self, variables: Mapping[str, Any], name: str, default: Any = None) -> Any:
-        return self._templar.template(variables[name]) if name in variables else default
-
-    def _defaults_of_vcenter_modules(self, supervisor: Mapping[str, Any]) -> dict[str, Any]:
-        """Without them, a role would make its namespace in one vCenter and its cluster in that of VMWARE_HOST."""
-        absent = _absent(supervisor, (*CONNECTION_OPTIONS, *PROXY_OPTIONS))
-        names = [name for option in absent for name in (option, *ALIASES.get(option, ()))]
-        return group_defaults(self._task, "vcenter", names, self._templar.template)
-
-    def _absent_connection_options(self, given: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        absent = _absent(given, CONNECTION_OPTIONS)
-        values = {option: self._variable(variables, f"gpuops_vcenter_{option}") for option in absent}
-        found = {option: value for option, value in values.items() if value is not None}
-        own = {name: value for name, value in given.items() if value is not None}
-        own.update({option: own[alias] for option in ALIASES for alias in ALIASES[option] if alias in own})
-        return {**found, **login_options({**own, **found})}
+    def _variable(self, variables: Mapping[str, Any], name: str) -> Any:
+        try:
+            return self._templar.template(variables[name]) if name in variables else None
+        except AnsibleUndefinedVariable as error:
+            message = undefined_variable(str(error)) or f"{name} refers to something undefined."
+        # Raised out here, so that Ansible does not print the first error as its context.
+        raise AnsibleActionFail(message)
 
     def _refuse_unordered_play(self, variables: Mapping[str, Any]) -> None:
         strategy = self._task.get_play().strategy.rpartition(".")[2]
@@ -127,8 +148,10 @@ class ActionModule(RunModule):  # type: ignore[misc]
             target["ansible_python_interpreter"] = variables["ansible_playbook_python"]
 
 
-def _absent(given: Mapping[str, Any], options: tuple[str, ...]) -> list[str]:
-    return [option for option in options if all(given.get(name) is None for name in (option, *ALIASES.get(option, ())))]
+def _by_own_names(given: Mapping[str, Any], options: Options) -> dict[str, Any]:
+    """The options that have a value, under their own names where an alias was used."""
+    names = {alias: name for name, option in options.items() for alias in option.get("aliases", ())}
+    return {names.get(key, key): value for key, value in without_none(given).items()}
 
 
 def _run_id() -> str:

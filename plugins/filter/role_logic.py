@@ -38,39 +38,27 @@ _value:
 """
 
 import importlib
-import re
 from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
-from ansible.release import __version__ as CORE_VERSION
 from jinja2 import Undefined
 
 from ..module_utils._core.errors import GpuopsError
-from ..module_utils._core.text import version_numbers
 from ..plugin_utils import _roles
 from ..plugin_utils._guard import ANSIBLES_OWN, error_text
-
-
-def _with_nulls(inputs: Any) -> Any:
-    """Before ansible-core 2.19, a variable whose template gives null arrives as an empty string."""
-    if version_numbers(CORE_VERSION) >= (2, 19) or not isinstance(inputs, dict):
-        return inputs
-    return {key: None if value == "" else value for key, value in inputs.items()}
+from ..plugin_utils._old_cores import undefined_variable, with_nulls
 
 
 def _undefined_variable(inputs: Any) -> str | None:
-    """Before ansible-core 2.19, one undefined variable makes all inputs undefined. The hint quotes their secrets."""
-    names = re.findall(r"'(\w+)' is undefined", str(inputs._undefined_hint)) if isinstance(inputs, Undefined) else []
-    return f"The variable '{names[-1]}' is undefined." if names else None
+    """Before ansible-core 2.19, one undefined variable makes all inputs undefined."""
+    return undefined_variable(str(inputs._undefined_hint)) if isinstance(inputs, Undefined) else None
 
 
 def role_logic(first: Any, function: str, *args: Any, **keywords: Any) -> Any:
     file, name = function.split(".")
     try:
-        return getattr(importlib.import_module(f"{_roles.__name__}.{file}"), name)(
-            _with_nulls(first), *args, **keywords
-        )
+        return getattr(importlib.import_module(f"{_roles.__name__}.{file}"), name)(with_nulls(first), *args, **keywords)
     except GpuopsError as error:
         raise AnsibleFilterError(_undefined_variable(first) or error.message) from None
     except ANSIBLES_OWN:

@@ -18,11 +18,11 @@ author:
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.attributes
+  - gpuops.vsphere.items
 options:
   name:
     description: The namespace. At most 63 lower-case letters, digits and inner hyphens.
     type: raw
-    required: true
   state:
     description: V(absent) deletes the whole namespace, and is refused beside a list.
     type: str
@@ -116,7 +116,7 @@ EXAMPLES = r"""
 RETURN = r"""
 namespace:
   description: The namespace, or null if it is absent. The lists are valid as input.
-  returned: success
+  returned: success, with O(name)
   type: dict
   sample:
     name: ml
@@ -133,6 +133,16 @@ unmet:
   returned: success
   type: list
   elements: dict
+namespaces:
+  description: Each namespace that is present, as in RV(namespace).
+  returned: success, with O(items)
+  type: list
+  elements: dict
+pending:
+  description: In check mode, the names of the items that a real run would wait for even if it changed nothing.
+  returned: success, with O(items)
+  type: list
+  elements: str
 changes:
   description: What was changed, or in check mode would be, one readable line each.
   returned: always
@@ -143,11 +153,12 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.io.items import Kind, run_one_or_many
+from ..module_utils._core.io.runner import Task
 from ..module_utils._core.plan import Plan, Step, require_nothing_left
 from ..module_utils._core.text import whole_number
 from ..module_utils._supervisor import namespace
-from ..module_utils._supervisor.io.namespace import await_namespace, read_catalogue, read_namespace, write_namespace
+from ..module_utils._supervisor.io.namespace import await_namespace, current_namespace, read_catalogue, write_namespace
 from ..module_utils._supervisor.io.namespace_contents import read_contents
 from ..module_utils._supervisor.io.supervisor import require_supervisors
 from ..module_utils._supervisor.namespace import Namespace
@@ -162,12 +173,12 @@ def make_plan(task: Task) -> Plan:
     present, timeout = task.params["state"] == "present", whole_number(task.params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
     rest = vcenter.rest
-    supervisors = require_supervisors(vcenter, scope)
-    current = read_namespace(rest, request.name)
+    supervisors = task.once((vcenter, scope), partial(require_supervisors, vcenter, scope))
+    current = current_namespace(task, rest, request.name)
     if not current and not present:
         return Plan({"namespace": None}, before={}, after={}, unmet=[])
     supervisor = home_supervisor(request.name, current.cluster if current else None, supervisors, scope)
-    catalogue = read_catalogue(rest, request, current)
+    catalogue = read_catalogue(task, rest, request, current)
     start = current or Namespace(request.name, supervisor.moid)
     wanted = namespace.wanted_namespace(request, start, catalogue) if present else None
     contents = read_contents(vcenter.soap, current, wanted, catalogue)
@@ -197,7 +208,7 @@ def make_plan(task: Task) -> Plan:
 
 def main() -> None:
     spec = vcenter_spec(
-        name={"type": "raw", "required": True},
+        name={"type": "raw"},
         state={"type": "str", "choices": ["present", "absent"], "default": "present"},
         description={"type": "str"},
         vm_classes={"type": "raw"},
@@ -208,7 +219,7 @@ def main() -> None:
         force={"type": "bool", "default": False},
         timeout={"type": "int", "default": 600},
     )
-    run(spec, make_plan)
+    run_one_or_many(spec, make_plan, Kind("namespace", "namespace", "namespaces"))
 
 
 if __name__ == "__main__":

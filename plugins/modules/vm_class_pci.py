@@ -21,11 +21,11 @@ author:
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.attributes
+  - gpuops.vsphere.items
 options:
   name:
     description: The class. At most 63 lower-case letters, digits and inner hyphens.
     type: raw
-    required: true
   state:
     description: V(absent) deletes the whole class, and is refused beside a device list.
     type: str
@@ -106,6 +106,14 @@ EXAMPLES = r"""
       - device: "15b3:101d"
         label: rdma
 
+- name: Declare several classes, with one login
+  gpuops.vsphere.vm_class_pci:
+    cpu_count: 8
+    memory_mb: 32768
+    items:
+      - {name: l4-12c, vgpus: [nvidia_l4-12c]}
+      - {name: l4-24c, vgpus: [nvidia_l4-24c], memory_mb: 65536}
+
 - name: Delete the class
   gpuops.vsphere.vm_class_pci:
     name: l4-12c-rdma
@@ -115,7 +123,7 @@ EXAMPLES = r"""
 RETURN = r"""
 vm_class:
   description: The class, or null if it is absent. C(vgpus) and C(directpath_devices) are valid as input.
-  returned: success
+  returned: success, with O(name)
   type: dict
   sample:
     name: l4-12c-rdma
@@ -132,6 +140,16 @@ unmet:
   returned: success
   type: list
   elements: dict
+vm_classes:
+  description: Each class that is present, as in RV(vm_class).
+  returned: success, with O(items)
+  type: list
+  elements: dict
+pending:
+  description: In check mode, the names of the items that a real run would wait for even if it changed nothing.
+  returned: success, with O(items)
+  type: list
+  elements: str
 changes:
   description: What was changed, or in check mode would be, one readable line each.
   returned: always
@@ -142,12 +160,13 @@ changes:
 from functools import partial
 from typing import Any
 
-from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.io.items import Kind, run_one_or_many
+from ..module_utils._core.io.runner import Task
 from ..module_utils._core.plan import Plan, Step
 from ..module_utils._core.text import whole_number
 from ..module_utils._supervisor import vm_class
 from ..module_utils._supervisor.io.supervisor import read_supervisor_hosts
-from ..module_utils._supervisor.io.vm_class import confirm_class, read_class, write_class
+from ..module_utils._supervisor.io.vm_class import confirm_class, current_class, write_class
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import vcenter_spec
 from ..module_utils._vcenter.io.session import open_vcenter
@@ -157,9 +176,10 @@ def make_plan(task: Task) -> Plan:
     scope, request = parse_scope(task.params), vm_class.parse_request(task.params)
     timeout, check_hosts = whole_number(task.params["timeout"], "timeout", 1), task.params["check_hosts"]
     vcenter = open_vcenter(task)
-    current = read_class(vcenter.rest, request.name)
+    current = current_class(task, vcenter.rest, request.name)
     needs_hosts = vm_class.needs_hosts(request, check_hosts)
-    hosts, unread = read_supervisor_hosts(vcenter, scope) if needs_hosts else ([], "")
+    read_hosts = partial(read_supervisor_hosts, vcenter, scope)
+    hosts, unread = task.once((vcenter, scope), read_hosts) if needs_hosts else ([], "")
     wanted = vm_class.wanted_class(request, current, hosts) if request.present else None
     if current and not wanted and not task.params["force"]:
         vm_class.refuse_deleting_in_use(current)
@@ -186,7 +206,7 @@ def make_plan(task: Task) -> Plan:
 
 def main() -> None:
     spec = vcenter_spec(
-        name={"type": "raw", "required": True},
+        name={"type": "raw"},
         state={"type": "str", "choices": ["present", "absent"], "default": "present"},
         cpu_count={"type": "int"},
         memory_mb={"type": "int"},
@@ -198,7 +218,7 @@ def main() -> None:
         force={"type": "bool", "default": False},
         timeout={"type": "int", "default": 300},
     )
-    run(spec, make_plan)
+    run_one_or_many(spec, make_plan, Kind("VM class", "vm_class", "vm_classes"))
 
 
 if __name__ == "__main__":

@@ -100,6 +100,11 @@ policy:
     failures_to_tolerate: 1
     raid: 1
     stripes: 2
+namespaces_bound:
+  description: The namespaces that this task binds the policy to. Each then gets a storage class for it.
+  returned: success
+  type: list
+  elements: str
 unmet:
   description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
   returned: success
@@ -166,7 +171,7 @@ def make_plan(task: Task) -> Plan:
     steps = [Step(changes, partial(write_policy, vcenter.soap, current, wanted))] if changes else []
     steps += [Step([vsan_policy.describe_binding(request, name)], partial(bind, name)) for name in unbound]
     return Plan(
-        result={"policy": vsan_policy.row(wanted)},
+        result={"policy": vsan_policy.row(wanted), "namespaces_bound": list(unbound)},
         steps=steps,
         before=vsan_policy.diff_side(current, [name for name in request.namespaces if name not in unbound]),
         after=vsan_policy.diff_side(wanted, request.namespaces),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.action import vcenter_info as action
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
 
 ROOT = Path(__file__).parents[2]
 MODULES = {path.stem: path.read_text() for path in ROOT.glob("plugins/modules/[!_]*.py")}
@@ -42,8 +42,14 @@ def test_every_module_with_a_connection_is_grouped_and_routed():
     groups = {name: set(members) for name, members in runtime["action_groups"].items()}
     assert groups == {"vcenter": modules_with("vcenter"), "kubernetes": modules_with("kubernetes")}
     assert set(runtime["plugin_routing"]["modules"]) >= (groups["vcenter"] | groups["kubernetes"]) - {"vcenter_info"}
-    assert groups["kubernetes"] <= action.KUBERNETES_MODULES
-    assert {name for name, source in MODULES.items() if "journal_spec()" in source} == action.JOURNAL_MODULES
+
+
+def test_the_action_plugin_can_tell_by_its_options_what_a_module_needs():
+    def taking(option):
+        return {name for name in MODULES if option in module_options(name)}
+
+    assert (taking("hostname"), taking("supervisor")) == (modules_with("vcenter"), modules_with("kubernetes"))
+    assert taking("run_id") == {name for name, source in MODULES.items() if "journal_spec()" in source}
 
 
 @pytest.mark.parametrize("role", sorted(path.name for path in (ROOT / "roles").iterdir()))

@@ -61,6 +61,20 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     return request
 
 
+def unique_parts(params: Mapping[str, Any]) -> dict[str, str]:
+    """What no other item of a list may have: two names for one device would undo each other on every run."""
+    request = parse_request(params)
+    parts = {"name": folded(request.name)}
+    if not (request.option and request.present):
+        return parts
+    if request.option == "directpath_device":
+        selector, label = request.value
+        return {**parts, request.option: f"{selector.value} {label}"}
+    if request.option == "dvx":
+        return {**parts, "dvx": f"{request.value['device_class']} {sorted(request.value['parameters'].items())}"}
+    return {**parts, request.option: folded(request.value)}
+
+
 def declared(request: Request, hosts: Sequence[Host]) -> Profile | None:
     """The profile as it would be created. None without a device."""
     if request.option is None:

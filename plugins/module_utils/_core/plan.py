@@ -8,8 +8,8 @@ from typing import Any
 
 from .errors import Overtaken, TaskFailed
 
-# In the environment of a module that only rehearses. The run proper gives the warnings that still hold.
-QUIET_VARIABLE = "GPUOPS_REHEARSING"
+# In the environment of a module during a preflight. The real run gives the warnings that still hold.
+QUIET_VARIABLE = "GPUOPS_PREFLIGHT"
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def parse_device_request(params: Mapping[str, Any]) -> DeviceRequest:
 
 def wanted_devices(request: DeviceRequest, current: Devices, hosts: Sequence[Host]) -> Devices:
     """vGPU profiles take the spelling that is in use, or that of the hosts, or else vSphere's usual lower case."""
-    known = [*(name for host in hosts for name in host.vgpu_profiles), *current.vgpus]
+    known = [*dict.fromkeys(name for host in hosts for name in host.vgpu_profiles), *current.vgpus]
     spelling = {vsphere_spelling(name): name for name in known}
     return devices_of(
         current.vgpus

@@ -32,6 +32,8 @@ def judge_supply(devices: Devices, hosts: Sequence[Host], check_hosts: str) -> t
 def check_supply(devices: Devices, hosts: Sequence[Host], where: str) -> list[Unmet]:
     """What the best host still lacks and our host modules could give it. Raises where the hardware is missing."""
     reachable = [host for host in hosts if host.reachable]
+    if any(_has_hardware(devices, host) and not _lacks(devices, host, where) for host in reachable):
+        return []
     suitable = [host for host in reachable if _has_hardware(devices, host)]
     if devices and not suitable:
         _raise_for_unknown_names(devices, reachable, where)

@@ -4,3 +4,4 @@ gpu_namespace_library:
   module: supervisor_library
 gpu_namespace_namespaces:
   module: supervisor_namespace
+  without: [items]

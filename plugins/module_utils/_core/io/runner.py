@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..errors import GpuopsError, NotFound, OutcomeUnknown, Overtaken, Unexpected
-from ..plan import QUIET_VARIABLE, Plan, Step
+from ..plan import QUIET_VARIABLE, Plan, Step, Unmet
 from ..redaction import without_echoes, without_secrets
 from .query import compile_query
 from .unexpected import as_our_error, failure_of
@@ -33,10 +33,25 @@ class Task:
     cleanup: ExitStack
     # Keys that the result has however the task ends, such as the server that it reached.
     about: dict[str, Any] = field(default_factory=dict)
+    # For a task with `items`: what they share, and the options of all of them while the list is being checked.
+    shared: dict[Hashable, Any] | None = None
+    listed: Sequence[Mapping[str, Any]] = ()
 
     def enter(self, resource: AbstractContextManager[T]) -> T:
         """Keeps a login or a file until the task ends, however it ends."""
         return self.cleanup.enter_context(resource)
+
+    def once(self, key: Hashable, read: Callable[[], T]) -> T:
+        """Shares among all `items` what none of them changes."""
+        if self.shared is None:
+            return read()
+        if key not in self.shared:
+            self.shared[key] = read()
+        return cast("T", self.shared[key])
+
+    def once_before_writes(self, key: Hashable, read: Callable[[], T]) -> T:
+        """Shares what may change only while the list is being checked. A write always rests on a new read."""
+        return self.once(key, read) if self.listed else read()
 
 
 class _Module(AnsibleModule):  # type: ignore[misc]
@@ -70,7 +85,21 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
     """`query_key` names the result that a read module's `query` searches. `rules` go to AnsibleModule."""
     if query_key:
         spec = {**spec, "query": {"type": "str"}}
-    module = _Module(argument_spec=spec, supports_check_mode=True, **rules)
+
+    def work(task: Task, made: list[str]) -> dict[str, Any]:
+        search = compile_query(task.params.get("query"))
+        result = converge(task, make_plan(task), make_plan, made)
+        return {**result, "query_result": search(result[query_key])} if query_key else result
+
+    execute(load_module(spec, **rules), work)
+
+
+def load_module(spec: dict[str, Any], **rules: Any) -> AnsibleModule:
+    return _Module(argument_spec=spec, supports_check_mode=True, **rules)
+
+
+def execute(module: AnsibleModule, work: Callable[[Task, list[str]], dict[str, Any]]) -> None:
+    """`work` gives the result, and appends each change that it makes to the list, which a failure reports too."""
     held_back: list[str] = []
     warn = held_back.append if module.check_mode and QUIET_VARIABLE in os.environ else module.warn
     made: list[str] = []
@@ -78,16 +107,13 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
     previous_handler = signal.signal(signal.SIGTERM, _cancelled)
     try:
         with ExitStack() as cleanup:
-            search = compile_query(module.params.get("query"))
-            result = _converge(Task(module.params, module.check_mode, warn, cleanup, about), make_plan, made)
-            if query_key:
-                result["query_result"] = search(result[query_key])
+            result = work(Task(module.params, module.check_mode, warn, cleanup, about), made)
     except Exception as error:
         failure = {**about, **failure_of(error, module._verbosity), "changes": made}
         failure["changed"] = bool(made) or isinstance(error, OutcomeUnknown) or bool(failure.get("changed"))
         module.fail_json(**failure)
     else:
-        # With nothing to do, no run proper follows the rehearsal to give them.
+        # With nothing to do, no real run follows the preflight to give them.
         for warning in () if result["changes"] or result.get("unmet") else held_back:
             module.warn(warning)
         module.exit_json(**{**about, **result})
@@ -95,13 +121,12 @@ def run(spec: dict[str, Any], make_plan: Callable[[Task], Plan], query_key: str 
         signal.signal(signal.SIGTERM, previous_handler)
 
 
-def _converge(task: Task, make_plan: Callable[[Task], Plan], made: list[str]) -> dict[str, Any]:
-    plan = make_plan(task)
+def converge(task: Task, plan: Plan, make_plan: Callable[[Task], Plan], made: list[str]) -> dict[str, Any]:
     for warning in plan.warnings:
         task.warn(warning)
     result = dict(plan.result)
     if plan.unmet is not None:
-        result["unmet"] = [{"kind": item.kind, "name": item.name, "message": item.message} for item in plan.unmet]
+        result["unmet"] = _rows(plan.unmet)
     if plan.before is not None or plan.after is not None:
         before, after = (plan.before or {}, plan.after or {}) if plan.changes else ({}, {})
         result["diff"] = {"before": before, "after": after}
@@ -112,11 +137,19 @@ def _converge(task: Task, make_plan: Callable[[Task], Plan], made: list[str]) ->
         return {**result, "changed": bool(plan.changes), "changes": plan.changes}
 
     if plan.unmet:
-        error = NotFound(" ".join(item.message for item in plan.unmet), {"unmet": result["unmet"]})
-        error.code = plan.unmet[0].error_code
-        raise error
+        raise unmet_error(plan.unmet)
     result.update(_apply_until_known(plan, lambda: make_plan(task), made))
     return {**result, "changed": bool(made), "changes": made}
+
+
+def unmet_error(unmet: Sequence[Unmet]) -> GpuopsError:
+    error = NotFound(" ".join(item.message for item in unmet), {"unmet": _rows(unmet)})
+    error.code = unmet[0].error_code
+    return error
+
+
+def _rows(unmet: Sequence[Unmet]) -> list[dict[str, str]]:
+    return [{"kind": item.kind, "name": item.name, "message": item.message} for item in unmet]
 
 
 def _apply_until_known(plan: Plan, plan_again: Callable[[], Plan], made: list[str]) -> Mapping[str, Any]:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
-from ..._core.errors import GpuopsError, Overtaken
-from ..._core.io.waiting import let_rivals_write, wait_until
-from ..._core.text import free_text
+from ..._core.errors import GpuopsError, InvalidInput, Overtaken, PermissionDenied, TaskFailed
+from ..._core.io.runner import Task
+from ..._core.io.waiting import let_rivals_write, side_by_side, wait_until
+from ..._core.text import free_text, one_name
+from ..._vcenter.io.options import connection_spec
 from ..._vcenter.io.rest import Rest, segment
 from ..namespace import Catalogue, Namespace, Request, Subject, require_no_error, subject_of
 from .library import read_library_names
 from .supervisor import NAMESPACES, read_namespace_homes
 from .vm_class import read_classes
+
+T = TypeVar("T")
 
 PRIVILEGE = "Namespaces.Configure"
 RACES = ("ALREADY_EXISTS", "CONCURRENT_CHANGE")
@@ -43,16 +49,45 @@ def read_namespace(rest: Rest, name: str) -> Namespace | None:
     )
 
 
-def read_catalogue(rest: Rest, request: Request, current: Namespace | None) -> Catalogue:
+def current_namespace(task: Task, rest: Rest, name: str) -> Namespace | None:
+    known = task.once((rest, NAMESPACES), lambda: _read_ahead(task, rest)) if task.listed else {}
+    return known[name] if name in known else read_namespace(rest, name)
+
+
+def _read_ahead(task: Task, rest: Rest) -> dict[str, Namespace | None]:
+    """The namespaces that the task's items name in this vCenter, in parallel: vCenter's list has no bindings."""
+    login = itemgetter(*connection_spec())
+    names = [one_name(item["name"], "name") for item in task.listed if login(item) == login(task.params)]
+    found: dict[str, Namespace | None] = {}
+
+    def read(name: str) -> None:
+        # Its own item then meets the fault, and is named in the message.
+        with suppress(PermissionDenied, TaskFailed, InvalidInput):
+            found[name] = read_namespace(rest, name)
+
+    side_by_side(read, names)
+    return found
+
+
+def read_catalogue(task: Task, rest: Rest, request: Request, current: Namespace | None) -> Catalogue:
     """Only the kinds that the task or the namespace has any of."""
-    policies = []
-    if request.policies or (current and current.policies):
-        policies = rest.get("/vcenter/storage/policies", "list the storage policies", "StorageProfile.View")
-    classes = [] if request.vm_classes is None else read_classes(rest)
+
+    def classes() -> dict[str, frozenset[str]]:
+        return {item.name: item.vms for item in read_classes(rest) if not item.removing}
+
+    def policies() -> dict[str, str]:
+        found = rest.get("/vcenter/storage/policies", "list the storage policies", "StorageProfile.View")
+        return {item["policy"]: item["name"] for item in found}
+
+    def needed(is_needed: object, kind: str, read: Callable[[], dict[str, T]]) -> dict[str, T]:
+        return task.once_before_writes((rest, kind), read) if is_needed else {}
+
     return Catalogue(
-        vm_classes={item.name: item.vms for item in classes if not item.removing},
-        libraries=read_library_names(rest) if request.libraries or (current and current.libraries) else {},
-        policies={item["policy"]: item["name"] for item in policies},
+        policies=needed(request.policies or (current and current.policies), "policies", policies),
+        vm_classes=needed(request.vm_classes is not None, "classes", classes),
+        libraries=needed(
+            request.libraries or (current and current.libraries), "libraries", lambda: read_library_names(rest)
+        ),
     )
 
 

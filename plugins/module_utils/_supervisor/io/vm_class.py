@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._core.io.runner import Task
 from ..._core.io.waiting import wait_until
 from ..._core.plan import require_nothing_left
 from ..._core.text import natural_key
@@ -20,6 +21,13 @@ def read_classes(rest: Rest) -> list[VmClass]:
 def read_class(rest: Rest, name: str) -> VmClass | None:
     document = rest.find(f"{CLASSES}/{segment(name)}", f"read the VM class '{name}'")
     return parse_class(document) if document else None
+
+
+def current_class(task: Task, rest: Rest, name: str) -> VmClass | None:
+    """A whole list of items is checked with one request."""
+    if not task.listed:
+        return read_class(rest, name)
+    return task.once((rest, CLASSES), lambda: {item.name: item for item in read_classes(rest)}).get(name)
 
 
 def write_class(rest: Rest, before: VmClass | None, after: VmClass | None) -> None:

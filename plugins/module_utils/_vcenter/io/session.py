@@ -14,7 +14,8 @@ PROCESS_RUN_ID = uuid.uuid4().hex[:12]
 
 def open_vcenter(task: Task) -> VCenter:
     """Sends nothing yet. Whatever gets logged in to is logged out of when the task ends."""
-    return task.enter(vcenter_session(vcenter_connection(task.params, task.warn), task.warn))
+    connection = vcenter_connection(task.params, task.warn)
+    return task.once(connection, lambda: task.enter(vcenter_session(connection, task.warn)))
 
 
 def current_run(task: Task, vcenter: VCenter, purpose: str = "maintenance") -> Run:
