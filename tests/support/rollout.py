@@ -1,24 +1,19 @@
-"""The role esxi_gpu without Ansible's process overhead: its own logic and modules, in the order of its task files."""
+"""The role esxi_gpu without Ansible's process overhead: its own task files, logic and modules."""
 
 from __future__ import annotations
 
 import uuid
 from pathlib import Path
 
-import yaml
-
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import esxi_gpu, esxi_gpu_result
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._sealing import unsealed
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.handover import handed_over
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, L4, NIC, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module
+from ansible_collections.gpuops.vsphere.tests.support.role_tasks import Role, TaskFailed
 
 ROLE = Path(__file__).parents[2] / "roles" / "esxi_gpu"
-JOURNAL_MODULES = ("gpu_driver", "host_maintenance", "host_reboot", "host_rollout_info")
-CONFIGURING = {
-    "vgpu_migration": "vgpu_migration",
-    "driver": "gpu_driver",
-    "passthrough": "gpu_passthrough",
-    "graphics": "gpu_graphics",
-}
+RolloutFailed = TaskFailed
 DECLARED = {"graphics": {"graphics_type": "shared_direct"}, "passthrough": [{"device": NIC, "label": "rdma"}]}
 BARE = {"graphics": "shared", "live": False}
 FOUR = ["esx01", "esx02", "esx03", "esx04"]
@@ -55,68 +50,30 @@ def end_state(vcenter):
     }
 
 
-class RolloutFailed(Exception):
-    def __init__(self, result):
-        super().__init__(result["msg"])
-        self.result = result
-
-
 def run_rollout(check=False, **variables):
     """Variables go without their prefix. Gives esxi_gpu_result. Each call is a new run, as from a clean controller."""
-    defaults = yaml.safe_load((ROLE / "defaults" / "main.yml").read_text())
-    inputs = {name.removeprefix("esxi_gpu_"): value for name, value in defaults.items()}
-    inputs.update({"hostname": "localhost"})
-    inputs.update({"vcenter": None, "datacenter": None, "cluster": CLUSTER, "allow_reboot": True, **variables})
+    return run_tasks("apply.yml", check, **variables)["esxi_gpu_result"]
+
+
+def run_tasks(file, check, play_hosts=("localhost",), limit=None, **variables):
+    """The facts that a task file of the role leaves."""
     run_id = uuid.uuid4().hex[:12]
 
-    def call(module, options, **more):
-        result = run_module(module, **options, **more, **({"run_id": run_id} if module in JOURNAL_MODULES else {}))
-        if result.get("failed"):
-            raise RolloutFailed(result)
-        return result
+    def call(module, args, scope, check):
+        options = module_options(module)
+        args.update(handed_over(unsealed(scope["__gpuops_options"]), options))
+        result = run_module(module, check, **args, **({"run_id": run_id} if "run_id" in options else {}))
+        return {**result, "changed": False} if scope.get("__gpuops_preflight") else result
 
-    def loop(module, calls, **more):
-        return {"results": [call(module, options, **more) for options in calls]}
-
-    def configure(configured, check):
-        calls = esxi_gpu.calls(jobs, surveys)
-        for stage, module in CONFIGURING.items():
-            options = calls[stage]
-            if stage == "graphics":
-                options = [{**it, "assume_passthrough": esxi_gpu.passthrough_of(configured[-1], it)} for it in options]
-            configured.append(loop(module, options, check=check))
-        planning = esxi_gpu.plan_calls(jobs, surveys, configured)
-        plans = loop("host_rollout_info", esxi_gpu.options_of(planning), check=check)
-        return plans, esxi_gpu.batches(planning, plans)
-
-    declared = {"localhost": {"fact": esxi_gpu.declaration(inputs, "localhost")}}
-    jobs = esxi_gpu.jobs("localhost", ["localhost"], declared, "fact")
-    surveys = loop("host_rollout_info", esxi_gpu.survey_calls(jobs))
-    predicted, configured, finished = [], [], []
-    plans, batches = configure(predicted, check=True)
-    if check:
-        return esxi_gpu_result.forecast(predicted, surveys, plans, batches)
-    try:
-        plans, batches = configure(configured, check=False)
-    except RolloutFailed as failure:
-        result = esxi_gpu_result.done([*configured, failure.result], surveys, plans, finished)
-        raise RolloutFailed(
-            {**failure.result, "msg": esxi_gpu_result.settings_failure(result, failure.result)}
-        ) from None
-    for batch in batches:
-        members, entered, rebooted = {"esxi_hostname": batch["moids"]}, None, {}
-        try:
-            entered = call("host_maintenance", batch["enter"], **members) if batch["reboots"] else {}
-            if batch["reboots"]:
-                loop("gpu_driver", batch["driver"])
-                loop("gpu_graphics", batch["graphics"])
-                rebooted = call("host_reboot", batch["reboot"], **members, verify_devices=True)
-            call("host_maintenance", batch["leave"], **members, state="absent")
-        except RolloutFailed as failure:
-            released = run_module("host_maintenance", **batch["leave"], **members, state="released", run_id=run_id)
-            so_far = esxi_gpu_result.done(configured, surveys, plans, finished)
-            result = esxi_gpu_result.cut_short(so_far, failure.result if entered is None else entered, released)
-            message = esxi_gpu_result.batch_failure(result, batch, failure.result, released)
-            raise RolloutFailed({**failure.result, "msg": message}) from None
-        finished.append(esxi_gpu_result.finished(batch, entered, rebooted))
-    return esxi_gpu_result.done(configured, surveys, plans, finished)
+    declared = {f"esxi_gpu_{name}": value for name, value in {"allow_reboot": True, **variables}.items()}
+    play = {
+        "gpuops_vsphere_cluster": CLUSTER,
+        "inventory_hostname": "localhost",
+        "ansible_play_batch": ["localhost"],
+        "ansible_play_hosts_all": list(play_hosts),
+        "ansible_limit": limit,
+        "__esxi_gpu_checked": {"check_mode": check},
+    }
+    role = Role(ROLE, call, {**play, **declared})
+    role.run(file, check)
+    return role.facts

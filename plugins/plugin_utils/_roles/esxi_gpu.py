@@ -1,8 +1,9 @@
-"""Turns the declarations of a play's hosts into the module calls of the role esxi_gpu."""
+"""Turns the declarations of a play's hosts into the jobs and groups that the role esxi_gpu loops over."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._core.errors import InvalidInput
@@ -18,13 +19,15 @@ from ...module_utils._core.text import (
     whole_number,
 )
 from ...module_utils._hosts.groups import CONTROLLER_NAMES
+from ...module_utils._rollout.resync import VSAN_MODES
 from .._sealing import sealed
-from .common import Options, fingerprint, given, mapping, module_results, outcome, scope_of
+from .common import Options, fingerprint, mapping, scope_of
 
 STAGES = ("graphics", "passthrough", "driver")
 OVERRIDABLE = ("graphics", "passthrough")
 KEYS_OF_THE_ROLE = ("datacenter", "cluster", "cluster_name", "esxi_hostname", "allow_reboot")
-VSAN_MODES = ("ensure_object_accessibility", "evacuate_all_data", "no_action")
+LIMITS = ("max_unavailable", "maintenance_timeout", "reboot_timeout")
+ASSUMED_OF_MIGRATION = ("enabled", "drs_automation", "stun_time_limit")
 
 
 def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
@@ -55,25 +58,19 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
     }
     return {
         "vcenter": inputs["vcenter"],
-        "scope": scope_of(inputs),
         "hosts": list(hosts) if hosts else None,
         "settings": _settings({stage: inputs[stage] for stage in STAGES}, "esxi_gpu_"),
         "overrides": overrides,
         "vgpu_migration": sealed(mapping(inputs["vgpu_migration"], "esxi_gpu_vgpu_migration")),
-        "allow_reboot": boolean(inputs["allow_reboot"], "esxi_gpu_allow_reboot"),
         "on_unreachable": inputs["on_unreachable"],
         # With `serial`, the hosts that have a device may all be in other batches.
         "is_part_of_play": len(inputs.get("batch") or ()) < len(inputs.get("play_hosts") or ()),
-        "rollout": given(
-            {
-                "max_unavailable": whole_number(inputs["max_unavailable"], "esxi_gpu_max_unavailable", 1),
-                "take_over": boolean(inputs["take_over"], "esxi_gpu_take_over"),
-                "pinned_vms": inputs["pinned_vms"],
-                "vsan_mode": inputs["vsan_mode"],
-                "maintenance_timeout": whole_number(inputs["maintenance_timeout"], "esxi_gpu_maintenance_timeout", 1),
-                "reboot_timeout": whole_number(inputs["reboot_timeout"], "esxi_gpu_reboot_timeout", 1),
-            }
-        ),
+        "rollout": {
+            "scope": scope_of(inputs),
+            **{key: inputs[key] for key in ("pinned_vms", "vsan_mode")},
+            **{key: boolean(inputs[key], f"esxi_gpu_{key}") for key in ("allow_reboot", "take_over")},
+            **{key: whole_number(inputs[key], f"esxi_gpu_{key}", 1) for key in LIMITS},
+        },
     }
 
 
@@ -116,169 +113,73 @@ def _settings(values: Mapping[str, Any], prefix: str) -> dict[str, Options]:
     return settings
 
 
-def jobs(host: str, play_hosts: Iterable[str], hostvars: Mapping[str, Any], fact: str) -> list[Options]:
-    """The first host of each vCenter does the work of all, so that one process keeps the budget. The others get none.
+def jobs(declarations: Iterable[Mapping[str, Any]]) -> list[Options]:
+    """Declarations share a job if they differ only in their hosts and settings, which `members` keeps.
 
-    Hosts share a job if they differ only in their settings. `members` holds each declaration's hosts and settings.
-    `vcenter` is from site_check, so a declaration that is left from an earlier run of the role has another.
+    A job's `rollout` has its limits, and as `search` the options that find its hosts.
     """
-    own = hostvars[host].get(fact)
-    declared = {name: item for name in play_hosts if own and (item := hostvars[name].get(fact))}
-    peers = {name: item for name, item in declared.items() if item["vcenter"] == own["vcenter"]}
-    if next(iter(peers), None) != host:
-        return []
     merged: dict[str, Options] = {}
-    for item in peers.values():
+    for item in declarations:
         shared = {key: value for key, value in item.items() if key not in ("hosts", "settings")}
         job = merged.setdefault(fingerprint([shared, item["hosts"] is None]), {**shared, "members": []})
         job["members"].append({"hosts": item["hosts"], "settings": item["settings"]})
-    return [{**job, "survey": _survey_options(job)} for job in merged.values()]
+    for job in merged.values():
+        scope, named = job["rollout"]["scope"], [name for member in job["members"] for name in member["hosts"] or ()]
+        job["rollout"] = {
+            **job["rollout"],
+            "label": counted(len(named), "host") if named else str(scope["cluster"]),
+            "search": {**scope, "esxi_hostname": named} if named else scope,
+            "overridden": list(job["overrides"]),
+            "vgpu_migration": {key: job["vgpu_migration"].get(key) for key in ASSUMED_OF_MIGRATION},
+        }
+    return list(merged.values())
 
 
-def own_jobs(inputs: Mapping[str, Any], host: str, hostvars: Mapping[str, Any], fact: str) -> list[Options]:
-    """A host that is alone has no need to publish its declaration as `fact` first."""
-    batch = inputs["batch"]
-    return jobs(host, batch, hostvars if len(batch) > 1 else {host: {fact: declaration(inputs, host)}}, fact)
+def groups(all_jobs: Sequence[Mapping[str, Any]], found: Sequence[Mapping[str, Any]]) -> dict[str, list[Options]]:
+    """For each setting, the `hosts` that get the same `options`. `found` has host_rollout_info's result for each job.
+
+    `rollouts` are those of the jobs, with their `hosts` and whether an earlier run was `interrupted`.
+    """
+    by_stage: dict[str, dict[str, Options]] = {stage: {} for stage in ("vgpu_migration", *STAGES)}
+    rollouts = []
+    for number, (job, result) in enumerate(zip(all_jobs, found)):
+        moids = [host["moid"] for host in result["hosts"]]
+        rollouts.append({**job["rollout"], "hosts": moids, "interrupted": bool(result["interrupted"])})
+        for host, settings in _with_settings(result["hosts"], job):
+            for stage in filter(settings.get, STAGES):
+                options = {**settings[stage], **_options_of_the_role(job, stage)}
+                group = by_stage[stage].setdefault(fingerprint([number, options]), {"options": options, "hosts": []})
+                group["hosts"].append(host["moid"])
+                group["label"] = counted(len(group["hosts"]), "host")
+            if job["vgpu_migration"] and (cluster := host["cluster_moid"]):
+                options = {**job["vgpu_migration"], "cluster": cluster}
+                by_stage["vgpu_migration"][fingerprint(options)] = {"options": options, "label": cluster}
+    return {**{stage: list(same.values()) for stage, same in by_stage.items()}, "rollouts": rollouts}
 
 
-def survey_calls(all_jobs: Iterable[Mapping[str, Any]]) -> list[Options]:
-    return [job["survey"] for job in all_jobs]
-
-
-def override_calls(all_jobs: Iterable[Mapping[str, Any]]) -> list[Options]:
-    return [{**job["scope"], "esxi_hostname": list(job["overrides"])} for job in all_jobs if job["overrides"]]
-
-
-def label(options: Mapping[str, Any]) -> str:
-    hosts = options.get("esxi_hostname")
-    return counted(len(hosts), "host") if hosts else str(options.get("cluster", ""))
-
-
-def _survey_options(job: Mapping[str, Any]) -> Options:
-    hosts = [name for member in job["members"] for name in member["hosts"] or ()]
+def _options_of_the_role(job: Mapping[str, Any], stage: str) -> Options:
     rollout = job["rollout"]
-    return {
-        **job["scope"],
-        **({"esxi_hostname": hosts} if hosts else {}),
-        "take_over": rollout["take_over"],
-        "timeout": rollout["reboot_timeout"],
-    }
-
-
-def _is_named(host: Mapping[str, str], names: Iterable[str]) -> bool:
-    """The modules take a name, a MOID or an inventory path, and have checked that it means one host."""
-    return any(
-        name == host["moid"] or folded(name.rstrip("/").rpartition("/")[2]) == folded(host["name"]) for name in names
-    )
-
-
-def _settings_of(host: Mapping[str, str], job: Mapping[str, Any]) -> dict[str, Options]:
-    mine = [item["settings"] for item in job["members"] if not item["hosts"] or _is_named(host, item["hosts"])]
-    if any(item != mine[0] for item in mine):
-        raise InvalidInput(f"Two hosts of the play declare different settings for {host['name']}.")
-    settings = dict(mine[0])
-    for name, override in job["overrides"].items():
-        if _is_named(host, [name]):
-            settings.update(override)
-    return settings
-
-
-def _stage_calls(job: Mapping[str, Any], hosts: Iterable[Mapping[str, str]], stage: str) -> list[Options]:
-    """One call for all the hosts that share a stage's settings."""
-    calls: dict[str, Options] = {}
-    for host in hosts:
-        if options := _settings_of(host, job)[stage]:
-            start = {**options, **job["scope"], "on_unreachable": job["on_unreachable"], "esxi_hostname": []}
-            calls.setdefault(fingerprint(options), start)["esxi_hostname"].append(host["moid"])
+    options = {**rollout["scope"], "on_unreachable": job["on_unreachable"], "check_privileges": rollout["allow_reboot"]}
     if stage == "driver":
-        more = {"take_over": job["rollout"]["take_over"]}
-    else:
-        more = {"on_no_match": "skip"} if job["is_part_of_play"] else {}
-    return [{**call, **more, "check_privileges": job["allow_reboot"]} for call in calls.values()]
+        return {**options, "take_over": rollout["take_over"]}
+    return {**options, "on_no_match": "skip"} if job["is_part_of_play"] else options
 
 
-def calls(all_jobs: Sequence[Mapping[str, Any]], surveys: Mapping[str, Any]) -> dict[str, list[Options]]:
-    """The options of every configuring call, by stage. `surveys` has each job's hosts."""
-    surveyed = list(zip(all_jobs, module_results([surveys])))
-    by_stage = {
-        stage: [call for job, survey in surveyed for call in _stage_calls(job, survey["hosts"], stage)]
-        for stage in STAGES
-    }
-    migrations = [
-        {**job["vgpu_migration"], "cluster": cluster}
-        for job, survey in surveyed
-        for cluster in dict.fromkeys(host["cluster_moid"] for host in survey["hosts"])
-        if job["vgpu_migration"] and cluster
-    ]
-    return {**by_stage, "vgpu_migration": list({fingerprint(call): call for call in migrations}.values())}
+def _with_settings(hosts: Iterable[Mapping[str, str]], job: Mapping[str, Any]) -> Iterator[tuple[Any, Options]]:
+    for_all = [member["settings"] for member in job["members"] if not member["hosts"]]
+    declared = _by_host((name, member["settings"]) for member in job["members"] for name in member["hosts"] or ())
+    overrides = _by_host(job["overrides"].items())
+    for host in hosts:
+        first, *others = for_all or declared(host)
+        if any(other != first for other in others):
+            raise InvalidInput(f"Two hosts of the play declare different settings for {host['name']}.")
+        yield host, dict(ChainMap(*reversed(overrides(host)), first))
 
 
-def passthrough_of(registered: Mapping[str, Any], call: Mapping[str, Any]) -> list[Options]:
-    """What gpu_passthrough said of the hosts of `call`."""
-    return [row for row in outcome([registered], hosts="hosts")["hosts"] if row["moid"] in call["esxi_hostname"]]
-
-
-def pending_hosts(configured: Iterable[Any]) -> set[str]:
-    return {row["moid"] for row in outcome(configured, hosts="hosts")["hosts"] if row["reboot_required"]}
-
-
-def plan_calls(
-    all_jobs: Sequence[Mapping[str, Any]], surveys: Mapping[str, Any], configured: Sequence[Any]
-) -> list[Options]:
-    """For each job that may reboot and has something to do, the job and the options that plan its rollout."""
-    pending, planned = pending_hosts(configured), []
-    installs = {row["moid"]: row["change"] for row in outcome(configured, hosts="hosts")["hosts"] if row.get("change")}
-    for job, survey in zip(all_jobs, module_results([surveys])):
-        mine = [host["moid"] for host in survey["hosts"] if host["moid"] in pending]
-        if job["allow_reboot"] and (mine or survey["interrupted"]):
-            assumed = {key: job["vgpu_migration"].get(key) for key in ("enabled", "drs_automation", "stun_time_limit")}
-            options = {**job["survey"], **_entering(job["rollout"]), "assume_vgpu_migration": assumed, "pending": mine}
-            planned.append({"job": job, "options": options, "installs": installs})
-    return planned
-
-
-def options_of(planning: Iterable[Mapping[str, Any]]) -> list[Options]:
-    return [item["options"] for item in planning]
-
-
-def batches(planning: Sequence[Mapping[str, Any]], plans: Mapping[str, Any]) -> list[Options]:
-    """The options of each step of each batch. Hosts that only need their journal closed come first."""
-    leftovers, proper = [], []
-    for call, plan in zip(planning, module_results([plans])):
-        if plan["leftovers"]:
-            leftovers.append(_batch(call, plan, plan["leftovers"], reboots=False))
-        proper += [_batch(call, plan, hosts, reboots=True) for hosts in plan["batches"]]
-    return leftovers + proper
-
-
-def _batch(
-    call: Mapping[str, Any], plan: Mapping[str, Any], hosts: Sequence[Mapping[str, str]], reboots: bool
-) -> Options:
-    job, names, moids = call["job"], [host["name"] for host in hosts], [host["moid"] for host in hosts]
-    rollout = job["rollout"]
-    common = {**job["scope"], "take_over": rollout["take_over"], "on_unreachable": "fail"}
-    maintenance = {**common, "purpose": "rollout", "timeout": rollout["maintenance_timeout"]}
-    driver = [{**item, **common, "allow_reboot": True} for item in _stage_calls(job, hosts, "driver") if reboots]
-    return {
-        "names": names,
-        "moids": moids,
-        "label": listing(names),
-        "reboots": reboots,
-        # A host that an interrupted run has rebooted already is only checked and returned to service.
-        "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in call["options"]["pending"]],
-        "installs": [call["installs"][moid] for moid in moids if reboots and moid in call["installs"]],
-        **{key: [vm for vm in plan[key] if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
-        "enter": {**maintenance, **_entering(rollout)},
-        "driver": driver,
-        "graphics": _stage_calls(job, hosts, "graphics") if driver else [],
-        "reboot": {**common, "purpose": "rollout", "timeout": rollout["reboot_timeout"]},
-        "leave": maintenance,
-    }
-
-
-def _entering(rollout: Mapping[str, Any]) -> Options:
-    return {key: rollout[key] for key in ("max_unavailable", "pinned_vms", "vsan_mode") if key in rollout}
-
-
-def is_settled(rehearsed: Mapping[str, Any]) -> bool:
-    return not (rehearsed.get("changes") or rehearsed.get("pending"))
+def _by_host(named: Iterable[tuple[str, Options]]) -> Callable[[Mapping[str, str]], list[Options]]:
+    """The modules take a name, a MOID or an inventory path, and have checked that it means one host."""
+    by_moid, by_name = defaultdict(list), defaultdict(list)
+    for name, value in named:
+        by_moid[name].append(value)
+        by_name[folded(name.rstrip("/").rpartition("/")[2])].append(value)
+    return lambda host: by_moid[host["moid"]] + by_name[folded(host["name"])]

@@ -1,39 +1,54 @@
 ---
+# A batch that does not reboot only finishes an interrupted run: it starts the VMs and closes the journal.
 - name: Take one batch down and bring it back
+  vars:
+    __esxi_gpu_rollout: "{{ __esxi_gpu_batch.rollout }}"
+    __gpuops_options: "{{ __esxi_gpu_rollout.scope | combine({'on_unreachable': 'fail'}) }}"
   block:
     - name: Enter maintenance mode on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.host_maintenance:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         state: present
+        purpose: rollout
+        max_unavailable: "{{ __esxi_gpu_rollout.max_unavailable }}"
+        pinned_vms: "{{ __esxi_gpu_rollout.pinned_vms }}"
+        take_over: "{{ __esxi_gpu_rollout.take_over }}"
+        timeout: "{{ __esxi_gpu_rollout.maintenance_timeout }}"
+        on_unreachable: fail
       vars:
-        __gpuops_options: "{{ __esxi_gpu_batch.enter }}"
+        __gpuops_options: "{{ __esxi_gpu_rollout.scope | combine({'vsan_mode': __esxi_gpu_rollout.vsan_mode}) }}"
       when: __esxi_gpu_batch.reboots
       register: __esxi_gpu_entered
 
     - name: Install NVIDIA's driver on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.gpu_driver:
+        esxi_hostname: "{{ __esxi_gpu_batch.moids | select('in', esxi_gpu_group.hosts) | list }}"
+        allow_reboot: true
       vars:
-        __gpuops_options: "{{ esxi_gpu_call }}"
-      loop: "{{ __esxi_gpu_batch.driver }}"
-      loop_control:
-        loop_var: esxi_gpu_call
+        __gpuops_options: "{{ esxi_gpu_group.options | combine({'on_unreachable': 'fail'}) }}"
+      loop: "{{ __esxi_gpu_groups.driver }}"
+      loop_control: &each_group
+        loop_var: esxi_gpu_group
         label: "{{ __esxi_gpu_batch.label }}"
+      when: __esxi_gpu_batch.reboots and __esxi_gpu_batch.moids | intersect(esxi_gpu_group.hosts) | length > 0
+      register: __esxi_gpu_installed
 
     - name: Set the graphics type under the new driver on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.gpu_graphics:
+        esxi_hostname: "{{ __esxi_gpu_batch.moids | select('in', esxi_gpu_group.hosts) | list }}"
       vars:
-        __gpuops_options: "{{ esxi_gpu_call }}"
-      loop: "{{ __esxi_gpu_batch.graphics }}"
-      loop_control:
-        loop_var: esxi_gpu_call
-        label: "{{ __esxi_gpu_batch.label }}"
+        __gpuops_options: "{{ esxi_gpu_group.options }}"
+      loop: "{{ [] if __esxi_gpu_installed is skipped else __esxi_gpu_groups.graphics }}"
+      loop_control: *each_group
+      when: __esxi_gpu_batch.moids | intersect(esxi_gpu_group.hosts) | length > 0
 
     - name: Reboot, and prove that the GPUs are back on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.host_reboot:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
+        purpose: rollout
         verify_devices: true
-      vars:
-        __gpuops_options: "{{ __esxi_gpu_batch.reboot }}"
+        take_over: "{{ __esxi_gpu_rollout.take_over }}"
+        timeout: "{{ __esxi_gpu_rollout.reboot_timeout }}"
       when: __esxi_gpu_batch.reboots
       register: __esxi_gpu_rebooted
 
@@ -41,33 +56,35 @@
       gpuops.vsphere.host_maintenance:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         state: absent
-      vars:
-        __gpuops_options: "{{ __esxi_gpu_batch.leave }}"
+        purpose: rollout
+        take_over: "{{ __esxi_gpu_rollout.take_over }}"
+        timeout: "{{ __esxi_gpu_rollout.maintenance_timeout }}"
 
     - name: Note what happened to {{ __esxi_gpu_batch.label }}
       ansible.builtin.set_fact:
-        __esxi_gpu_finished: >-
-          {{ __esxi_gpu_finished + [__esxi_gpu_batch
-          | gpuops.vsphere.role_logic('esxi_gpu_result.finished', __esxi_gpu_entered, __esxi_gpu_rebooted)] }}
+        __esxi_gpu_finished: "{{ __esxi_gpu_finished + [__esxi_gpu_batch | combine(__esxi_gpu_happened)] }}"
+      vars:
+        __esxi_gpu_happened:
+          outages: "{{ __esxi_gpu_entered.outages | default([]) }}"
+          # gpu_driver may have made the planned reboot, and host_reboot one that was not planned.
+          rebooted: >-
+            {{ __esxi_gpu_batch.rebooted
+            + __esxi_gpu_rebooted.hosts | default([]) | selectattr('rebooted') | map(attribute='name') | list }}
 
   rescue:
-    - name: Let the next run go on at once
+    - name: Release the hosts' leases, so that the next run can go on at once
       gpuops.vsphere.host_maintenance:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         state: released
-      vars:
-        __gpuops_options: "{{ __esxi_gpu_batch.leave }}"
+        purpose: rollout
+        take_over: "{{ __esxi_gpu_rollout.take_over }}"
       failed_when: false
       register: __esxi_gpu_released
 
-    - name: Note how far the rollout got
-      ansible.builtin.set_fact:
-        esxi_gpu_result: >-
-          {{ __esxi_gpu_done
-          | gpuops.vsphere.role_logic('esxi_gpu_result.cut_short', __esxi_gpu_entered, __esxi_gpu_released) }}
-
-    - name: Stop the rollout
-      ansible.builtin.fail:
-        msg: >-
-          {{ esxi_gpu_result | gpuops.vsphere.role_logic('esxi_gpu_result.batch_failure',
-          __esxi_gpu_batch, ansible_failed_result, __esxi_gpu_released) }}
+    - name: Take no further host down
+      ansible.builtin.import_tasks: stop.yml
+      vars:
+        __esxi_gpu_stopped_at:
+          batch: "{{ __esxi_gpu_batch.label }}"
+          outages: "{{ __esxi_gpu_entered.outages | default([]) }}"
+          released: "{{ __esxi_gpu_released }}"

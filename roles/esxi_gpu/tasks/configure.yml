@@ -1,56 +1,63 @@
 ---
 # Nothing here disrupts a host: what cannot take effect at once stays pending.
+# A group's options are the user's, such as esxi_gpu_graphics with the overrides of its hosts.
 - name: Let vGPU VMs move between hosts
   gpuops.vsphere.vgpu_migration:
   vars:
-    __gpuops_options: "{{ esxi_gpu_call }}"
+    __gpuops_options: "{{ esxi_gpu_group.options }}"
+  loop: "{{ __esxi_gpu_groups.vgpu_migration }}"
+  loop_control: &each_group
+    loop_var: esxi_gpu_group
+    label: "{{ esxi_gpu_group.label }}"
   register: __esxi_gpu_migration_set
-  loop: "{{ __esxi_gpu_calls.vgpu_migration }}"
-  loop_control:
-    loop_var: esxi_gpu_call
-    label: "{{ esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
 
 # Before the hosts' settings, since only a real run learns whether vCenter can import a depot.
-- name: Find the hosts that lack NVIDIA's driver
+- name: Save NVIDIA's driver in the cluster's image, and find the hosts that lack it
   gpuops.vsphere.gpu_driver:
+    esxi_hostname: "{{ esxi_gpu_group.hosts }}"
   vars:
-    __gpuops_options: "{{ esxi_gpu_call }}"
+    __gpuops_options: "{{ esxi_gpu_group.options }}"
+  loop: "{{ __esxi_gpu_groups.driver }}"
+  loop_control: *each_group
   register: __esxi_gpu_driver_staged
-  loop: "{{ __esxi_gpu_calls.driver }}"
-  loop_control:
-    loop_var: esxi_gpu_call
-    label: "{{ esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
 
 - name: Hand PCI devices to VMs
   gpuops.vsphere.gpu_passthrough:
-    devices: "{{ esxi_gpu_call.devices }}"
+    esxi_hostname: "{{ esxi_gpu_group.hosts }}"
+    devices: "{{ esxi_gpu_group.options.devices }}"
   vars:
-    __gpuops_options: "{{ esxi_gpu_call }}"
+    __gpuops_options: "{{ esxi_gpu_group.options }}"
+  loop: "{{ __esxi_gpu_groups.passthrough }}"
+  loop_control: *each_group
   register: __esxi_gpu_passthrough_set
-  loop: "{{ __esxi_gpu_calls.passthrough }}"
-  loop_control:
-    loop_var: esxi_gpu_call
-    label: "{{ esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
 
 # After passthrough, which decides which GPUs have a graphics type.
 - name: Set the graphics type of the hosts and their GPUs
   gpuops.vsphere.gpu_graphics:
-    assume_passthrough: >-
-      {{ __esxi_gpu_passthrough_set | gpuops.vsphere.role_logic('esxi_gpu.passthrough_of', esxi_gpu_call) }}
+    esxi_hostname: "{{ esxi_gpu_group.hosts }}"
+    assume_passthrough: "{{ __esxi_gpu_passthrough_set.results | default([]) | map(attribute='hosts') | flatten }}"
   vars:
-    __gpuops_options: "{{ esxi_gpu_call }}"
+    __gpuops_options: "{{ esxi_gpu_group.options }}"
+  loop: "{{ __esxi_gpu_groups.graphics }}"
+  loop_control: *each_group
   register: __esxi_gpu_graphics_set
-  loop: "{{ __esxi_gpu_calls.graphics }}"
-  loop_control:
-    loop_var: esxi_gpu_call
-    label: "{{ esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
 
 - name: Check that every host that needs a reboot can be evacuated, and plan the order
   gpuops.vsphere.host_rollout_info:
+    pending: "{{ __esxi_gpu_to_reboot }}"
+    max_unavailable: "{{ esxi_gpu_rollout.max_unavailable }}"
+    pinned_vms: "{{ esxi_gpu_rollout.pinned_vms }}"
+    assume_vgpu_migration: "{{ esxi_gpu_rollout.vgpu_migration }}"
+    take_over: "{{ esxi_gpu_rollout.take_over }}"
+    timeout: "{{ esxi_gpu_rollout.reboot_timeout }}"
   vars:
-    __gpuops_options: "{{ esxi_gpu_call }}"
-  register: __esxi_gpu_plans
-  loop: "{{ __esxi_gpu_planning | gpuops.vsphere.role_logic('esxi_gpu.options_of') }}"
+    __gpuops_options: "{{ esxi_gpu_rollout.search | combine({'vsan_mode': esxi_gpu_rollout.vsan_mode}) }}"
+    __esxi_gpu_to_reboot: >-
+      {{ __esxi_gpu_configured | map(attribute='hosts', default=[]) | flatten
+      | selectattr('reboot_required') | map(attribute='moid') | list | intersect(esxi_gpu_rollout.hosts) }}
+  loop: "{{ __esxi_gpu_groups.rollouts | selectattr('allow_reboot') | list }}"
   loop_control:
-    loop_var: esxi_gpu_call
-    label: "{{ esxi_gpu_call | gpuops.vsphere.role_logic('esxi_gpu.label') }}"
+    loop_var: esxi_gpu_rollout
+    label: "{{ esxi_gpu_rollout.label }}"
+  when: esxi_gpu_rollout.interrupted or __esxi_gpu_to_reboot | length > 0
+  register: __esxi_gpu_plans

@@ -8,16 +8,17 @@
         roles: esxi_gpu
       register: __esxi_gpu_checked
 
-    - name: Read the declaration
+    - name: Tell the play's other hosts what this one declares
       ansible.builtin.set_fact:
-        __esxi_gpu_declaration: >-
-          {{ __esxi_gpu_inputs | gpuops.vsphere.role_logic('esxi_gpu.declaration', inventory_hostname) }}
+        __esxi_gpu_published: "{{ __esxi_gpu_declaration }}"
 
-    - name: Let one host of the play act for each vCenter
+    # One host acts for all of its vCenter, so that forks cannot break the limit of unavailable hosts.
+    # The steps are in a file of their own, since every other host would have to skip each of them.
+    - name: Find the hosts, check the plan, write the settings, and reboot in batches
       ansible.builtin.include_tasks:
-        file: converge.yml
+        file: apply.yml
         apply:
           delegate_to: localhost
           connection: local
           become: false
-      when: __esxi_gpu_jobs | length > 0
+      when: lookup('gpuops.vsphere.first_host_with', '__esxi_gpu_published.vcenter')

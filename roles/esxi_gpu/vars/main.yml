@@ -22,24 +22,27 @@ __esxi_gpu_inputs:
   take_over: "{{ esxi_gpu_take_over }}"
   maintenance_timeout: "{{ esxi_gpu_maintenance_timeout }}"
   reboot_timeout: "{{ esxi_gpu_reboot_timeout }}"
-__esxi_gpu_jobs: >-
-  {{ __esxi_gpu_inputs
-  | gpuops.vsphere.role_logic('esxi_gpu.own_jobs', inventory_hostname, hostvars, '__esxi_gpu_declaration') }}
-__esxi_gpu_calls: "{{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.calls', __esxi_gpu_surveys) }}"
-__esxi_gpu_configured:
-  - "{{ __esxi_gpu_migration_set }}"
-  - "{{ __esxi_gpu_driver_staged }}"
-  - "{{ __esxi_gpu_passthrough_set }}"
-  - "{{ __esxi_gpu_graphics_set }}"
-__esxi_gpu_planning: >-
-  {{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.plan_calls', __esxi_gpu_surveys, __esxi_gpu_configured) }}
-__esxi_gpu_batches: "{{ __esxi_gpu_planning | gpuops.vsphere.role_logic('esxi_gpu.batches', __esxi_gpu_plans) }}"
-__esxi_gpu_forecast: >-
-  {{ __esxi_gpu_configured
-  | gpuops.vsphere.role_logic('esxi_gpu_result.forecast', __esxi_gpu_surveys, __esxi_gpu_plans, __esxi_gpu_batches) }}
-__esxi_gpu_done: >-
-  {{ __esxi_gpu_configured
-  | gpuops.vsphere.role_logic('esxi_gpu_result.done', __esxi_gpu_surveys, __esxi_gpu_plans, __esxi_gpu_finished) }}
+# This host's variables, checked. Empty if it is no host to prepare.
+__esxi_gpu_declaration: "{{ __esxi_gpu_inputs | gpuops.vsphere.role_logic('esxi_gpu.declaration', inventory_hostname) }}"
+# Those of all hosts of this vCenter. A host that is alone, as in the playbook site, need not have published its own.
+__esxi_gpu_declarations: >-
+  {{ [__esxi_gpu_declaration] | select | list if ansible_play_batch | length == 1
+  else ansible_play_batch | map('extract', hostvars) | map(attribute='__esxi_gpu_published', default={})
+  | select | selectattr('vcenter', 'eq', __esxi_gpu_checked.vcenter) | list }}
+
+# The results of the module calls that configure.yml makes for the settings.
+__esxi_gpu_configured: >-
+  {{ [__esxi_gpu_migration_set, __esxi_gpu_driver_staged, __esxi_gpu_passthrough_set, __esxi_gpu_graphics_set]
+  | map(attribute='results', default=[]) | flatten }}
+# The batches that host_rollout_info has planned, each with the lines that describe it.
+__esxi_gpu_batches: >-
+  {{ __esxi_gpu_plans.results | default([])
+  | gpuops.vsphere.role_logic('esxi_gpu_result.batches', __esxi_gpu_configured) }}
+# What becomes esxi_gpu_result: the plan in check mode, and otherwise what was done.
+__esxi_gpu_outcome: >-
+  {{ __esxi_gpu_configured | gpuops.vsphere.role_logic('esxi_gpu_result.outcome',
+  __esxi_gpu_found.results | default([]), __esxi_gpu_plans.results | default([]),
+  __esxi_gpu_batches if __esxi_gpu_check_mode else __esxi_gpu_finished, __esxi_gpu_stopped_at | default(none)) }}
+__esxi_gpu_hosts_left: "{{ esxi_gpu_result | gpuops.vsphere.role_logic('esxi_gpu_result.hosts_left') }}"
 # ansible_check_mode follows only --check, which is enough for the playbook site. site_check also sees the keyword.
-__esxi_gpu_check_mode: >-
-  {{ ansible_check_mode if __gpuops_site_rehearses | default(false) else __esxi_gpu_checked.check_mode }}
+__esxi_gpu_check_mode: "{{ ansible_check_mode if __gpuops_in_site | default(false) else __esxi_gpu_checked.check_mode }}"

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import pytest
+from ansible.errors import AnsibleFilterError
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import site
 from ansible_collections.gpuops.vsphere.tests.support.fleets import FIRST, L4, NIC, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
-from ansible_collections.gpuops.vsphere.tests.support.rollout import BARE, DECLARED, RolloutFailed, run_rollout
+from ansible_collections.gpuops.vsphere.tests.support.rollout import (
+    BARE,
+    DECLARED,
+    RolloutFailed,
+    run_rollout,
+    run_tasks,
+)
 
 PASSED = {"model": "L4", "passthrough": True}
 
@@ -57,7 +63,7 @@ def test_a_host_that_an_interrupted_run_has_rebooted_is_not_listed_as_rebooted(s
 )
 def test_an_attempt_to_narrow_that_cannot_work_stops_the_run(start_vcenter, variables, words):
     vcenter = start_vcenter(fleet(hosts(2)))
-    with pytest.raises(InvalidInput, match=words):
+    with pytest.raises(AnsibleFilterError, match=words):
         run_rollout(passthrough=[NIC], **variables)
     assert vcenter.requests == []
 
@@ -84,3 +90,18 @@ def test_a_vm_that_a_lost_host_leaves_off_is_named_once_and_then_by_the_run_that
     lines = site.summary({"hosts": run_rollout(**declared)}, check_mode=False)["lines"]
     assert "Started after an interrupted run: trainer (esx01)." in lines
     assert vcenter.state.vm("trainer").running
+
+
+def test_the_preflight_of_site_finds_work_in_a_change_and_in_a_pending_reboot(start_vcenter):
+    vcenter = start_vcenter(fleet(host(live=False)))
+
+    def converged():
+        return run_tasks("preflight.yml", check=True, passthrough=[NIC])["__gpuops_hosts_converged"]
+
+    assert (converged(), vcenter.writes) == (False, [])
+    assert run_rollout(passthrough=[NIC], allow_reboot=False)["pending"] == ["esx01"]
+    assert not converged()
+    with pytest.raises(RolloutFailed, match=r"would allow: esx01\. Nothing was changed"):
+        run_tasks("preflight.yml", check=True, passthrough=[NIC], allow_reboot=False)
+    run_rollout(passthrough=[NIC])
+    assert converged()

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 
 import pytest
+from ansible.errors import AnsibleFilterError
 from pyVmomi import vim, vmodl
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.timestamps import format_time
 from ansible_collections.gpuops.vsphere.tests.lab.vcenter.soap import collector
 from ansible_collections.gpuops.vsphere.tests.support import drivers
@@ -87,7 +87,7 @@ def test_hosts_and_overrides_may_be_named_by_path(start_vcenter):
 
 def test_a_misspelt_vsan_mode_is_refused_before_any_write(start_vcenter):
     vcenter = start_vcenter(fleet(hosts(2, **BARE)))
-    with pytest.raises(InvalidInput, match="ensure_object_accessibility"):
+    with pytest.raises(AnsibleFilterError, match="ensure_object_accessibility"):
         run_rollout(**DECLARED, vsan_mode="ensureObjectAccessibility")
     assert vcenter.writes == []
 

@@ -7,7 +7,6 @@ import pytest
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import (
     clusters,
     common,
-    esxi_gpu,
     esxi_gpu_result,
     site,
     stages,
@@ -49,14 +48,13 @@ def test_what_a_real_run_would_wait_for_is_work():
     assert [common.is_settled([{"namespace": row}], "namespace") for row in rows] == [True, False, False]
     rows = [{"ready": True}, {"ready": False}, {"ready": True, "platform": "aws"}]
     assert [clusters.is_settled({"clusters": [row]}) for row in rows] == [True, False, False]
-    assert [esxi_gpu.is_settled({"changes": [], "pending": names}) for names in ([], ["esx01"])] == [True, False]
 
 
 @pytest.mark.parametrize(("declared", "accepted"), [({"virtual_functions": 4}, True), ({}, False)])
 def test_a_class_may_use_a_virtual_function_that_the_host_stage_creates(start_vcenter, declared, accepted):
     start_vcenter(fleet(host(), cluster={"supervisor": True}))
     devices = {"cluster": CLUSTER, "devices": [{"device": NIC, **declared}]}
-    hosts = esxi_gpu_result.forecast([succeeds("gpu_passthrough", check=True, **devices)], {}, {}, [])
+    hosts = esxi_gpu_result.outcome([succeeds("gpu_passthrough", check=True, **devices)], [], [], [], None)
     classes = succeeds("vm_class_pci", check=True, **CLASS, directpath_devices=VIRTUAL_FUNCTION)
     assert "gpu_passthrough with virtual_functions" in classes["unmet"][0]["message"]
     assert (site.unexplained({"hosts": hosts, "classes": classes}) == []) == accepted

@@ -5,7 +5,6 @@ from __future__ import annotations
 import yaml
 
 from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT
-from ansible_collections.gpuops.vsphere.tests.support.rollout import CONFIGURING, ROLE
 
 TASK_FILES = {str(path.relative_to(ROOT)): path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml")}
 
@@ -35,9 +34,3 @@ def test_no_task_relies_on_ansible_check_mode_alone_since_it_misses_the_keyword(
     assert [
         file for file, line in lines if "ansible_check_mode" in line.replace("default(ansible_check_mode)", "")
     ] == []
-
-
-def test_the_rollout_tests_configure_in_the_order_of_the_role():
-    tasks = yaml.safe_load((ROLE / "tasks/configure.yml").read_text())
-    modules = [key.removeprefix("gpuops.vsphere.") for task in tasks for key in task if key.startswith("gpuops.")]
-    assert modules == [*CONFIGURING.values(), "host_rollout_info"]

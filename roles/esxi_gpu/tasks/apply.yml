@@ -1,0 +1,56 @@
+---
+- name: Find the hosts
+  ansible.builtin.import_tasks: find_hosts.yml
+
+- name: Check the settings and the rollout before changing anything
+  ansible.builtin.include_tasks:
+    file: configure.yml
+    apply:
+      check_mode: true
+      diff: false
+      vars:
+        __gpuops_preflight: true
+  # The playbook site has run preflight.yml instead.
+  when: not (__esxi_gpu_check_mode or __gpuops_in_site | default(false))
+
+- name: Show the settings that a real run would write, and plan the rollout
+  ansible.builtin.include_tasks: configure.yml
+  when: __esxi_gpu_check_mode
+
+- name: Change the settings
+  when: not __esxi_gpu_check_mode
+  block:
+    - name: Write the settings, and plan the rollout from what is then pending
+      ansible.builtin.include_tasks: configure.yml
+  rescue:
+    - name: Stop before any host goes down
+      ansible.builtin.import_tasks: stop.yml
+      vars:
+        __esxi_gpu_stopped_at: {}
+
+- name: Show the reboots and shutdowns
+  ansible.builtin.debug:
+    msg: "{{ __esxi_gpu_batches | map(attribute='lines') | flatten }}"
+  changed_when: __esxi_gpu_check_mode
+  when: __esxi_gpu_batches | length > 0
+
+- name: Take the hosts down batch by batch
+  ansible.builtin.include_tasks: batch.yml
+  loop: "{{ [] if __esxi_gpu_check_mode else __esxi_gpu_batches }}"
+  loop_control:
+    loop_var: __esxi_gpu_batch
+    label: "{{ __esxi_gpu_batch.label }}"
+
+- name: Note the result
+  ansible.builtin.set_fact:
+    esxi_gpu_result: "{{ __esxi_gpu_outcome }}"
+
+- name: Report the hosts that still need a reboot
+  ansible.builtin.debug:
+    msg: "{{ __esxi_gpu_hosts_left }}"
+  when: esxi_gpu_result.pending | length > 0 or esxi_gpu_result.hosts_skipped | length > 0
+
+- name: Stop, since the later stages need the hosts rebooted
+  ansible.builtin.fail:
+    msg: "{{ __esxi_gpu_hosts_left | join(' ') }}"
+  when: __gpuops_in_site | default(false) and esxi_gpu_result.pending | length > 0

@@ -1,0 +1,33 @@
+---
+- name: Make one job of the hosts that declare the same cluster and limits
+  ansible.builtin.set_fact:
+    __esxi_gpu_jobs: "{{ __esxi_gpu_declarations | gpuops.vsphere.role_logic('esxi_gpu.jobs') }}"
+
+# Ansible prints the loop variable of a module that fails, so this role's have no private names.
+- name: Find the hosts, and what an interrupted run may have left
+  gpuops.vsphere.host_rollout_info:
+    take_over: "{{ esxi_gpu_rollout.take_over }}"
+    timeout: "{{ esxi_gpu_rollout.reboot_timeout }}"
+  vars:
+    __gpuops_options: "{{ esxi_gpu_rollout.search }}"
+  loop: "{{ __esxi_gpu_jobs | map(attribute='rollout') | list }}"
+  loop_control:
+    loop_var: esxi_gpu_rollout
+    label: "{{ esxi_gpu_rollout.label }}"
+  register: __esxi_gpu_found
+
+- name: Check that the hosts with overrides exist
+  gpuops.vsphere.gpu_info:
+    esxi_hostname: "{{ esxi_gpu_rollout.overridden }}"
+  vars:
+    __gpuops_options: "{{ esxi_gpu_rollout.scope }}"
+  loop: "{{ __esxi_gpu_jobs | map(attribute='rollout') | selectattr('overridden') | list }}"
+  loop_control:
+    loop_var: esxi_gpu_rollout
+    label: "{{ esxi_gpu_rollout.overridden | join(', ') }}"
+
+- name: Group the hosts that get the same settings, so that one call serves each group
+  ansible.builtin.set_fact:
+    __esxi_gpu_groups: >-
+      {{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.groups', __esxi_gpu_found.results | default([])) }}
+    __esxi_gpu_finished: []
