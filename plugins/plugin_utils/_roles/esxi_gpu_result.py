@@ -34,6 +34,8 @@ def batches(plans: Sequence[Row], configured: Sequence[Row]) -> list[Options]:
             "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in pending],
             "installs": [installs[moid] for moid in moids if reboots and moid in installs],
             **{key: [vm for vm in plan[key] if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
+            # Those of every host, since DRS may start a VM again on a host that is yet to go down.
+            "planned_outages": [vm["moid"] for vm in (*plan["outages"], *plan["vms_off"])],
         }
         return {**facts, "lines": _lines(facts)}
 

@@ -12,6 +12,7 @@
         purpose: rollout
         max_unavailable: "{{ __esxi_gpu_rollout.max_unavailable }}"
         pinned_vms: "{{ __esxi_gpu_rollout.pinned_vms }}"
+        planned_outages: "{{ __esxi_gpu_batch.planned_outages }}"
         take_over: "{{ __esxi_gpu_rollout.take_over }}"
         timeout: "{{ __esxi_gpu_rollout.maintenance_timeout }}"
         on_unreachable: fail
