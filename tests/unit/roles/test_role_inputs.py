@@ -8,6 +8,7 @@ from ansible.errors import AnsibleFilterError
 from jinja2 import ChainableUndefined
 
 from ansible_collections.gpuops.vsphere.plugins.filter import role_logic as plugin
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils import _old_cores
 from ansible_collections.gpuops.vsphere.tests.support.rollout import ROLE
 
 
@@ -30,7 +31,7 @@ def test_esxi_gpu_hosts_narrows_a_play_but_must_name_one_of_its_hosts():
 
 @pytest.mark.parametrize(("core", "scope"), [("2.16.14", {}), ("2.19.0", {"cluster": ""})])
 def test_an_old_core_hands_null_over_as_an_empty_string(monkeypatch, core, scope):
-    monkeypatch.setattr(plugin, "CORE_VERSION", core)
+    monkeypatch.setattr(_old_cores, "CORE_VERSION", core)
     assert plugin.role_logic({"cluster": "", "datacenter": None}, "common.scope_of") == scope
 
 
