@@ -23,7 +23,8 @@ __esxi_gpu_inputs:
   maintenance_timeout: "{{ esxi_gpu_maintenance_timeout }}"
   reboot_timeout: "{{ esxi_gpu_reboot_timeout }}"
 # This host's variables, checked. Empty if it is no host to prepare.
-__esxi_gpu_declaration: "{{ __esxi_gpu_inputs | gpuops.vsphere.role_logic('esxi_gpu.declaration', inventory_hostname) }}"
+__esxi_gpu_declaration: >-
+  {{ __esxi_gpu_inputs | gpuops.vsphere.role_logic('esxi_gpu.declaration', inventory_hostname) }}
 # Those of all hosts of this vCenter. A host that is alone, as in the playbook site, need not have published its own.
 __esxi_gpu_declarations: >-
   {{ [__esxi_gpu_declaration] | select | list if ansible_play_batch | length == 1
@@ -45,4 +46,5 @@ __esxi_gpu_outcome: >-
   __esxi_gpu_batches if __esxi_gpu_check_mode else __esxi_gpu_finished, __esxi_gpu_stopped_at | default(none)) }}
 __esxi_gpu_hosts_left: "{{ esxi_gpu_result | gpuops.vsphere.role_logic('esxi_gpu_result.hosts_left') }}"
 # ansible_check_mode follows only --check, which is enough for the playbook site. site_check also sees the keyword.
-__esxi_gpu_check_mode: "{{ ansible_check_mode if __gpuops_in_site | default(false) else __esxi_gpu_checked.check_mode }}"
+__esxi_gpu_check_mode: >-
+  {{ ansible_check_mode if __gpuops_in_site | default(false) else __esxi_gpu_checked.check_mode }}
