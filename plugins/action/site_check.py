@@ -12,10 +12,12 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
+from ..filter import role_logic  # noqa: F401 - for the workers to inherit
 from ..module_utils._core.errors import InvalidInput
 from ..module_utils._core.text import near_names
 from ..plugin_utils._guard import guarded
 from ..plugin_utils._module_defaults import group_defaults
+from ..plugin_utils._roles import esxi_gpu  # noqa: F401 - for the workers to inherit
 from ..plugin_utils._roles.common import fingerprint
 from ..plugin_utils._sealing import run_digest
 from ..plugin_utils._site_file import shapes
@@ -28,6 +30,10 @@ PLACE_DEFAULTS = {
     "kubernetes": ("kubeconfig", "context", "host", "supervisor"),
 }
 PLACE_ENVIRONMENT = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "K8S_AUTH_HOST")
+
+# Ansible imports this file once, and then forks a worker for each host and task. The workers inherit what is loaded
+# here, where each of a large inventory's would load it again.
+shapes.role_variables("esxi_gpu")
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
