@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._core.errors import InvalidInput
 from ...module_utils._core.text import counted, folded, listing
+from ...module_utils._gpu.models import MODEL_BY_FAMILY, VgpuType, models_of, parse_vgpu
 from .common import Options, fingerprint, given
 
 Row = Mapping[str, Any]
@@ -84,6 +85,7 @@ def capacity_call(calls: Row, supervisors: Row, changes: Sequence[Row], classes:
         "vgpu_profiles": [slot.name for slot in needed if slot.is_vgpu] or None,
         "directpath_devices": [{"device": slot.name, "label": slot.label} for slot in needed if not slot.is_vgpu]
         or None,
+        "gpus": bool(_competing(needed)) or None,
     }
     return {**options, **given(selectors)} if needed and (home or "cluster" in options) else {}
 
@@ -131,6 +133,13 @@ def verdict(
             because = f" ({reason.replace('_', ' ')})" if reason else ""
             short.append(f"The nodes need {counted(count, 'more slot')} of {slot}, with {free} free{because}.")
     short = short or _split_devices(changes, classes, rows)
+    for group in () if short or unknown else _competing(_needs(changes, classes)):
+        gpus = _gpus_for(group, rows, answer["gpus"])
+        together = " and ".join(f"{counted(count, 'more slot')} of {slot}" for slot, count in group.items())
+        if any(gpu["free_gb"] is None or gpu["mode"] is None for gpu in gpus):
+            unknown.append(f"{together} need the same GPUs, whose free memory is not known")
+        elif not _could_hold(gpus, group):
+            short.append(f"The nodes need {together}. These profiles use the same GPUs, which cannot hold them all.")
     if short and _frees_other_gpus(changes, classes):
         unknown, short = [*unknown, f"{' '.join(short)} Nodes of another class that go may make room"], []
     way_out = f"Set {variable} to warn or skip if the nodes can run elsewhere."
@@ -196,6 +205,50 @@ def _is_about(slot: Slot, row: Row) -> bool:
         Slot(folded(row["vgpu_profile"] or ""), True),
         Slot(device.get("device", ""), False, device.get("label")),
     )
+
+
+def _type_of(slot: Slot) -> VgpuType:
+    return parse_vgpu(slot.name) or VgpuType(slot.name, 0, "")
+
+
+def _competing(needs: Counter[Slot]) -> list[Counter[Slot]]:
+    """The groups of vGPU profiles that run on the same GPUs: those of one model, either all MIG or all time-sliced."""
+    groups: dict[tuple[str, bool], Counter[Slot]] = {}
+    for slot in (slot for slot in needs if slot.is_vgpu):
+        vgpu = _type_of(slot)
+        groups.setdefault((vgpu.family, bool(vgpu.slices)), Counter())[slot] = needs[slot]
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _gpus_for(group: Counter[Slot], rows: Sequence[Row], gpus: Sequence[Row]) -> list[Row]:
+    """The GPUs that may take a profile of the group. One of a model that the tables lack is assumed to."""
+    vgpu = _type_of(next(iter(group)))
+    hosts = {row["host_moid"] for row in rows if row["remaining"] != 0 and any(_is_about(slot, row) for slot in group)}
+    modes = (None, "mig") if vgpu.slices else (None, "same_size", "mixed_size")
+
+    def is_of_family(gpu: Row) -> bool:
+        families = {model.family for model in models_of(gpu["id"])}
+        return not families or vgpu.family in families or vgpu.family not in MODEL_BY_FAMILY
+
+    return [gpu for gpu in gpus if gpu["host_moid"] in hosts and gpu["mode"] in modes and is_of_family(gpu)]
+
+
+def _could_hold(gpus: Sequence[Row], group: Counter[Slot]) -> bool:
+    """False only if no placement holds them all. A GPU in same-size mode takes one size, and any other a mix."""
+    left: Counter[int] = Counter()
+    for slot, count in group.items():
+        left[_type_of(slot).size_gb] += count
+    for gpu in sorted(gpus, key=lambda gpu: gpu["locked_to_size_gb"] is None):
+        if gpu["mode"] == "same_size":
+            sizes = [size for size in left if gpu["locked_to_size_gb"] in (None, size)]
+            taken = [(min(left[size], gpu["free_gb"] // size), size) for size in sizes]
+            count, size = max(taken, key=lambda item: item[0] * item[1], default=(0, 0))
+            left -= Counter({size: count})
+    # A MIG profile's name rounds its memory up: two of 71 GB fit into 141.
+    rounding = 0.5 if _type_of(next(iter(group))).slices else 0
+    mixed = [gpu for gpu in gpus if gpu["mode"] != "same_size"]
+    free = sum(gpu["free_gb"] + rounding * len(gpu["vms"]) for gpu in mixed)
+    return bool(sum((size - rounding) * count for size, count in left.items()) <= free)
 
 
 def _split_devices(changes: Sequence[Row], classes: Row, rows: Sequence[Row]) -> list[str]:

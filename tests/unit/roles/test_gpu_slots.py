@@ -6,6 +6,8 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import cluster_wait, gpu_slots, site
+from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, fleet, host
+from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
 
 NIC = {"device": "15b3:101d", "label": "rdma"}
 CLASSES = {
@@ -84,6 +86,60 @@ def test_a_node_needs_its_devices_on_one_host():
 def test_what_is_not_known_only_warns(changes, answer, words):
     result = gpu_slots.verdict(changes, CLASSES, answer, "training", "fail")
     assert (result["failure"], words in result["warnings"][0]) == (None, True)
+
+
+def competing(devices, nodes, vms=()):
+    """The fleet, and one new pool for each profile."""
+    classes = {name: {"vgpus": [name]} for name in nodes}
+    lab = fleet(host(graphics="sharedDirect", devices=devices, vms=list(vms)))
+    return lab, classes, [change(0, count, name) for name, count in nodes.items()]
+
+
+HALF, WHOLE, THIRD = "nvidia_l4-12c", "nvidia_l4-24c", "nvidia_l4-8c"
+RUNNING = [{"name": "old", "vgpus": [HALF]}]
+
+
+@pytest.mark.parametrize("vsphere", ["8.0.3", "9.0"])
+@pytest.mark.parametrize(
+    ("case", "fits"),
+    [
+        (competing(["L4", "L4"], {HALF: 2, WHOLE: 1}), True),
+        (competing(["L4", "L4"], {HALF: 3, WHOLE: 1}), False),
+        (competing(["L4"], {HALF: 1, THIRD: 1}), False),
+        (competing(["L4"], {HALF: 1, "nvidia_l4-12q": 1}), True),
+        (competing(["L4"], {HALF: 2, "nvidia_l4-12q": 1}), False),
+        (competing(["L4", "L4"], {HALF: 1, WHOLE: 1}, RUNNING), True),
+        (competing(["L4", "L4"], {HALF: 2, WHOLE: 1}, RUNNING), False),
+        (competing(["L4", "A40"], {HALF: 2, "nvidia_a40-8c": 6}), True),
+        (competing(["L4", "A40"], {HALF: 2, WHOLE: 1}), False),
+    ],
+)
+def test_profiles_that_need_the_same_gpus_have_to_fit_together(start_vcenter, vsphere, case, fits):
+    lab, classes, changes = case
+    start_vcenter(lab, vsphere)
+    calls = {"namespace": "ml", "cluster": {"supervisor": {"cluster": CLUSTER}}}
+    answer = succeeds("dpp_capacity", **gpu_slots.capacity_call(calls, {}, changes, classes))
+    result = gpu_slots.verdict(changes, classes, answer, "training", "fail")
+    assert result["warnings"] == []
+    assert result["failure"] is None if fits else "use the same GPUs" in result["failure"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "device", "free_gb", "nodes", "words"),
+    [
+        ("mixed_size", "10de:27b8", 24, {HALF: 1, THIRD: 1}, None),
+        ("mixed_size", "10de:27b8", 24, {HALF: 1, THIRD: 2}, "cannot hold them all"),
+        ("mixed_size", "10de:27b8", None, {HALF: 1, THIRD: 1}, "free memory is not known"),
+        ("mig", "10de:233b", 141, {"nvidia_h200-3-71c": 1, "nvidia_h200-4-71c": 1}, None),
+        ("mig", "10de:233b", 141, {"nvidia_h200-3-71c": 2, "nvidia_h200-1-18c": 1}, "cannot hold them all"),
+    ],
+)
+def test_a_gpu_that_mixes_sizes_counts_by_its_free_memory(mode, device, free_gb, nodes, words):
+    gpu = {"host_moid": "a", "id": device, "mode": mode, "free_gb": free_gb, "locked_to_size_gb": None, "vms": []}
+    answer = {"capacity": [row(2, place, name) for name in nodes for place in (None, "a")], "gpus": [gpu]}
+    classes, changes = competing([], nodes)[1:]
+    (message,) = gpu_slots.verdict(changes, classes, answer, "training", "warn")["warnings"] or [None]
+    assert words in message if words else message is None
 
 
 def test_a_misspelt_mode():
