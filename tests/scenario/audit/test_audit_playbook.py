@@ -17,4 +17,4 @@ def test_it_needs_no_variable_and_no_name_becomes_a_template(tmp_path):
     first = f"First broken link: host.mode, on host {NAME}."
     for part in ("Show the findings", "TASK [Summary]", "CUSTOM STATS"):
         assert first in output.partition(part)[2].partition("TASK [")[0]
-    assert (changed_tasks(output), output.count("TASK ["), list(tmp_path.iterdir())) == (0, 10, [])
+    assert (changed_tasks(output), output.count("TASK ["), list(tmp_path.iterdir())) == (0, 11, [])
