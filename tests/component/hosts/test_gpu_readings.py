@@ -25,3 +25,20 @@ def test_the_virtual_functions_of_a_gpu_are_left_to_its_driver(start_vcenter):
     vcenter = start_vcenter(fleet(host()), shared_direct_reads_as="sriov")
     devices = {"device": L4, "virtual_functions": 4}
     assert "NVIDIA's driver" in refuses(vcenter, "gpu_passthrough", "unsupported", cluster=CLUSTER, devices=devices)
+
+
+@pytest.mark.parametrize(("live", "flagged"), [(False, False), (True, True)])
+def test_a_gpu_that_only_reads_as_enabled_is_not_passed_through_along_with_a_nic(start_vcenter, live, flagged):
+    vcenter = start_vcenter(fleet(host(live=live)), shared_direct_reads_as="passthru_enabled")
+    esx = vcenter.state.host("esx01")
+    esx.reboot_required = flagged
+    converges(vcenter, "gpu_passthrough", cluster=CLUSTER, devices=NIC)
+    assert [item.address for item in esx.devices if item.passthrough_enabled] == [esx.devices_of(NIC)[0].address]
+
+
+@pytest.mark.parametrize("unlisted_devices_kept", [True, False])
+def test_a_gpu_that_waits_for_passthrough_still_does_after_a_change_to_a_nic(start_vcenter, unlisted_devices_kept):
+    vcenter = start_vcenter(fleet(host(live=False)), unlisted_devices_kept=unlisted_devices_kept)
+    succeeds("gpu_passthrough", cluster=CLUSTER, devices=FIRST)
+    succeeds("gpu_passthrough", cluster=CLUSTER, devices=NIC)
+    assert [item.passthrough_enabled for item in vcenter.state.host("esx01").devices_of(L4)] == [True, False]

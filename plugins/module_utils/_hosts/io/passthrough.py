@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..._vcenter.device import Passthrough
+from ..._vcenter.device import Passthrough, PciDevice
 from ..._vcenter.host import Host
 from ..._vcenter.io.host import read_uplinks
 from ..._vcenter.io.sdk import vim
@@ -31,10 +31,24 @@ def update_passthrough(soap: Soap, host: Host, changes: Sequence[DeviceChange]) 
     others = [
         item for item in host.physical_devices if item.address not in changing and item.configured != Passthrough()
     ]
-    config = [
-        _config(change) for change in (*changes, *(DeviceChange(item, item, at_next_boot=True) for item in others))
-    ]
-    soap.write(lambda: system.UpdatePassthruConfig(config), f"change passthrough on {host.name}")
+
+    def write(kept: Sequence[PciDevice]) -> None:
+        restated = (DeviceChange(item, item, at_next_boot=True) for item in kept)
+        config = [_config(change) for change in (*changes, *restated)]
+        soap.write(lambda: system.UpdatePassthruConfig(config), f"change passthrough on {host.name}")
+
+    # A GPU that serves vGPU may only read as enabled, and restating that would make it so.
+    # If leaving it out clears the reading, it was a real setting.
+    in_doubt = {item.address for item in others if item.serves_vgpu}
+    write([item for item in others if item.address not in in_doubt])
+    if in_doubt and (cleared := in_doubt - _read_enabled(soap, host)):
+        write([item for item in others if item.address not in in_doubt - cleared])
+
+
+def _read_enabled(soap: Soap, host: Host) -> set[str]:
+    path = "config.pciPassthruInfo"
+    found = soap.properties(vim.HostSystem, [host.moid], [path], f"read the passthrough settings of {host.name}")
+    return {str(item.id) for item in found.get(host.moid, {}).get(path, ()) if item.passthruEnabled}
 
 
 def _config(change: DeviceChange) -> Any:
