@@ -33,12 +33,12 @@ DECLARED = (
     "/namespaces/ml/vm_classes",
     "/vms/training-*",
 )
-# What vSphere itself records of a rollout, and where DRS put the VMs.
+# What vSphere itself records of a rollout, where DRS put the VMs, and the lab's own counters.
 CONSEQUENCES = (
     *(f"/clusters/AI/{part}" for part in ("image/commit", "image/compliance*", "image/last_apply*", "peak_hosts_out")),
     *(f"/clusters/AI/vsan/{part}" for part in ("last_check", "resync_polls")),
     *(f"/hosts/{host}/{part}" for host in REBOOTED for part in ("boot_time", "reboots", "vms", "vsan_mode")),
-    "/namespaces/ml/polls_left",
+    "*polls_left",
 )
 
 
@@ -114,7 +114,7 @@ def test_the_plan_names_every_outage_and_the_run_does_just_that(make_lab, tmp_pa
     lab.supervisor.clear_logs()
     again = run_playbook("site", tmp_path, env, *SITE, variables={"gpu_report_dest": None})
     assert (changed_tasks(again), lasting_writes(lab), lab.vcenter.open_sessions) == (0, [], 0)
-    assert differences(after, estate(lab), but=()) == ""
+    assert differences(after, estate(lab), but=["*polls_left"]) == ""
 
 
 def forget_the_power_off_setting(state):
