@@ -61,6 +61,13 @@ options:
     type: str
     choices: [fail, shutdown]
     default: fail
+  planned_outages:
+    description:
+      - The MOIDs of the only VMs that may be stopped, such as those in C(outages) of
+        M(gpuops.vsphere.host_rollout_info). If not all vGPU VMs find room elsewhere, these are the ones to stop.
+      - If any other VM would have to stop, the task fails before it changes anything.
+    type: list
+    elements: str
   vsan_mode:
     description: What vSAN does with the host's data. Left out, vSAN keeps the objects accessible.
     type: str
@@ -175,7 +182,9 @@ def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Ru
     budget = maintenance.Budget(going, params["max_unavailable"]) if params["max_unavailable"] and going else None
     if budget:
         maintenance.check_budget(going, read_peers(vcenter, going), budget.limit, this_run)
-    takedown = check_batches(vcenter, [going], params["pinned_vms"], vsan_mode=params["vsan_mode"])
+    takedown = check_batches(
+        vcenter, [going], params["pinned_vms"], vsan_mode=params["vsan_mode"], planned=params["planned_outages"]
+    )
     for note in takedown.notes:
         task.warn(note)
     entered, outages = list[Lease](), task.enter(returned_on_failure("outages"))
@@ -296,6 +305,7 @@ def main() -> None:
         state={"type": "str", "choices": ["present", "absent", "released"], "default": "present"},
         purpose={"type": "str", "choices": ["maintenance", "rollout"], "default": "maintenance"},
         pinned_vms={"type": "str", "choices": ["fail", "shutdown"], "default": "fail"},
+        planned_outages={"type": "list", "elements": "str"},
         max_unavailable={"type": "int"},
         vsan_mode={"type": "str", "choices": list(VSAN_MODES)},
         timeout={"type": "int", "default": 3600},

@@ -183,6 +183,14 @@ def require_tools(vms: Iterable[Vm]) -> None:
         )
 
 
+def refuse_unplanned(vms: Iterable[Vm], planned: Collection[str]) -> None:
+    if unplanned := listing(vm.name for vm in vms if vm.moid not in planned):
+        raise PreconditionFailed(
+            f"{unplanned} would have to be stopped, which the plan did not name, so the host stays in service. "
+            "The next run makes a new plan."
+        )
+
+
 def vms_to_stop(evacuations: Sequence[Evacuation], pinned_vms: str) -> dict[str, list[Vm]]:
     """By host MOID, with those that vSphere stops. Raises if any host would still not be empty."""
     remaining = [

@@ -259,6 +259,8 @@ def _batch(
     common = {**job["scope"], "take_over": rollout["take_over"], "on_unreachable": "fail"}
     maintenance = {**common, "purpose": "rollout", "timeout": rollout["maintenance_timeout"]}
     driver = [{**item, **common, "allow_reboot": True} for item in _stage_calls(job, hosts, "driver") if reboots]
+    # Those of every host, since DRS may start a VM again on a host that is yet to go down.
+    planned = [vm["moid"] for vm in (*plan["outages"], *plan["vms_off"])]
     return {
         "names": names,
         "moids": moids,
@@ -268,7 +270,7 @@ def _batch(
         "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in call["options"]["pending"]],
         "installs": [call["installs"][moid] for moid in moids if reboots and moid in call["installs"]],
         **{key: [vm for vm in plan[key] if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
-        "enter": {**maintenance, **_entering(rollout)},
+        "enter": {**maintenance, **_entering(rollout), "planned_outages": planned},
         "driver": driver,
         "graphics": _stage_calls(job, hosts, "graphics") if driver else [],
         "reboot": {**common, "purpose": "rollout", "timeout": rollout["reboot_timeout"]},

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..._capacity.fit import UNKNOWN, place_by_figures, place_elsewhere
+from ..._capacity.fit import NO_ROOM, UNKNOWN, place_by_figures, place_elsewhere
 from ..._capacity.io.dpp import query_capacity, why_unsupported
 from ..._capacity.rows import Subject, Target
 from ..._core.io.waiting import side_by_side
@@ -18,7 +18,15 @@ from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.io.vm import read_vms, read_vms_by_host
 from ..._vcenter.vm import Vm
-from ..evacuation import Evacuation, cannot_move, evacuation_of, must_move, stunned_too_long, vms_to_stop
+from ..evacuation import (
+    Evacuation,
+    cannot_move,
+    evacuation_of,
+    must_move,
+    refuse_unplanned,
+    stunned_too_long,
+    vms_to_stop,
+)
 from ..maintenance import HostStatus
 from ..resync import Storage
 from ..stun_time import Stun, judge_stun
@@ -46,7 +54,15 @@ class _Room:
         self._residents = read_vms(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
         self._free: dict[str, Mapping[str, int | None]] = {}
 
-    def verdicts(self, vms: Sequence[Vm], destinations: set[str]) -> dict[str, str]:
+    def verdicts(self, vms: Sequence[Vm], destinations: set[str], planned: Collection[str]) -> dict[str, str]:
+        """If not all fit, those of `planned` are the ones to stay behind."""
+        found = self._place(vms, destinations)
+        if not planned or all(key in planned for key, verdict in found.items() if verdict == NO_ROOM):
+            return found
+        others = [vm for vm in vms if vm.moid not in planned]
+        return {**dict.fromkeys(found, NO_ROOM), **self._place(others, destinations)}
+
+    def _place(self, vms: Sequence[Vm], destinations: set[str]) -> dict[str, str]:
         hosts = [host for host in self._hosts if host.moid in destinations]
         in_service = [replace(host, in_maintenance=False) for host in hosts]
         estimated = place_elsewhere(vms, in_service, self._residents) if vms else {}
@@ -85,7 +101,11 @@ def _read_stuns(
 
 
 def read_evacuations(
-    vcenter: VCenter, batches: Batches, assume: Assume | None = None, in_turn: bool = False
+    vcenter: VCenter,
+    batches: Batches,
+    assume: Assume | None = None,
+    in_turn: bool = False,
+    planned: Collection[str] = (),
 ) -> list[Evacuation]:
     """The hosts of a batch are out together. With `in_turn` each batch is back in service before the next goes."""
     soap = vcenter.soap
@@ -122,7 +142,7 @@ def read_evacuations(
             stuck |= {
                 vm.moid: found for vm in moving if (found := cannot_move(vm, migration, bool(others), powered_off))
             }
-            fits = room.verdicts([vm for vm in moving if vm.vgpus and vm.moid not in stuck], others)
+            fits = room.verdicts([vm for vm in moving if vm.vgpus and vm.moid not in stuck], others, planned)
             evacuations += [
                 evacuation_of(host, movers.get(host.moid, ()), migration, stuck, stuns, fits) for host in members
             ]
@@ -141,16 +161,22 @@ def check_batches(
     pinned_vms: str,
     assume: Assume | None = None,
     vsan_mode: str | None = None,
+    planned: Collection[str] | None = None,
 ) -> Takedown:
-    """Raises for a VM that would stall a host, a host that vSAN cannot spare, and a privilege that would be missed."""
+    """Raises for a VM that would stall a host, a host that vSAN cannot spare, and a privilege that would be missed.
+
+    `planned` are the MOIDs of the only VMs that may be stopped.
+    """
     hosts = [host for batch in batches for host in batch]
     # vSAN cannot be told that a host will be back by then. It is asked again before each host anyway.
     unsettled = {host.ref.cluster for host in hosts if host.why_out}
     storage = read_storage(vcenter.soap, [host.ref for host in hosts if host.ref.cluster not in unsettled], vsan_mode)
     if error := next((item.error for item in storage.values() if item.error), None):
         raise error
-    evacuations = with_storage(read_evacuations(vcenter, batches, assume, in_turn=True), storage)
+    evacuations = with_storage(read_evacuations(vcenter, batches, assume, True, planned or ()), storage)
     stop = vms_to_stop(evacuations, pinned_vms)
+    if planned is not None:
+        refuse_unplanned((vm for vms in stop.values() for vm in vms), planned)
     ours = [vm for vms in stop.values() for vm in vms if not vm.supervisor_managed]
     require_takedown_privileges(vcenter, [host.ref for host in hosts], ours)
     return Takedown(stop, list(dict.fromkeys(note for item in evacuations for note in item.notes)))
