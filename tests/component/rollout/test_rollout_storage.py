@@ -129,3 +129,22 @@ def test_a_failover_host_is_no_destination(start_vcenter):
     site = fleet(host(vms=["app"]), host("esx02"), cluster={"ha": {"failover_hosts": ["esx02"]}})
     message = refuses(start_vcenter(site), "host_maintenance", "precondition", **ESX)
     assert "no other host" in message and "failover" in message
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "words"),
+    [
+        ("a", {"power_state": "poweredOff"}, "a no longer runs there"),
+        ("off", {"power_state": "poweredOn"}, "off now runs there"),
+        ("esx01", {"in_maintenance": True}, "it is now in maintenance"),
+    ],
+)
+def test_a_host_that_changes_during_the_resync_is_left_alone(start_vcenter, name, setting, words):
+    vms = [{"name": "a", "directpath_devices": [L4]}, {"name": "b", "directpath_devices": [L4]}]
+    vms.append({"name": "off", "directpath_devices": [L4], "power_state": "poweredOff"})
+    pinned = host(devices=[{"model": "L4", "passthrough": True}] * 3, vms=vms)
+    vcenter = start_vcenter(on_vsan(pinned, host("esx02"), resync_polls=4))
+    changed = vcenter.state.host(name) if name == "esx01" else vcenter.state.vm(name)
+    vcenter.on_call("VsanPerformResourceCheck", lambda request: vars(changed).update(setting))
+    result = fails("host_maintenance", "precondition", **ESX, pinned_vms="shutdown")
+    assert (words in result["msg"], result["changes"], vcenter.writes) == (True, [], [])

@@ -22,7 +22,7 @@ from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.io.vm import read_vms
 from ..._vcenter.journal import Entry, Run
 from ..._vcenter.vm import Vm
-from ..evacuation import admission_note
+from ..evacuation import admission_note, must_move
 from ..maintenance import Budget, HostStatus, check_budget
 from .pinned_vms import read_marked_vms, read_vms_off, start_vms, stop_vms
 from .resync import await_vsan, maintenance_spec
@@ -119,8 +119,8 @@ def enter_maintenance(
         lease.keep()
         keep_all(entered)
 
-    if not host.entering:
-        await_vsan(vcenter.soap, host.ref, vsan_mode, timeout, lambda: keep_all(entered))
+    if not host.entering and await_vsan(vcenter.soap, host.ref, vsan_mode, timeout, lambda: keep_all(entered)):
+        _require_as_planned(vcenter, host, stop)
     lease.claim(Entry(run.id, run.purpose, run.now))
     task = host.entering
     try:
@@ -141,13 +141,33 @@ def enter_maintenance(
     entered.append(lease)
 
 
+def _require_as_planned(vcenter: VCenter, host: HostStatus, stop: Sequence[Vm]) -> None:
+    """A resync can take an hour, in which people go on working."""
+    (now,) = read_status(vcenter, [host.ref])
+    running = {vm.moid: vm for vm in read_vms(vcenter.soap, now.vms if stop else ()) if must_move(vm)}
+    planned = {vm.moid for vm in stop}
+    changes = [
+        *([f"it is now {now.why_out}"] if now.why_out and not host.why_out else []),
+        *(f"{vm.name} no longer runs there" for vm in stop if vm.moid not in running),
+        *(f"{vm.name} now runs there" for key, vm in running.items() if vm.pci_addresses and key not in planned),
+    ]
+    if changes:
+        raise PreconditionFailed(
+            f"{host.name} changed during the wait for vSAN, so it is left alone: {listing(changes)}. Run this again."
+        )
+
+
 def read_outages(vcenter: VCenter, host: HostStatus, stop: Sequence[Vm]) -> list[Vm]:
     """After a failure to enter, those of `stop` that did go down, as they are now."""
     soap = vcenter.soap
     return [
         vm
         for vm in read_vms(soap, (vm.moid for vm in stop))
-        if not vm.running or (_entering(host) in soap.accepted if vm.supervisor_managed else was_started(soap, vm))
+        if (
+            not vm.running or _entering(host) in soap.accepted
+            if vm.supervisor_managed
+            else was_asked(soap, vm) and (not vm.running or was_started(soap, vm))
+        )
     ]
 
 

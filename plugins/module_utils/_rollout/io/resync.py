@@ -49,11 +49,11 @@ def read_storage(soap: Soap, hosts: Sequence[HostRef], vsan_mode: str | None, as
     return found
 
 
-def await_vsan(soap: Soap, host: HostRef, vsan_mode: str | None, timeout: int, each_poll: Callable[[], None]) -> None:
-    """Returns once nothing resynchronises and vSAN can spare the host."""
+def await_vsan(soap: Soap, host: HostRef, vsan_mode: str | None, timeout: int, each_poll: Callable[[], None]) -> bool:
+    """Returns once nothing resynchronises and vSAN can spare the host. False at once for a host without vSAN."""
     node, cluster = read_nodes(soap, [host]).get(host.moid), host.cluster
     if node is None or cluster is None:
-        return
+        return False
 
     def read() -> str | None:
         each_poll()
@@ -62,6 +62,7 @@ def await_vsan(soap: Soap, host: HostRef, vsan_mode: str | None, timeout: int, e
     wait_until(read, lambda resync: resync, f"vSAN to be ready for the maintenance of {host.name}", timeout)
     if refusal := _what_if(soap, cluster, host, node, vsan_mode, each_poll).refusal:
         raise PreconditionFailed(f"{host.name}: {refusal}. The host stays in service. {REMEDY}.")
+    return True
 
 
 def _resync(soap: Soap, cluster: Entity) -> str | None:
