@@ -147,7 +147,7 @@ from typing import Any
 from ..module_utils._core.errors import GpuopsError
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan, Step
-from ..module_utils._core.text import optional_number, whole_number
+from ..module_utils._core.text import listing, optional_number, whole_number
 from ..module_utils._rollout import maintenance
 from ..module_utils._rollout.evacuation import outage_row, vm_row
 from ..module_utils._rollout.io.evacuation import check_batches
@@ -187,6 +187,9 @@ def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Ru
     )
     for note in takedown.notes:
         task.warn(note)
+    to_ask = [vm for vms in takedown.stop.values() for vm in vms if not vm.supervisor_managed]
+    if deaf := listing(vm.name for vm in to_ask if not vm.tools_running):
+        task.warn(f"VMware Tools is not running in {deaf}. Unless it starts, its host stays in service.")
     entered, outages = list[Lease](), task.enter(returned_on_failure("outages"))
 
     def enter(host: HostStatus, stop: Sequence[Vm]) -> None:

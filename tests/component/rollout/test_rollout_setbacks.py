@@ -78,6 +78,15 @@ def test_a_guest_that_was_never_asked_is_not_ours_to_start(start_vcenter):
     assert not vcenter.state.vm("render").running
 
 
+def test_no_guest_is_stopped_while_another_of_its_host_cannot_be_asked(start_vcenter):
+    vms = [NO_TOOLS, {"name": "trainer", "directpath_devices": [L4]}]
+    vcenter = start_vcenter(fleet(host(devices=[PINNING[1]] * 2, vms=vms)))
+    options = {"esxi_hostname": "esx01", "pinned_vms": "shutdown", "timeout": 60}
+    assert "VMware Tools is not running in render" in succeeds("host_maintenance", check=True, **options)["warnings"][0]
+    result = fails("host_maintenance", "timeout", **options)
+    assert ("render" in result["msg"], result["changes"], vcenter.events) == (True, [], [])
+
+
 def test_hosts_and_overrides_may_be_named_by_path(start_vcenter):
     vcenter = start_vcenter(fleet(hosts(3)))
     paths = [f"/Lab/host/{CLUSTER}/esx0{number}" for number in (1, 2)]

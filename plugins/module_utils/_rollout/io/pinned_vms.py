@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from ..._core.errors import ConnectionFailed, GpuopsError, PermissionDenied, TaskFailed, Unsupported
-from ..._core.io.waiting import side_by_side
-from ..._core.text import TRUE_WORDS
+from ..._core.io.waiting import side_by_side, wait_until
+from ..._core.text import TRUE_WORDS, listing
 from ..._vcenter.host import HostState
 from ..._vcenter.io.journal import Lease, journal_text, read_vm_entries
 from ..._vcenter.io.power import NeverAsked, power_on, shut_down
@@ -73,6 +73,8 @@ def read_vms_off(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[dict[str
 
 
 def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_poll: Callable[[], None]) -> None:
+    if len(vms) > 1:
+        _await_tools(vcenter.soap, vms, timeout, each_poll)
     entries = read_vm_entries(vcenter.journal, vms) if vms else {}
 
     def stop(vm: Vm) -> None:
@@ -87,6 +89,17 @@ def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_p
             raise
 
     side_by_side(stop, vms)
+
+
+def _await_tools(soap: Soap, vms: Sequence[Vm], timeout: int, each_poll: Callable[[], None]) -> None:
+    """One guest that cannot be asked would keep the host from emptying, and the others would stop for nothing."""
+
+    def read() -> list[str]:
+        each_poll()
+        return [vm.name for vm in read_vms(soap, (vm.moid for vm in vms)) if vm.running and not vm.tools_running]
+
+    what = "VMware Tools in every VM that has to stop"
+    wait_until(read, lambda deaf: f"{listing(deaf)} runs without it" if deaf else None, what, timeout)
 
 
 def start_vms(
