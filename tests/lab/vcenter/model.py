@@ -436,6 +436,7 @@ class Session:
     login_time: datetime
     views: dict[str, Any] = field(default_factory=dict, repr=False)
     pages: dict[str, Any] = field(default_factory=dict, repr=False)
+    collectors: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
 @dataclass

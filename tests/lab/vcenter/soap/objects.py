@@ -89,6 +89,8 @@ def find(state: State, session: Session | None, moid: str) -> Node | None:
         return Node("Task", moid, state.tasks[moid])
     if session and moid in session.views:
         return Node("ContainerView", moid, session.views[moid])
+    if session and moid in session.collectors:
+        return Node("PropertyCollector", moid, session.collectors[moid])
     if moid in SINGLETONS and (moid != "DirectPathProfileMgr" or has_profiles(state)):
         return Node(SINGLETONS[moid], moid, session)
     name, _dash, number = moid.partition("-")

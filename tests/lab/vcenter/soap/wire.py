@@ -27,7 +27,7 @@ API_VERSIONS = (
     "6.7",
 )
 
-_NS_MAPS = {it: {**SoapAdapter.SOAP_NSMAP, it: ""} for it in (NAMESPACE, "urn:pbm", "urn:vsan")}
+NS_MAPS = {it: {**SoapAdapter.SOAP_NSMAP, it: ""} for it in (NAMESPACE, "urn:pbm", "urn:vsan")}
 # pyVmomi sends an attribute read as this method, which its own tables do not list.
 _FETCH = Object(
     wsdlName="Fetch",
@@ -121,7 +121,7 @@ def response(info: Any, value: Any, version: str, namespace: str = NAMESPACE) ->
         if isinstance(value, list) and info.result is not object:
             value = info.result(value)
         slot = Object(name="returnval", type=info.result, version=version, flags=info.resultFlags | F_OPTIONAL)
-        content = serialize(value, slot, version, _NS_MAPS[namespace])
+        content = serialize(value, slot, version, NS_MAPS[namespace])
     return _envelope(f'<{info.wsdlName}Response xmlns="{namespace}">{content}</{info.wsdlName}Response>')
 
 
@@ -130,7 +130,7 @@ def fault_response(fault: Any, version: str, namespace: str = NAMESPACE) -> byte
     bare.msg = None
     name = VmomiSupport.GetCompatibleType(type(fault), version)._wsdlName
     slot = Object(name=f"{name}Fault", type=object, version=version, flags=0)
-    detail = SoapAdapter.SerializeFaultDetail(bare, slot, version, _NS_MAPS[namespace])
+    detail = SoapAdapter.SerializeFaultDetail(bare, slot, version, NS_MAPS[namespace])
     detail = detail.replace(f"<{name}Fault", f'<{name}Fault xmlns="{namespace}"', 1)
     text = (
         f"<faultcode>ServerFaultCode</faultcode><faultstring>{SoapAdapter.XmlEscape(fault.msg or name)}</faultstring>"
