@@ -177,9 +177,10 @@ from ..module_utils._vcenter.io.options import host_spec
 from ..module_utils._vcenter.io.session import open_vcenter
 from ..module_utils._vms import pool as vm_pool
 from ..module_utils._vms import pool_report
-from ..module_utils._vms.io.pool import PoolRun, read_membership, read_pool
+from ..module_utils._vms.io.pool import PoolRun, read_pool
+from ..module_utils._vms.io.pool_members import read_membership
 from ..module_utils._vms.io.privileges import require_power_privileges
-from ..module_utils._vms.pool_moves import forecast
+from ..module_utils._vms.pool_forecast import forecast
 
 
 def make_plan(task: Task) -> Plan:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 from .._capacity.load import HostLoad
 from .._capacity.rows import Figures, Subject
 from .._capacity.what_if import after_start, after_stop
 from .._core.errors import GpuopsError, TimedOut
 from .._vcenter.vm import Vm
-from .headroom import known_remaining, likely_change, most_gained, most_lost_by_start, units
+from .headroom import known_remaining, most_gained, most_lost_by_start, units
 from .placement import start_hosts
 from .pool import Request
 
@@ -31,6 +32,8 @@ class Pool:
     watched: Subject | None = None
     placed_by_drs: frozenset[str] = frozenset()
     running_aside: int = 0
+    # What a start costs on each host, for as long as that host's load stays the same.
+    costs: dict[tuple[object, ...], tuple[HostLoad, int]] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,13 @@ class Situation:
     # How far vCenter's figures are from the estimate's.
     gaps: tuple[int, ...] = ()
 
-    @property
+    @cached_property
     def running(self) -> list[Vm]:
         return [vm for vm in self.members if vm.running]
+
+    @cached_property
+    def cluster_of(self) -> Mapping[str | None, object]:
+        return {load.host.moid: load.host.ref.cluster for load in self.loads}
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,10 @@ class History:
     acts: list[Act] = field(default_factory=list)
     refused: list[Vm] = field(default_factory=list)
     failed: dict[str, Failure] = field(default_factory=dict)
+
+    @property
+    def started(self) -> set[str]:
+        return {act.vm.moid for act in self.acts if act.action == START}
 
     @property
     def overshot(self) -> bool:
@@ -116,22 +127,21 @@ def surplus(pool: Pool, now: Situation, history: History) -> int:
     return max(0, min(count_running(pool, now, history) - request.max_running, len(now.running) - request.min_running))
 
 
-def would_not_hear(request: Request, vm: Vm, history: History) -> bool:
-    """Whether a stop could only time out. The Tools of a VM that this run started are yet to come."""
-    is_fresh = any(act.action == START and act.vm.moid == vm.moid for act in history.acts)
-    return request.stop_method == "shutdown" and not (request.force_stop or vm.tools_running or is_fresh)
+def without_tools(request: Request, now: Situation, history: History) -> list[Vm]:
+    """The VMs whose stop could only time out. The Tools of a VM that this run started are yet to come."""
+    if request.stop_method != "shutdown" or request.force_stop:
+        return []
+    started = history.started
+    return [vm for vm in now.running if not vm.tools_running and vm.moid not in started]
 
 
 def _stoppable(request: Request, now: Situation, history: History) -> list[Vm]:
     """Last first, and those without VMware Tools after all others."""
     # A VM that someone else starts again each time is stopped only twice.
-    stops = [act.vm.moid for act in history.acts if act.action != START]
-    vms = [
-        vm
-        for vm in reversed(now.running)
-        if vm.connected and vm.moid not in history.failed and stops.count(vm.moid) < 2
-    ]
-    return sorted(vms, key=lambda vm: would_not_hear(request, vm, history))
+    stops = Counter(act.vm.moid for act in history.acts if act.action != START)
+    vms = [vm for vm in reversed(now.running) if vm.connected and vm.moid not in history.failed and stops[vm.moid] < 2]
+    last = {vm.moid for vm in without_tools(request, now, history)}
+    return sorted(vms, key=lambda vm: vm.moid in last)
 
 
 def spare(pool: Pool, now: Situation) -> int | None:
@@ -142,14 +152,14 @@ def spare(pool: Pool, now: Situation) -> int | None:
 
 
 def _to_start(pool: Pool, now: Situation, history: History) -> Vm | None:
-    tried = {act.vm.moid for act in history.acts if act.action == START} | history.failed.keys()
+    tried = history.started | history.failed.keys()
     ruled_out = {_kind(pool, now, vm) for vm in history.refused}
     margin = None if count_running(pool, now, history) < pool.request.min_running else spare(pool, now)
     for vm in now.members:
         if vm.running or vm.moid in tried or not vm.connected or (kind := _kind(pool, now, vm)) in ruled_out:
             continue
         hosts = start_hosts(vm, now.loads, vm.moid in pool.placed_by_drs)
-        if _may_fit(pool, now, vm, hosts) and (margin is None or _cost(pool, now, vm, hosts) <= margin):
+        if _may_fit(pool, now, vm, hosts) and (margin is None or start_cost(pool, now, vm, hosts) <= margin):
             return vm
         ruled_out.add(kind)
     return None
@@ -157,8 +167,8 @@ def _to_start(pool: Pool, now: Situation, history: History) -> Vm | None:
 
 def _kind(pool: Pool, now: Situation, vm: Vm) -> tuple[object, ...]:
     """VMs of one kind have the same devices and the same hosts to choose from, so one verdict serves them all."""
-    cluster = next((load.host.ref.cluster for load in now.loads if load.host.moid == vm.host), None)
-    return vm.vgpus, vm.directpath, vm.pci_addresses, cluster if vm.moid in pool.placed_by_drs else vm.host
+    where = now.cluster_of.get(vm.host) if vm.moid in pool.placed_by_drs else vm.host
+    return vm.vgpus, vm.directpath, vm.pci_addresses, where
 
 
 def _may_fit(pool: Pool, now: Situation, vm: Vm, hosts: Sequence[HostLoad]) -> bool:
@@ -169,13 +179,20 @@ def _may_fit(pool: Pool, now: Situation, vm: Vm, hosts: Sequence[HostLoad]) -> b
     return after_start([load for load in hosts if load.host.moid in pool.counted], vm, vm.directpath) is not None
 
 
-def _cost(pool: Pool, now: Situation, vm: Vm, hosts: Iterable[HostLoad]) -> int:
+def start_cost(pool: Pool, now: Situation, vm: Vm, hosts: Iterable[HostLoad]) -> int:
     """The worst case, since DRS may pick any of the hosts. A start that had to be undone would recur on every run."""
     if pool.watched is None:
         return 0
-    source = now.figures[pool.watched].source
-    counted = [load for load in hosts if load.host.moid in pool.counted]
-    return max((most_lost_by_start(load, vm, pool.watched, source, now.watched_by_host) for load in counted), default=0)
+    watched, source = pool.watched, now.figures[pool.watched].source
+
+    def on(load: HostLoad) -> int:
+        host = load.host.moid
+        key = host, vm.vgpus, vm.directpath, vm.pci_addresses, source, now.watched_by_host.get(host)
+        if key not in pool.costs or pool.costs[key][0] is not load:
+            pool.costs[key] = load, most_lost_by_start(load, vm, watched, source, now.watched_by_host)
+        return pool.costs[key][1]
+
+    return max((on(load) for load in hosts if load.host.moid in pool.counted), default=0)
 
 
 def _to_stop_for_headroom(pool: Pool, now: Situation, last_first: Sequence[Vm]) -> list[Vm]:
@@ -222,46 +239,3 @@ def _fewest(candidates: Sequence[Vm], goal: int, gain: Callable[[Sequence[Vm]], 
             chosen[vm.host], gains = others, without
             head = [other for other in head if other is not vm]
     return head
-
-
-def forecast(pool: Pool, now: Situation) -> tuple[Situation, History]:
-    """A whole run on the model, with each VM on its own host while that has room."""
-    history = History()
-    while move := next_move(pool, now, history):
-        for vm in move.vms:
-            now = _after(pool, now, vm, move.action)
-            history.acts.append(Act(move.action, vm))
-    return now, history
-
-
-def _after(pool: Pool, now: Situation, vm: Vm, action: str) -> Situation:
-    if action == START:
-        hosts = [load.host.moid for load in start_hosts(vm, now.loads, vm.moid in pool.placed_by_drs)]
-        loads = after_start(now.loads, vm, vm.directpath, hosts) or now.loads
-        moved = next(other for load in loads for other in load.vms if other.moid == vm.moid)
-    else:
-        loads = after_stop(now.loads, vm)
-        moved = replace(vm, running=False, pci_addresses=(None,) * len(vm.pci_addresses))
-    figures = dict(now.figures)
-    for before, after in zip(now.loads, loads):
-        if before is not after and before.host.moid in pool.counted:
-            for subject in figures:
-                change = likely_change(before, after, subject)
-                if change is None:
-                    change = _unmodelled_change(pool, now, before, vm, subject, action)
-                figures[subject] = _shifted(figures[subject], change)
-    members = tuple(moved if other.moid == vm.moid else other for other in now.members)
-    return Situation(members, tuple(loads), figures, now.watched_by_host)
-
-
-def _unmodelled_change(pool: Pool, now: Situation, load: HostLoad, vm: Vm, subject: Subject, action: str) -> int:
-    if action != START:
-        return units(vm, subject) or int(bool(vm.vgpus))
-    return -_cost(pool, now, vm, [load]) if subject == pool.watched else -units(vm, subject)
-
-
-def _shifted(figures: Figures, change: int) -> Figures:
-    def moved(value: int | None) -> int | None:
-        return None if value is None else max(0, value + change)
-
-    return figures._replace(remaining=moved(figures.remaining), remaining_at_least=moved(figures.remaining_at_least))

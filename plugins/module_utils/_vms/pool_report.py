@@ -10,7 +10,7 @@ from .._core.errors import PreconditionFailed
 from .._core.text import counted, listing
 from .._vcenter.vm import Vm
 from .headroom import known_remaining, label
-from .pool_moves import START, Act, History, Pool, Situation, count_running, spare, surplus, would_not_hear
+from .pool_moves import START, Act, History, Pool, Situation, count_running, spare, surplus, without_tools
 
 
 def line(act: Act) -> str:
@@ -78,8 +78,8 @@ def warnings(pool: Pool, now: Situation, history: History) -> list[str]:
     request, running = pool.request, count_running(pool, now, history)
     found = list(dict.fromkeys(item.error.message for item in history.failed.values()))
     has_stopped = any(act.action != START for act in history.acts)
-    if has_stopped and (deaf := [vm.name for vm in now.running if would_not_hear(request, vm, history)]):
-        found.append(f"VMware Tools does not run in {listing(deaf)}, so the pool stops its other VMs first.")
+    if has_stopped and (names := [vm.name for vm in without_tools(request, now, history)]):
+        found.append(f"VMware Tools does not run in {listing(names)}, so the pool stops its other VMs first.")
     margin = spare(pool, now)
     if pool.watched and margin is not None and margin < 0:
         held = running and request.min_running

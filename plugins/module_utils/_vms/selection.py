@@ -71,7 +71,7 @@ def in_folder(wanted: str, folders: Sequence[Folder], vms: Sequence[VmRef], wher
     matches = [item for item in folders if wanted == item.moid or ending == tidy(item.path)] or [
         item for item in folders if tidy(item.path).endswith(ending)
     ]
-    # A folder of the same name in another datacenter is no rival.
+    # A folder of the same name in another datacenter does not make the name ambiguous.
     occupied, known = {vm.folder for vm in vms}, {item.moid for item in folders}
     in_use = {key for item in folders if item.moid in occupied for key in item.lineage if key in known}
     matches = [item for item in matches if in_use.intersection(item.lineage)] or matches

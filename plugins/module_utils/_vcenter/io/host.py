@@ -19,15 +19,18 @@ from .vgpu_offers import with_vgpu_offers
 
 MANAGERS = ("pciPassthruSystem", "graphicsManager", "imageConfigManager")
 STATE_PATHS = ("runtime.connectionState", "runtime.inMaintenanceMode", "config.product.version", "vm")
+SETTING_PATHS = (
+    "config.pciPassthruInfo",
+    "config.graphicsConfig",
+    "config.graphicsInfo",
+    "config.sharedPassthruGpuTypes",
+)
 PATHS = (
     *STATE_PATHS,
     "summary.rebootRequired",
     "capability.deviceRebindWithoutRebootSupported",
     "hardware.pciDevice",
-    "config.pciPassthruInfo",
-    "config.graphicsConfig",
-    "config.graphicsInfo",
-    "config.sharedPassthruGpuTypes",
+    *SETTING_PATHS,
     *(f"configManager.{name}" for name in MANAGERS),
 )
 

@@ -1,121 +1,32 @@
-"""Finds a pool's members, and moves it one step at a time, asking vCenter again after each."""
+"""Moves a pool one step at a time, asking vCenter again after each."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 from ..._capacity.estimate import estimate_host
 from ..._capacity.figures import estimate_targets
 from ..._capacity.io.capacity import read_capacity, read_loads, read_profiles_if_any
 from ..._capacity.load import HostLoad
 from ..._capacity.rows import Target
-from ..._core.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed, TimedOut, Unsupported
+from ..._core.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed, TimedOut
 from ..._core.io.waiting import wait_until
 from ..._core.text import listing
-from ..._vcenter.host import UNREADABLE
-from ..._vcenter.inventory import HostRef, Scope
-from ..._vcenter.io.host import survey_host_states, survey_hosts
-from ..._vcenter.io.journal import Journal, read_vm_entries
+from ..._vcenter.inventory import Scope
 from ..._vcenter.io.power import NoRoom, power_on, shut_down_all, suspend
-from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
-from ..._vcenter.io.vm import read_vms, survey_vms
-from ..._vcenter.journal import Entry
 from ..._vcenter.vm import Vm
 from .. import headroom, pool_report
-from .. import pool as vm_pool
 from ..pool import Request
 from ..pool_moves import POWER_OFF, SHUT_DOWN, START, Act, Failure, History, Move, Pool, Situation, next_move
-from ..selection import VmRef, in_folder
-from .placement import read_placed_by_drs, with_their_clusters
-from .selection import list_vm_folders, survey_vm_refs
+from .placement import read_placed_by_drs
+from .pool_members import Membership, caps_starts
+from .pool_watch import PoolWatch
 
 CATCH_UP_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Membership:
-    """Slots are counted on `counted`. `hosts` adds the others of their clusters, where DRS may start a VM."""
-
-    members: list[Vm]
-    skipped: list[dict[str, Any]]
-    running_aside: int
-    # The hosts in scope whose VMs are not known.
-    unread_hosts: list[str]
-    warnings: list[str]
-    counted: list[HostRef]
-    hosts: list[HostRef]
-
-
-def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Membership:
-    """Names are looked up in whole clusters, so that a VM which DRS has moved out of scope is no error."""
-    soap, inventory = vcenter.soap, vcenter.inventory
-    in_scope = inventory.hosts(scope)
-    hosts = {host.ref: host for host in survey_host_states(soap, with_their_clusters(inventory, in_scope))}
-    listed, unreadable = survey_vm_refs(soap, list(hosts.values()))
-    if request.vms:
-        named, warnings = vm_pool.named_vms(request.vms, listed, str(scope))
-    else:
-        named, warnings = in_folder(request.folder or "", list_vm_folders(soap), listed, str(scope)), []
-    inside = set(in_scope)
-    named = [ref for ref in named if ref.host in inside]
-    readable, faults = survey_vms(soap, (ref.moid for ref in named if not ref.why_untouchable))
-    blanks = [Vm(ref.name, ref.moid, connection_state=UNREADABLE) for ref in named if ref.moid in faults]
-    vms = {vm.moid: vm for vm in (*readable, *blanks)}
-    without_gpu = _without_gpu(soap, [ref for ref in named if not vm_pool.is_named(ref, request)], vms)
-    vms = {key: vm for key, vm in vms.items() if key not in without_gpu}
-    entries, reasons = _read_entries(vcenter.journal, list(vms.values())), {}
-    for ref in named:
-        vm = vms.get(ref.moid)
-        hindrance = vm and vm_pool.why_out_of_reach(vm, hosts[ref.host], entries.get(ref.moid))
-        if reason := ref.why_untouchable or (vm_pool.NO_GPU if ref.moid in without_gpu else hindrance):
-            reasons[ref.moid] = {"name": ref.name, "moid": ref.moid, "reason": reason}
-            if hindrance or vm_pool.is_named(ref, request):
-                counts = " It counts as running." if vm and vm_pool.may_run(vm) else ""
-                warnings.append(f"{ref.name} is left as it is, because {reason}.{counts}")
-    warnings += [
-        f"{unreadable[key].message} If it belongs to the pool, it is left as it is and not counted."
-        for host in in_scope
-        for key in hosts[host].vms
-        if key in unreadable
-    ]
-    unread_hosts = [host.name for host in in_scope if hosts[host].state == UNREADABLE]
-    if unread_hosts:
-        held = ", and no other VM starts, which might exceed max_running" if _caps_starts(request) else ""
-        warnings.append(f"vCenter does not list the VMs of {listing(unread_hosts)}. They are left as they are{held}.")
-    members = [vm for key, vm in vms.items() if key not in reasons]
-    if not members:
-        warnings.append(f"The pool has no VM in {scope} that can be started or stopped.")
-    if not scope.hosts and not scope.cluster:
-        in_scope = with_their_clusters(inventory, [ref.host for ref in named if ref.moid in vms])
-    running_aside = sum(vm_pool.may_run(vm) for key, vm in vms.items() if key in reasons)
-    everywhere = with_their_clusters(inventory, in_scope)
-    return Membership(members, list(reasons.values()), running_aside, unread_hosts, warnings, in_scope, everywhere)
-
-
-def _caps_starts(request: Request) -> bool:
-    return request.allow_start and request.max_running is not None
-
-
-def _without_gpu(soap: Soap, refs: Sequence[VmRef], vms: Mapping[str, Vm]) -> set[str]:
-    pairs = [(vms[ref.moid], ref.host) for ref in refs if ref.moid in vms]
-    to_read = list(dict.fromkeys(host for vm, host in pairs if not vm.vgpus and vm_pool.has_fixed_devices(vm)))
-    hosts = {host.ref: host for host in survey_hosts(soap, to_read)} if to_read else {}
-    return {vm.moid for vm, host in pairs if vm_pool.lacks_gpu(vm, hosts.get(host))}
-
-
-def _read_entries(journal: Journal, vms: Sequence[Vm]) -> dict[str, Entry | str]:
-    """An entry that cannot be read is given by its error, and is found by halving."""
-    try:
-        return dict(read_vm_entries(journal, vms))
-    except Unsupported as error:
-        if len(vms) < 2:
-            return {vm.moid: error.message for vm in vms}
-    half = len(vms) // 2
-    return _read_entries(journal, vms[:half]) | _read_entries(journal, vms[half:])
 
 
 def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membership) -> tuple[Pool, Situation]:
@@ -129,7 +40,7 @@ def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membershi
         name, hosts = request.keep_free_profile, [load.host for load in loads]
         watched = headroom.named_subject(name, profiles, hosts, str(scope)) if name else headroom.only_subject(own)
     pool = Pool(
-        replace(request, allow_start=False) if found.unread_hosts and _caps_starts(request) else request,
+        replace(request, allow_start=False) if found.unread_hosts and caps_starts(request) else request,
         counted=frozenset(host.moid for host in found.counted),
         subjects=tuple(dict.fromkeys(filter(None, [watched, *own]))),
         watched=watched,
@@ -172,21 +83,31 @@ class PoolRun:
         self._vcenter = vcenter
         self._pool = pool
         self._warn = warn
+        self._watch = PoolWatch(vcenter.soap, now.members, now.loads)
         self.now = now
         self.history = History()
         self.done: list[str] = []
 
     def converge(self) -> None:
+        watch = self._watch
         try:
-            while move := next_move(self._pool, self.now, self.history):
+            while move := self._next_move():
                 self._make(move)
-                self._look_again()
-                pool_report.require_known_headroom(self._pool, self.now)
+                # Starts go one by one, so reading everything after each would cost the square of the pool's size.
+                self._look_again(partial(watch.read_changes, move.vms) if move.action == START else watch.read_all)
             pool_report.require_served(self._pool, self.now, self.history)
         except GpuopsError as error:
             so_far = pool_report.result(self._pool, self.now, self.history)
             error.result.update(vms_started=so_far["vms_started"], vms_stopped=so_far["vms_stopped"])
             raise
+
+    def _next_move(self) -> Move | None:
+        """A run ends only on a read of everything, which is what the next run would begin with."""
+        move = next_move(self._pool, self.now, self.history)
+        if move or self._watch.last_read_was_whole:
+            return move
+        self._look_again(self._watch.read_all)
+        return next_move(self._pool, self.now, self.history)
 
     def _make(self, move: Move) -> None:
         soap, request = self._vcenter.soap, self._pool.request
@@ -220,14 +141,13 @@ class PoolRun:
         self.history.acts.append(Act(action, vm))
         self.done.append(pool_report.line(self.history.acts[-1]))
 
-    def _look_again(self) -> None:
+    def _look_again(self, refresh: Callable[[], None]) -> None:
         """vCenter's figures may trail a power change. They have caught up when they relate to the VMs as before."""
-        soap, earlier = self._vcenter.soap, self.now.gaps
+        earlier = self.now.gaps
 
         def read() -> None:
-            loads = read_loads(soap, [load.host.ref for load in self.now.loads])
-            members = read_vms(soap, (vm.moid for vm in self.now.members))
-            self.now = _situation(self._vcenter, self._pool, members, loads)
+            refresh()
+            self.now = _situation(self._vcenter, self._pool, self._watch.members, self._watch.loads)
 
         def pending(value: None) -> str | None:
             gaps = self.now.gaps
@@ -235,3 +155,4 @@ class PoolRun:
 
         with suppress(TimedOut):
             wait_until(read, pending, "vCenter's capacity figures", CATCH_UP_SECONDS)
+        pool_report.require_known_headroom(self._pool, self.now)
