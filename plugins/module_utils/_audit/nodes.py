@@ -216,7 +216,7 @@ def _offers_gpus(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
     if _is_stuck(node):
         return Problem(
             f"The node{found.host_note(node.name)} is cordoned, because the upgrade of its driver failed.",
-            fix=f"Mend what stopped it, and label the node {GPU_DRIVER.state_label}=upgrade-required.",
+            fix=f"Fix what stopped it, and label the node {GPU_DRIVER.state_label}=upgrade-required.",
         )
     if node.gpus:
         return None
@@ -311,7 +311,7 @@ RULES = (
         "guest.operator",
         ERROR,
         "The GPU Operator is installed, and all its pods are ready",
-        "Mend what the first pod's log or events name. The other pods wait for the driver.",
+        "Fix what the first pod's log or events name. The other pods wait for the driver.",
         _gpu_clusters,
         _operator_ready,
         always,

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from . import hosts as audit_hosts
-from . import kubeflow as audit_kubeflow
-from . import nodes as audit_nodes
-from . import rollouts as audit_rollouts
-from . import storage as audit_storage
-from . import supervisor as audit_supervisor
+from . import clusters, hosts, kubeflow, nodes, rollouts, storage, supervisor, vm_classes
 
 RULES = tuple(
     rule
-    for part in (audit_rollouts, audit_hosts, audit_supervisor, audit_nodes, audit_storage, audit_kubeflow)
+    for part in (rollouts, hosts, vm_classes, supervisor, clusters, nodes, storage, kubeflow)
     for rule in part.RULES
 )
 RULE_IDS = tuple(rule.id for rule in RULES)

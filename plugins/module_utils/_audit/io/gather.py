@@ -27,7 +27,7 @@ from ..._vcenter.io.vcenter import VCenter, vcenter_session
 from ..facts import UNSEEN_HOME, ClusterFacts, Facts, Inside, VSphere, pools_meant_for_gpus
 from ..request import NamedCluster, Request
 from ..rule import BLOCKED, NOT_DECLARED, Gap, NotExamined, attempt, known
-from ..supervisor import offers
+from ..vm_classes import offers
 from .cluster import read_inside
 from .vcenter import read_capacity_report, read_vsphere, with_room
 
