@@ -258,12 +258,12 @@ from ..module_utils._operators.io import gpu_operator as objects
 from ..module_utils._operators.io.helm import Helm, helm_session
 from ..module_utils._operators.io.steps import (
     followed_by,
-    mend_record,
     operator_spec,
     plan_with_chart,
     read_installation,
     release_steps,
     removal_steps,
+    repair_record,
     require_kept,
     require_removed,
     supervisor_host_drivers,
@@ -314,7 +314,7 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedOperato
 
     def confirm() -> Json:
         now = read(reached.kube, helm, wanted) if steps else current
-        if mend_record(helm, change, now.installation, timeout):
+        if repair_record(helm, change, now.installation, timeout):
             now = read(reached.kube, helm, wanted)
         allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
         require_kept(plan_operator(now, allowed, chart).lines)

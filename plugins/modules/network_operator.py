@@ -186,12 +186,12 @@ from ..module_utils._kube_login.io.options import Reached, open_cluster
 from ..module_utils._operators.io import network_operator as objects
 from ..module_utils._operators.io.helm import Helm, helm_session
 from ..module_utils._operators.io.steps import (
-    mend_record,
     operator_spec,
     plan_with_chart,
     read_installation,
     release_steps,
     removal_steps,
+    repair_record,
     require_kept,
     require_removed,
     with_restart,
@@ -206,12 +206,12 @@ from ..module_utils._operators.network_operator import (
     network_summary,
     plan_network_release,
     plan_policy,
-    rdma_resources,
     upgrade_policy,
     wanted_network,
 )
 from ..module_utils._operators.node_upgrades import NIC_DRIVER
 from ..module_utils._operators.rdma_node import too_few_cards
+from ..module_utils._operators.rdma_plugin import rdma_resources
 
 NOTHING: Json = {"operator": None, "images": []}
 
@@ -253,7 +253,7 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork
 
     def confirm() -> Json:
         now = read(reached.kube, helm, wanted) if steps else current
-        if mend_record(helm, change, now.installation, timeout):
+        if repair_record(helm, change, now.installation, timeout):
             now = read(reached.kube, helm, wanted)
         allowed = replace(wanted, release=replace(wanted.release, allow_driver_restart=True))
         left = plan_policy(now, allowed, chart, change.values).line

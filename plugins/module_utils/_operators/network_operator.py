@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.documents import Json, dig, is_terminating, merged
 from .._core.errors import InvalidInput, PreconditionFailed, Unsupported
-from .._core.text import as_list, listing, quoted_text, whole_number
+from .._core.text import listing, whole_number
 from .credentials import pull_credential
 from .driver_proxy import parse_proxy, with_variables
 from .helm_release import Chart
@@ -45,16 +43,15 @@ from .installation import (
 )
 from .node_upgrades import DriverNode
 from .rdma_node import RdmaNode
+from .rdma_plugin import PLUGIN, declared_config, parse_device_ids, parse_resource_name, plugin_config, rdma_resources
 
 POLICY_NAME = "nic-cluster-policy"
-PLUGIN, DRIVER = "rdmaSharedDevicePlugin", "ofedDriver"
+DRIVER = "ofedDriver"
 UPGRADE_POLICY = (DRIVER, "upgradePolicy")
 # The fields of the policy that decide where the driver's pods run.
 PLACEMENT = ("nodeAffinity", "tolerations")
 REPOSITORY = "nvcr.io/nvidia/mellanox"
 IMAGES = {PLUGIN: "k8s-rdma-shared-dev-plugin", DRIVER: "doca-driver"}
-DEFAULT_RESOURCE = {"resourceName": "rdma_shared_device_a", "rdmaHcaMax": 63, "selectors": {"vendors": ["15b3"]}}
-NIC_ID = re.compile(r"(?:0x)?15b3\s*:\s*(?:0x)?([0-9a-f]{4})")
 # Newer charts tag all their images alike, and their init container shows the tag.
 SHARED_TAG_PREFIX = "network-operator-"
 INIT_CONTAINER = ("operator", "ofedDriver", "initContainer")
@@ -105,8 +102,8 @@ def wanted_network(params: Mapping[str, Any]) -> WantedNetwork:
     wanted = WantedNetwork(
         release=release,
         rdma=params.get("rdma"),
-        resource=_resource_name(params.get("rdma_resource")),
-        device_ids=_device_ids(params.get("rdma_devices")),
+        resource=parse_resource_name(params.get("rdma_resource")),
+        device_ids=parse_device_ids(params.get("rdma_devices")),
         driver=parse_driver(params.get("driver")),
         proxy=parse_proxy(params.get("proxy")),
         policy=raw_values(params.get("policy"), "policy"),
@@ -180,7 +177,7 @@ def upgrade_policy(spec: Json) -> Json:
 
 
 def check_removal(current: NetworkStack, wanted: WantedNetwork) -> list[str]:
-    """Raises if the removal needs leave, and gives the warnings."""
+    """Raises if the removal needs allow_driver_restart, and gives the warnings."""
     if current.installation.release and not wanted.release.allow_driver_restart:
         _refuse_if_in_use(current, "Removing the Network Operator")
     if current.has_gpu_operator and current.installation.runs_the_only_nfd:
@@ -193,11 +190,6 @@ def check_removal(current: NetworkStack, wanted: WantedNetwork) -> list[str]:
 
 def is_ours(policy: Json) -> bool:
     return NETWORK_OPERATOR.labels.items() <= (dig(policy, "metadata", "labels") or {}).items()
-
-
-def rdma_resources(spec: Mapping[str, Any]) -> list[str]:
-    entries = _plugin_config(spec).get("configList", ())
-    return sorted(f"{item.get('resourcePrefix', 'rdma')}/{item.get('resourceName')}" for item in entries)
 
 
 def network_summary(current: NetworkStack, chart: Chart, values: Json, spec: Json, is_applied: bool) -> Json:
@@ -235,7 +227,7 @@ def _target_spec(current: NetworkStack, wanted: WantedNetwork, chart: Chart, val
     if wanted.rdma is False:
         spec = merged(spec, {PLUGIN: None})
     elif wanted.rdma or wanted.resource or wanted.device_ids:
-        spec = merged(spec, {PLUGIN: {"config": _declared_config(spec, wanted)}})
+        spec = merged(spec, {PLUGIN: {"config": declared_config(spec, wanted.resource, wanted.device_ids)}})
     if wanted.driver:
         driver = dict(wanted.driver)
         if "repository" in driver:
@@ -263,7 +255,7 @@ def _target_spec(current: NetworkStack, wanted: WantedNetwork, chart: Chart, val
         raise Unsupported(f"Chart {chart.version} does not name the RDMA plugin's tag. Give policy.{PLUGIN}.version.")
     if DRIVER in spec and not dig(spec, DRIVER, "version"):
         raise InvalidInput("The NIC driver needs driver.version, a tag of NVIDIA's image doca-driver without the OS.")
-    _plugin_config(spec)
+    plugin_config(spec)
     return spec
 
 
@@ -282,56 +274,6 @@ def _release_reloads(current: NetworkStack, chart: Chart, values: Json) -> list[
 
 def _registry(wanted: WantedNetwork, values: Json, chart: Chart) -> str | None:
     return wanted.release.registry or installed_registry(values, chart.values)
-
-
-def _plugin_config(spec: Mapping[str, Any]) -> Json:
-    try:
-        config = json.loads(dig(spec, PLUGIN, "config") or '{"configList": []}')
-        if all(isinstance(item, dict) for item in config["configList"]):
-            return dict(config)
-    except (KeyError, TypeError, ValueError):
-        pass
-    raise InvalidInput(f"{PLUGIN}.config of the NicClusterPolicy must be JSON text with a configList.")
-
-
-def _declared_config(spec: Json, wanted: WantedNetwork) -> str:
-    """Edits the entry of that name, or else the only or first one. Other entries stay."""
-    config = _plugin_config(spec)
-    entries = list(config["configList"])
-    names = [item.get("resourceName") for item in entries]
-    if not entries or (wanted.resource and wanted.resource not in names and len(entries) > 1):
-        entries.append(DEFAULT_RESOURCE)
-        index = len(names)
-    else:
-        index = names.index(wanted.resource) if wanted.resource in names else 0
-    if wanted.resource:
-        entries[index] = {**entries[index], "resourceName": wanted.resource}
-    if wanted.device_ids:
-        entries[index] = merged(entries[index], {"selectors": {"deviceIDs": list(wanted.device_ids)}})
-    if entries == config["configList"]:
-        return str(spec[PLUGIN]["config"])
-    return json.dumps({**config, "configList": entries})
-
-
-def _resource_name(value: object) -> str | None:
-    name = None if value is None else quoted_text(value, "rdma_resource").removeprefix("rdma/")
-    if name is not None and not re.fullmatch(r"[a-zA-Z0-9](\w{0,61}[a-zA-Z0-9])?", name, re.ASCII):
-        raise InvalidInput(f"rdma_resource: '{name}' may hold only letters, digits and inner underscores.")
-    return name
-
-
-def _device_ids(value: object) -> list[str] | None:
-    if value is None:
-        return None
-    found = set()
-    for text in (quoted_text(item, "rdma_devices") for item in as_list(value)):
-        match = NIC_ID.fullmatch(text.lower())
-        if not match:
-            raise InvalidInput(f"rdma_devices: '{text}' is not the ID of an NVIDIA network card, such as 15b3:101d.")
-        found.add(match[1])
-    if not found:
-        raise InvalidInput("rdma_devices is an empty list, which selects nothing. Name a card or leave it out.")
-    return sorted(found)
 
 
 def _refuse_disruption(current: NetworkStack, wanted: WantedNetwork, causes: Sequence[str]) -> None:

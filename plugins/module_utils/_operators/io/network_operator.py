@@ -12,9 +12,10 @@ from ..._kube.io.client import Kube
 from ..._kube.io.gpu_node import unfinished_pods
 from ..._kube.io.pod_evidence import evidence_sentence
 from ..installation import NETWORK_OPERATOR, Installation, are_all_tainted
-from ..network_operator import DRIVER, POLICY_NAME, NetworkStack, rdma_resources, upgrade_policy
+from ..network_operator import DRIVER, POLICY_NAME, NetworkStack, upgrade_policy
 from ..node_upgrades import NIC_DRIVER, driver_nodes
 from ..rdma_node import RdmaNode, lacks_declared_driver, network_pending, rdma_nodes, sick_network_pods, uses_rdma
+from ..rdma_plugin import rdma_resources
 from .node_upgrades import read_daemon_sets, upgrade_problems
 
 API_VERSION = "mellanox.com/v1alpha1"
@@ -29,7 +30,7 @@ def read_policy(kube: Kube) -> Json | None:
 def read_stack(kube: Kube, installation: Installation) -> NetworkStack:
     pods = unfinished_pods(kube)
     policy, declared = read_policy(kube), []
-    # A policy whose configuration is broken can still be mended or removed.
+    # A policy whose configuration is broken can still be fixed or removed.
     with suppress(InvalidInput):
         declared = rdma_resources(dig(policy, "spec") or {})
     nodes = kube.items("/api/v1/nodes")

@@ -156,7 +156,7 @@ def require_removed(now: Installation) -> Json:
     return {}
 
 
-def mend_record(helm: Helm, change: ReleaseChange, now: Installation, timeout: int) -> bool:
+def repair_record(helm: Helm, change: ReleaseChange, now: Installation, timeout: int) -> bool:
     """Whether it had to. Helm's install succeeds even if it could not write down that it has finished."""
     if not (change.release_line and now.release and now.release.status == "pending-install"):
         return False
