@@ -125,7 +125,7 @@ def _placing_is_optimal(vm: Vm, vms: Sequence[Vm], loads: Sequence[HostLoad]) ->
     if vgpu is None or any(len(other.vgpus) > 1 for other in vms):
         return False
     types = {profile: parse_vgpu(profile) for other in vms for profile in other.vgpus}
-    rivals = [profile for profile, other in types.items() if other and other.family == vgpu.family]
+    competing = [profile for profile, other in types.items() if other and other.family == vgpu.family]
     serving = [
         (load, gpu.card)
         for load in loads
@@ -133,7 +133,9 @@ def _placing_is_optimal(vm: Vm, vms: Sequence[Vm], loads: Sequence[HostLoad]) ->
         if is_of_family(gpu.card, vgpu) and not gpu.card.unusable
     ]
     return (
-        all(vgpu_room(load, profile).exact is not None for load in loads for profile in rivals)
-        and all(card.mode == SAME_SIZE and load.offered.issuperset(map(profile_key, rivals)) for load, card in serving)
+        all(vgpu_room(load, profile).exact is not None for load in loads for profile in competing)
+        and all(
+            card.mode == SAME_SIZE and load.offered.issuperset(map(profile_key, competing)) for load, card in serving
+        )
         and len({card.one_type for load, card in serving}) == 1
     )

@@ -77,16 +77,16 @@ def used_by_others(instances: Iterable[Json], profiles: Collection[str]) -> list
 
 
 def spare_shared(
-    doomed: Sequence[Json], users: Sequence[Json], foreign: Collection[str]
+    to_delete: Sequence[Json], users: Sequence[Json], foreign: Collection[str]
 ) -> tuple[list[Json], list[str]]:
     """What may go, and warnings. `users` are others' objects of our CRDs, and `foreign` others' components."""
     certificates = [item for item in users if group_of(item) == "cert-manager.io"]
     spared, warnings = set(foreign), []
-    if certificates and "cert_manager" not in spared and any(is_part_of(item, "cert_manager") for item in doomed):
+    if certificates and "cert_manager" not in spared and any(is_part_of(item, "cert_manager") for item in to_delete):
         spared.add("cert_manager")
         warnings.append(f"cert-manager stays, because others use it: {_names(certificates)}.")
     going = []
-    for item in (item for item in doomed if not any(is_part_of(item, component) for component in spared)):
+    for item in (item for item in to_delete if not any(is_part_of(item, component) for component in spared)):
         defined = (dig(item, "spec", "group"), dig(item, "spec", "names", "kind")) if item["kind"] == CRD else None
         if own_users := [user for user in users if (group_of(user), user["kind"]) == defined]:
             warnings.append(f"{key_of(item)} stays, because others use it: {_names(own_users)}.")
@@ -99,7 +99,7 @@ def _names(objects: Iterable[Json]) -> str:
     return listing((str(key_of(item)) for item in objects), 3)
 
 
-def removal_stages(doomed: Sequence[Json]) -> list[list[Json]]:
+def removal_stages(to_delete: Sequence[Json]) -> list[list[Json]]:
     """Each is gone before the next begins, so that controllers still run while their finalizers are needed."""
 
     def stage(item: Json) -> int:
@@ -113,5 +113,5 @@ def removal_stages(doomed: Sequence[Json]) -> list[list[Json]]:
             return 2
         return {CRD: 4, "Namespace": 5}.get(item["kind"], 3)
 
-    ordered = sorted(doomed, key=key_of)
-    return [[item for item in ordered if stage(item) == number] for number in sorted(set(map(stage, doomed)))]
+    ordered = sorted(to_delete, key=key_of)
+    return [[item for item in ordered if stage(item) == number] for number in sorted(set(map(stage, to_delete)))]

@@ -112,18 +112,18 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
     objections.check(lambda: _refuse_new_passwords(difference))
     objections.check(lambda: _check_images(before, record, tailored, difference))
     declared = set(map(key_of, difference.objects))
-    doomed: list[Json] = []
+    to_delete: list[Json] = []
     if kube and ground:
         added = {*record.components} - {*before.components}
         objections.check(lambda: _check_room(ground, record, bool(added) and params["check_resources"] == "fail"))
         objections.check(lambda: _check_fit(ground, record, tailored))
         objections.check(lambda: _check_storage(ground, record, difference, "notebooks" in added))
         edits = [item for item in difference.writes if key_of(item) not in difference.replaced]
-        objections.check(lambda: cluster.rehearse(kube, kinds, edits))
+        objections.check(lambda: cluster.dry_run(kube, kinds, edits))
         if task.check_mode and params["wait"] and not difference.writes:
             objections.check(lambda: cluster.refuse_stalled(kube))
         unwanted = [item for key, item in difference.ours.items() if key not in declared]
-        doomed, spared = removable(kube, difference.ours, unwanted, deployments, delete_data=False)
+        to_delete, spared = removable(kube, difference.ours, unwanted, deployments, delete_data=False)
         objections.warnings += spared
 
     def apply(landed: list[Key]) -> None:
@@ -139,8 +139,8 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
         )
     if difference.writes:
         steps.append(tracked(difference.lines, [key_of(item) for item in difference.writes], apply))
-    if doomed:
-        steps.append(deletion_step(reached.require(), kinds, doomed, wanted.timeout))
+    if to_delete:
+        steps.append(deletion_step(reached.require(), kinds, to_delete, wanted.timeout))
 
     def summary(is_applied: bool) -> Json:
         hostname, live = record.expose.get("hostname"), kube if is_applied else None
@@ -164,7 +164,7 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
             cluster.wait_until_ready(reached.require(), wanted.timeout)
         return {"kubeflow": summary(is_applied=True)}
 
-    gone = set(map(key_of, doomed))
+    gone = set(map(key_of, to_delete))
     result = {
         "kubeflow": summary(is_applied=not steps),
         "images": tailored.images,

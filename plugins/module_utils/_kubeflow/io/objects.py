@@ -117,7 +117,7 @@ def differs(kube: Kube, kinds: Kinds, wanted: Json, live: Json) -> bool:
     return comparable(applied) != comparable(live)
 
 
-def rehearse(kube: Kube, kinds: Kinds, objects: Iterable[Json]) -> None:
+def dry_run(kube: Kube, kinds: Kinds, objects: Iterable[Json]) -> None:
     """Lets the server refuse an object before the first write. A custom one may need its CRD written first."""
     for item in objects:
         if item["kind"] != CRD and "." not in kind_of(item):

@@ -49,21 +49,21 @@ def removable(
     kube: Kube, ours: Mapping[Key, Json], unwanted: Sequence[Json], deployments: Sequence[Json], delete_data: bool
 ) -> tuple[list[Json], list[str]]:
     """Those of `unwanted` that may go, and warnings about those that others depend on."""
-    doomed = [item for item in unwanted if delete_data or not holds_data(item)]
-    if not doomed:
+    to_delete = [item for item in unwanted if delete_data or not holds_data(item)]
+    if not to_delete:
         return [], []
     crds = {name_of(item): item for item in ours.values() if item["kind"] == CRD}
     asked = [crd for name, crd in crds.items() if delete_data or name == PROFILE_CRD or is_part_of(crd, "cert_manager")]
     instances = [item for crd in asked for item in cluster.read_instances(kube, crd)]
     profiles = [item for item in instances if item["kind"] == PROFILE]
     if delete_data:
-        doomed = [*profiles, *(item for item in doomed if item["kind"] != PROFILE)]
+        to_delete = [*profiles, *(item for item in to_delete if item["kind"] != PROFILE)]
     users = used_by_others(instances, set(map(name_of, profiles)))
-    return spare_shared(doomed, users, foreign_controllers(deployments))
+    return spare_shared(to_delete, users, foreign_controllers(deployments))
 
 
-def deletion_step(kube: Kube, kinds: Kinds, doomed: Sequence[Json], timeout: int) -> Step:
-    stages = removal_stages(doomed)
+def deletion_step(kube: Kube, kinds: Kinds, to_delete: Sequence[Json], timeout: int) -> Step:
+    stages = removal_stages(to_delete)
 
     def delete(landed: list[Key]) -> None:
         for stage in stages:
@@ -107,15 +107,15 @@ def plan_removal(kube: Kube, wanted: Wanted, before: Record | None, deployments:
         return Plan(NOTHING, before={}, after={}, unmet=[])
     kinds = Kinds(kube, (), before.kinds)
     ours = cluster.read_ours(kube, kinds)
-    doomed, warnings = removable(kube, ours, list(ours.values()), deployments, wanted.delete_data)
-    kept = sorted(ours.keys() - set(map(key_of, doomed)))
+    to_delete, warnings = removable(kube, ours, list(ours.values()), deployments, wanted.delete_data)
+    kept = sorted(ours.keys() - set(map(key_of, to_delete)))
     after = replace(before, chosen=[], components=[], expose={})
     steps = [Step(setting_lines(before, after), lambda: kube.apply(RECORD_PATH, after.config_map()))] * (
         after != before
     )
-    if doomed:
-        steps.append(deletion_step(kube, kinds, doomed, wanted.timeout))
+    if to_delete:
+        steps.append(deletion_step(kube, kinds, to_delete, wanted.timeout))
     if not kept:
         steps.append(deletion_step(kube, kinds, [kinds.placed(after.config_map())], wanted.timeout))
-    shown = {**before.settings, "objects": sorted(str(key_of(item)) for item in doomed)}
+    shown = {**before.settings, "objects": sorted(str(key_of(item)) for item in to_delete)}
     return Plan({**NOTHING, "kept": list(map(str, kept))}, steps, shown, {}, warnings=warnings, unmet=[])
