@@ -12,6 +12,7 @@ from ..lab.lab import READY_FLEET
 from .fault_cases import FEED, VGPU
 from .kube_fault_cases import TRAINING
 from .markers import core, marker
+from .module_kinds import VCENTER_READERS
 from .standalone import AWS, AZURE, VSPHERE
 
 # Each is a password of the lab's administrator, and says where a task finds it.
@@ -140,9 +141,6 @@ MODULES = [
     _on_vcenter("host_maintenance", **HOST),
     _on_vcenter("host_reboot", **HOST),
     Case("host_maintenance", {**HOST, "state": "absent"}),
-    _on_vcenter("supervisor_info"),
-    _on_vcenter("dpp_capacity"),
-    _on_vcenter("vm_class_info"),
     _on_vcenter("vsan_services", **GPU, unmap=True),
     Case("network_operator", {**API, **CHART, **REGISTRY, "wait": False}, WRONG_KEY, "credentials"),
     Case("gpu_node_info", API, WRONG_KEY, UNAUTHORIZED),
@@ -158,6 +156,8 @@ MODULES = [
         {"vars": {"gpu_operator_clusters": [{"registry_pasword": secret("registry_password")}]}},
     ),
 ]
+# A module that only reads vCenter needs no case of its own, unless it needs options.
+MODULES += [_on_vcenter(name) for name in VCENTER_READERS if name not in {case.name for case in MODULES}]
 
 
 def _fails(role, variables, cause):

@@ -12,9 +12,9 @@ from pyVmomi import vim
 from ..lab.vcenter import VCenter, snapshot
 from . import faults
 from .fault_cases import FOLDER
+from .module_kinds import JOURNAL_MODULES
 from .modules import run_module, succeeds
 
-JOURNAL_MODULES = ("gpu_driver", "host_maintenance", "host_reboot", "vm_gpu")
 LOGINS, LOGOUTS = ("Login", "POST /api/session"), ("Logout", "DELETE /api/session")
 OPEN_TO_ALL = (
     "GET /sdk/vimServiceVersions.xml",

@@ -9,6 +9,7 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.tests.support import drivers
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
+from ansible_collections.gpuops.vsphere.tests.support.module_kinds import VCENTER_READERS
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module, succeeds
 from ansible_collections.gpuops.vsphere.tests.support.vsan import EVERYTHING, vsan_fleet
 
@@ -61,9 +62,6 @@ USES = {
     ("vsan_services", "with `unmap`"): (vsan_fleet(), [{**SCOPE, "unmap": True}]),
     ("vsan_services", "for ReadWriteMany"): (vsan_fleet(), [{**SCOPE, **EVERYTHING}]),
 }
-READERS = (
-    "vcenter_info gpu_info host_evacuation_info host_rollout_info vm_class_info supervisor_info dpp_info dpp_capacity"
-)
 
 
 def failures(start_vcenter, row, privileges):
@@ -87,7 +85,7 @@ def test_the_listed_privileges_suffice_and_each_is_needed(start_vcenter, row):
         assert (found[0]["error_code"], missing in found[0]["msg"]) == ("permission", True), found[0]["msg"]
 
 
-@pytest.mark.parametrize("module", READERS.split())
+@pytest.mark.parametrize("module", VCENTER_READERS)
 def test_read_modules_need_only_the_read_only_role(demo, module):
     assert not succeeds(module, **demo.add_user("reader"), **SCOPE)["changed"]
     assert demo.writes == []
