@@ -1,4 +1,4 @@
-"""Measures the modules against their peers, a rollout and the calculations, as docs/performance.md shows them."""
+"""Measures the modules against their peers, whole runs and the calculations, for docs/performance.md."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from . import calculations, rollout
+from . import calculations, rollout, whole_runs
 from .cases import CASES, LARGE, SMALL, TARGET_LATENCY_MS
 from .comparison import ENOUGH_SECONDS, Settings, compare
 from .figures import figures
@@ -20,7 +20,7 @@ from .measuring import BenchFailed, progress
 from .tables import MISSED, with_figures
 
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
-PARTS = (*CASES, "rollout", "calculations")
+PARTS = (*CASES, "rollout", *whole_runs.PARTS, "calculations")
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -37,10 +37,12 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if min(*options.hosts, options.runs) < 1 or min(options.latency) < 0:
         parser.error("--hosts and --runs start at 1, and --latency at 0")
-    if options.write and any(
-        getattr(options, name) != parser.get_default(name) for name in ("only", "hosts", "latency")
-    ):
-        parser.error("--write replaces every figure, so it cannot go with --only, --hosts or --latency")
+    resized = any(getattr(options, name) != parser.get_default(name) for name in ("hosts", "latency"))
+    if options.write and (resized or set(options.only) not in (set(PARTS), set(whole_runs.PARTS))):
+        parser.error(
+            "--write replaces every figure, or with --only site inventory pool those of whole runs, "
+            "so it cannot go with other parts, --hosts or --latency"
+        )
     options.peers = None
     if not options.no_peers and any(CASES[name].peer for name in options.only if name in CASES):
         options.peers = Path(os.environ.get("GPUOPS_PEERS", "")).absolute()
@@ -72,6 +74,7 @@ def measure(options: argparse.Namespace) -> dict[str, str]:
         )
     if "rollout" in options.only:
         found["rollout"] = rollout.measure(options.hosts)
+    found.update({name: run() for name, run in whole_runs.PARTS.items() if name in options.only})
     # Last, since they fill this process's memory, which later children would report as theirs.
     if "calculations" in options.only:
         found.update(calculations=calculations.times(), plans=calculations.plans())
@@ -80,8 +83,13 @@ def measure(options: argparse.Namespace) -> dict[str, str]:
 
 def main(arguments: list[str]) -> int:
     options = parse(arguments)
+    found = {}
+    if set(options.only) - set(whole_runs.PARTS):
+        found["machine"] = machine(arguments, options.peers)
+    if set(options.only) & set(whole_runs.PARTS):
+        found["machine of whole runs"] = machine(arguments, None)
     try:
-        found = {"machine": machine(arguments, options.peers), **measure(options)}
+        found.update(measure(options))
     except BenchFailed as error:
         progress(str(error))
         return 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 CLUSTER = "GPU Cluster"
@@ -25,9 +26,52 @@ def vgpu_fleet(hosts: int, models: int = SERVER_MODELS) -> Fleet:
     return {**_fleet(hosts, models, {}, {"vgpus": [PROFILES[0]]}), "profiles": profiles}
 
 
+def ready_fleet(hosts: int) -> Fleet:
+    return _fleet(hosts, SERVER_MODELS, {}, {})
+
+
+def site_lists(classes: int, namespaces: int) -> dict[str, Any]:
+    """The site file's lists. Each namespace binds three of the classes."""
+    sizes = [
+        {"name": f"gpu-{n}", "cpu_count": 2 + n % 8, "memory_mb": 8192, "vgpus": [PROFILES[n % len(PROFILES)]]}
+        for n in range(classes)
+    ]
+    teams = [
+        {
+            "name": f"team-{n}",
+            "vm_classes": sorted({f"gpu-{(n + more) % classes}" for more in range(3)}),
+            "storage_policies": ["gold"],
+        }
+        for n in range(namespaces)
+    ]
+    return {"gpu_vm_class_classes": sizes, "gpu_namespace_namespaces": teams}
+
+
+def site_fleet(hosts: int, classes: int, namespaces: int) -> Fleet:
+    """A Supervisor that already has everything in `site_lists`."""
+    fleet, lists = ready_fleet(hosts), site_lists(classes, namespaces)
+    fleet["clusters"][0]["supervisor"] = True
+    return {
+        **fleet,
+        "storage_policies": ["gold"],
+        "vm_classes": [{**item, "memory_reservation": 100} for item in lists["gpu_vm_class_classes"]],
+        "namespaces": lists["gpu_namespace_namespaces"],
+    }
+
+
+def pool_fleet(vms: int, profile: str, spare: int) -> Fleet:
+    """As few hosts as hold the pool and the spare slots, at eight to a GPU. The VMs are off, and dealt out in turn."""
+    fleet = ready_fleet(math.ceil((vms + spare) / (GPUS * 8)))
+    hosts = fleet["clusters"][0]["hosts"]
+    for number in range(vms):
+        vm = {"name": f"pool-{number}", "vgpus": [profile], "power_state": "poweredOff"}
+        hosts[number % len(hosts)]["vms"].append(vm)
+    return fleet
+
+
 def rollout_fleet(hosts: int, to_reboot: int) -> Fleet:
     """The first hosts lack Shared Direct, and take it up only when they boot."""
-    fleet = _fleet(hosts, SERVER_MODELS, {}, {})
+    fleet = ready_fleet(hosts)
     for host in fleet["clusters"][0]["hosts"][:to_reboot]:
         host.update(graphics="shared", live=False)
     return fleet

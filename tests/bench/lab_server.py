@@ -22,6 +22,7 @@ def work_done(vcenter: VCenter) -> dict[str, int]:
     done = {
         "hosts_written": len({request.target for request in vcenter.writes} & hosts),
         "reboots": sum(vcenter.reboots.values()),
+        "vms_started": sum(event.kind == "vm_started" for event in vcenter.events),
         "in_passthrough": sum(device.passthrough_active for host in vcenter.state.hosts for device in host.devices),
         "shared_direct": sum(gpu.active_graphics_type == "sharedDirect" for gpu in gpus),
         "capacities": len({(call.target, spec.id) for call in queries for spec in call.arguments["querySpec"]}),
@@ -53,6 +54,7 @@ class MeteredVCenter(VCenter):
             "requests": len(self.requests),
             "body_bytes": sum(self._sizes),
             "logins": self.logins,
+            "writes": len(self.writes),
             "takedowns": self._takedowns,
             "done": work_done(self),
         }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,11 +26,12 @@ class BenchFailed(Exception):
 
 @dataclass(frozen=True)
 class Client:
-    """`task`, if any, becomes the one task of a playbook that is added to the command."""
+    """`task`, if any, becomes the one task of a playbook that is added to the command. `files` are texts by name."""
 
     command: Sequence[str]
     task: Mapping[str, Any] | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ class Run:
     logins: int
     # When hosts were told to enter maintenance mode.
     takedowns: Sequence[float]
+    writes: int = 0
+
+    @property
+    def tasks(self) -> int:
+        """Each item of a loop counts, and what is skipped does not."""
+        return len(re.findall(r"^(?:ok|changed): ", self.output, re.MULTILINE))
 
 
 class LabProcess:
@@ -85,6 +93,8 @@ def progress(message: str) -> None:
 def _execute(client: Client, env: Mapping[str, str]) -> tuple[float, Any, str]:
     with tempfile.TemporaryDirectory(prefix="gpuops-bench-") as folder:
         command, log = list(client.command), Path(folder, "output")
+        for name, text in client.files.items():
+            Path(folder, name).write_text(text)
         if client.task:
             play = {"hosts": "localhost", "gather_facts": False, "tasks": [client.task]}
             Path(folder, "play.yml").write_text(json.dumps([play]))

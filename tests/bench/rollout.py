@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import statistics
 from collections.abc import Sequence
 from contextlib import closing
@@ -15,7 +14,7 @@ from .measuring import Client, LabProcess, Run, progress
 from .tables import table, verdict
 
 BATCHES = 3
-# A real host takes minutes to be emptied and to boot. The end of each may go unnoticed for one poll.
+# A real host takes minutes to be evacuated and to boot. The end of each may go unnoticed for one poll.
 LONG_WAITS = 2
 SITE = {
     "esxi_gpu_cluster": CLUSTER,
@@ -31,7 +30,7 @@ def measure(sizes: Sequence[int]) -> str:
         batch = statistics.mean(later - earlier for earlier, later in zip(run.takedowns, run.takedowns[1:]))
         at_worst = batch + LONG_WAITS * LONGEST_POLL_SECONDS
         smallest = runs[min(runs)]
-        same_work = (_tasks(run), run.logins) == (_tasks(smallest), smallest.logins)
+        same_work = (run.tasks, run.logins) == (smallest.tasks, smallest.logins)
         rows.append(
             [
                 hosts,
@@ -39,7 +38,7 @@ def measure(sizes: Sequence[int]) -> str:
                 f"{batch:.1f} s",
                 f"{at_worst:.1f} s",
                 verdict(at_worst <= MOST_SECONDS_PER_BATCH, f"{MOST_SECONDS_PER_BATCH} s"),
-                _tasks(run),
+                run.tasks,
                 run.logins,
                 "" if run is smallest else verdict(same_work, "no more"),
             ]
@@ -54,8 +53,3 @@ def _roll_out(hosts: int) -> Run:
         run = lab.run(client, TARGET_LATENCY_MS, must_do)
     progress(f"rollout, {hosts} hosts: {run.seconds:.2f} s")
     return run
-
-
-def _tasks(run: Run) -> int:
-    """Each item of a loop counts, and what is skipped does not."""
-    return len(re.findall(r"^(?:ok|changed): ", run.output, re.MULTILINE))

@@ -7,6 +7,7 @@ from ansible_collections.gpuops.vsphere.tests.bench.comparison import Key
 from ansible_collections.gpuops.vsphere.tests.bench.figures import figures
 from ansible_collections.gpuops.vsphere.tests.bench.measuring import Run
 from ansible_collections.gpuops.vsphere.tests.bench.tables import with_figures
+from ansible_collections.gpuops.vsphere.tests.bench.whole_runs import PARTS
 
 
 def runs(*seconds, requests=6, megabytes=60):
@@ -33,7 +34,7 @@ def test_each_target_is_judged_by_the_median():
 
 def test_the_manual_has_a_place_for_every_table_and_keeps_its_text():
     page = PAGE.read_text(encoding="utf-8")
-    names = [*figures({}), "machine", "rollout", "calculations", "plans"]
+    names = [*figures({}), "machine", "rollout", "calculations", "plans", "machine of whole runs", *PARTS]
     once = with_figures(page, {name: f"the new {name}" for name in names})
     assert once.count("the new ") == len(names)
     assert with_figures(once, dict.fromkeys(names, "x")) == with_figures(page, dict.fromkeys(names, "x"))
@@ -44,7 +45,12 @@ def test_the_manual_has_a_place_for_every_table_and_keeps_its_text():
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [("--hosts 0", "start at 1"), ("--write --hosts 8", "replaces every figure"), ("", "GPUOPS_PEERS")],
+    [
+        ("--hosts 0", "start at 1"),
+        ("--write --hosts 8", "replaces every figure"),
+        ("--write --only pool", "replaces every figure"),
+        ("", "GPUOPS_PEERS"),
+    ],
 )
 def test_bad_options_are_refused_before_any_work(arguments, words, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("GPUOPS_PEERS", str(tmp_path))

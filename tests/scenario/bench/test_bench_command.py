@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.bench import whole_runs
 from ansible_collections.gpuops.vsphere.tests.bench.cases import CASES
 from ansible_collections.gpuops.vsphere.tests.bench.measuring import BenchFailed, Client, LabProcess
 
@@ -32,3 +33,9 @@ def test_a_client_that_does_not_do_the_work_is_not_timed(code, words):
     case = CASES["passthrough-change"]
     with closing(LabProcess(case.fleet(1))) as lab, pytest.raises(BenchFailed, match=words):
         lab.run(Client([sys.executable, "-c", code]), 0, case.must_do(1))
+
+
+def test_the_whole_runs_do_their_work_on_small_fleets():
+    assert "\n| 2 | 3 | 2 | " in whole_runs.site(2, [(3, 2)])
+    assert "\n| 2 | " in whole_runs.inventory([2])
+    assert "\n| 3 | 1 | " in whole_runs.pool([3])
