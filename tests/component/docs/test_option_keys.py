@@ -15,8 +15,9 @@ import yaml
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.text import as_list
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
 from ansible_collections.gpuops.vsphere.tests.support.manual import MODULES, ROOT
+from ansible_collections.gpuops.vsphere.tests.support.module_kinds import spec_of
 
-from .test_examples import calls_in, module_of, validator_of
+from .test_examples import calls_in, module_of
 
 # The user, a vendor or another module chooses the keys of these.
 FREE_KEYS = {
@@ -98,12 +99,12 @@ def keys_that_modules_check():
 
 def test_the_keys_that_ansible_does_not_check_are_those_that_the_modules_check():
     documented = set()
-    for name in MODULES:
-        spec = dict(flattened(validator_of(name)[0], name))
+    for name in (name for name in MODULES if hasattr(module_of(name), "main")):
+        spec = dict(flattened(spec_of(name), name))
         documented |= {
             tuple(sorted(option["options"]))
             for path, option in flattened(module_options(name), name)
-            if option.get("options") and path in spec and not {"options", "suboptions"} & set(spec[path])
+            if option.get("options") and path in spec and "options" not in spec[path]
         }
     assert ("limit_mb", "name") in documented
     assert documented == set(keys_that_modules_check())

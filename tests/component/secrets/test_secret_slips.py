@@ -17,6 +17,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import runner as _runner
 from ansible_collections.gpuops.vsphere.tests.support import secret_cases
 from ansible_collections.gpuops.vsphere.tests.support.markers import core, leaks, marker
+from ansible_collections.gpuops.vsphere.tests.support.module_kinds import spec_of
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module
 
 MODULES = sorted(path.stem for path in (Path(__file__).parents[3] / "plugins/modules").glob("*.py"))
@@ -42,12 +43,6 @@ def secret_options(spec, path=()):
         if option.get("no_log"):
             yield from ((*path, spelling) for spelling in (name, *option.get("aliases", ())))
         yield from secret_options(option.get("options", {}), (*path, name))
-
-
-def spec_of(module):
-    with mock.patch.object(imported(module), "run") as run:
-        imported(module).main()
-    return run.call_args.args[0]
 
 
 def optional(spec):
