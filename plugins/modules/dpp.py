@@ -20,13 +20,13 @@ author:
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.attributes
+  - gpuops.vsphere.items
 requirements:
   - vCenter 9.0 or later, and pyvmomi >= 9.0
 options:
   name:
     description: At most 80 characters. It has to differ from other profiles' names in more than letter case.
     type: raw
-    required: true
   id:
     description: The id of an existing profile, to rename it. Its device may then be left out.
     type: raw
@@ -104,7 +104,7 @@ profile:
   description:
     - The profile as M(gpuops.vsphere.dpp_info) lists it, or null if it is absent.
     - In check mode, a profile that is still to be created has null for C(id) and C(vendor_name).
-  returned: success
+  returned: success, with O(name)
   type: dict
   sample:
     id: q1Zr+8kW/3vNc0TdYb7uHs2LxE5aPm9G
@@ -116,6 +116,21 @@ profile:
     directpath_device: null
     dvx: null
     device_group: null
+profiles:
+  description: Each profile that is present, as in RV(profile).
+  returned: success, with O(items)
+  type: list
+  elements: dict
+unmet:
+  description: Always empty, since a profile has no prerequisite that another module creates.
+  returned: success, with O(items)
+  type: list
+  elements: dict
+pending:
+  description: In check mode, the names of the items that a real run would wait for even if it changed nothing.
+  returned: success, with O(items)
+  type: list
+  elements: str
 changes:
   description: What was changed, or in check mode would be, one readable line each.
   returned: always
@@ -130,9 +145,11 @@ from typing import Any
 from ..module_utils._capacity import dpp_change
 from ..module_utils._capacity.io.capacity import read_users
 from ..module_utils._capacity.io.dpp import create_profile, delete_profile, read_profiles, update_profile
-from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.io.items import Kind, run_one_or_many
+from ..module_utils._core.io.runner import Task
 from ..module_utils._core.plan import Plan, Step, require_nothing_left
 from ..module_utils._gpu.host_support import possible_vgpu
+from ..module_utils._vcenter.host import Host
 from ..module_utils._vcenter.inventory import Scope, parse_scope
 from ..module_utils._vcenter.io.host import survey_hosts
 from ..module_utils._vcenter.io.options import vcenter_spec
@@ -143,13 +160,16 @@ def make_plan(task: Task) -> Plan:
     scope, request = parse_scope(task.params), dpp_change.parse_request(task.params)
     vcenter = open_vcenter(task)
     soap = vcenter.soap
-    profiles = read_profiles(soap)
-    hosts = survey_hosts(soap, vcenter.inventory.hosts(scope)) if request.names_device_of_hosts else []
+    profiles = task.once_before_writes((soap, "profiles"), partial(read_profiles, soap))
+
+    def hosts_in(where: Scope) -> list[Host]:
+        return task.once((soap, where), lambda: survey_hosts(soap, vcenter.inventory.hosts(where)))
+
+    hosts = hosts_in(scope) if request.names_device_of_hosts else []
     new = dpp_change.declared(request, hosts)
     before, after = dpp_change.plan_profile(request, new, profiles)
     if after and after.vgpu_profile and not before:
-        hosts = survey_hosts(soap, vcenter.inventory.hosts(Scope()))
-        after = replace(after, vgpu_profile=possible_vgpu(after.vgpu_profile, hosts, "this vCenter"))
+        after = replace(after, vgpu_profile=possible_vgpu(after.vgpu_profile, hosts_in(Scope()), "this vCenter"))
 
     steps, changes = [], dpp_change.describe(before, after)
     if before and not after:
@@ -175,7 +195,7 @@ def make_plan(task: Task) -> Plan:
 
 def main() -> None:
     spec = vcenter_spec(
-        name={"type": "raw", "required": True},
+        name={"type": "raw"},
         id={"type": "raw"},
         state={"type": "str", "choices": ["present", "absent"], "default": "present"},
         description={"type": "str"},
@@ -184,7 +204,7 @@ def main() -> None:
         dvx={"type": "raw"},
         device_group={"type": "raw"},
     )
-    run(spec, make_plan)
+    run_one_or_many(spec, make_plan, Kind("DirectPath Profile", "profile", "profiles", dpp_change.unique_parts))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import runner
 from ansible_collections.gpuops.vsphere.tests.support.manual import MODULES, PAGES, ROOT, yaml_blocks
 
 PREFIX = "gpuops.vsphere."
@@ -25,14 +26,11 @@ def validator_of(name):
     module = module_of(name)
     if not hasattr(module, "main"):
         return yaml.safe_load(module.DOCUMENTATION)["options"], {}
-    handed = []
-
-    def run(spec, make_plan, query_key=None, **rules):
-        handed.extend([{**spec, **({"query": {"type": "str"}} if query_key else {})}, rules])
-
-    with mock.patch.object(module, "run", run):
+    with mock.patch.object(runner, "_Module", side_effect=SystemExit) as constructor, pytest.raises(SystemExit):
         module.main()
-    return handed
+    rules = dict(constructor.call_args.kwargs)
+    del rules["supports_check_mode"]
+    return rules.pop("argument_spec"), rules
 
 
 def without_templates(options, spec):
