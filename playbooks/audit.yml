@@ -9,7 +9,22 @@
   gather_facts: false
   vars:
     __gpuops_fails_after_summary: true
-    __gpuops_summary: "{{ gpu_audit_result | default({}) | gpuops.vsphere.role_logic('gpu_audit.summary') }}"
+    __gpuops_audit: "{{ gpu_audit_result | default({}) }}"
+    # A workflow passes the summary on as variables, so it takes at most 100 rows of each list.
+    __gpuops_summary: >-
+      {{ {
+        'lines': __gpuops_audit.verdict + ['Report: '] | product(__gpuops_audit.files) | map('join') | list,
+        'changed': __gpuops_audit.changes | length > 0,
+        'changes': __gpuops_audit.changes,
+        'audit': {
+          'counts': __gpuops_audit.counts,
+          'first_broken_link': __gpuops_audit.first_broken_link,
+          'failure': __gpuops_audit.failure,
+          'files': __gpuops_audit.files,
+          'findings': __gpuops_audit.findings[:100],
+          'not_examined': __gpuops_audit.not_examined[:100],
+        },
+      } if __gpuops_audit else {'lines': ['The audit did not run.'], 'changed': false, 'changes': [], 'audit': none} }}
   tasks:
     - name: Audit
       ansible.builtin.import_role:

@@ -8,7 +8,7 @@
   connection: local
   gather_facts: false
   vars_files:
-    - vars/stages.yml
+    - vars/summary.yml
   tasks:
     - name: Report
       ansible.builtin.import_role:

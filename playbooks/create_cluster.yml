@@ -1,38 +1,6 @@
 ---
 # ansible-playbook gpuops.vsphere.create_cluster -e @site.yml
-- name: Check the limit
-  ansible.builtin.import_playbook: plays/limit.yml
-
-- name: Check the whole site file, changing nothing
-  hosts: localhost
-  connection: local
-  gather_facts: false
-  vars_files:
-    - vars/stages.yml
-  vars:
-    __gpuops_stages: [classes, namespaces, clusters]
-    __gpuops_site_rehearses: true
-    __gpuops_in_site: true
-    __gpuops_preflight: "{{ not ansible_check_mode }}"
-    __gpuops_rehearsing: "{{ not ansible_check_mode }}"
-  check_mode: true
-  tasks:
-    - name: Go through the stages
-      ansible.builtin.import_tasks: tasks/rehearsal.yml
-      diff: "{{ ansible_diff_mode and ansible_check_mode }}"
-
 - name: From prepared hosts to a validated cluster
-  hosts: localhost
-  connection: local
-  gather_facts: false
-  vars_files:
-    - vars/stages.yml
+  ansible.builtin.import_playbook: site.yml
   vars:
-    __gpuops_site_rehearses: true
-    __gpuops_in_site: true
-  tasks:
-    - name: Go through the stages
-      ansible.builtin.import_tasks: tasks/stages.yml
-
-    - name: Sum up
-      ansible.builtin.import_tasks: tasks/summary.yml
+    __gpuops_only_roles: [gpu_vm_class, gpu_namespace, tkg_gpu_cluster]

@@ -8,7 +8,7 @@
   connection: local
   gather_facts: false
   vars_files:
-    - vars/stages.yml
+    - vars/summary.yml
   tasks:
     - name: Delete the cluster
       ansible.builtin.import_role:

@@ -8,12 +8,14 @@
   connection: local
   gather_facts: false
   vars:
-    __gpuops_site_rehearses: true
     __gpuops_fails_after_summary: true
     __gpuops_results:
       storage: "{{ vsan_storage_result | default({}) }}"
       kubeflow: "{{ kubeflow_result | default({}) }}"
     __gpuops_summary: "{{ __gpuops_results | gpuops.vsphere.role_logic('kubeflow.summary', ansible_check_mode) }}"
+    __gpuops_has_storage: >-
+      {{ __gpuops_checked.variables | dict2items | selectattr('value')
+      | selectattr('key', 'match', 'vsan_storage_(policies|services|validation)$') is any }}
   tasks:
     - name: Check the variables
       gpuops.vsphere.site_check:
@@ -21,20 +23,27 @@
       register: __gpuops_checked
       tags: [always]
 
+    - name: Refuse a run with nothing to do, which most likely lacks its site file
+      ansible.builtin.fail:
+        msg: Nothing is declared. Give a site file with kubeflow_clusters, as -e @kubeflow.yml.
+      when: not (__gpuops_has_storage or __gpuops_checked.variables.kubeflow_clusters | default(false))
+      tags: [always]
+
     - name: Check everything before changing vSAN
-      ansible.builtin.import_tasks: tasks/kubeflow_rehearsal.yml
+      ansible.builtin.import_tasks: tasks/kubeflow_preflight.yml
       check_mode: true
       diff: false
       vars:
-        __gpuops_rehearsing: true
-      when:
-        - not ansible_check_mode
-        - __gpuops_checked.variables | gpuops.vsphere.role_logic('kubeflow.declares_storage')
+        __gpuops_preflight: true
+      when: __gpuops_has_storage and not ansible_check_mode
 
     - name: Prepare vSAN
       ansible.builtin.include_role:
         name: gpuops.vsphere.vsan_storage
-      when: __gpuops_checked.variables | gpuops.vsphere.role_logic('kubeflow.declares_storage')
+        tasks_from: apply
+        apply:
+          tags: [storage]
+      when: __gpuops_has_storage
       tags: [storage]
 
     # Ansible validates an imported role's variables whatever the tags, and would ask for Kubeflow's password.

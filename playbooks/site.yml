@@ -9,30 +9,28 @@
   gather_facts: false
   vars_files:
     - vars/stages.yml
+    - vars/summary.yml
   vars:
-    __gpuops_stages: [hosts, classes, namespaces, clusters, report]
-    __gpuops_site_rehearses: true
-    __gpuops_in_site: true
+    # With --check, this play is the whole run, and shows the plan.
     __gpuops_preflight: "{{ not ansible_check_mode }}"
-    __gpuops_rehearsing: "{{ not ansible_check_mode }}"
+    __gpuops_first_pass: "{{ 'apply' if ansible_check_mode else 'preflight' }}"
   check_mode: true
   tasks:
-    - name: Go through the stages
-      ansible.builtin.import_tasks: tasks/rehearsal.yml
+    - name: Check the stages
+      ansible.builtin.import_tasks: tasks/preflight.yml
       diff: "{{ ansible_diff_mode and ansible_check_mode }}"
 
-- name: From bare GPU hosts to a validated cluster and its capacity
+- name: Bring the site to what the file declares
   hosts: localhost
   connection: local
   gather_facts: false
   vars_files:
     - vars/stages.yml
-  vars:
-    __gpuops_site_rehearses: true
-    __gpuops_in_site: true
+    - vars/summary.yml
   tasks:
-    - name: Go through the stages
+    - name: Run the stages
       ansible.builtin.import_tasks: tasks/stages.yml
+      when: not ansible_check_mode
 
     - name: Sum up
       ansible.builtin.import_tasks: tasks/summary.yml

@@ -1,34 +1,32 @@
 ---
-__gpuops_results:
-  hosts: "{{ esxi_gpu_result | default({}) }}"
-  classes: "{{ gpu_vm_class_result | default({}) }}"
-  namespaces: "{{ gpu_namespace_result | default({}) }}"
-  clusters: "{{ tkg_gpu_cluster_result | default({}) }}"
-  report: "{{ gpu_report_result | default({}) }}"
-__gpuops_summary: "{{ __gpuops_results | gpuops.vsphere.role_logic('site.summary', ansible_check_mode) }}"
+__gpuops_in_site: true
+__gpuops_roles: >-
+  {{ __gpuops_only_roles | default(['esxi_gpu', 'gpu_vm_class', 'gpu_namespace', 'tkg_gpu_cluster', 'gpu_report']) }}
 
-__gpuops_declared: >-
-  {{ __gpuops_stages | gpuops.vsphere.role_logic('stages.declared_stages', __gpuops_checked.variables) }}
-__gpuops_rehearsed:
-  hosts:
-    included: "{{ __gpuops_hosts_checked | default({}) }}"
-    settled: >-
-      {{ __gpuops_hosts_converged if __gpuops_hosts_converged is defined
-      else not (__gpuops_results.hosts.changes | default([]) or __gpuops_results.hosts.pending | default([])) }}
-  classes:
-    included: "{{ __gpuops_classes_checked | default({}) }}"
-    settled: "{{ [__gpu_vm_class_written | default({})] | gpuops.vsphere.role_logic('common.is_settled', 'vm_class') }}"
-  namespaces:
-    included: "{{ __gpuops_namespaces_checked | default({}) }}"
-    settled: >-
-      {{ [__gpu_namespace_subscribed | default({}), __gpu_namespace_written | default({})]
-      | gpuops.vsphere.role_logic('common.is_settled', 'namespace') }}
-  clusters:
-    included: "{{ __gpuops_clusters_checked | default({}) }}"
-    settled: >-
-      {{ __gpuops_clusters_converged if __gpuops_clusters_converged is defined
-      else not __gpuops_results.clusters
-      or __gpuops_results.clusters | gpuops.vsphere.role_logic('clusters.is_settled') }}
-  report:
-    included: "{{ __gpuops_report_checked | default({}) }}"
-    settled: "{{ [__gpu_report_declared | default({})] | gpuops.vsphere.role_logic('common.is_settled') }}"
+# Which stages the site file declares. site_check tells which variables of these roles are set and not empty.
+__gpuops_given: "{{ __gpuops_checked.variables | dict2items | selectattr('value') | map(attribute='key') | list }}"
+__gpuops_has_hosts: >-
+  {{ __gpuops_given | select('match', 'esxi_gpu_(graphics|passthrough|driver|vgpu_migration|overrides)$') is any }}
+__gpuops_has_classes: "{{ 'gpu_vm_class_classes' in __gpuops_given }}"
+__gpuops_has_namespaces: "{{ 'gpu_namespace_namespaces' in __gpuops_given or 'gpu_namespace_library' in __gpuops_given }}"
+__gpuops_has_clusters: "{{ 'tkg_gpu_cluster_clusters' in __gpuops_given }}"
+# A site gets its report without asking, unless it is only standalone clusters, which need no vCenter.
+__gpuops_has_report: >-
+  {{ 'gpu_report' in __gpuops_roles
+  and (__gpuops_has_hosts or __gpuops_has_classes or __gpuops_has_namespaces
+  or __gpuops_checked.variables | select('match', 'gpu_report_') is any
+  or __gpuops_platforms | length == 0 or 'supervisor' in __gpuops_platforms) }}
+__gpuops_platforms: >-
+  {{ tkg_gpu_cluster_clusters | default([], true) | map(attribute='platform', default='supervisor')
+  | map('default', 'supervisor', true) | map('trim') | map('lower') | list }}
+
+# The first stage with work may change what the later ones find, so all of them are applied from there on.
+# A role's preflight.yml sets __gpuops_<stage>_converged, unless the tags leave the stage out.
+__gpuops_apply_hosts: "{{ __gpuops_has_hosts and not __gpuops_hosts_converged | default(true) }}"
+__gpuops_apply_classes: >-
+  {{ __gpuops_apply_hosts or (__gpuops_has_classes and not __gpuops_classes_converged | default(true)) }}
+__gpuops_apply_namespaces: >-
+  {{ __gpuops_apply_classes or (__gpuops_has_namespaces and not __gpuops_namespaces_converged | default(true)) }}
+__gpuops_apply_clusters: >-
+  {{ __gpuops_apply_namespaces or (__gpuops_has_clusters and not __gpuops_clusters_converged | default(true)) }}
+__gpuops_apply_report: "{{ __gpuops_apply_clusters or not __gpuops_report_converged | default(true) }}"

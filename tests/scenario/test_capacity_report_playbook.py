@@ -72,10 +72,10 @@ def test_a_mistake_stops_the_run_before_any_change(tmp_path, playbook, mistake, 
         assert (vcenter.writes, list(tmp_path.iterdir())) == ([], [])
 
 
-def test_site_shows_the_table_once_although_it_rehearses(tmp_path):
+def test_site_shows_the_table_once_despite_its_preflight(tmp_path):
     with VCenter(DEMO_FLEET) as vcenter:
         output = play(vcenter, tmp_path, playbook="site", **TYPED)
-    rehearsal, real = output.split("PLAY [")[-2:]
-    assert "Check the scope, the formats and the folder" in rehearsal
-    assert ("REMAINING" in rehearsal, "changed:" in rehearsal, real.count("REMAINING")) == (False, False, 1)
+    preflight, real = output.split("PLAY [")[-2:]
+    assert "Check the scope, the formats and the folder" in preflight
+    assert ("REMAINING" in preflight, "changed:" in preflight, real.count("REMAINING")) == (False, False, 1)
     assert "L4 24C" in {row["profile"] for row in stored(tmp_path)["capacity"]}

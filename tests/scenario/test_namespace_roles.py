@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.tests.support.fleets import NIC, fleet, host
+from ansible_collections.gpuops.vsphere.tests.lab.vcenter import VCenter
+from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.playbooks import run_playbook
 
 FEED = "https://content.example.com/lib.json"
@@ -44,3 +45,14 @@ def test_a_missing_class_stops_the_role_before_it_makes_the_library_that_a_names
     run_playbook(play("gpu_namespace"), tmp_path, lab.env, variables=NAMESPACES)
     state = lab.vcenter.state
     assert state.namespaces["ml"].library_ids == [state.library("Releases").id]
+
+
+def test_a_namespace_is_proved_in_the_vcenter_and_cluster_that_it_was_made_in(lab, tmp_path):
+    with VCenter(fleet(host(), cluster={"supervisor": True})) as west:
+        items = [{"name": "gone", "state": "absent"}, {"name": " far ", "cluster": None, **west.connection}]
+        variables = {"gpu_namespace_cluster": CLUSTER, "gpu_namespace_namespaces": items}
+        # Neither vCenter has a Kubernetes API behind it, so the proof ends once it has asked for the address.
+        output = run_playbook(play("gpu_namespace"), tmp_path, lab.env, variables=variables, succeeds=False)
+        assert "Log in to each namespace" in output.rpartition("TASK [")[2]
+        asked = [any("management/clusters/" in it.call for it in vcenter.requests) for vcenter in (lab.vcenter, west)]
+        assert (list(west.state.namespaces), asked) == (["far"], [False, True])

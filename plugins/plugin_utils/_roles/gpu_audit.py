@@ -14,9 +14,6 @@ from .clusters import SUPERVISOR, platform_of
 from .common import Options, given, mapping, mappings, named_items, scope_of
 from .kube_target import DIRECT_LOCATING, KUBERNETES_CONNECTION, target_of
 
-# A workflow passes the summary on as variables, so it must stay small in a large fleet.
-ROWS_PUBLISHED = 100
-
 
 def call(inputs: Mapping[str, Any], site: Mapping[str, Any]) -> Options:
     """The options of gpu_audit. The role fails by itself, once it has shown the findings."""
@@ -39,22 +36,8 @@ def call(inputs: Mapping[str, Any], site: Mapping[str, Any]) -> Options:
 
 def result(inputs: Mapping[str, Any], examined: Options) -> Options:
     keys = ("findings", "first_broken_link", "not_examined", "rules", "counts", "files", "changes")
-    return {**{key: examined[key] for key in keys}, "failure": why_it_fails(examined, *_thresholds(inputs))}
-
-
-def summary(audit: Options) -> Options:
-    """`lines` for people and the rest for programs."""
-    if not audit:
-        return {"lines": ["The audit did not run."], "changed": False, "changes": [], "audit": None}
-    return {
-        "lines": [*verdict(audit), *(f"Report: {path}" for path in audit["files"])],
-        "changed": bool(audit["changes"]),
-        "changes": audit["changes"],
-        "audit": {
-            **{key: audit[key] for key in ("counts", "first_broken_link", "failure", "files")},
-            **{key: audit[key][:ROWS_PUBLISHED] for key in ("findings", "not_examined")},
-        },
-    }
+    failure = why_it_fails(examined, *_thresholds(inputs))
+    return {**{key: examined[key] for key in keys}, "verdict": verdict(examined), "failure": failure}
 
 
 def _thresholds(inputs: Mapping[str, Any]) -> tuple[str | None, bool]:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._core.errors import InvalidInput
 from ...module_utils._core.text import counted
 from . import site, vsan_storage
-from .common import Options, given, mappings, module_results, outcome
+from .common import Options, given, mappings
 from .kube_target import KUBERNETES_CONNECTION, refuse_repeats, target_of
 
 PORT_FORWARD = "kubectl port-forward --namespace istio-system service/istio-ingressgateway 8080:80"
@@ -25,14 +24,15 @@ def calls(inputs: Mapping[str, Any]) -> list[Options]:
 
 def result(registered: Mapping[str, Any], declared: Sequence[Mapping[str, Any]], earlier: Mapping[str, Any]) -> Options:
     """`earlier` has the results of the roles that may have planned what is missing."""
-    changes, stops, clusters = [], [], []
-    for call, done in zip(declared, module_results([registered])):
+    changes, unmet, stops, clusters = [], [], [], []
+    for call, done in zip(declared, registered.get("results", ())):
         row = {"name": call["name"], **{key: done.get(key) for key in ("api_server", "kubeflow")}}
         clusters.append({**row, **{key: done.get(key, []) for key in LISTS}})
         changes += [f"{_title(row)}: {line}" for line in done.get("changes", ())]
+        unmet += done.get("unmet", ())
         reasons = [done["msg"]] if done.get("failed") else _still_missing(done["unmet"], earlier)
         stops += [f"{_title(row)}: {reason}" for reason in reasons]
-    return {**outcome([registered]), "changes": changes, "obstacles": stops, "clusters": clusters}
+    return {"changes": changes, "unmet": unmet, "obstacles": stops, "clusters": clusters}
 
 
 def _title(cluster: Mapping[str, Any]) -> str:
@@ -49,27 +49,13 @@ def _still_missing(unmet: Sequence[Mapping[str, Any]], earlier: Mapping[str, Any
         for item in unmet
         if (item["kind"], item["name"]) not in coming and not (writes_a_file and item["kind"] == "cluster")
     ]
-    return vsan_storage.obstacles({"changes": earlier["storage"].get("changes", ()), "unmet": left})
-
-
-def declares_storage(variables: Mapping[str, bool]) -> bool:
-    """`variables` is what site_check found. Refuses a run with nothing to do, which most likely lacks its site file."""
-    has_storage = any(variables.get(f"vsan_storage_{key}") for key in ("policies", "services", "validation"))
-    if not has_storage and not variables.get("kubeflow_clusters"):
-        raise InvalidInput("Nothing is declared. Give a site file with kubeflow_clusters, as -e @kubeflow.yml.")
-    return has_storage
-
-
-def obstacles(stages: Mapping[str, Any]) -> list[str]:
-    """What a dry run of both stages misses, and the storage stage would not bring."""
-    of_storage = vsan_storage.obstacles(outcome([stages.get("storage")]))
-    return [*dict.fromkeys(of_storage), *(stages.get("kubeflow") or {}).get("obstacles", ())]
+    return vsan_storage.obstacles({**earlier["storage"], "unmet": left})
 
 
 def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
     storage, kubeflow = stages.get("storage") or {}, stages.get("kubeflow") or {}
     whole = site.summary({"storage": storage, "kubeflow": kubeflow}, check_mode)
-    stops = obstacles(stages)
+    stops = [*dict.fromkeys(vsan_storage.obstacles(storage)), *kubeflow.get("obstacles", ())]
     lines = [line for cluster in kubeflow.get("clusters", ()) for line in _cluster_lines(cluster, check_mode)]
     return {
         **whole,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._core.text import counted, listing, near_names
+from ...module_utils._core.text import counted, listing, near_names, tidy
 from ...module_utils._tkg.catalog import is_class_of_policy
 from ...module_utils._vcenter.device import VIRTUAL_FUNCTIONS, is_virtual_function_of
 from .common import Options
@@ -19,7 +19,7 @@ def unexplained(stages: Mapping[str, Any]) -> list[str]:
         stages.get(key) or {} for key in ("hosts", "classes", "namespaces", "clusters")
     )
     coming = {("vm_class", item["name"]) for item in classes.get("vm_classes", ())}
-    coming |= {("library", item["name"]) for item in namespaces.get("libraries", ())}
+    coming |= {("library", tidy(item["name"])) for item in namespaces.get("libraries", ())}
     coming |= {("namespace", item["name"]) for item in namespaces.get("namespaces", ())}
     hosts_will_change = bool(hosts.get("changes") or hosts.get("pending"))
     for item in hosts.get("passthrough_devices", ()) if hosts_will_change else ():
@@ -29,7 +29,8 @@ def unexplained(stages: Mapping[str, Any]) -> list[str]:
     messages = [
         item["message"]
         for item in (*classes.get("unmet", ()), *namespaces.get("unmet", ()))
-        if (item["kind"], item["name"]) not in coming and not (item["kind"] == "vgpu" and hosts.get("prepares_vgpu"))
+        if not {(item["kind"], item["name"]), (item["kind"], tidy(item["name"]))} & coming
+        and not (item["kind"] == "vgpu" and hosts.get("prepares_vgpu"))
     ]
     gpus = {("gpu", item["name"]) for item in classes.get("vm_classes", ()) if has_gpu(item)}
     still_unmet = [

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._tkg.catalog import is_class_of_policy
 from .common import Options, given, mapping, named_items, scope_of
-
-BINDING = re.compile(r"Namespace \S+: bind storage policy (.+)")
 
 
 def calls(inputs: Mapping[str, Any]) -> Options:
@@ -30,10 +27,10 @@ def calls(inputs: Mapping[str, Any]) -> Options:
 
 
 def obstacles(result: Mapping[str, Any]) -> list[str]:
-    """What a rehearsal misses, and the run proper would not bring. Binding a policy brings its storage class."""
-    bound = [found[1] for found in map(BINDING.fullmatch, result["changes"]) if found]
+    """What a preflight misses, and the real run would not bring. Binding a policy brings its storage class."""
+    bound = result.get("policies_bound", ())
     return [
         item["message"]
-        for item in result["unmet"]
+        for item in result.get("unmet", ())
         if not (item["kind"] == "storage_class" and any(is_class_of_policy(item["name"], name) for name in bound))
     ]

@@ -8,13 +8,11 @@
         roles: gpu_audit
       register: __gpu_audit_checked
 
-    - name: Let one host act for all that declare the same
+    - name: Examine and report, on one host for all that declare the same
       ansible.builtin.include_tasks:
-        file: audit.yml
+        file: apply.yml
         apply:
           delegate_to: localhost
           connection: local
           become: false
-      when: >-
-        inventory_hostname
-        | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__gpu_audit_checked')
+      when: lookup('gpuops.vsphere.first_host_with', '__gpu_audit_checked.fingerprint')

@@ -8,13 +8,27 @@
         roles: gpu_namespace
       register: __gpu_namespace_checked
 
-    - name: Let one host act for all that declare the same
+    - name: Check every namespace before changing the library
       ansible.builtin.include_tasks:
-        file: converge.yml
+        file: preflight.yml
         apply:
           delegate_to: localhost
           connection: local
           become: false
-      when: >-
-        inventory_hostname
-        | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__gpu_namespace_checked')
+          check_mode: true
+          diff: false
+          vars:
+            __gpuops_preflight: true
+      when:
+        - lookup('gpuops.vsphere.first_host_with', '__gpu_namespace_checked.fingerprint')
+        - not __gpu_namespace_checked.check_mode
+        - __gpu_namespace_has_library
+
+    - name: Apply the library and the namespaces, on one host for all that declare the same
+      ansible.builtin.include_tasks:
+        file: apply.yml
+        apply:
+          delegate_to: localhost
+          connection: local
+          become: false
+      when: lookup('gpuops.vsphere.first_host_with', '__gpu_namespace_checked.fingerprint')

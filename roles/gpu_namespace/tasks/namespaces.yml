@@ -1,25 +1,30 @@
 ---
 - name: Subscribe the Supervisor to Kubernetes releases
   gpuops.vsphere.supervisor_library:
-    name: "{{ __gpu_namespace_calls.library.name }}"
   vars:
-    __gpuops_options: "{{ __gpu_namespace_calls.library }}"
-  when: __gpu_namespace_calls.library is not none
+    __gpuops_options:
+      - "{{ __gpu_namespace_scope }}"
+      - "{{ gpu_namespace_library }}"
+  when: __gpu_namespace_has_library
   register: __gpu_namespace_subscribed
 
 - name: Bind VM classes, storage and access to each namespace
   gpuops.vsphere.supervisor_namespace:
-    name: "{{ gpu_namespace_item.name }}"
   vars:
-    __gpuops_options: "{{ gpu_namespace_item }}"
-  loop: "{{ __gpu_namespace_calls.namespaces }}"
-  loop_control:
-    loop_var: gpu_namespace_item
-    label: "{{ gpu_namespace_item.name }}"
-  register: __gpu_namespace_written
+    __gpuops_options:
+      - "{{ __gpu_namespace_scope }}"
+      - items: "{{ gpu_namespace_namespaces or [] }}"
+  register: __gpu_namespace_declared
 
 - name: Note the result
   ansible.builtin.set_fact:
-    gpu_namespace_result: >-
-      {{ [__gpu_namespace_subscribed, __gpu_namespace_written]
-      | gpuops.vsphere.role_logic('common.outcome', libraries='library', namespaces='namespace') }}
+    gpu_namespace_result:
+      changes: "{{ __gpu_namespace_changes }}"
+      unmet: "{{ __gpu_namespace_unmet }}"
+      libraries: "{{ [__gpu_namespace_subscribed.library | default(none)] | select | list }}"
+      namespaces: "{{ __gpu_namespace_declared.namespaces }}"
+    __gpuops_namespaces_converged: >-
+      {{ not (__gpu_namespace_changes or __gpu_namespace_unmet or __gpu_namespace_declared.pending) }}
+  vars:
+    __gpu_namespace_changes: "{{ __gpu_namespace_subscribed.changes | default([]) + __gpu_namespace_declared.changes }}"
+    __gpu_namespace_unmet: "{{ __gpu_namespace_subscribed.unmet | default([]) + __gpu_namespace_declared.unmet }}"

@@ -1,12 +1,12 @@
 ---
-__gpu_namespace_inputs:
+__gpu_namespace_scope:
   datacenter: "{{ gpu_namespace_datacenter }}"
   cluster: "{{ gpu_namespace_cluster }}"
-  library: "{{ gpu_namespace_library }}"
-  items: "{{ gpu_namespace_namespaces }}"
-  verify_access: "{{ gpu_namespace_verify_access }}"
-__gpu_namespace_calls: "{{ __gpu_namespace_inputs | gpuops.vsphere.role_logic('clusters.namespace_calls') }}"
-# ansible_check_mode does not know of the keyword check_mode.
-__gpu_namespace_check_mode: >-
-  {{ ansible_check_mode if __gpuops_site_rehearses | default(false)
-  else __gpu_namespace_checked.check_mode | default(ansible_check_mode) }}
+# Before ansible-core 2.19, a secret that is not given makes the whole variable undefined. The task then says so.
+__gpu_namespace_has_library: "{{ gpu_namespace_library | default(true) is truthy }}"
+__gpu_namespace_verifies: >-
+  {{ gpu_namespace_verify_access | string | trim | lower not in ['false', 'no', 'off', 'n', 'f', '0'] }}
+# With these, an item may name a vCenter or a Supervisor of its own, where its access then has to be proved.
+__gpu_namespace_login_keys: [
+  hostname, port, username, user, admin, password, pass, pwd, validate_certs, ca_path, proxy_host, proxy_port,
+  datacenter, datacenter_name, cluster, cluster_name]

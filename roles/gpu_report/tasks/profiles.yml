@@ -1,13 +1,12 @@
 ---
-- name: Declare each DirectPath Profile
+- name: Declare the DirectPath Profiles, if this vCenter has them
   gpuops.vsphere.dpp:
-    name: "{{ gpu_report_item.name }}"
   vars:
-    __gpuops_options: "{{ gpu_report_item }}"
-  loop: "{{ __gpu_report_calls.profiles }}"
-  loop_control:
-    loop_var: gpu_report_item
-    label: "{{ gpu_report_item.name }}"
+    __gpuops_options:
+      - datacenter: "{{ gpu_report_datacenter }}"
+        cluster: "{{ gpu_report_cluster }}"
+        items: "{{ gpu_report_profiles }}"
+  when: gpu_report_profiles is truthy
   register: __gpu_report_declared
   failed_when:
     - __gpu_report_declared is failed

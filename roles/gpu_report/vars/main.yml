@@ -1,12 +1,10 @@
 ---
-__gpu_report_inputs:
+__gpu_report_options:
   datacenter: "{{ gpu_report_datacenter }}"
   cluster: "{{ gpu_report_cluster }}"
-  profiles: "{{ gpu_report_profiles }}"
   dest: "{{ gpu_report_dest }}"
   formats: "{{ gpu_report_formats }}"
   name: "{{ gpu_report_name }}"
   per_host: "{{ gpu_report_per_host }}"
   vgpu_profiles: "{{ gpu_report_vgpu_profiles }}"
   driver_packages: "{{ gpu_report_driver_packages }}"
-__gpu_report_calls: "{{ __gpu_report_inputs | gpuops.vsphere.role_logic('gpu_report.calls') }}"

@@ -1,16 +1,18 @@
 ---
 - name: Give each VM class its vGPUs and DirectPath devices
   gpuops.vsphere.vm_class_pci:
-    name: "{{ gpu_vm_class_item.name }}"
   vars:
-    __gpuops_options: "{{ gpu_vm_class_item }}"
-  loop: "{{ __gpu_vm_class_calls }}"
-  loop_control:
-    loop_var: gpu_vm_class_item
-    label: "{{ gpu_vm_class_item.name }}"
-  register: __gpu_vm_class_written
+    __gpuops_options:
+      - datacenter: "{{ gpu_vm_class_datacenter }}"
+        cluster: "{{ gpu_vm_class_cluster }}"
+        items: "{{ gpu_vm_class_classes or [] }}"
+  register: __gpu_vm_class_declared
 
 - name: Note the result
   ansible.builtin.set_fact:
-    gpu_vm_class_result: >-
-      {{ [__gpu_vm_class_written] | gpuops.vsphere.role_logic('common.outcome', vm_classes='vm_class') }}
+    gpu_vm_class_result:
+      changes: "{{ __gpu_vm_class_declared.changes }}"
+      unmet: "{{ __gpu_vm_class_declared.unmet }}"
+      vm_classes: "{{ __gpu_vm_class_declared.vm_classes }}"
+    __gpuops_classes_converged: >-
+      {{ not (__gpu_vm_class_declared.changes or __gpu_vm_class_declared.unmet or __gpu_vm_class_declared.pending) }}

@@ -8,13 +8,11 @@
         roles: gpu_vm_class
       register: __gpu_vm_class_checked
 
-    - name: Let one host act for all that declare the same
+    - name: Apply the classes, on one host for all that declare the same
       ansible.builtin.include_tasks:
-        file: converge.yml
+        file: apply.yml
         apply:
           delegate_to: localhost
           connection: local
           become: false
-      when: >-
-        inventory_hostname
-        | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__gpu_vm_class_checked')
+      when: lookup('gpuops.vsphere.first_host_with', '__gpu_vm_class_checked.fingerprint')

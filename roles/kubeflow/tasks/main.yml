@@ -8,13 +8,11 @@
         roles: kubeflow
       register: __kubeflow_checked
 
-    - name: Let one host act for all that declare the same
+    - name: Apply Kubeflow, on one host for all that declare the same
       ansible.builtin.include_tasks:
-        file: converge.yml
+        file: apply.yml
         apply:
           delegate_to: localhost
           connection: local
           become: false
-      when: >-
-        inventory_hostname
-        | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__kubeflow_checked')
+      when: lookup('gpuops.vsphere.first_host_with', '__kubeflow_checked.fingerprint')

@@ -12,9 +12,7 @@
 
     - name: Configure each appliance once
       ansible.builtin.include_tasks: configure.yml
-      when: >-
-        inventory_hostname
-        | gpuops.vsphere.role_logic('common.is_first_with', ansible_play_batch, hostvars, '__vcenter_mob_host')
+      when: lookup('gpuops.vsphere.first_host_with', '__vcenter_mob_host')
   always:
     - name: Forget the appliance, in case the role runs again on other hosts
       ansible.builtin.set_fact:

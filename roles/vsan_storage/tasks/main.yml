@@ -8,13 +8,27 @@
         roles: vsan_storage
       register: __vsan_storage_checked
 
-    - name: Let one host act for all that declare the same
+    - name: Check every policy, the services and the cluster before changing any
       ansible.builtin.include_tasks:
-        file: converge.yml
+        file: preflight.yml
         apply:
           delegate_to: localhost
           connection: local
           become: false
-      when: >-
-        inventory_hostname
-        | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__vsan_storage_checked')
+          check_mode: true
+          diff: false
+          vars:
+            __gpuops_preflight: true
+      when:
+        - lookup('gpuops.vsphere.first_host_with', '__vsan_storage_checked.fingerprint')
+        - not __vsan_storage_checked.check_mode
+        - __vsan_storage_calls['count'] > 1
+
+    - name: Apply the policies and the services, on one host for all that declare the same
+      ansible.builtin.include_tasks:
+        file: apply.yml
+        apply:
+          delegate_to: localhost
+          connection: local
+          become: false
+      when: lookup('gpuops.vsphere.first_host_with', '__vsan_storage_checked.fingerprint')

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import gpu_report, shifts
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import shifts
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file import shapes
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.spelling import (
     blank_targets,
@@ -90,7 +90,6 @@ def test_the_keys_that_a_role_parses_itself_are_the_roles():
     shift = SHAPES["gpu_shift_shifts"]["values"]["options"]
     assert set(shift["vm_pools"]["options"]) == set(shifts.VM_POOL_KEYS)
     assert set(shift["node_pools"]["options"]) == set(shifts.NODE_POOL_KEYS)
-    assert set(SHAPES["gpu_report_profiles"]["options"]) == set(gpu_report.PROFILE_KEYS)
 
 
 @pytest.mark.parametrize(

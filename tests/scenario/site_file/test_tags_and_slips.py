@@ -29,7 +29,7 @@ def test_tags_select_the_stages_of_site(tmp_path):
         vcenter.clear_log()
         env = {**vcenter.env, "VMWARE_VALIDATE_CERTS": "false", "VMWARE_CA_PATH": ""}
         output = run_playbook("site", tmp_path, env, "--tags", "classes", variables=SITE)
-        # The rehearsal found nothing to do, so it is all that ran, and its warning is not lost.
+        # The preflight found nothing to do, so it is all that ran, and its warning is not lost.
         assert (output.count("Give each VM class"), "esxi_gpu :" in output, vcenter.writes) == (1, False, [])
         assert "VMWARE_VALIDATE_CERTS is false" in output
 

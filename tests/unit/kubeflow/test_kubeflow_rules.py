@@ -287,12 +287,10 @@ def test_a_copy_of_our_object_is_not_ours():
     assert not is_ours({**ours, "metadata": {**ours["metadata"], "name": "copy"}})
 
 
-def test_the_role_refuses_one_cluster_twice_and_a_file_with_nothing():
+def test_the_role_refuses_one_cluster_twice():
     items = [{"supervisor": {"namespace": "ml", "workload_cluster": "a", "cluster": name}} for name in (None, "GPU")]
     with pytest.raises(InvalidInput, match="declares 'a' twice"):
         role.calls({"cluster": "GPU", "items": items})
-    with pytest.raises(InvalidInput, match="Nothing is declared"):
-        role.declares_storage({"vsan_storage_cluster": True, "kubeflow_clusters": False})
 
 
 def test_a_plan_lists_the_images_to_copy_and_what_would_stop_it():
@@ -301,7 +299,7 @@ def test_a_plan_lists_the_images_to_copy_and_what_would_stop_it():
     done = {"kubeflow": about, "unmet": unmet, "images": [{"source": "gcr.io/p:1", "image": "r.io/p:1"}]}
 
     def summary(*planned):
-        result = role.result(done, [{"name": "a"}], {"storage": {}, "clusters": {"clusters": planned}})
+        result = role.result({"results": [done]}, [{"name": "a"}], {"storage": {}, "clusters": {"clusters": planned}})
         return role.summary({"kubeflow": result}, check_mode=True)
 
     assert summary()["lines"][-3:] == [

@@ -94,6 +94,5 @@ def test_the_appliance_comes_over_https():
 def test_a_rehearsal_excuses_a_missing_class_only_if_its_policy_gets_bound():
     missing = [("storage_class", "shared-data"), ("storage_class", "shraed-data"), ("cluster", "a")]
     unmet = [{"kind": kind, "name": name, "message": name} for kind, name in missing]
-    binding = vsan_policy.describe_binding(vsan_policy.parse_request({"name": "Shared data"}), "ml")
-    assert vsan_storage.obstacles({"changes": [binding], "unmet": unmet}) == ["shraed-data", "a"]
-    assert vsan_storage.obstacles({"changes": [], "unmet": unmet}) == ["shared-data", "shraed-data", "a"]
+    assert vsan_storage.obstacles({"policies_bound": ["Shared data"], "unmet": unmet}) == ["shraed-data", "a"]
+    assert vsan_storage.obstacles({"policies_bound": [], "unmet": unmet}) == ["shared-data", "shraed-data", "a"]

@@ -1,8 +1,8 @@
 ---
 - name: Go through the policies and the services
-  ansible.builtin.import_tasks: storage.yml
+  ansible.builtin.import_tasks: apply.yml
 
-- name: Stop if something is missing
+- name: Stop if something is missing that binding a policy would not bring
   ansible.builtin.fail:
     msg: "Nothing was changed. {{ __vsan_storage_obstacles | join(' ') }}"
   vars:

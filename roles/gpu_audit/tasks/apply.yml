@@ -1,17 +1,25 @@
 ---
+# The module is told to expect whatever the variables of the other roles declare.
 - name: Examine the chain from the hosts to the notebooks
   gpuops.vsphere.gpu_audit:
   vars:
     __gpuops_options: "{{ __gpu_audit_inputs | gpuops.vsphere.role_logic('gpu_audit.call', __gpu_audit_site) }}"
   register: __gpu_audit_examined
 
-- name: Note the result
+- name: Note the result, and whether it counts as a failure
   ansible.builtin.set_fact:
     gpu_audit_result: "{{ __gpu_audit_inputs | gpuops.vsphere.role_logic('gpu_audit.result', __gpu_audit_examined) }}"
 
 - name: Show the findings
   ansible.builtin.debug:
-    msg: "{{ __gpu_audit_examined.lines | gpuops.vsphere.role_logic('tables.shown') }}"
+    # Ansible's YAML output folds the long items of a list, and its JSON output cannot show a line break.
+    msg: >-
+      {{ __gpu_audit_lines | join(__gpu_audit_newline)
+      if lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') == 'yaml'
+      else __gpu_audit_lines }}
+  vars:
+    __gpu_audit_newline: "\n"
+    __gpu_audit_lines: "{{ __gpu_audit_examined.lines }}"
 
 - name: Fail on what was found
   ansible.builtin.fail:

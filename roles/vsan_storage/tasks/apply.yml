@@ -5,7 +5,7 @@
     name: "{{ __gpuops_options.name }}"
   vars:
     __gpuops_options: "{{ __vsan_storage_calls.policies[vsan_storage_item] }}"
-  loop: "{{ __vsan_storage_calls.policies | gpuops.vsphere.role_logic('common.positions') }}"
+  loop: "{{ range(__vsan_storage_calls.policies | length) | list }}"
   loop_control:
     loop_var: vsan_storage_item
     label: "{{ __gpuops_options.name }}"
@@ -27,6 +27,16 @@
 
 - name: Note the result
   ansible.builtin.set_fact:
-    vsan_storage_result: >-
-      {{ [__vsan_storage_policies, __vsan_storage_services, __vsan_storage_validated]
-      | gpuops.vsphere.role_logic('common.outcome', policies='policy', clusters='vsan', volumes='volume') }}
+    vsan_storage_result:
+      changes: "{{ __vsan_storage_done | map(attribute='changes') | flatten }}"
+      unmet: "{{ __vsan_storage_done | selectattr('unmet', 'defined') | map(attribute='unmet') | flatten }}"
+      policies: "{{ __vsan_storage_each | map(attribute='policy') | select | list }}"
+      policies_bound: >-
+        {{ __vsan_storage_each | selectattr('namespaces_bound') | map(attribute='policy.name') | list }}
+      clusters: "{{ [__vsan_storage_services.vsan | default(none)] | flatten }}"
+      volumes: "{{ [__vsan_storage_validated.volume | default(none)] | flatten }}"
+  vars:
+    __vsan_storage_each: "{{ __vsan_storage_policies.results | default([]) }}"
+    __vsan_storage_done: >-
+      {{ (__vsan_storage_each + [__vsan_storage_services, __vsan_storage_validated])
+      | reject('skipped') | list }}

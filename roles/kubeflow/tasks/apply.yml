@@ -4,7 +4,7 @@
   gpuops.vsphere.kubeflow:
   vars:
     __gpuops_options: "{{ __kubeflow_calls[kubeflow_index].options }}"
-  loop: "{{ __kubeflow_calls | gpuops.vsphere.role_logic('common.positions') }}"
+  loop: "{{ range(__kubeflow_calls | length) | list }}"
   loop_control:
     loop_var: kubeflow_index
     label: "{{ __kubeflow_calls[kubeflow_index].name }}"
@@ -12,7 +12,7 @@
   # A plan goes on to list the other clusters, and fails after that.
   ignore_errors: "{{ __kubeflow_checked.check_mode | default(false) }}"
 
-- name: Note the result
+- name: Note the result, with the obstacles that no earlier role would remove
   ansible.builtin.set_fact:
     kubeflow_result: >-
       {{ __kubeflow_declared | gpuops.vsphere.role_logic('kubeflow.result', __kubeflow_calls, __kubeflow_earlier) }}

@@ -2,7 +2,7 @@
 - name: Check vSAN
   ansible.builtin.include_role:
     name: gpuops.vsphere.vsan_storage
-    tasks_from: rehearse
+    tasks_from: preflight
     apply:
       tags: [storage]
   tags: [storage]
@@ -15,11 +15,9 @@
     - name: Go through the clusters
       ansible.builtin.include_role:
         name: gpuops.vsphere.kubeflow
-        tasks_from: converge
+        tasks_from: apply
 
-    - name: Stop, since something is missing that vSAN would not bring
+    - name: Stop if something is missing that vSAN would not bring
       ansible.builtin.fail:
-        msg: "Nothing was changed. {{ __gpuops_obstacles | join(' ') }}"
-      vars:
-        __gpuops_obstacles: "{{ __gpuops_results | gpuops.vsphere.role_logic('kubeflow.obstacles') }}"
-      when: __gpuops_obstacles | length > 0
+        msg: "Nothing was changed. {{ kubeflow_result.obstacles | join(' ') }}"
+      when: kubeflow_result.obstacles | length > 0

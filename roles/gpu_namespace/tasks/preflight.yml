@@ -1,0 +1,13 @@
+---
+- name: Check the library and the namespaces
+  ansible.builtin.import_tasks: namespaces.yml
+
+# The playbook site judges this itself, since an earlier stage may create what is missing.
+- name: Stop if something is missing that the library would not bring
+  ansible.builtin.fail:
+    msg: "{{ __gpu_namespace_missing | join(' ') }}"
+  vars:
+    __gpu_namespace_missing: "{{ {'namespaces': gpu_namespace_result} | gpuops.vsphere.role_logic('site.unexplained') }}"
+  when:
+    - not __gpuops_in_site | default(false)
+    - __gpu_namespace_missing | length > 0

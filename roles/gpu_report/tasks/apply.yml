@@ -1,0 +1,11 @@
+---
+- name: Change the profiles
+  ansible.builtin.import_tasks: profiles.yml
+
+- name: List the changes
+  ansible.builtin.debug:
+    msg: "{{ __gpu_report_declared.changes }}"
+  when: __gpu_report_declared is changed
+
+- name: Report
+  ansible.builtin.import_tasks: verify.yml

@@ -1,0 +1,30 @@
+---
+- name: Read the capacity and write the report
+  gpuops.vsphere.gpu_capacity_report:
+  vars:
+    __gpuops_options:
+      - "{{ __gpu_report_options }}"
+  register: __gpu_report_written
+
+- name: Note the result
+  ansible.builtin.set_fact:
+    gpu_report_result:
+      changes: "{{ __gpu_report_declared.changes | default([]) + __gpu_report_written.changes }}"
+      unmet: []
+      profiles: "{{ __gpu_report_declared.profiles | default([]) }}"
+      capacity: "{{ __gpu_report_written.capacity }}"
+      files: "{{ __gpu_report_written.files }}"
+
+- name: Show the GPU capacity
+  ansible.builtin.debug:
+    # Ansible's YAML output folds the long items of a list, and its JSON output cannot show a line break.
+    msg: >-
+      {{ __gpu_report_lines | join(__gpu_report_newline)
+      if lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') == 'yaml'
+      else __gpu_report_lines }}
+  vars:
+    __gpu_report_newline: "\n"
+    __gpu_report_lines: >-
+      {{ __gpu_report_written.table
+      + (['gpu_report_profiles is left aside, and the figures are estimated. ' ~ __gpu_report_declared.msg]
+      if __gpu_report_declared.error_code is defined else []) }}
