@@ -73,6 +73,66 @@ options:
     description: Also list each GPU in RV(gpus). It costs no further request.
     type: bool
     default: false
+  new_nodes:
+    description:
+      - Tell in RV(fit) whether the hosts have the vGPU slots and DirectPath devices for nodes of workload clusters.
+      - The rows are then those for the nodes' devices, on the clusters and hosts of the namespace's Supervisor, with
+        RV(gpus). It excludes O(esxi_hostname) and the options that select profiles.
+      - A read that fails does not fail the task. RV(fit.fits) is then null.
+    type: dict
+    version_added: 0.3.0
+    suboptions:
+      namespace:
+        description: The vSphere Namespace of the nodes. If it does not exist yet, the hosts of O(cluster) count.
+        type: str
+        required: true
+      node_changes:
+        description: The pools that gain, lose or replace nodes, as M(gpuops.vsphere.tkg_cluster) returns them.
+        type: list
+        elements: dict
+        required: true
+        suboptions:
+          pool:
+            description: The name of the pool.
+            type: str
+            required: true
+          vm_class:
+            description: The VM class of its nodes. Required unless O(new_nodes.node_changes[].nodes=0).
+            type: str
+          vm_class_before:
+            description: The VM class that they have now. By default the same.
+            type: str
+          nodes:
+            description: How many nodes it will have.
+            type: int
+            required: true
+          nodes_before:
+            description: How many it has now.
+            type: int
+            default: 0
+          replaced:
+            description: Whether its nodes are replaced.
+            type: bool
+            default: false
+          needs_spare_node:
+            description: Whether a new node has to start before an old one goes.
+            type: bool
+            default: false
+          zone:
+            description: The vSphere Zone of its nodes. Without one, every zone counts.
+            type: str
+          os:
+            description: Ignored.
+            type: str
+          starts_nodes:
+            description: Ignored.
+            type: bool
+      planned_vm_classes:
+        description:
+          - VM classes that count instead of those in vCenter, as M(gpuops.vsphere.vm_class_pci) returns them in check
+            mode. Only C(name), C(vgpus) and C(directpath_devices) are read.
+        type: list
+        elements: dict
 notes:
   - Needs only the Read-only role (C(System.View) and C(System.Read)), on the hosts in scope and on all their VMs.
   - Sends one capacity query for each cluster or host that has rows, however many profiles there are.
@@ -103,6 +163,15 @@ EXAMPLES = r"""
     vgpu_profiles: nvidia_l4-12c
     query: "[0].remaining_if_host_fails"
   register: headroom
+
+- name: Ask whether two more nodes of a VM class would get their GPUs
+  gpuops.vsphere.dpp_capacity:
+    new_nodes:
+      namespace: ml
+      node_changes:
+        - {pool: gpu, vm_class: l4-12c, nodes_before: 2, nodes: 4}
+  register: answer
+  failed_when: answer.fit.fits is false
 """
 
 RETURN = r"""
@@ -203,11 +272,30 @@ gpus:
       stranded_gb: 0
       locked_to_size_gb: 3
       problem: null
+fit:
+  description: The answer to O(new_nodes), or null without it.
+  returned: success
+  type: dict
+  version_added: 0.3.0
+  contains:
+    fits:
+      description: Whether the nodes fit together, or null if that is not known.
+      type: bool
+    reason:
+      description: What is lacking or not known, or null if they fit.
+      type: str
+    gpu_classes:
+      description: Those of the nodes' VM classes that have an NVIDIA GPU.
+      type: list
+      elements: str
 query_result:
   description: The answer to O(query), or null without one.
   returned: success
   type: raw
 """
+
+from collections.abc import Mapping
+from typing import Any
 
 from ..module_utils._capacity import rows as capacity
 from ..module_utils._capacity.dpp import parse_selection
@@ -216,26 +304,53 @@ from ..module_utils._capacity.io.dpp import read_profiles
 from ..module_utils._capacity.usage import gpu_rows
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
+from ..module_utils._tkg.io.slots import plan_fit
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import host_spec
 from ..module_utils._vcenter.io.session import open_vcenter
+from ..module_utils._vcenter.io.vcenter import VCenter
+
+NODE_CHANGE = {
+    "pool": {"type": "str", "required": True},
+    "vm_class": {"type": "str"},
+    "vm_class_before": {"type": "str"},
+    "nodes": {"type": "int", "required": True},
+    "nodes_before": {"type": "int", "default": 0},
+    "replaced": {"type": "bool", "default": False},
+    "needs_spare_node": {"type": "bool", "default": False},
+    "zone": {"type": "str"},
+    "os": {"type": "str"},
+    "starts_nodes": {"type": "bool"},
+}
+NEW_NODES = {
+    "namespace": {"type": "str", "required": True},
+    "node_changes": {"type": "list", "elements": "dict", "required": True, "options": NODE_CHANGE},
+    "planned_vm_classes": {"type": "list", "elements": "dict"},
+}
+SELECTORS = ("esxi_hostname", "names", "ids", "vgpu_profiles", "directpath_devices")
 
 
 def make_plan(task: Task) -> Plan:
-    scope, selection, source = parse_scope(task.params), parse_selection(task.params), task.params["source"]
-    devices = capacity.parse_devices(task.params["directpath_devices"])
-    vcenter = open_vcenter(task)
+    if task.params["new_nodes"] is None:
+        return read_figures(open_vcenter(task), task.params)
+    return plan_fit(task, read_figures)
+
+
+def read_figures(vcenter: VCenter, params: Mapping[str, Any]) -> Plan:
+    scope, selection, source = parse_scope(params), parse_selection(params), params["source"]
+    devices = capacity.parse_devices(params["directpath_devices"])
     needs_profiles = selection.names or selection.ids or source == capacity.VCENTER
     profiles = (read_profiles if needs_profiles else read_profiles_if_any)(vcenter.soap)
-    targets = capacity.targets(vcenter.inventory, scope, task.params["per_host"])
+    targets = capacity.targets(vcenter.inventory, scope, params["per_host"])
     loads = read_loads(vcenter.soap, hosts_behind(vcenter.inventory, targets))
     hosts = [load.host for load in loads]
     subjects = capacity.select_subjects(selection, profiles, hosts, str(scope), devices)
     table = read_capacity(vcenter, subjects, targets, source, loads)
     rows = [capacity.row(target, *pair) for target in targets for pair in zip(subjects, table[target])]
     in_scope = set(vcenter.inventory.hosts(scope))
-    gpus = gpu_rows(load for load in loads if load.host.ref in in_scope) if task.params["gpus"] else None
-    return Plan({"capacity": rows, "gpus": gpus}, warnings=capacity.warnings(hosts, subjects, str(scope), rows))
+    gpus = gpu_rows(load for load in loads if load.host.ref in in_scope) if params["gpus"] else None
+    warnings = capacity.warnings(hosts, subjects, str(scope), rows)
+    return Plan({"capacity": rows, "gpus": gpus, "fit": None}, warnings=warnings)
 
 
 def main() -> None:
@@ -247,8 +362,9 @@ def main() -> None:
         per_host={"type": "bool", "default": False},
         source={"type": "str", "choices": ["auto", "vcenter", "estimate"], "default": "auto"},
         gpus={"type": "bool", "default": False},
+        new_nodes={"type": "dict", "options": NEW_NODES},
     )
-    run(spec, make_plan, query_key="capacity")
+    run(spec, make_plan, query_key="capacity", mutually_exclusive=[("new_nodes", option) for option in SELECTORS])
 
 
 if __name__ == "__main__":

@@ -294,13 +294,15 @@ cluster:
 node_changes:
   description:
     - The pools that gain, lose or replace nodes in this run, by name. Empty with O(state=absent).
-    - C(needs_spare_node) says that a new node has to start before an old one goes.
+    - C(starts_nodes) says that the pool grows or is replaced. C(needs_spare_node) says that a new node has to
+      start before an old one goes.
+    - O(gpuops.vsphere.dpp_capacity#module:new_nodes) tells whether the hosts have the GPUs for them.
   returned: success
   type: list
   elements: dict
   sample:
     - {pool: gpu, vm_class_before: l4-12c, vm_class: l4-12c, os: ubuntu, zone: null, nodes_before: 2, nodes: 3,
-       replaced: false, needs_spare_node: false}
+       replaced: false, starts_nodes: true, needs_spare_node: false}
 unmet:
   description: Missing prerequisites that another module could create. Outside check mode they fail the task.
   returned: success, and on failure because of them

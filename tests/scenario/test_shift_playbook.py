@@ -113,6 +113,7 @@ def test_the_example_scales_a_node_pool(shift, make_lab, ready_fleet):
     too_many = {"namespace": "ml", "workload_cluster": "training", "name": "gpu", "replicas": 9, "timeout": 30}
     output = shift(lab, "rush", {"gpu_shift_shifts": {"rush": {"node_pools": [too_many]}}}, fails=True)[0]
     assert "The nodes need 8 more slots of vGPU nvidia_l4-12c" in output
+    assert "Set gpu_shift_check_slots to warn" in output
     assert (lab.vcenter.writes, lab.supervisor.writes) == ([], [])
 
     # A node pool whose class was unbound stops the shift before it stops a VM.

@@ -170,6 +170,7 @@ def node_changes(change: ClusterChange, observed: Observed | None, catalog: Cata
                     "nodes_before": before,
                     "nodes": after,
                     "replaced": replaced,
+                    "starts_nodes": replaced or after > before,
                     # A rollout gets on with one spare node, whatever its surge, and with none if a node may be missing.
                     "needs_spare_node": bool(new and replaced and new.max_unavailable in (None, 0, "0%")),
                 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ansible import constants
@@ -13,11 +13,13 @@ from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS, boolean, listing
 from ...module_utils._tkg_standalone.cluster import PLATFORMS
 from .._sealing import sealed
 from .._site_file.shapes import keys_of, module_options
-from .common import Options, fingerprint, given, mapping, mappings, module_results, named_items, outcome, scope_of
+from .common import Options, fingerprint, given, mapping, mappings, named_items, scope_of
 from .gpu_stack import network_options
 from .kube_target import KUBERNETES_CONNECTION, refuse_repeats, target_of
 
 SUPERVISOR = "supervisor"
+SLOT_CHECK_MODES = ("fail", "warn", "skip")
+SCOPE_ALIASES = {"cluster_name": "cluster", "datacenter_name": "datacenter"}
 STACK_MODULES = ("network_operator", "operator", "validation")
 # What tells a cluster from any other, on a Supervisor or on standalone TKG.
 IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluster", "config_file", "config")
@@ -52,9 +54,10 @@ def _login_of(item: Mapping[str, Any]) -> Options:
     return given({key: value for key, value in item.items() if key in accepted})
 
 
-def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
+def tkg_clusters(inputs: Mapping[str, Any], check_slots: object = "fail", host: str = "localhost") -> list[Options]:
     """For each declared cluster, the options of its modules and of the role gpu_operator."""
     variable, clusters = "tkg_gpu_cluster_clusters", {}
+    mode = slot_check_mode(check_slots, "tkg_gpu_cluster_check_slots")
     for index, item in enumerate(mappings(inputs["items"], variable)):
         where = f"{variable}[{index}]"
         item["name"] = one_name(item.get("name"), f"{where}.name")
@@ -66,12 +69,12 @@ def tkg_clusters(inputs: Mapping[str, Any]) -> list[Options]:
         if platform == SUPERVISOR:
             calls, connection = _supervisor_calls(item, scope_of(inputs), where)
         else:
-            calls, connection = _standalone_calls(item, platform, where), {}
+            calls, connection = _standalone_calls(item, platform, _temporary_kubeconfig(host, index), where)
         key = (platform, calls["namespace"], item["name"])
         if key in clusters:
             raise InvalidInput(f"{variable} declares '{item['name']}' twice.")
         stack = {**_stack(connection, network, operator, validation, where), "name": item["name"]}
-        clusters[key] = {**calls, "name": item["name"], "platform": platform, "stack": stack}
+        clusters[key] = {**calls, "name": item["name"], "platform": platform, "check_slots": mode, "stack": stack}
     return list(clusters.values())
 
 
@@ -98,28 +101,25 @@ def _supervisor_calls(item: Options, scope: Options, where: str) -> tuple[Option
     workload = {**supervisor, "namespace": namespace, "workload_cluster": item["name"]}
     dest = item.pop("kubeconfig_dest", None)
     calls = {
-        "namespace": namespace,
+        **slot_check_target(supervisor, namespace),
+        "task_file": "supervisor_cluster.yml",
         "cluster": {**item, "supervisor": supervisor},
         "kubeconfig": {**workload, "dest": dest} if dest else None,
     }
     return calls, {"supervisor": workload}
 
 
-def _standalone_calls(item: Options, platform: str, where: str) -> Options:
+def _standalone_calls(item: Options, platform: str, kubeconfig: str, where: str) -> tuple[Options, Options]:
     if "node_pools" in item:
         raise InvalidInput(f"{where}: on {platform} the GPU nodes are declared as workers, not as node_pools.")
     namespace = item.get("namespace") or mapping(item.get("config"), f"{where}.config").get("NAMESPACE") or "default"
-    return {"namespace": one_name(namespace, f"{where}.namespace"), "cluster": {**item, "platform": platform}}
-
-
-def task_files(clusters: Iterable[Mapping[str, Any]], rehearsing: bool) -> list[str]:
-    supervised = "cluster_rehearsal.yml" if rehearsing else "cluster.yml"
-    return [supervised if calls["platform"] == SUPERVISOR else "standalone.yml" for calls in clusters]
-
-
-def carried_over(fact: Mapping[str, Any], index: int) -> Mapping[str, Any]:
-    """What the first cluster finds in a fact is left from an earlier pass."""
-    return fact if index else {}
+    calls = {
+        "namespace": one_name(namespace, f"{where}.namespace"),
+        "task_file": "standalone_cluster.yml",
+        "cluster": {**item, "platform": platform},
+        "temporary_kubeconfig": kubeconfig,
+    }
+    return calls, {"kubeconfig": kubeconfig}
 
 
 def is_settled(rehearsed: Mapping[str, Any]) -> bool:
@@ -128,37 +128,24 @@ def is_settled(rehearsed: Mapping[str, Any]) -> bool:
     return ready and not (rehearsed.get("changes") or rehearsed.get("unmet"))
 
 
-def private_kubeconfig(host: str, index: int) -> str:
+def _temporary_kubeconfig(host: str, index: int) -> str:
     """In Ansible's own folder for this run, which only the user can enter and which goes even after Ctrl-C."""
     return os.path.join(constants.DEFAULT_LOCAL_TMP, f"gpuops-{fingerprint([host, index])[:12]}.kubeconfig")
 
 
-def export_call(calls: Mapping[str, Any], cluster: Mapping[str, Any], dest: str) -> Options:
-    """Without any size or machine, so that it can change nothing but the file."""
-    kept = given({key: calls["cluster"].get(key) for key in ("name", "platform", "management_cluster", "timeout")})
-    return {**kept, "namespace": cluster["namespace"], "kubeconfig_dest": dest, "wait": False}
+def slot_check_mode(value: object, variable: str) -> str:
+    word = str(value).strip().lower()
+    if word not in SLOT_CHECK_MODES:
+        raise InvalidInput(f"{variable} must be one of {listing(SLOT_CHECK_MODES)}, not {value!r}.")
+    return word
 
 
-def standalone_stack(stack: Mapping[str, Any], cluster: Mapping[str, Any], kubeconfig: str) -> Options:
-    reached = {key: {**stack[key], "kubeconfig": kubeconfig} for key in STACK_MODULES if stack[key] is not None}
-    return with_expected_nodes({**stack, **reached}, cluster)
-
-
-def standalone_outcome(registered: Iterable[Any], so_far: Mapping[str, Any], name: str) -> Options:
-    """Modules that are given a kubeconfig call the cluster by its context or its file, and site knows it by name."""
-    result = outcome(registered, so_far, clusters="cluster", nodes="nodes")
-    earlier = len(so_far.get("unmet", ()))
-    own = [{**item, "name": name} if item["kind"] == "cluster" else item for item in result["unmet"][earlier:]]
-    return {**result, "unmet": result["unmet"][:earlier] + own}
-
-
-def changes_by_server(registered: Iterable[Any]) -> list[str]:
-    """Each change beside the Supervisor or the management cluster that takes it."""
-    return [
-        f"{result.get('management_cluster') or result.get('api_server')}: {line}"
-        for result in module_results(registered)
-        for line in result["changes"] or ["nothing to change"]
-    ]
+def slot_check_target(supervisor: Mapping[str, Any], namespace: str) -> Options:
+    """The vCenter options within `supervisor`, and a `place` that is equal for clusters sure to share their hosts."""
+    options = {SCOPE_ALIASES.get(key, key): value for key, value in supervisor.items()}
+    vcenter = given({**options, "address": None, "namespace": None, "workload_cluster": None})
+    place = fingerprint([vcenter.get("hostname"), vcenter.get("datacenter"), vcenter.get("cluster", namespace)])
+    return {"namespace": namespace, "vcenter": vcenter, "place": place}
 
 
 def cluster_to_delete(inputs: Mapping[str, Any], confirmed: object) -> Options:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils._core.documents import dig
 from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS
-from .common import Options, given, mapping, module_results, outcome
+from .common import Options, given, mapping
 
 
 def network_options(declared: object, operator: Mapping[str, Any], where: str) -> Options:
-    """Both charts come from one place, and so do their images. Leave to restart drivers is never handed on."""
+    """Both charts come from one place, and so do their images. allow_driver_restart is never shared."""
     word = str(declared).strip().lower()
     if word in FALSE_WORDS:
         return {}
@@ -27,20 +27,3 @@ def validation_options(validation: Mapping[str, Any], installed: Mapping[str, An
     """Nothing should be running on a new installation, so there a node that cannot be tested is a failure."""
     strictness = {"busy_nodes": "fail"} if installed.get("first_install") else {}
     return {**strictness, **given({"registry": dig(installed, "operator", "registry")}), **validation}
-
-
-def cluster_row(registered: Sequence[Any], name: str) -> Options:
-    """`api_server` is null for a cluster that does not exist yet."""
-    servers = (result.get("api_server") for result in module_results(registered))
-    return {"name": name, "api_server": next(filter(None, servers), None)}
-
-
-def cluster_lines(registered: Sequence[Any], name: str) -> list[str]:
-    server = cluster_row(registered, name)["api_server"]
-    changes = [line for result in module_results(registered) for line in result.get("changes", ())]
-    return [f"{name} ({server or 'not created yet'}): {line}" for line in changes or ["nothing to change"]]
-
-
-def with_cluster(registered: Sequence[Any], so_far: Mapping[str, Any], name: str) -> Options:
-    clusters = [*so_far["clusters"], cluster_row(registered, name)]
-    return {**outcome(registered, so_far, nodes="nodes"), "clusters": clusters}

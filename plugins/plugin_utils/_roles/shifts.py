@@ -21,7 +21,8 @@ from ...module_utils._core.text import (
 from ...module_utils._vcenter.inventory import parse_scope
 from ...module_utils._vms.pool import parse_request
 from . import site
-from .common import Options, given, mapping, mappings, module_results, outcome, scope_of
+from .clusters import slot_check_mode, slot_check_target
+from .common import Options, given, mapping, mappings, scope_of
 
 VARIABLE = "gpu_shift_shifts"
 VM_POOL_KEYS = (
@@ -105,10 +106,10 @@ def _node_pool(item: Options, scope: Options, where: str) -> Options:
     }
 
 
-def scalings(node_pools: Sequence[Options], looked_up: Mapping[str, Any]) -> Options:
+def scalings(node_pools: Sequence[Options], looked_up: Mapping[str, Any], check_slots: object = "fail") -> Options:
     """The node pools that shrink and those that grow. One that an interrupted run left half-way is waited for."""
     found: Options = {"shrinking": [], "growing": []}
-    for call, answer in zip(node_pools, module_results([looked_up])):
+    for call, answer in zip(node_pools, looked_up["results"]):
         options = call["options"]
         (wanted,) = options["node_pools"]
         cluster = _named(answer["clusters"], options["name"], f"cluster in the namespace '{options['namespace']}'")
@@ -120,12 +121,26 @@ def scalings(node_pools: Sequence[Options], looked_up: Mapping[str, Any]) -> Opt
             if other is not pool
         )
         if target > have or (target == have and ready < target):
-            classes = {"vm_class_before": pool["vm_class"], "vm_class": pool["vm_class"]}
-            sizes = {"nodes_before": have, "nodes": target, "replaced": False, "needs_spare_node": False}
-            found["growing"].append({**call, "node_change": {"pool": pool["name"], **classes, **sizes}})
+            change = {"pool": pool["name"], "vm_class": pool["vm_class"], "nodes_before": have, "nodes": target}
+            found["growing"].append({**call, "node_change": change})
         elif target < have or ready > target or (others_are_ready and not cluster["ready"]):
             found["shrinking"].append(call)
-    return found
+    return {**found, "slot_checks": _slot_checks(found, slot_check_mode(check_slots, "gpu_shift_check_slots"))}
+
+
+def _slot_checks(pools: Options, mode: str) -> list[Options]:
+    """One for each group of growing pools that are sure to share their hosts."""
+    # A pool that scales in without being waited for may still free its slots.
+    on_shortage = "warn" if any(pool["options"].get("wait") is False for pool in pools["shrinking"]) else mode
+    checks: dict[str, Options] = {}
+    for pool in pools["growing"] if mode != "skip" else ():
+        change, options = pool["node_change"], pool["options"]
+        if change["nodes"] > change["nodes_before"]:
+            target = slot_check_target(options["supervisor"], options["namespace"])
+            check = checks.setdefault(target["place"], {**target, "node_changes": [], "clusters": {}})
+            check["node_changes"].append(change)
+            check["clusters"][options["name"]] = None
+    return [{**check, "label": listing(check["clusters"]), "on_shortage": on_shortage} for check in checks.values()]
 
 
 def _named(items: Sequence[Options], name: str, kind: str) -> Options:
@@ -134,17 +149,6 @@ def _named(items: Sequence[Options], name: str, kind: str) -> Options:
             return item
     hint = near_names(name, (item["name"] for item in items))
     raise NotFound(f"There is no {kind} named '{name}', and a shift creates none.{hint}")
-
-
-def result(registered: Sequence[Any], name: str) -> Options:
-    """`registered` is in the order of the acts, and ends with the pools' last pass."""
-    last = outcome(registered[-1:], vms_running="vms_running", capacity="capacity")
-    return {
-        "name": name,
-        **outcome(registered, vms_started="vms_started", vms_stopped="vms_stopped"),
-        "vms_running": last["vms_running"],
-        "capacity": last["capacity"],
-    }
 
 
 def summary(shift: Mapping[str, Any], check_mode: bool) -> Options:

@@ -7,10 +7,10 @@ from typing import Any
 
 from ...module_utils._core.text import counted, listing, near_names, tidy
 from ...module_utils._tkg.catalog import is_class_of_policy
+from ...module_utils._tkg.slots import has_gpu
 from ...module_utils._vcenter.device import VIRTUAL_FUNCTIONS, is_virtual_function_of
 from .common import Options
 from .esxi_gpu_result import named_vms
-from .gpu_slots import has_gpu
 
 
 def unexplained(stages: Mapping[str, Any]) -> list[str]:

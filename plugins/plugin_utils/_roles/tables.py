@@ -11,11 +11,11 @@ from ansible.errors import AnsibleError
 from ...module_utils._report.terminal import table
 
 
-def node_table(nodes: Iterable[Mapping[str, Any]]) -> list[str]:
+def node_table(nodes: Iterable[Mapping[str, Any]]) -> str | list[str]:
     rows = (
         (node["name"], node["product"] or "?", node["gpus"], node["status"], node["detail"] or "") for node in nodes
     )
-    return table(("NODE", "GPU", "COUNT", "STATUS", "DETAIL"), rows, figures=("COUNT",))
+    return shown(table(("NODE", "GPU", "COUNT", "STATUS", "DETAIL"), rows, figures=("COUNT",)))
 
 
 def shown(lines: Sequence[str]) -> str | list[str]:

@@ -1,27 +1,51 @@
 ---
-# One cluster, described by __gpu_operator_stack. The role tkg_gpu_cluster enters here too.
+# One cluster. The role tkg_gpu_cluster enters here too.
+# Takes __gpuops_stack (the name, and each module's options or null) and __gpuops_stack_dry_run.
+# Sets __gpuops_stack_result, which has the keys of gpu_operator_result.
 
-- name: Install the operators
-  ansible.builtin.import_tasks: operators.yml
+# First, because a GPU driver with GPUDirect RDMA waits for the NIC's. Whichever operator comes second finds the
+# other's Node Feature Discovery and brings none.
+- name: Install the NVIDIA Network Operator on {{ __gpuops_stack.name }}
+  gpuops.vsphere.network_operator:
+  vars:
+    __gpuops_options: "{{ __gpuops_stack.network_operator }}"
+  when: __gpuops_stack.network_operator is not none
+  register: __gpu_operator_network
 
-- name: Prove that the GPUs work
+- name: Install the NVIDIA GPU Operator on {{ __gpuops_stack.name }}
+  gpuops.vsphere.gpu_operator:
+  vars:
+    __gpuops_options: "{{ __gpuops_stack.operator }}"
+  when: __gpuops_stack.operator is not none
+  register: __gpu_operator_installed
+
+- name: Validate the GPU nodes
   block:
     # A dry run does not judge an operator that it would have changed first.
-    - name: Run CUDA VectorAdd and check the licence on every GPU node of {{ __gpu_operator_stack.name }}
+    - name: Run CUDA VectorAdd and check the licence on every GPU node of {{ __gpuops_stack.name }}
       gpuops.vsphere.gpu_validate:
       vars:
         __gpuops_options: >-
-          {{ __gpu_operator_stack.validation
-          | gpuops.vsphere.role_logic('gpu_stack.validation_options', __gpu_operator_installed) }}
+          {{ __gpuops_stack.validation | gpuops.vsphere.role_logic('gpu_stack.validation_options', __gpu_operator_installed) }}
       when:
-        - __gpu_operator_stack.validation is not none
-        - not __gpuops_rehearsing | default(false)
-        - not (__gpu_operator_is_dry and __gpu_operator_installed is changed)
+        - __gpuops_stack.validation is not none
+        - not __gpuops_preflight | default(false)
+        - not (__gpuops_stack_dry_run and __gpu_operator_installed is changed)
       register: __gpu_operator_validated
   always:
-    - name: Show the GPU nodes of {{ __gpu_operator_stack.name }}
+    - name: Show the GPU nodes of {{ __gpuops_stack.name }}
       ansible.builtin.debug:
-        msg: >-
-          {{ __gpu_operator_validated.nodes | gpuops.vsphere.role_logic('tables.node_table')
-          | gpuops.vsphere.role_logic('tables.shown') }}
+        msg: "{{ __gpu_operator_validated.nodes | gpuops.vsphere.role_logic('tables.node_table') }}"
       when: __gpu_operator_validated.nodes | default([]) | length > 0
+
+- name: Record the operators' changes and the validated nodes
+  ansible.builtin.set_fact:
+    __gpuops_stack_result:
+      changes: "{{ __gpu_operator_steps | map(attribute='changes', default=[]) | flatten }}"
+      unmet: "{{ __gpu_operator_steps | map(attribute='unmet', default=[]) | flatten }}"
+      nodes: "{{ __gpu_operator_steps | map(attribute='nodes', default=[]) | flatten }}"
+      clusters: >-
+        {{ [{'name': __gpuops_stack.name,
+        'api_server': __gpu_operator_steps | map(attribute='api_server', default='') | select | first | default(none)}] }}
+  vars:
+    __gpu_operator_steps: "{{ [__gpu_operator_network, __gpu_operator_installed, __gpu_operator_validated] }}"

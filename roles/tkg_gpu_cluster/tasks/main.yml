@@ -8,13 +8,21 @@
         roles: tkg_gpu_cluster
       register: __tkg_gpu_cluster_checked
 
-    - name: Let one host act for all that declare the same
-      ansible.builtin.include_tasks:
-        file: converge.yml
-        apply:
-          delegate_to: localhost
-          connection: local
-          become: false
-      when: >-
-        inventory_hostname
-        | gpuops.vsphere.role_logic('common.acts_for_its_peers', ansible_play_batch, hostvars, '__tkg_gpu_cluster_checked')
+    - name: Act once for all hosts of the play that declare the same clusters
+      when: lookup('gpuops.vsphere.first_host_with', '__tkg_gpu_cluster_checked.fingerprint')
+      delegate_to: localhost
+      connection: local
+      become: false
+      block:
+        - name: Check every cluster and its operators before changing any
+          ansible.builtin.include_tasks:
+            file: preflight.yml
+            apply:
+              check_mode: true
+              diff: false
+              vars:
+                __gpuops_preflight: true
+          when: not __tkg_gpu_cluster_check_mode
+
+        - name: Create or change each cluster, install NVIDIA's operators and validate the GPU nodes
+          ansible.builtin.include_tasks: apply.yml

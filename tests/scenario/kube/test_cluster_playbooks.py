@@ -62,7 +62,7 @@ def exists(lab, name):
 def test_create_scale_out_roll_and_delete(supervisor_lab):
     lab = supervisor_lab
     output = play(lab, "create_cluster", [cluster(lab, GPU)])
-    assert re.search(r"Wait for training \([0-2] of 3 nodes ready\)", output)
+    assert re.search(r"wait for training \([0-2] of 3 nodes ready\)", output)
     assert "1 of 1 GPU node passed" in output
 
     full = {**GPU, "replicas": 4}
@@ -133,7 +133,6 @@ def test_slots_that_suffice_for_each_cluster_but_not_for_both(make_lab, ready_fl
     too_big = cluster(lab, {**GPU, "replicas": 5}, operator=None, timeout=20)
     output = play(lab, "create_cluster", [too_big], fails=True, tkg_gpu_cluster_check_slots="warn")
     assert "Too few GPU slots are free" in output
-    assert re.search(
-        r"Gave up after 20 s of waiting for cluster ml/training, with \d of 7 nodes ready\. Last seen", output
-    )
+    assert "Gave up after 20 s of waiting for cluster ml/training to be ready. Last seen" in output
+    assert re.search(r"It has \d of 7 nodes ready\. A new run goes on waiting", output)
     assert eventually(lambda: len(lab.supervisor.workload("ml", "training").nodes) == 6)

@@ -22,7 +22,7 @@ def scaling(replicas, ready_replicas, ready, **other):
     found = shifts.scalings(
         chosen({"day": {"node_pools": [{**NODE_POOL, **other}]}})["node_pools"], {"results": [answer]}
     )
-    return [kind for kind, calls in found.items() if calls]
+    return [kind for kind in ("shrinking", "growing") if found[kind]]
 
 
 def test_a_pool_of_a_shift_takes_every_option_of_the_module():

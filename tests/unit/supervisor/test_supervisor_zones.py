@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import gpu_slots
 from ansible_collections.gpuops.vsphere.tests.support.fleets import host
-from ansible_collections.gpuops.vsphere.tests.support.modules import converges, refuses, run_module, succeeds
+from ansible_collections.gpuops.vsphere.tests.support.modules import converges, refuses, succeeds
 
 VGPU = "nvidia_l4-12c"
 CLASS = {"name": "gpu", "cpu_count": 2, "memory_mb": 4096, "vgpus": [VGPU]}
@@ -50,14 +49,11 @@ def test_any_of_its_clusters_names_the_one_supervisor(zonal):
 
 
 def slot_failure(nodes, **pool):
-    calls = {"namespace": "ml", "cluster": {"supervisor": {"cluster": "A"}}}
-    classes = {"gpu": {"vgpus": [VGPU]}}
-    sizes = {"nodes_before": 0, "nodes": nodes, "replaced": False, "needs_spare_node": False}
-    changes = [{"pool": "gpu", "vm_class_before": None, "vm_class": "gpu", **sizes, **pool}]
-    options = gpu_slots.capacity_call(calls, succeeds("supervisor_info", cluster="A"), changes, classes)
-    verdict = gpu_slots.verdict(changes, classes, run_module("dpp_capacity", **options), "training", "fail")
-    assert verdict["warnings"] == []
-    return verdict["failure"]
+    changes = [{"pool": "gpu", "vm_class": "gpu", "nodes": nodes, **pool}]
+    request = {"namespace": "ml", "node_changes": changes, "planned_vm_classes": [CLASS]}
+    fit = succeeds("dpp_capacity", cluster="A", new_nodes=request)["fit"]
+    assert fit["fits"] is not None
+    return fit["reason"]
 
 
 def test_the_slots_of_every_zone_count_and_no_others(zonal):

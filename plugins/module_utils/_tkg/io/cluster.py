@@ -15,7 +15,15 @@ from ..change import ClusterChange, plan_cluster, request_body
 from ..cluster import WantedCluster
 from ..egress import without_logins
 from ..nodes import Nodes, nodes_by_pool, pool_of
-from ..status import BEING_DELETED, CLUSTER_LABEL, Observed, has_moved_on, shows_behind_tkc, unreadiness
+from ..status import (
+    BEING_DELETED,
+    CLUSTER_LABEL,
+    Observed,
+    has_moved_on,
+    observed_summary,
+    shows_behind_tkc,
+    unreadiness,
+)
 from ..tkc import is_tkc
 from .discovery import Api, Served, discover, find_if_readable
 
@@ -93,10 +101,13 @@ def confirm_cluster(
 ) -> Observed:
     """The cluster as stored; with a timeout, once it is ready."""
 
+    last: list[Observed] = []
+
     def read() -> Observed:
         observed = observe(kube, api, wanted)
         if observed is None or is_terminating(observed.cluster):
             raise TaskFailed(f"Someone deleted {wanted.title} while this task ran.")
+        last[:] = [observed]
         return observed
 
     observed = read()
@@ -109,7 +120,12 @@ def confirm_cluster(
             observed = wait_until(
                 read, lambda seen: None if unreadiness(seen) else "ready", "a rollout", SECONDS_FOR_A_ROLLOUT_TO_SHOW
             )
-    return observed if timeout is None else wait_until(read, unreadiness, f"{wanted.title} to be ready", timeout)
+    try:
+        return observed if timeout is None else wait_until(read, unreadiness, f"{wanted.title} to be ready", timeout)
+    except TimedOut as error:
+        seen = observed_summary(last[0], catalog)
+        count = "" if seen["ready_nodes"] is None else f" It has {seen['ready_nodes']} of {seen['nodes']} nodes ready."
+        raise TimedOut(f"{error.message}{count} A new run goes on waiting.") from None
 
 
 def confirm_deletion(kube: Kube, api: Api, wanted: WantedCluster, timeout: int | None) -> None:
