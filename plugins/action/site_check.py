@@ -17,7 +17,6 @@ from ..module_utils._core.errors import InvalidInput
 from ..module_utils._core.text import near_names
 from ..plugin_utils._guard import guarded
 from ..plugin_utils._module_defaults import group_defaults
-from ..plugin_utils._roles import esxi_gpu  # noqa: F401 - for the workers to inherit
 from ..plugin_utils._roles.common import fingerprint
 from ..plugin_utils._sealing import run_digest
 from ..plugin_utils._site_file import shapes

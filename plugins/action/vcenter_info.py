@@ -41,7 +41,6 @@ UNORDERED_STRATEGIES = ("free", "host_pinned")
 ROLE_OPTIONS = "__gpuops_options"
 # True while a real run first goes through its tasks in check mode.
 PREFLIGHT = "__gpuops_preflight"
-REHEARSING = "__gpuops_rehearsing"
 
 Options = Mapping[str, Shape]
 
@@ -62,7 +61,7 @@ class ActionModule(RunModule):  # type: ignore[misc]
         if module == "host_rollout_info":
             self._refuse_unordered_play(variables)
         self._prefer_own_python(variables)
-        if self._task.check_mode and (self._variable(variables, PREFLIGHT) or self._variable(variables, REHEARSING)):
+        if self._task.check_mode and self._variable(variables, PREFLIGHT):
             return self._run_as_preflight(variables)
         return dict(super().run(tmp, variables))
 

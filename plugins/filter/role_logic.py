@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 name: role_logic
 short_description: Run a piece of the logic of this collection's roles
 description:
-  - The roles keep order and task names, and leave all computing to Python through this filter.
+  - The roles call it where plain Jinja would be hard to read, such as to group hosts by their settings.
   - It is private to the collection, and can change in any release.
 version_added: 0.1.0
 author:
@@ -20,7 +20,7 @@ options:
     type: raw
     required: true
   function:
-    description: The file in C(plugin_utils/_roles) and the function in it, joined by a dot.
+    description: A name from the filter's table, which is a file in C(plugin_utils/_roles) and a function in it.
     type: str
     required: true
 """
@@ -37,7 +37,6 @@ _value:
   type: raw
 """
 
-import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -45,9 +44,9 @@ from ansible.errors import AnsibleFilterError
 from jinja2 import Undefined
 
 from ..module_utils._core.errors import GpuopsError
-from ..plugin_utils import _roles
 from ..plugin_utils._guard import ANSIBLES_OWN, error_text
 from ..plugin_utils._old_cores import undefined_variable, with_nulls
+from ..plugin_utils._roles.functions import FUNCTIONS
 
 
 def _undefined_variable(inputs: Any) -> str | None:
@@ -56,9 +55,8 @@ def _undefined_variable(inputs: Any) -> str | None:
 
 
 def role_logic(first: Any, function: str, *args: Any, **keywords: Any) -> Any:
-    file, name = function.split(".")
     try:
-        return getattr(importlib.import_module(f"{_roles.__name__}.{file}"), name)(with_nulls(first), *args, **keywords)
+        return FUNCTIONS[function](with_nulls(first), *args, **keywords)
     except GpuopsError as error:
         raise AnsibleFilterError(_undefined_variable(first) or error.message) from None
     except ANSIBLES_OWN:

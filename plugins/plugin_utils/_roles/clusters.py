@@ -9,11 +9,9 @@ from typing import Any
 from ansible import constants
 
 from ...module_utils._core.errors import InvalidInput
-from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS, boolean, listing, near_names, one_name
+from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS, listing, near_names, one_name
 from ...module_utils._tkg_standalone.cluster import PLATFORMS
-from .._sealing import sealed
-from .._site_file.shapes import keys_of, module_options
-from .common import Options, fingerprint, given, mapping, mappings, named_items, scope_of
+from .common import Options, fingerprint, given, mapping, mappings, scope_of
 from .gpu_stack import network_options
 from .kube_target import KUBERNETES_CONNECTION, refuse_repeats, target_of
 
@@ -23,35 +21,6 @@ SCOPE_ALIASES = {"cluster_name": "cluster", "datacenter_name": "datacenter"}
 STACK_MODULES = ("network_operator", "operator", "validation")
 # What tells a cluster from any other, on a Supervisor or on standalone TKG.
 IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluster", "config_file", "config")
-
-
-def scoped_items(inputs: Mapping[str, Any], variable: str) -> list[Options]:
-    """Each item as module options. An item's own datacenter or cluster beats the role's."""
-    return [{**scope_of(inputs), **sealed(given(item))} for item in named_items(inputs["items"], variable)]
-
-
-def namespace_calls(inputs: Mapping[str, Any]) -> Options:
-    """The options of supervisor_library, of supervisor_namespace, and of the logins that prove access."""
-    library, namespaces = (
-        mapping(inputs["library"], "gpu_namespace_library"),
-        scoped_items(inputs, "gpu_namespace_namespaces"),
-    )
-    proves = boolean(inputs["verify_access"], "gpu_namespace_verify_access")
-    return {
-        "library": {**scope_of(inputs), **given(library)} if library else None,
-        "namespaces": namespaces,
-        "logins": [
-            {"namespace": item["name"], "supervisor": _login_of(item)}
-            for item in namespaces
-            if proves and item.get("state") != "absent"
-        ],
-    }
-
-
-def _login_of(item: Mapping[str, Any]) -> Options:
-    """An item may name a vCenter of its own, and its namespace has to be proved there."""
-    accepted = keys_of(module_options("tkg_cluster_info")["supervisor"])
-    return given({key: value for key, value in item.items() if key in accepted})
 
 
 def tkg_clusters(inputs: Mapping[str, Any], check_slots: object = "fail", host: str = "localhost") -> list[Options]:
@@ -85,12 +54,6 @@ def platform_of(item: Mapping[str, Any], where: str) -> str:
     return platform
 
 
-def are_all_standalone(items: object) -> bool:
-    variable = "tkg_gpu_cluster_clusters"
-    platforms = {platform_of(item, f"{variable}[{index}]") for index, item in enumerate(mappings(items, variable))}
-    return bool(platforms) and SUPERVISOR not in platforms
-
-
 def _supervisor_calls(item: Options, scope: Options, where: str) -> tuple[Options, Options]:
     """The options of tkg_cluster and supervisor_kubeconfig, and the connection to the workload cluster."""
     namespace = one_name(item.get("namespace"), f"{where}.namespace")
@@ -120,12 +83,6 @@ def _standalone_calls(item: Options, platform: str, kubeconfig: str, where: str)
         "temporary_kubeconfig": kubeconfig,
     }
     return calls, {"kubeconfig": kubeconfig}
-
-
-def is_settled(rehearsed: Mapping[str, Any]) -> bool:
-    """A standalone cluster never is: reaching it takes all of its tasks anyway."""
-    ready = all(item["ready"] and "platform" not in item for item in rehearsed.get("clusters", ()))
-    return ready and not (rehearsed.get("changes") or rehearsed.get("unmet"))
 
 
 def _temporary_kubeconfig(host: str, index: int) -> str:

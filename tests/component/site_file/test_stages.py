@@ -1,53 +1,18 @@
-"""What site runs after its rehearsal, and what the rehearsal accepts."""
+"""What the preflight of site accepts."""
 
 from __future__ import annotations
 
 import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles import (
-    clusters,
-    common,
     esxi_gpu_result,
     site,
-    stages,
 )
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, succeeds
-from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT
 
 VIRTUAL_FUNCTION = "15b3:101e"
 CLASS = {"name": "vf", "cpu_count": 2, "memory_mb": 4096}
-
-
-def second_pass(unsettled=None, **included):
-    rehearsed = {
-        name: {"included": included.get(name, {"changed": False}), "settled": name != unsettled}
-        for name in stages.STAGES
-    }
-    return " ".join(f"{item['name']}:{item['tasks']}" for item in stages.second_pass(rehearsed, check_mode=False))
-
-
-def test_the_rehearsal_stands_only_until_the_first_stage_with_work():
-    assert second_pass() == "namespaces:prove clusters:prove report:report"
-    assert second_pass("clusters") == "namespaces:prove clusters:converge report:converge"
-    assert second_pass("hosts") == " ".join(f"{name}:converge" for name in stages.STAGES)
-
-
-def test_a_stage_that_was_not_rehearsed_does_not_run_and_unsettles_nothing():
-    assert second_pass("hosts", hosts={"skipped": True}, clusters={}) == "namespaces:prove report:report"
-
-
-def test_every_task_file_that_a_stage_names_exists():
-    for stage in stages.STAGES.values():
-        for name in filter(None, (stages.CONVERGE, stage.rehearsal, stage.proof)):
-            assert (ROOT / "roles" / stage.role / "tasks" / f"{name}.yml").is_file()
-
-
-def test_what_a_real_run_would_wait_for_is_work():
-    rows = [{"state": "running"}, {"state": "configuring"}, None]
-    assert [common.is_settled([{"namespace": row}], "namespace") for row in rows] == [True, False, False]
-    rows = [{"ready": True}, {"ready": False}, {"ready": True, "platform": "aws"}]
-    assert [clusters.is_settled({"clusters": [row]}) for row in rows] == [True, False, False]
 
 
 @pytest.mark.parametrize(("declared", "accepted"), [({"virtual_functions": 4}, True), ({}, False)])

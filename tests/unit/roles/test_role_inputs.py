@@ -32,7 +32,8 @@ def test_esxi_gpu_hosts_narrows_a_play_but_must_name_one_of_its_hosts():
 @pytest.mark.parametrize(("core", "scope"), [("2.16.14", {}), ("2.19.0", {"cluster": ""})])
 def test_an_old_core_hands_null_over_as_an_empty_string(monkeypatch, core, scope):
     monkeypatch.setattr(_old_cores, "CORE_VERSION", core)
-    assert plugin.role_logic({"cluster": "", "datacenter": None}, "common.scope_of") == scope
+    inputs = {"cluster": "", "datacenter": None, "items": [{"name": "gpu", "namespace": "ml"}]}
+    assert plugin.role_logic(inputs, "clusters.tkg_clusters")[0]["cluster"]["supervisor"] == scope
 
 
 def test_on_an_old_core_a_secret_that_was_not_given_is_named_and_no_other_is_shown():
@@ -47,7 +48,7 @@ def test_on_an_old_core_a_secret_that_was_not_given_is_named_and_no_other_is_sho
 )
 def test_a_list_of_declarations_is_checked(items, words):
     with pytest.raises(AnsibleFilterError, match=words):
-        plugin.role_logic({"items": items}, "clusters.scoped_items", "gpu_vm_class_classes")
+        plugin.role_logic({"policies": items}, "vsan_storage.calls")
 
 
 @pytest.mark.parametrize(
@@ -67,15 +68,6 @@ def test_site_accepts_a_missing_prerequisite_only_if_the_host_stage_brings_it(st
     stages = {stage: {"unmet": [{"kind": kind, "name": name, "message": "It is missing."}]}}
     assert plugin.role_logic({**stages, "hosts": hosts}, "site.unexplained") == []
     assert plugin.role_logic({**stages, "hosts": {"changes": ["x"]}}, "site.unexplained") == ["It is missing."]
-
-
-def test_a_namespace_is_proved_in_the_vcenter_and_cluster_that_it_was_made_in():
-    items = [{"name": "a", "hostname": "west", "user": "me", "vm_classes": ["x"]}, {"name": "b", "cluster": None}]
-    inputs = {"cluster": "GPU", "items": items, "library": {"name": "l", "cluster": None}, "verify_access": True}
-    calls = plugin.role_logic(inputs, "clusters.namespace_calls")
-    logins = [login["supervisor"] for login in calls["logins"]]
-    assert logins == [{"cluster": "GPU", "hostname": "west", "user": "me"}, {"cluster": "GPU"}]
-    assert (calls["library"]["cluster"], calls["namespaces"][1]["cluster"]) == ("GPU", "GPU")
 
 
 @pytest.mark.parametrize(

@@ -38,11 +38,6 @@ def test_only_the_confirmed_one_of_three_namesakes_is_deleted():
     assert "platform" not in clusters.cluster_to_delete(inputs, "ml/gpu")
 
 
-def test_a_vcenter_is_needed_unless_every_cluster_is_standalone():
-    answers = [clusters.are_all_standalone(items) for items in ([AWS, AZURE], [AWS, ON_SUPERVISOR], [], None)]
-    assert answers == [True, False, False, False]
-
-
 def test_relative_paths_start_where_the_user_stands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     files = {"kubeconfig_dest": "./out", "operator": {"chart": "./chart.tgz"}}
