@@ -10,10 +10,10 @@
         ca_path: "{{ lookup('ansible.builtin.env', 'VMWARE_CA_PATH') }}"
       register: lab
 
-    - name: One profile was renamed and one created, once
+    - name: One profile got a new description and one was created, once
       ansible.builtin.assert:
         that:
-          - lab.json.profiles | sort == ['Half an L4', 'L4 4Q', 'NEW --> NVIDIA L4-3B profile', 'Task worker']
+          - lab.json.profiles | sort == ['L4 12C', 'L4 4Q', 'NEW --> NVIDIA L4-3B profile', 'Task worker']
           - lab.json.write_count == 2
           - lab.json.open_sessions == 0
 

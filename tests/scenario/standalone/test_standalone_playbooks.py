@@ -68,7 +68,7 @@ def test_converge_rerun_scale_out_and_delete(make_tanzu, play, home, platform, g
     assert not {".kube", ".config"} & {path.name for path in home.iterdir()}
 
 
-def test_check_mode_and_the_rehearsal_write_nothing(aws, play, tmp_path):
+def test_check_mode_and_the_preflight_write_nothing(aws, play, tmp_path):
     dest = tmp_path / "gpu.kubeconfig"
     cluster = {**AWS, "kubeconfig_dest": "./gpu.kubeconfig"}
     summary = play("gpuops.vsphere.site", cluster, "--check").rpartition("TASK [Summary]")[2]

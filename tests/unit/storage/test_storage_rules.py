@@ -91,7 +91,7 @@ def test_the_appliance_comes_over_https():
         vsan.parse_request({"file_service_ovf_url": "http://mirror.example.com/fs.ovf"})
 
 
-def test_a_rehearsal_excuses_a_missing_class_only_if_its_policy_gets_bound():
+def test_the_preflight_excuses_a_missing_class_only_if_its_policy_gets_bound():
     missing = [("storage_class", "shared-data"), ("storage_class", "shraed-data"), ("cluster", "a")]
     unmet = [{"kind": kind, "name": name, "message": name} for kind, name in missing]
     assert vsan_storage.obstacles({"policies_bound": ["Shared data"], "unmet": unmet}) == ["shraed-data", "a"]

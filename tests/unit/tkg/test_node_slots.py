@@ -180,7 +180,7 @@ def test_the_mode_is_read_as_typed_and_a_misspelt_one_is_refused():
 
 
 @pytest.mark.parametrize(("planned", "messages"), [("half", []), ("small", ["No GPU."])])
-def test_a_rehearsal_accepts_a_missing_gpu_only_if_the_class_stage_adds_one(planned, messages):
+def test_the_preflight_accepts_a_missing_gpu_only_if_the_class_stage_adds_one(planned, messages):
     stages = {
         "classes": {"vm_classes": [{**CLASSES[planned], "name": "ours"}]},
         "clusters": {"unmet": [{"kind": "gpu", "name": "ours", "message": "No GPU."}]},

@@ -60,7 +60,7 @@ def plan_present(
     writes_kubeconfig = dest is not None and not holds_login(dest, identity.name, access)
     if live is None:
         target, line = plan_creation(wanted)
-        steps = [Step([line], partial(_create, tanzu, tanzu.rehearse(wanted), timeout, line))]
+        steps = [Step([line], partial(_create, tanzu, tanzu.dry_run(wanted), timeout, line))]
         awaited = target if wanted.enforces_workers else replace(target, pools=())
     else:
         target, resizes = plan_resizes(live, wanted)

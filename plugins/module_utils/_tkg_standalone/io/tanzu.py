@@ -101,7 +101,7 @@ class Tanzu:
             text = path.read_text(encoding="utf-8") if path.exists() else ""
             return select_context(load_all(text, f"The kubeconfig {source}"), None, source)
 
-    def rehearse(self, wanted: Standalone) -> list[str]:
+    def dry_run(self, wanted: Standalone) -> list[str]:
         """Lets the CLI judge the configuration in a dry run. Gives the arguments of the `create` that really creates.
 
         Given a flat file, TKG 2 only converts it, leaves the result with its credentials in the user's home, and
