@@ -20,6 +20,7 @@ KEYWORDS = {"name", "vars", "when", "loop", "loop_control", "register", "failed_
 
 JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
 JINJA.filters.update(combine=core.combine, flatten=core.flatten, extract=core.extract, intersect=mathstuff.intersect)
+JINJA.filters["unique"] = mathstuff.unique
 JINJA.filters["gpuops.vsphere.role_logic"] = role_logic
 JINJA.tests["skipped"] = lambda result: result.get("skipped", False)
 

@@ -16,15 +16,17 @@ from ...module_utils._core.text import (
     near_names,
     one_name,
     selector,
+    tidy,
     whole_number,
 )
 from ...module_utils._hosts.groups import CONTROLLER_NAMES
 from ...module_utils._rollout.resync import VSAN_MODES
 from .._sealing import sealed
-from .common import Options, fingerprint, mapping, scope_of
+from .common import Options, fingerprint, given, mapping, named_items, scope_of
 
 STAGES = ("graphics", "passthrough", "driver")
 OVERRIDABLE = ("graphics", "passthrough")
+CLUSTER_KEYS = ("name", "datacenter", *STAGES, "vgpu_migration", "overrides")
 KEYS_OF_THE_ROLE = ("datacenter", "cluster", "cluster_name", "esxi_hostname", "allow_reboot")
 LIMITS = ("max_unavailable", "maintenance_timeout", "reboot_timeout")
 ASSUMED_OF_MIGRATION = ("enabled", "drs_automation", "stun_time_limit")
@@ -35,6 +37,11 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
     hosts = selector(inputs["hosts"], "esxi_gpu_hosts")
     scope = inputs["scope"]
     if scope == "play" or (scope == "auto" and inventory_hostname not in CONTROLLER_NAMES):
+        if inputs["clusters"]:
+            raise InvalidInput(
+                "esxi_gpu_clusters is for a play on localhost, or with esxi_gpu_scope: cluster. In a play over ESXi "
+                "hosts, put each cluster's settings into group_vars."
+            )
         own = one_name(inputs["hostname"], "esxi_gpu_hostname")
         if hosts and not {folded(own), folded(inventory_hostname)} & set(map(folded, hosts)):
             if own == inventory_hostname:
@@ -48,20 +55,21 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
         hosts = _narrowed(inputs, hosts, inventory_hostname)
     if inputs["vsan_mode"] not in (None, *VSAN_MODES):
         raise InvalidInput(f"esxi_gpu_vsan_mode must be one of {listing(VSAN_MODES)}, not {inputs['vsan_mode']!r}.")
-    if not hosts and inputs["cluster"] is None:
-        raise InvalidInput("Name the hosts to prepare: set gpuops_vsphere_cluster, esxi_gpu_cluster or esxi_gpu_hosts.")
-    overrides = {
-        one_name(name, "esxi_gpu_overrides"): _settings(
-            known_keys(value, OVERRIDABLE, f"esxi_gpu_overrides['{name}']"), f"esxi_gpu_overrides['{name}']."
+    if not hosts and inputs["cluster"] is None and not inputs["clusters"]:
+        raise InvalidInput(
+            "Name the hosts to prepare: set gpuops_vsphere_cluster, esxi_gpu_cluster, esxi_gpu_clusters or "
+            "esxi_gpu_hosts."
         )
-        for name, value in mapping(inputs["overrides"], "esxi_gpu_overrides").items()
-    }
+    overrides, clusters = _overrides(inputs["overrides"], "esxi_gpu_overrides"), _clusters(inputs)
     return {
         "vcenter": inputs["vcenter"],
         "hosts": list(hosts) if hosts else None,
         "settings": _settings({stage: inputs[stage] for stage in STAGES}, "esxi_gpu_"),
         "overrides": overrides,
         "vgpu_migration": sealed(mapping(inputs["vgpu_migration"], "esxi_gpu_vgpu_migration")),
+        "clusters": clusters,
+        # Only vCenter knows which of the clusters a host is in that a flat variable names.
+        "to_list": [cluster["scope"] for cluster in clusters] if hosts or overrides else [],
         "on_unreachable": inputs["on_unreachable"],
         # With `serial`, the hosts that have a device may all be in other batches.
         "is_part_of_play": len(inputs.get("batch") or ()) < len(inputs.get("play_hosts") or ()),
@@ -72,6 +80,93 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
             **{key: whole_number(inputs[key], f"esxi_gpu_{key}", 1) for key in LIMITS},
         },
     }
+
+
+def _overrides(value: object, variable: str) -> dict[str, Options]:
+    return {
+        one_name(name, variable): _settings(
+            known_keys(settings, OVERRIDABLE, f"{variable}['{name}']"), f"{variable}['{name}']."
+        )
+        for name, settings in mapping(value, variable).items()
+    }
+
+
+def _clusters(inputs: Mapping[str, Any]) -> list[Options]:
+    """What each item of esxi_gpu_clusters says itself, and whether esxi_gpu_cluster leaves it `chosen`."""
+    items = list(map(given, named_items(inputs["clusters"], "esxi_gpu_clusters", within="datacenter")))
+    only = None if inputs["cluster"] is None else tidy(one_name(inputs["cluster"], "esxi_gpu_cluster"))
+    clusters = []
+    for index, item in enumerate(items):
+        where = f"esxi_gpu_clusters[{index}]"
+        known_keys(item, CLUSTER_KEYS, where)
+        datacenter = item.get("datacenter", inputs["datacenter"])
+        migration = mapping(item.get("vgpu_migration", inputs["vgpu_migration"]), f"{where}.vgpu_migration")
+        clusters.append(
+            {
+                "scope": scope_of({"datacenter": datacenter, "cluster": item["name"]}),
+                "chosen": only in (None, tidy(item["name"])),
+                "settings": _settings({stage: item[stage] for stage in STAGES if stage in item}, f"{where}."),
+                "overrides": _overrides(item.get("overrides"), f"{where}.overrides"),
+                "vgpu_migration": sealed(migration),
+            }
+        )
+    chosen = [cluster["scope"] for cluster in clusters if cluster["chosen"]]
+    if only and clusters and not chosen:
+        hint = near_names(only, (item["name"] for item in items))
+        raise InvalidInput(f"esxi_gpu_cluster is '{only}', which is not in esxi_gpu_clusters.{hint}")
+    if only and len(chosen) > 1:
+        raise InvalidInput(
+            f"esxi_gpu_cluster is '{only}', and esxi_gpu_clusters has {len(chosen)} clusters of that name. Name them "
+            "by their inventory paths, or narrow the run with esxi_gpu_hosts."
+        )
+    if len(_hot_migration(clusters)) > 1:
+        raise InvalidInput(
+            "vgpu_migration.enabled is one setting of the whole vCenter, but esxi_gpu_clusters has it both on and off."
+        )
+    return clusters
+
+
+def _hot_migration(clusters: Iterable[Mapping[str, Any]]) -> set[bool]:
+    values = (cluster["vgpu_migration"].get("enabled") for cluster in clusters)
+    return {boolean(value, "vgpu_migration.enabled") for value in values if value is not None}
+
+
+def _for_each_cluster(item: Mapping[str, Any], listed: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """The declaration as one for each of its clusters. `listed` has gpu_info's result for each scope of `to_list`."""
+    if not item["clusters"]:
+        yield item
+        return
+    hosts_of = {fingerprint(result["esxi_gpu_place"]): result["hosts"] for result in listed}
+    members = [hosts_of.get(fingerprint(cluster["scope"]), []) for cluster in item["clusters"]]
+    chosen = [(cluster, hosts) for cluster, hosts in zip(item["clusters"], members) if cluster["chosen"]]
+    _require_among(item["overrides"], [host for hosts in members for host in hosts], "esxi_gpu_overrides")
+    _require_among(item["hosts"] or (), [host for cluster, hosts in chosen for host in hosts], "esxi_gpu_hosts")
+    for cluster, hosts in chosen:
+        named = _among(item["hosts"] or (), hosts)
+        if item["hosts"] and not named:
+            continue
+        overrides = {name: item["overrides"][name] for name in _among(item["overrides"], hosts)}
+        for name, own in cluster["overrides"].items():
+            overrides[name] = {**overrides.get(name, {}), **own}
+        yield {
+            **item,
+            "hosts": named or None,
+            "settings": {**item["settings"], **cluster["settings"]},
+            "overrides": overrides,
+            "vgpu_migration": cluster["vgpu_migration"],
+            "rollout": {**item["rollout"], "scope": cluster["scope"]},
+        }
+
+
+def _among(names: Iterable[str], hosts: Iterable[Mapping[str, str]]) -> list[str]:
+    find = _by_host((name, {"name": name}) for name in names)
+    return list(dict.fromkeys(match["name"] for host in hosts for match in find(host)))
+
+
+def _require_among(names: Iterable[str], hosts: Sequence[Mapping[str, str]], variable: str) -> None:
+    for name in sorted(set(names) - set(_among(names, hosts))):
+        hint = near_names(name, (host["name"] for host in hosts))
+        raise InvalidInput(f"{variable} names '{name}', which is in none of the clusters to prepare.{hint}")
 
 
 def _narrowed(
@@ -113,24 +208,27 @@ def _settings(values: Mapping[str, Any], prefix: str) -> dict[str, Options]:
     return settings
 
 
-def jobs(declarations: Iterable[Mapping[str, Any]]) -> list[Options]:
+def jobs(declarations: Iterable[Mapping[str, Any]], listed: Sequence[Mapping[str, Any]] = ()) -> list[Options]:
     """Declarations share a job if they differ only in their hosts and settings, which `members` keeps.
 
     A job's `rollout` has its limits, and as `search` the options that find its hosts.
     """
     merged: dict[str, Options] = {}
-    for item in declarations:
+    for item in (each for declared in declarations for each in _for_each_cluster(declared, listed)):
         shared = {key: value for key, value in item.items() if key not in ("hosts", "settings")}
         job = merged.setdefault(fingerprint([shared, item["hosts"] is None]), {**shared, "members": []})
         job["members"].append({"hosts": item["hosts"], "settings": item["settings"]})
+    # Once one job has switched it, it is so for the others.
+    hot_migration = _hot_migration(merged.values())
     for job in merged.values():
+        assumed = {**job["vgpu_migration"], **({"enabled": min(hot_migration)} if len(hot_migration) == 1 else {})}
         scope, named = job["rollout"]["scope"], [name for member in job["members"] for name in member["hosts"] or ()]
         job["rollout"] = {
             **job["rollout"],
             "label": counted(len(named), "host") if named else str(scope["cluster"]),
             "search": {**scope, "esxi_hostname": named} if named else scope,
             "overridden": list(job["overrides"]),
-            "vgpu_migration": {key: job["vgpu_migration"].get(key) for key in ASSUMED_OF_MIGRATION},
+            "vgpu_migration": {key: assumed.get(key) for key in ASSUMED_OF_MIGRATION},
         }
     return list(merged.values())
 
@@ -142,6 +240,7 @@ def groups(all_jobs: Sequence[Mapping[str, Any]], found: Sequence[Mapping[str, A
     """
     by_stage: dict[str, dict[str, Options]] = {stage: {} for stage in ("vgpu_migration", *STAGES)}
     rollouts = []
+    _refuse_repeated_clusters([result for job, result in zip(all_jobs, found) if job["clusters"]])
     for number, (job, result) in enumerate(zip(all_jobs, found)):
         moids = [host["moid"] for host in result["hosts"]]
         rollouts.append({**job["rollout"], "hosts": moids, "interrupted": bool(result["interrupted"])})
@@ -155,6 +254,16 @@ def groups(all_jobs: Sequence[Mapping[str, Any]], found: Sequence[Mapping[str, A
                 options = {**job["vgpu_migration"], "cluster": cluster}
                 by_stage["vgpu_migration"][fingerprint(options)] = {"options": options, "label": cluster}
     return {**{stage: list(same.values()) for stage, same in by_stage.items()}, "rollouts": rollouts}
+
+
+def _refuse_repeated_clusters(found: Iterable[Mapping[str, Any]]) -> None:
+    """A name, a path and a MOID can all mean one cluster, whose items would then undo each other on every run."""
+    first_names: dict[str, str] = {}
+    for result in (result for result in found if result["hosts"]):
+        name, moid = result["esxi_gpu_rollout"]["scope"]["cluster"], result["hosts"][0]["cluster_moid"]
+        if moid in first_names:
+            raise InvalidInput(f"esxi_gpu_clusters declares one cluster twice, as '{first_names[moid]}' and '{name}'.")
+        first_names[moid] = name
 
 
 def _options_of_the_role(job: Mapping[str, Any], stage: str) -> Options:

@@ -1,7 +1,8 @@
 ---
 # meta/argument_specs.yml describes each variable.
 esxi_gpu_datacenter: "{{ gpuops_vsphere_datacenter | default(none) }}"
-esxi_gpu_cluster: "{{ gpuops_vsphere_cluster | default(none) }}"
+esxi_gpu_cluster: "{{ none if esxi_gpu_clusters else gpuops_vsphere_cluster | default(none) }}"
+esxi_gpu_clusters: []
 esxi_gpu_hosts: null
 esxi_gpu_scope: auto
 esxi_gpu_hostname: "{{ inventory_hostname }}"

@@ -10,8 +10,14 @@ argument_specs:
         description: The datacenter. Needed only where a cluster's name is not unique.
         type: raw
       esxi_gpu_cluster:
-        description: The vSphere cluster whose hosts are prepared.
+        description: The vSphere cluster whose hosts are prepared. With esxi_gpu_clusters, the one of them
+          that this run is limited to.
         type: raw
+      esxi_gpu_clusters:
+        description: Several clusters, each with name, datacenter and its own graphics, passthrough, driver,
+          vgpu_migration and overrides. The flat variables are the defaults.
+        type: list
+        elements: dict
       esxi_gpu_hosts:
         description: 'Only these hosts: one name or a list.'
         type: raw

@@ -6,6 +6,7 @@ __esxi_gpu_inputs:
   limit: "{{ ansible_limit | default(none) }}"
   datacenter: "{{ esxi_gpu_datacenter }}"
   cluster: "{{ esxi_gpu_cluster }}"
+  clusters: "{{ esxi_gpu_clusters }}"
   hosts: "{{ esxi_gpu_hosts }}"
   scope: "{{ esxi_gpu_scope }}"
   hostname: "{{ esxi_gpu_hostname }}"

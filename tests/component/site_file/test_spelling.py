@@ -138,7 +138,7 @@ def test_a_variable_that_one_of_ours_is_made_from_is_the_users_own():
     "typed",
     [
         *("esxi_gpu_host", "esxi_gpu_host_list", "esxi_gpu_limit", "gpuops_vsphere_hosts", "esxi_gpu_overides"),
-        *("esxi_gpu_clusters", "gpuops_vsphere_datacentre", "gpuops_vcenter_host"),
+        *("esxi_gpu_clustres", "gpuops_vsphere_datacentre", "gpuops_vcenter_host"),
     ],
 )
 def test_a_near_miss_of_what_chooses_the_target_is_an_error(typed):
