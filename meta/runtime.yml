@@ -21,6 +21,7 @@ action_groups:
     - supervisor_kubeconfig
     - supervisor_library
     - supervisor_namespace
+    - supervisor_namespace_info
     - vcenter_info
     - vgpu_consolidate
     - vgpu_migration
@@ -86,6 +87,8 @@ plugin_routing:
     supervisor_library:
       action_plugin: gpuops.vsphere.vcenter_info
     supervisor_namespace:
+      action_plugin: gpuops.vsphere.vcenter_info
+    supervisor_namespace_info:
       action_plugin: gpuops.vsphere.vcenter_info
     tkg_cluster:
       action_plugin: gpuops.vsphere.vcenter_info
