@@ -59,6 +59,13 @@ class _Module(AnsibleModule):  # type: ignore[misc]
 
     params: dict[str, Any]
 
+    def _load_params(self) -> None:
+        """A null that a read module returned leaves an option out. Ansible would hold it against the choices."""
+        super()._load_params()
+        for name, option in self.argument_spec.items():
+            if "choices" in option and "default" not in option and self.params.get(name) is None:
+                self.params.pop(name, None)
+
     def _log_invocation(self) -> None:
         given, self.params = self.params, without_secrets(self.params)
         super()._log_invocation()
