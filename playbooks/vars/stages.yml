@@ -6,7 +6,7 @@ __gpuops_roles: >-
 # Which stages the site file declares. site_check tells which variables of these roles are set and not empty.
 __gpuops_given: "{{ __gpuops_checked.variables | dict2items | selectattr('value') | map(attribute='key') | list }}"
 __gpuops_has_hosts: >-
-  {{ __gpuops_given | select('match', 'esxi_gpu_(graphics|passthrough|driver|vgpu_migration|overrides)$') is any }}
+  {{ __gpuops_given | select('match', 'esxi_gpu_(graphics|passthrough|driver|vgpu_migration|overrides|clusters)$') is any }}
 __gpuops_has_classes: "{{ 'gpu_vm_class_classes' in __gpuops_given }}"
 __gpuops_has_namespaces: "{{ 'gpu_namespace_namespaces' in __gpuops_given or 'gpu_namespace_library' in __gpuops_given }}"
 __gpuops_has_clusters: "{{ 'tkg_gpu_cluster_clusters' in __gpuops_given }}"
