@@ -71,6 +71,16 @@ options:
   device_group:
     description: The name of a vendor device group.
     type: raw
+  type:
+    description:
+      - Accepted so that the rows of M(gpuops.vsphere.dpp_info) are valid as input. It has to agree with the device.
+    type: str
+    choices: [vgpu, dynamic_directpath, dvx, device_group]
+    version_added: 0.3.0
+  vendor_name:
+    description: Accepted for the same reason, and ignored. vCenter takes the vendor from the device.
+    type: str
+    version_added: 0.3.0
 notes:
   - Needs the privilege C(DirectPathProfileManager.Manage), and the Read-only role on the hosts and VMs.
   - Profiles belong to the whole vCenter, whatever O(datacenter) and O(cluster) say.
@@ -203,6 +213,8 @@ def main() -> None:
         directpath_device={"type": "raw"},
         dvx={"type": "raw"},
         device_group={"type": "raw"},
+        type={"type": "str", "choices": list(dpp_change.KINDS.values())},
+        vendor_name={"type": "str"},
     )
     run_one_or_many(spec, make_plan, Kind("DirectPath Profile", "profile", "profiles", dpp_change.unique_parts))
 

@@ -35,7 +35,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 vm_classes:
-  description: The classes, by name, each as M(gpuops.vsphere.vm_class_pci) returns it.
+  description: The classes, by name, valid as O(gpuops.vsphere.vm_class_pci#module:items).
   returned: success
   type: list
   elements: dict

@@ -40,9 +40,21 @@ options:
   cpu_reservation:
     description: Percent of the CPUs to reserve.
     type: int
+  memory_reservation:
+    description:
+      - Percent of the memory to reserve. A class with a device gets V(100) by default.
+      - With a device, less is refused, unless the class is like that already.
+    type: int
+    version_added: 0.3.0
   description:
     description: Free text.
     type: str
+  namespaces:
+    description:
+      - Accepted so that the rows of M(gpuops.vsphere.vm_class_info) are valid as input. The task warns if the class is
+        not bound to these namespaces, and binds nothing; M(gpuops.vsphere.supervisor_namespace) does that.
+    type: raw
+    version_added: 0.3.0
   vgpus:
     description:
       - The exact list of vGPU profiles, such as V(nvidia_l4-12c), in any letter case.
@@ -122,7 +134,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 vm_class:
-  description: The class, or null if it is absent. C(vgpus) and C(directpath_devices) are valid as input.
+  description: The class, or null if it is absent. It is valid as input.
   returned: success, with O(name)
   type: dict
   sample:
@@ -197,7 +209,9 @@ def make_plan(task: Task) -> Plan:
         steps=[Step(changes, partial(write_class, vcenter.rest, current, wanted))] if changes else [],
         before=current.settings() if current else {},
         after=wanted.settings() if wanted else {},
-        warnings=warnings + vm_class.existing_vms_warning(current, wanted),
+        warnings=warnings
+        + vm_class.existing_vms_warning(current, wanted)
+        + vm_class.left_alone_warnings(request, wanted),
         unmet=unmet,
         confirm=confirm,
         always_confirm=bool(current and current.removing),
@@ -211,7 +225,9 @@ def main() -> None:
         cpu_count={"type": "int"},
         memory_mb={"type": "int"},
         cpu_reservation={"type": "int"},
+        memory_reservation={"type": "int"},
         description={"type": "str"},
+        namespaces={"type": "raw"},
         vgpus={"type": "raw"},
         directpath_devices={"type": "raw"},
         check_hosts={"type": "str", "choices": ["fail", "warn", "skip"], "default": "fail"},

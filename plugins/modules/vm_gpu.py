@@ -30,7 +30,7 @@ options:
     description: The VM. O(datacenter) and O(cluster) tell VMs of the same name apart.
     type: raw
   moid:
-    description: The VM's managed object id, such as V(vm-42), instead of O(name).
+    description: The VM's managed object id, such as V(vm-42). If O(name) is given too, it has to be this VM's.
     type: str
   vgpus:
     description:
@@ -174,6 +174,7 @@ def make_plan(task: Task) -> Plan:
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
     soap, ref = vcenter.soap, find_vm(vcenter, scope, *named)
+    vm_gpu.require_same_vm(task.params, ref)
     machine, peers = read_machine(soap, ref, timeout), with_their_clusters(vcenter.inventory, [ref.host])
     vm, current, hosts = machine.vm, machine.settings, survey_hosts(soap, peers)
     wanted = vm_gpu.wanted_settings(machine, wanted_devices(request, current.devices, hosts), hosts)

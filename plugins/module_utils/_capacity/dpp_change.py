@@ -46,6 +46,8 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     if len(given) > 1:
         raise InvalidInput(f"A profile stands for one device, but {' and '.join(given)} were given. Keep one.")
     option = next(iter(given), None)
+    if option and params.get("type") not in (None, KINDS[option]):
+        raise InvalidInput(f"type is {params['type']}, but {option} makes a profile of the type {KINDS[option]}.")
     parse = {"directpath_device": _parse_directpath, "dvx": _parse_dvx}.get(option or "", one_name)
     request = Request(
         name=one_name(params["name"], "name"),
@@ -65,6 +67,8 @@ def unique_parts(params: Mapping[str, Any]) -> dict[str, str]:
     """What no other item of a list may have: two names for one device would undo each other on every run."""
     request = parse_request(params)
     parts = {"name": folded(request.name)}
+    if request.id:
+        return {**parts, "id": request.id}
     if not (request.option and request.present):
         return parts
     if request.option == "directpath_device":
@@ -90,7 +94,8 @@ def plan_profile(
 ) -> tuple[Profile | None, Profile | None]:
     """The profile before and after. None is no profile."""
     current = _find(request, new, profiles)
-    if current and new and _identity(current) != _identity(new):
+    # dpp_info lists a profile that allows several devices with its id and the first of them.
+    if current and new and _identity(replace(current, allows=None) if request.id else current) != _identity(new):
         raise PreconditionFailed(
             f"The DirectPath Profile '{current.name}' stands for {device_text(current)}, not for {device_text(new)}. "
             + ("vCenter cannot change that: delete the profile first, or use another name." if request.present else "")

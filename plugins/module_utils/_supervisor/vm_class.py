@@ -10,7 +10,7 @@ from typing import Any
 from .._core.documents import without_none
 from .._core.errors import GpuopsError, InvalidInput, PreconditionFailed
 from .._core.plan import Unmet
-from .._core.text import counted, dns_label, free_text, listing, optional_number
+from .._core.text import counted, dns_label, free_text, listing, name_list, optional_number
 from .._gpu.devices import DeviceRequest, Devices, describe_difference, parse_device_request, wanted_devices
 from .._gpu.host_support import judge_supply
 from .._gpu.vgpu_rules import require_one_vm_can_hold
@@ -58,6 +58,7 @@ class Request:
     present: bool
     settings: Mapping[str, Any]
     devices: DeviceRequest
+    namespaces: tuple[str, ...] = ()
 
 
 def parse_request(params: Mapping[str, Any]) -> Request:
@@ -66,6 +67,7 @@ def parse_request(params: Mapping[str, Any]) -> Request:
         "cpu_count": optional_number(params.get("cpu_count"), "cpu_count", 1),
         "memory_mb": optional_number(params.get("memory_mb"), "memory_mb", 4),
         "cpu_reservation": optional_number(params.get("cpu_reservation"), "cpu_reservation", 0, 100),
+        "memory_reservation": optional_number(params.get("memory_reservation"), "memory_reservation", 0, 100),
         "description": None if description is None else free_text(description),
     }
     request = Request(
@@ -73,6 +75,7 @@ def parse_request(params: Mapping[str, Any]) -> Request:
         params.get("state") != "absent",
         without_none(settings),
         parse_device_request(params),
+        name_list(params.get("namespaces"), "namespaces") or (),
     )
     if request.settings.get("memory_mb", 0) % 4:
         raise InvalidInput(f"memory_mb must be a multiple of 4, and {request.settings['memory_mb']} is not.")
@@ -101,8 +104,31 @@ def wanted_class(request: Request, current: VmClass | None, hosts: Sequence[Host
     if devices.vgpus != current.devices.vgpus:
         require_one_vm_can_hold(devices.vgpus, hosts)
     # A VM with a vGPU or a passthrough device starts only with all its memory reserved.
-    reservation = 100 if devices else current.memory_reservation
-    return replace(current, **request.settings, devices=devices, memory_reservation=reservation)
+    settings = {"memory_reservation": 100, **request.settings} if devices else request.settings
+    wanted = replace(current, **settings, devices=devices)
+    as_it_is = (devices, wanted.memory_reservation) == (current.devices, current.memory_reservation)
+    if devices and wanted.memory_reservation < 100 and not as_it_is:
+        raise InvalidInput(
+            f"The VM class '{wanted.name}' has a device, so its VMs start only with all their memory reserved. "
+            f"Leave out memory_reservation, or make it 100, not {wanted.memory_reservation}."
+        )
+    return wanted
+
+
+def left_alone_warnings(request: Request, wanted: VmClass | None) -> list[str]:
+    """A row of vm_class_info is valid input even where it says something that this module would not bring about."""
+    warnings = []
+    if wanted and wanted.devices and wanted.memory_reservation < 100:
+        warnings.append(
+            f"The VM class '{wanted.name}' has a device but reserves only {wanted.memory_reservation} % of its memory, "
+            "so its VMs may not start. Leave out memory_reservation to have all of it reserved."
+        )
+    if wanted and (unbound := [name for name in request.namespaces if name not in wanted.namespaces]):
+        warnings.append(
+            f"The VM class '{wanted.name}' is not bound to {listing(unbound)}, and the option namespaces binds "
+            "nothing. Bind it with vm_classes of supervisor_namespace."
+        )
+    return warnings
 
 
 def judge_devices(

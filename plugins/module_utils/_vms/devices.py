@@ -10,7 +10,7 @@ from typing import Any
 from .._capacity.load import HostLoad
 from .._capacity.what_if import after_start, after_stop
 from .._core.errors import InvalidInput, PreconditionFailed
-from .._core.text import listing, one_name
+from .._core.text import listing, one_name, tidy
 from .._core.timestamps import format_time
 from .._gpu.devices import Devices, describe_difference, devices_of
 from .._gpu.mmio import mmio_need
@@ -83,9 +83,17 @@ def row(vm: Vm, settings: Settings, hosts: Sequence[Host]) -> dict[str, Any]:
 def parse_vm(params: Mapping[str, Any]) -> tuple[str, str]:
     """The option that names the VM, and its value."""
     given = [(key, one_name(params[key], key)) for key in ("name", "moid") if params.get(key) is not None]
-    if len(given) != 1:
-        raise InvalidInput("Name the VM with exactly one of name and moid.")
-    return given[0]
+    if not given:
+        raise InvalidInput("Name the VM with name or moid.")
+    return given[-1]
+
+
+def require_same_vm(params: Mapping[str, Any], ref: VmRef) -> None:
+    """Read modules give both the name and the MOID."""
+    if params.get("name") is None or params.get("moid") is None:
+        return
+    if tidy(name := one_name(params["name"], "name")) != tidy(ref.name):
+        raise InvalidInput(f"The moid {ref.moid} belongs to '{ref.name}', not to '{name}'. Give one of name and moid.")
 
 
 def wanted_settings(machine: Machine, devices: Devices, hosts: Sequence[Host]) -> Settings:

@@ -325,8 +325,7 @@ def test_a_device_that_is_not_active_yet_is_unmet(start_vcenter):
         ({"name": "app", "vgpus": "nvidia_l4-5q"}, "not_found", "nvidia_l4-5q"),
         ({"name": "app", "directpath_devices": [2460.0]}, "invalid_input", "quotes"),
         ({"name": "app"}, "invalid_input", "vgpus"),
-        ({"vgpus": Q4}, "invalid_input", "name and moid"),
-        ({"name": "app", "moid": "vm-1", "vgpus": Q4}, "invalid_input", "name and moid"),
+        ({"vgpus": Q4}, "invalid_input", "name or moid"),
         ({"name": "app", "vgpus": Q4, "timeout": 0}, "invalid_input", "timeout"),
     ],
 )

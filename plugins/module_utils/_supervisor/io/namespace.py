@@ -69,21 +69,24 @@ def _read_ahead(task: Task, rest: Rest) -> dict[str, Namespace | None]:
     return found
 
 
+def read_policy_names(rest: Rest) -> dict[str, str]:
+    found = rest.get("/vcenter/storage/policies", "list the storage policies", "StorageProfile.View")
+    return {item["policy"]: item["name"] for item in found}
+
+
 def read_catalogue(task: Task, rest: Rest, request: Request, current: Namespace | None) -> Catalogue:
     """Only the kinds that the task or the namespace has any of."""
 
     def classes() -> dict[str, frozenset[str]]:
         return {item.name: item.vms for item in read_classes(rest) if not item.removing}
 
-    def policies() -> dict[str, str]:
-        found = rest.get("/vcenter/storage/policies", "list the storage policies", "StorageProfile.View")
-        return {item["policy"]: item["name"] for item in found}
-
     def needed(is_needed: object, kind: str, read: Callable[[], dict[str, T]]) -> dict[str, T]:
         return task.once_before_writes((rest, kind), read) if is_needed else {}
 
     return Catalogue(
-        policies=needed(request.policies or (current and current.policies), "policies", policies),
+        policies=needed(
+            request.policies or (current and current.policies), "policies", lambda: read_policy_names(rest)
+        ),
         vm_classes=needed(request.vm_classes is not None, "classes", classes),
         libraries=needed(
             request.libraries or (current and current.libraries), "libraries", lambda: read_library_names(rest)

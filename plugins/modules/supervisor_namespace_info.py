@@ -1,0 +1,103 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.vsphere maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: supervisor_namespace_info
+short_description: List vSphere Namespaces with their VM classes, libraries, storage policies and access
+description:
+  - Each namespace is listed as the options of M(gpuops.vsphere.supervisor_namespace) that declare it.
+  - With O(cluster) or O(datacenter), only the namespaces of the Supervisors there are listed.
+  - A name that matches nothing gives a warning, not a failure. So does a namespace that cannot be read.
+version_added: 0.3.0
+author:
+  - The gpuops.vsphere maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.vsphere.vcenter
+  - gpuops.vsphere.attributes.read
+  - gpuops.vsphere.query
+options:
+  names:
+    description: One namespace or a list. Left out, all are listed.
+    type: raw
+notes:
+  - The Read-only role is enough. Storage policies are listed by id unless the user also has C(StorageProfile.View),
+    and content libraries unless the role is a global permission. The ids are valid as input too.
+seealso:
+  - module: gpuops.vsphere.supervisor_namespace
+  - module: gpuops.vsphere.supervisor_info
+"""
+
+EXAMPLES = r"""
+- name: Find the namespaces that may use a class
+  gpuops.vsphere.supervisor_namespace_info:
+    query: "[?contains(vm_classes, 'l4-12c-rdma')].name"
+  register: users
+
+- name: Read a namespace
+  gpuops.vsphere.supervisor_namespace_info:
+    names: ml
+  register: saved
+
+- name: Put it back as it was
+  gpuops.vsphere.supervisor_namespace:
+    items: "{{ saved.namespaces }}"
+    exclusive: true
+"""
+
+RETURN = r"""
+namespaces:
+  description:
+    - The namespaces, by name. The list is valid as O(gpuops.vsphere.supervisor_namespace#module:items). One that is
+      being deleted is only in RV(status).
+    - A cluster, library or storage policy is given by its id if its name is not unique.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - name: ml
+      cluster: GPU Cluster
+      description: ""
+      vm_classes: [best-effort-medium, l4-12c-rdma]
+      content_libraries: []
+      storage_policies: [{name: vsan-r1, limit_mb: null}]
+      access: [{subject: ml-team, domain: example.com, type: group, role: edit}]
+status:
+  description:
+    - For each namespace, its C(state) and vCenter's C(messages) about it.
+    - C(state) is V(configuring), V(running), V(removing) or V(error).
+  returned: success
+  type: dict
+  sample:
+    ml: {state: running, messages: []}
+query_result:
+  description: The answer to O(query), or null without one.
+  returned: success
+  type: raw
+"""
+
+from ..module_utils._core.io.runner import Task, run
+from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import selector
+from ..module_utils._supervisor.io.namespace_list import read_namespaces
+from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.options import vcenter_spec
+from ..module_utils._vcenter.io.session import open_vcenter
+
+
+def make_plan(task: Task) -> Plan:
+    scope, names = parse_scope(task.params), selector(task.params["names"], "names")
+    found = read_namespaces(open_vcenter(task), scope, names)
+    status = {item.name: {"state": item.state, "messages": list(item.problems)} for item in found.namespaces}
+    return Plan({"namespaces": found.rows(), "status": status}, warnings=found.unread)
+
+
+def main() -> None:
+    run(vcenter_spec(names={"type": "raw"}), make_plan, query_key="namespaces")
+
+
+if __name__ == "__main__":
+    main()
