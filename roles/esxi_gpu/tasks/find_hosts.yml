@@ -1,7 +1,18 @@
 ---
+- name: Find out which of the declared clusters the named hosts are in
+  gpuops.vsphere.gpu_info:
+  vars:
+    __gpuops_options: "{{ esxi_gpu_place }}"
+  loop: "{{ __esxi_gpu_declarations | map(attribute='to_list') | flatten | unique | list }}"
+  loop_control:
+    loop_var: esxi_gpu_place
+    label: "{{ esxi_gpu_place.cluster }}"
+  register: __esxi_gpu_listed
+
 - name: Make one job of the hosts that declare the same cluster and limits
   ansible.builtin.set_fact:
-    __esxi_gpu_jobs: "{{ __esxi_gpu_declarations | gpuops.vsphere.role_logic('esxi_gpu.jobs') }}"
+    __esxi_gpu_jobs: >-
+      {{ __esxi_gpu_declarations | gpuops.vsphere.role_logic('esxi_gpu.jobs', __esxi_gpu_listed.results | default([])) }}
 
 # Ansible prints the loop variable of a module that fails, so this role's have no private names.
 - name: Find the hosts, and what an interrupted run may have left
