@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,17 +20,21 @@ SHUT_DOWN = "set pinned_vms to shutdown"
 POWER_OFF_KEY = "maintenance.vm.evacuation.poweroff"
 POWERED_OFF = "powered_off_for_maintenance"
 NOT_CONNECTED = "not_connected"
-THROUGH_SUPERVISOR = "Only the Supervisor can power this VM: scale its node pool down, or stop it through VM Service"
+THROUGH_SUPERVISOR = (
+    "Only the Supervisor can power this VM: scale its node pool down, or stop it through VM Service. A GPU node of a "
+    "cluster in tkg_gpu_cluster_clusters is drained and stopped for you if pinned_vms is shutdown"
+)
 
 
 @dataclass(frozen=True)
 class Blocker:
-    """`vm` is None for vSAN."""
+    """`vm` is None for vSAN. With `is_node` the VM is the Supervisor's, which can be asked to stop it."""
 
     vm: Vm | None
     reason: str
     detail: str
     remedy: str
+    is_node: bool = False
 
     @property
     def may_be_stopped(self) -> bool:
@@ -38,7 +42,9 @@ class Blocker:
         vm = self.vm
         if self.reason == NOT_CONNECTED:
             return False
-        return self.reason == POWERED_OFF or (vm is not None and has_devices(vm) and not vm.supervisor_managed)
+        if self.reason == POWERED_OFF:
+            return True
+        return vm is not None and has_devices(vm) and (self.is_node or not vm.supervisor_managed)
 
     @property
     def advice(self) -> str:
@@ -69,6 +75,13 @@ class Evacuation:
         blockers = (Blocker(None, "vsan", storage.refusal, REMEDY),) if storage.refusal else ()
         notes = (storage.note,) if storage.note else ()
         return Evacuation(self.host, self.blockers + blockers, self.notes + notes, self.certain and storage.known)
+
+    def with_nodes(self, is_node: Callable[[Vm], bool]) -> Evacuation:
+        blockers = tuple(
+            replace(item, is_node=is_node(item.vm)) if item.vm and item.vm.supervisor_managed else item
+            for item in self.blockers
+        )
+        return replace(self, blockers=blockers)
 
     def row(self) -> dict[str, Any]:
         known = self.host.reachable

@@ -162,6 +162,7 @@ def check_batches(
     assume: Assume | None = None,
     vsan_mode: str | None = None,
     planned: Collection[str] | None = None,
+    is_node: Callable[[Vm], bool] | None = None,
 ) -> Takedown:
     """Raises for a VM that would stall a host, a host that vSAN cannot spare, and a privilege that would be missed.
 
@@ -174,6 +175,8 @@ def check_batches(
     if error := next((item.error for item in storage.values() if item.error), None):
         raise error
     evacuations = with_storage(read_evacuations(vcenter, batches, assume, True, planned or ()), storage)
+    if is_node and pinned_vms == "shutdown":
+        evacuations = [item.with_nodes(is_node) for item in evacuations]
     stop = vms_to_stop(evacuations, pinned_vms)
     if planned is not None:
         refuse_unplanned((vm for vms in stop.values() for vm in vms), planned)
