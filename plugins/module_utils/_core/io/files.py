@@ -1,14 +1,17 @@
-"""Reading the files that users name."""
+"""Reading and writing the files that users name."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
+import stat
+import uuid
 from pathlib import Path
 
-from ..errors import InvalidInput
-from ..limits import CONFIGURATION_FILE_BYTES, require_size
+from ..errors import InvalidInput, PreconditionFailed, TaskFailed
+from ..limits import CONFIGURATION_FILE_BYTES, REPORT_FILE_BYTES, require_size
 
 BEGIN, END = b"-----BEGIN CERTIFICATE-----", b"-----END CERTIFICATE-----"
 # One that is cut off is taken too, so that it is reported as damaged.
@@ -47,3 +50,45 @@ def _file_to_give(files: list[Path], contents: list[bytes]) -> str:
             command = f"openssl x509 -inform der -in {shlex.quote(str(file))} -out ca.pem"
             return f"{file.name} is in the binary form DER. Give the file ca.pem that this writes: {command}"
     return f"Give a file with the line {BEGIN.decode()}. In vCenter's download.zip, they are in certs/lin."
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return read_bounded(path, REPORT_FILE_BYTES)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise PreconditionFailed(f"Cannot use '{path}': {error.strerror}.") from None
+
+
+def require_writable(path: Path) -> None:
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PreconditionFailed(f"Cannot write '{path}': the folder '{folder}' is not writable.")
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one. The draft's name does not end in .prom, so no collector takes it."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".gpuops-{uuid.uuid4().hex}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            if target.exists():
+                _keep_access(file.fileno(), target.stat())
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise TaskFailed(f"Cannot write '{path}': {error.strerror}.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _keep_access(descriptor: int, old: os.stat_result) -> None:
+    for owner in (-1, old.st_uid):
+        with contextlib.suppress(PermissionError):
+            os.fchown(descriptor, owner, old.st_gid)
+    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
