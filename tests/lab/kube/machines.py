@@ -104,7 +104,7 @@ class MachineSet:
     def _place(self, machine: Machine) -> None:
         try:
             machine.vm = self._state.place_supervisor_vm(
-                machine.name, self._namespace, machine.group.variables["vmClass"]
+                machine.name, self._namespace, machine.group.variables["vmClass"], self._name
             )
             machine.problem = ""
         except NoRoom as error:

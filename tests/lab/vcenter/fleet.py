@@ -44,7 +44,7 @@ _HOST_FIELDS = (
     "assignment_policy remediation_fails live_passthrough live_graphics connection_state in_maintenance "
     "reboot_required reboot_supported returns_from_reboot maintenance_stalls reservations version vmotion_gbps"
 )
-_DEVICE_FIELDS = "passthrough_capable label uplink disk vgpu_mode mig after_reboot"
+_DEVICE_FIELDS = "passthrough_capable label uplink disk vgpu_mode mig load after_reboot"
 _VM_FIELDS = (
     "template managed_by tools_running tools_polls shutdown_polls drs cpu_count memory_mb hardware_version firmware "
     "memory_locked memory_reservation_mb extra_config connection_state"
@@ -215,7 +215,7 @@ def _add_vm(state: State, datacenter: Datacenter, host: Host, name: str, item: I
             vm.devices = assign(host, vm.devices)
         except NoRoom as error:
             raise FleetError(f"VM {name} cannot run on {host.name}: {error}") from error
-    vm.power_state = power_state
+    vm.power_state, vm.boot_time = power_state, host.boot_time
     state.move_vm(vm, host)
 
 

@@ -134,6 +134,8 @@ class PciDevice:
     mig: bool = False
     # What a reboot does to it: applies (pending settings), stays_pending or vanishes.
     after_reboot: str = "applies"
+    # Percent while a VM runs on the GPU: one value an hour, the latest last, repeating. None is a gap.
+    load: list[float | None] | None = None
 
     @property
     def id(self) -> str:
@@ -182,6 +184,8 @@ class Host(Entity):
     # What the next boot loads; None if that is what runs now.
     staged_components: dict[str, Component] | None = field(default=None, repr=False)
     remediation_fails: bool = False
+    # What a query for its performance counters raises.
+    statistics_fault: Any = field(default=None, repr=False)
     # The count of reboots at which NVIDIA's management daemon was stopped.
     daemon_stopped_in_boot: int | None = None
     # vLCM is putting it into maintenance mode.
@@ -281,6 +285,7 @@ class Vm(Entity):
     # The Supervisor powered it off for its host's maintenance.
     stopped_for_maintenance: bool = False
     hard_stops: int = 0
+    boot_time: datetime | None = None
     hardware_version: int = 19
     firmware: str = "efi"
     memory_locked: bool = False

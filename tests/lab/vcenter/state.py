@@ -95,6 +95,8 @@ class State:
     logins: int = 0
     failed_logins: int = 0
     settings: dict[str, Any] = field(default_factory=_SETTINGS.copy)
+    # By the seconds per sample of a historical interval. One that is not listed has level 1, and 0 disables it.
+    statistics_levels: dict[int, int] = field(default_factory=dict)
     jobs: dict[str, Job] = field(default_factory=dict)
     # What vLCM can put into an image.
     components: list[Component] = field(default_factory=list)
@@ -251,6 +253,7 @@ class State:
     def power_on(self, vm: Vm, hosts: Sequence[Host]) -> None:
         self.place(vm, hosts)
         vm.power_state, vm.stopped_for_maintenance = "poweredOn", False
+        vm.boot_time = self.clock.now()
         polls = self.switches.tools_start_polls if vm.tools_polls is None else vm.tools_polls
         # A poll is counted before its answer is read.
         vm.tools_polls_left = polls + 1 if polls else 0
@@ -266,10 +269,11 @@ class State:
         vm.power_state, vm.shutdown_polls_left = "suspended" if suspend else "poweredOff", None
         self.record("vm_suspended" if suspend else "vm_stopped", vm)
 
-    def place_supervisor_vm(self, name: str, namespace: str, vm_class: str) -> Vm:
+    def place_supervisor_vm(self, name: str, namespace: str, vm_class: str, cluster: str | None = None) -> Vm:
         """Start a VM of a class on the least busy host of the namespace's Supervisor that has room, or raise NoRoom.
 
-        Asking again for the same name in the same namespace returns the same VM.
+        Asking again for the same name in the same namespace returns the same VM. A node goes into the folder of its
+        workload `cluster`.
         """
         with self.lock:
             for vm in self.vms:
@@ -282,6 +286,9 @@ class State:
                 raise NoRoom(f"VM class {vm_class} is not bound to namespace {namespace}")
             spec = self.vm_classes[vm_class]
             folder = space.folder or datacenter_of(space.cluster).folder("vm")
+            if cluster:
+                found = (it for it in folder.children if isinstance(it, Folder) and it.name == cluster)
+                folder = next(found, None) or self.add(Folder, "group-v", cluster, folder)
             vm = self.add(Vm, "vm-", name, folder, devices=spec.pci_devices)
             vm.managed_by, vm.namespace, vm.vm_class = SUPERVISOR_EXTENSION, namespace, vm_class
             vm.cpu_count, vm.memory_mb = spec.cpu_count, spec.memory_mb

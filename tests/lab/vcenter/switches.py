@@ -46,6 +46,11 @@ class Switches:
     capacity_counts_unavailable_hosts: bool = False
     unmatched_config_is_unknown: bool = False
 
+    # Performance counters
+    gpu_counters: bool = True
+    gpu_total_instance: bool = True
+    gpu_instances: str = "decimal"
+
     # Custom attributes
     empty_value_clears_field: bool = True
     field_length_limit: int | None = None

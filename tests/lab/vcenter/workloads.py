@@ -23,4 +23,5 @@ def remove_namespace(state: State, namespace: Namespace) -> None:
             state.remove_vm(vm.moid)
     if namespace.folder and namespace.folder.parent:
         namespace.folder.parent.children.remove(namespace.folder)
-        del state.entities[namespace.folder.moid]
+        for folder in (namespace.folder, *(it for it in namespace.folder.children if isinstance(it, Folder))):
+            del state.entities[folder.moid]

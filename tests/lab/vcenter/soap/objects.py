@@ -21,6 +21,7 @@ SINGLETONS = {
     "CustomFieldsManager": "CustomFieldsManager",
     "AuthorizationManager": "AuthorizationManager",
     "EventManager": "EventManager",
+    "PerfMgr": "PerformanceManager",
     "VpxSettings": "OptionManager",
     "DirectPathProfileMgr": "DirectPathProfileManager",
 }

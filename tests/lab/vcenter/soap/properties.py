@@ -13,7 +13,7 @@ from pyVmomi import VmomiSupport, vim, vmodl
 from ..fleet_storage import networks_of
 from ..model import Cluster, Datastore, Entity, Host, Session, Task, Vm
 from ..state import State, mounts, type_name
-from . import cluster_config, host_data, host_disks, nvidia_driver, resync, settings, vm_data, vmotion
+from . import cluster_config, host_data, host_disks, nvidia_driver, performance, resync, settings, vm_data, vmotion
 from .objects import SINGLETONS, Node, escape, has_profiles, helper, node_of, reference, wsdl_type
 
 Getters = dict[str, Callable[[State, Any], Any]]
@@ -105,6 +105,7 @@ def service_content(state: State) -> Any:
     managers = {kind[0].lower() + kind[1:]: (kind, moid) for moid, kind in SINGLETONS.items()}
     del managers["serviceInstance"]
     managers["setting"] = managers.pop("optionManager")
+    managers["perfManager"] = managers.pop("performanceManager")
     if not has_profiles(state):
         del managers["directPathProfileManager"]
     fields = {"osType": "linux-x64", "productLineId": "vpx", "apiType": "VirtualCenter"}
@@ -282,6 +283,7 @@ _HOST: Getters = {
 _VM: Getters = {
     **_ENTITY,
     "runtime": lambda state, it: vm_data.runtime(it, reference(it.host)),
+    "runtime.bootTime": lambda state, it: it.boot_time if it.running else None,
     "config.name": lambda state, it: escape(it.name),
     "config.modified": lambda state, it: state.clock.now(),
     "config.uuid": lambda state, it: _uuid(it),
@@ -318,6 +320,10 @@ GETTERS: dict[str, Getters] = {
     "SessionManager": {"currentSession": lambda state, it: user_session(state, it) if it else None},
     "OptionManager": {"setting": lambda state, it: settings.option_values(state)},
     "CustomFieldsManager": {"field": lambda state, it: field_definitions(state)},
+    "PerformanceManager": {
+        "perfCounter": lambda state, it: performance.counters(state),
+        "historicalInterval": lambda state, it: performance.intervals(state),
+    },
     "ContainerView": {
         "view": lambda state, it: [reference(entity) for entity in it.members()],
         "container": lambda state, it: reference(it.container),
