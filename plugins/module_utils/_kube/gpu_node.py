@@ -16,6 +16,7 @@ GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-[-\w.+]+?)(\.shared)?")
 HARDWARE_LABEL = re.compile(r"nvidia\.com/gpu\.present|feature\.node\.kubernetes\.io/pci-(030[02]_)?10de\.present")
 HOST_DRIVER_LABEL = "nvidia.com/vgpu.host-driver-version"
 DEPLOY_LABEL = "nvidia.com/gpu.deploy."
+DRAIN_PREFIX = "drain.gpuops.vsphere/"
 FINISHED_PHASES = ("Succeeded", "Failed")
 
 
@@ -90,6 +91,11 @@ def gpu_nodes(nodes: Iterable[Json], pods: Iterable[Json]) -> list[GpuNode]:
                 )
             )
     return sorted(found, key=lambda node: natural_key(node.name))
+
+
+def is_drained(document: Json) -> bool:
+    """Whether a host's rollout has changed this node or Cluster, and has yet to undo that."""
+    return any(key.startswith(DRAIN_PREFIX) for key in dig(document, "metadata", "annotations") or ())
 
 
 def uses_gpu(pod: Json) -> bool:

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core.documents import Json, condition, dig, explanation
+from .._core.documents import Json, condition, dig, explanation, name_of
 
 LOG_LINES_SHOWN = 5
 HARMLESS_WAITS = ("PodInitializing", "ContainerCreating")
 PROBE_LABEL = "gpuops.vsphere/probe"
+# A drain leaves their pods alone.
+NODE_BOUND = ("DaemonSet", "Node")
+
+
+def controller_of(pod: Json) -> Json:
+    return next((owner for owner in dig(pod, "metadata", "ownerReferences") or () if owner.get("controller")), {})
+
+
+def pod_path(pod: Json) -> str:
+    return f"{pod['metadata']['namespace']}/{name_of(pod)}"
 
 
 def pod_trouble(pod: Json) -> str:

@@ -12,12 +12,11 @@ from dataclasses import dataclass
 from .._core.documents import Json, dig, holds, is_terminating, label, name_of
 from .._core.errors import PreconditionFailed, TaskFailed
 from .._core.text import listing, natural_key
-from .._kube.gpu_node import uses_gpu
+from .._kube.gpu_node import is_drained, uses_gpu
+from .._kube.pods import NODE_BOUND, controller_of, pod_path
 from .health import DRIVER_PREFIXES
 
 DONE, REQUIRED, FAILED = "upgrade-done", "upgrade-required", "upgrade-failed"
-# A drain leaves their pods alone.
-NODE_BOUND = ("DaemonSet", "Node")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,10 @@ NIC_DRIVER = Driver("ofed", ("mofed-",), "policy.ofedDriver.upgradePolicy")
 
 @dataclass(frozen=True)
 class DriverNode:
-    """A node that has a pod of the driver. `is_down` is cordoned or not Ready."""
+    """A node that has a pod of the driver. `is_down` is cordoned or not Ready.
+
+    One that an interrupted rollout has drained is not down: the hosts' stage brings it back before the operator's.
+    """
 
     name: str
     state: str | None = None
@@ -72,16 +74,16 @@ def driver_nodes(
         item["metadata"]["uid"]: item for item in daemon_sets if name_of(item).startswith(driver.daemon_set_prefixes)
     }
     outdated = {
-        dig(pod, "spec", "nodeName"): _is_outdated(pod, own[_controller(pod)["uid"]])
+        dig(pod, "spec", "nodeName"): _is_outdated(pod, own[controller_of(pod)["uid"]])
         for pod in pods
-        if _controller(pod).get("uid") in own
+        if controller_of(pod).get("uid") in own
     }
     found = [
         DriverNode(
             name=name_of(node),
             state=label(node, driver.state_label),
             is_outdated=outdated[name_of(node)],
-            is_down=bool(dig(node, "spec", "unschedulable")) or not holds(node, "Ready"),
+            is_down=not is_drained(node) and (bool(dig(node, "spec", "unschedulable")) or not holds(node, "Ready")),
             is_skipped=label(node, driver.skip_label) == "true",
         )
         for node in nodes
@@ -104,10 +106,10 @@ def restart_line(
     blocking, keys = [], set()
     for node in due:
         key, pods = _evicted(driver, node.name, policy, workloads)
-        stopped += map(_path, pods)
+        stopped += map(pod_path, pods)
         for pod in pods:
             if reasons := _objections(pod, policy.get(key) or {}):
-                blocking.append(f"{_path(pod)} on {node.name} ({', '.join(reasons)})")
+                blocking.append(f"{pod_path(pod)} on {node.name} ({', '.join(reasons)})")
                 keys.add(key)
     if blocking:
         raise PreconditionFailed(
@@ -136,7 +138,7 @@ def upgrades_pending(driver: Driver, nodes: Sequence[DriverNode], policy: Json) 
 
 def stuck_upgrade(driver: Driver, node: DriverNode, policy: Json, workloads: Workloads) -> TaskFailed:
     key, pods = _evicted(driver, node.name, policy, workloads)
-    objections = {_path(pod): _objections(pod, policy.get(key) or {}) for pod in pods}
+    objections = {pod_path(pod): _objections(pod, policy.get(key) or {}) for pod in pods}
     named = [f"{path} ({', '.join(reasons)})" for path, reasons in objections.items() if reasons]
     if named:
         cause = f" The operator does not evict {', '.join(named)}."
@@ -158,11 +160,11 @@ def _evicted(driver: Driver, node: str, policy: Json, workloads: Workloads) -> t
     suffices = driver is GPU_DRIVER and not any(_objections(pod, policy.get("gpuPodDeletion") or {}) for pod in users)
     if suffices or not drains(policy):
         return "gpuPodDeletion", users
-    return "drain", [pod for pod in here(workloads.drained) if _controller(pod).get("kind") not in NODE_BOUND]
+    return "drain", [pod for pod in here(workloads.drained) if controller_of(pod).get("kind") not in NODE_BOUND]
 
 
 def _objections(pod: Json, allowed: Json) -> list[str]:
-    kind = _controller(pod).get("kind")
+    kind = controller_of(pod).get("kind")
     has_empty_dir = any("emptyDir" in volume for volume in dig(pod, "spec", "volumes") or ())
     reasons = {
         f"it belongs to a {kind}": kind in NODE_BOUND,
@@ -194,11 +196,3 @@ def _is_outdated(pod: Json, daemon_set: Json) -> bool:
     generation = dig(daemon_set, "metadata", "annotations", "deprecated.daemonset.template.generation")
     is_behind = status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0)
     return bool(is_behind and label(pod, "pod-template-generation") != generation)
-
-
-def _controller(pod: Json) -> Json:
-    return next((owner for owner in dig(pod, "metadata", "ownerReferences") or () if owner.get("controller")), {})
-
-
-def _path(pod: Json) -> str:
-    return f"{pod['metadata']['namespace']}/{name_of(pod)}"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ...module_utils._core.errors import InvalidInput
-from ...module_utils._core.text import folded, optional_name
+from ...module_utils._core.text import folded, one_name, optional_name
 from ...module_utils._tkg_standalone.cluster import PLATFORMS
 from .common import Options, given, mapping, mappings, scope_of
 
@@ -16,6 +16,7 @@ DIRECT_LOCATING = ("kubeconfig", "context", "host")
 SUPERVISOR_LOCATING = ("hostname", "address", "datacenter", "cluster", "namespace", "workload_cluster")
 SCOPE = ("datacenter", "cluster")
 CREATED, LISTED = "tkg_gpu_cluster", "gpu_operator"
+WHEREABOUTS = ("name", "namespace", "platform", "kubeconfig_dest", *KUBERNETES_CONNECTION)
 
 
 class Target(NamedTuple):
@@ -41,6 +42,38 @@ def target_of(item: Mapping[str, Any], scope: Mapping[str, Any], site: Mapping[s
     reached = connection.get("supervisor", {}).get("workload_cluster") or connection.get("context")
     label = name or reached or connection.get("kubeconfig") or connection.get("host") or "the cluster"
     return Target(str(label), connection)
+
+
+def clusters_on_vsphere(variables: Mapping[str, Any], render: Callable[[Any], Any]) -> list[Options]:
+    """The option kubernetes_clusters for a site. Only what leads to a cluster is rendered: the rest may hold secrets
+    that were not given. A standalone cluster without a kubeconfig_dest has only its name.
+    """
+
+    def whereabouts(item: object) -> object:
+        if not isinstance(item, Mapping):
+            return item
+        own = {key: item[key] for key in WHEREABOUTS if key in item}
+        return {**own, "operator": whereabouts(item["operator"])} if isinstance(item.get("operator"), Mapping) else own
+
+    def read(name: str) -> Any:
+        value = variables[name]
+        return render(list(map(whereabouts, value)) if isinstance(value, list) else value)
+
+    names = [f"{owner}_{key}" for owner in (CREATED, LISTED, "gpuops_vsphere") for key in (*SCOPE, "clusters")]
+    site = {name: read(name) for name in names if name in variables}
+    found = []
+    for item in mappings(site.get(f"{CREATED}_clusters"), f"{CREATED}_clusters"):
+        name, platform = one_name(item.get("name"), f"{CREATED}_clusters: name"), folded(str(item.get("platform")))
+        if platform == "vsphere" and not item.get("kubeconfig_dest"):
+            found.append({"name": name})
+        elif platform == "vsphere" or platform not in PLATFORMS:
+            found.append({"name": name, **_created_connection(item, _scope(site, CREATED), name)})
+    created = {folded(str(item["name"])) for item in mappings(site.get(f"{CREATED}_clusters"), CREATED)}
+    for item in _flattened(site.get(f"{LISTED}_clusters"), f"{LISTED}_clusters"):
+        if _locates(item) or (item.get("name") is not None and folded(str(item["name"])) not in created):
+            name, connection = target_of(item, _scope(site, LISTED), {}, f"{LISTED}_clusters")
+            found.append({"name": name, **given(connection)})
+    return found
 
 
 def refuse_repeats(targets: Iterable[Target], variable: str) -> None:
@@ -74,18 +107,20 @@ def _flattened(items: object, variable: str) -> list[Options]:
     ]
 
 
+def _scope(site: Mapping[str, Any], role: str) -> Options:
+    return given({key: site.get(f"{role}_{key}", site.get(f"gpuops_vsphere_{key}")) or None for key in SCOPE})
+
+
 def _site_connection(name: str, site: Mapping[str, Any], where: str) -> Options | None:
     def is_named(item: Options) -> bool:
         return item.get("name") is not None and folded(str(item["name"])) == folded(name)
 
-    def scope(role: str) -> Options:
-        return given({key: site.get(f"{role}_{key}", site.get(f"gpuops_vsphere_{key}")) or None for key in SCOPE})
-
     created = filter(is_named, mappings(site.get(f"{CREATED}_clusters"), f"{CREATED}_clusters"))
-    found = [_created_connection(item, scope(CREATED), where) for item in created]
+    found = [_created_connection(item, _scope(site, CREATED), where) for item in created]
     if not found:
         listed = filter(is_named, _flattened(site.get(f"{LISTED}_clusters"), f"{LISTED}_clusters"))
-        found = [_own_connection(item, scope(LISTED), f"{LISTED}_clusters") for item in listed if _locates(item)]
+        scope = _scope(site, LISTED)
+        found = [_own_connection(item, scope, f"{LISTED}_clusters") for item in listed if _locates(item)]
     if len(found) > 1:
         raise InvalidInput(f"{where}: the site has {len(found)} clusters named '{name}'. Give this item a connection.")
     return found[0] if found else None

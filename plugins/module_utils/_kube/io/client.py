@@ -1,8 +1,12 @@
-"""Requests to one Kubernetes API server: JSON in, JSON or one of our errors out."""
+"""Requests to one Kubernetes API server: JSON in, JSON or one of our errors out.
+
+The library takes a second to load, so it is imported on first use: a rollout may never need it.
+"""
 
 from __future__ import annotations
 
 import base64
+import importlib
 import json
 import logging
 import re
@@ -19,18 +23,6 @@ from ..._core.io.libraries import missing_library
 from ..._core.io.trust import with_our_rules
 from ..._core.io.waiting import Transient, retrying
 from ..kubeconfig import Access
-
-try:
-    import urllib3
-    from kubernetes.client import ApiClient, Configuration
-    from kubernetes.client.exceptions import ApiException
-    from kubernetes.config.config_exception import ConfigException
-    from kubernetes.config.kube_config import KubeConfigLoader
-    from kubernetes.dynamic import DynamicClient
-except ImportError:
-    HAS_KUBERNETES = False
-else:
-    HAS_KUBERNETES = True
 
 CONNECT_AND_READ_SECONDS = (20, 120)
 PAGE_SIZE = 500
@@ -123,6 +115,17 @@ class Kube:
         except errors.NotFound:
             return
 
+    def evict(self, pod: Json) -> None:
+        """Asks once. The refusal of a disruption budget is Transient."""
+        namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": namespace, "name": name},
+            "deleteOptions": {"preconditions": {"uid": uid}},
+        }
+        self._send("POST", f"/api/v1/namespaces/{namespace}/pods/{name}/eviction", {}, eviction)
+
     def _write(self, method: str, path: str, body: Json, dry_run: bool) -> None:
         query = {"fieldManager": FIELD_MANAGER, "dryRun": "All" if dry_run else None}
         retrying(lambda: self._send(method, path, query, body))
@@ -135,6 +138,9 @@ class Kube:
         body: Json | bytes | None = None,
         accept: str = ANY_TYPE,
     ) -> bytes:
+        import urllib3
+        from kubernetes.client.exceptions import ApiException
+
         is_write = method != "GET" and not query.get("dryRun")
         patch_type = APPLY_TYPE if isinstance(body, bytes) else "application/merge-patch+json"
 
@@ -182,8 +188,10 @@ def _as_yaml(body: Json) -> bytes:
 
 
 def require_library() -> None:
-    if not HAS_KUBERNETES:
-        raise missing_library("kubernetes")
+    try:
+        importlib.import_module("kubernetes.dynamic")
+    except ImportError:
+        raise missing_library("kubernetes") from None
 
 
 @contextmanager
@@ -204,6 +212,12 @@ def is_accepted(access: Access) -> bool:
 
 
 def _dynamic_client(access: Access, folder: str) -> Any:
+    import urllib3
+    from kubernetes.client import ApiClient, Configuration
+    from kubernetes.config.config_exception import ConfigException
+    from kubernetes.config.kube_config import KubeConfigLoader
+    from kubernetes.dynamic import DynamicClient
+
     configuration: Any = Configuration()
     loader: Any = KubeConfigLoader
     # The library only logs a failed credential plugin, and would go on without credentials.
@@ -254,6 +268,8 @@ def _with_files(entry: Json, folder: str) -> Json:
 
 
 def network_error(error: object, server: str, is_write: bool) -> errors.GpuopsError:
+    import urllib3
+
     reason = " ".join(str(error).split()) or type(error).__name__
     if "CERTIFICATE_VERIFY_FAILED" in reason or "doesn't match" in reason:
         return errors.ConnectionFailed(
