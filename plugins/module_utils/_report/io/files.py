@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
-import stat
-import uuid
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..._core.errors import InvalidInput, NotFound, PreconditionFailed, TaskFailed
-from ..._core.io.files import read_bounded
-from ..._core.limits import REPORT_FILE_BYTES
+from ..._core.errors import InvalidInput, NotFound
+from ..._core.io.files import read_if_present, replace_file, require_writable
 from ..._core.plan import Plan, Step
 from ..._core.text import listing, name_list, one_name
 from .. import capacity_lines, document, page, prometheus, spreadsheet
@@ -59,7 +55,7 @@ def parse_files(params: Mapping[str, Any], offered: Collection[str] = tuple(FORM
 
 
 def open_report(path: str) -> Report:
-    content = _read(Path(path))
+    content = read_if_present(Path(path))
     if content is None:
         raise NotFound(f"src: there is no file '{path}'.")
     report = document.parse(content, path)
@@ -76,13 +72,13 @@ def plan_files(report: Report, files: list[File], result: Mapping[str, Any], war
     """A file keeps its time stamp, and is left alone, for as long as nothing else in it would change."""
     steps, before = [], {}
     for file in files:
-        old = _read(file.path)
+        old = read_if_present(file.path)
         stamp = STAMP.search(old or b"")
         content = _encoded(file, {**report, "as_of": stamp[1].decode()} if stamp else report)
         if content != old:
-            _require_writable(file.path)
+            require_writable(file.path)
             before[str(file.path)] = "absent" if old is None else "out of date"
-            write = partial(_write, file.path, _encoded(file, report) if stamp else content)
+            write = partial(replace_file, file.path, _encoded(file, report) if stamp else content)
             steps.append(Step([f"{file.path}: write the report"], write))
     paths = [str(file.path) for file in files]
     return Plan(
@@ -97,45 +93,3 @@ def plan_files(report: Report, files: list[File], result: Mapping[str, Any], war
 
 def _encoded(file: File, report: Report) -> bytes:
     return file.render(report).encode(errors="replace")
-
-
-def _read(path: Path) -> bytes | None:
-    try:
-        return read_bounded(path, REPORT_FILE_BYTES)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise PreconditionFailed(f"Cannot use '{path}': {error.strerror}.") from None
-
-
-def _require_writable(path: Path) -> None:
-    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise PreconditionFailed(f"Cannot write '{path}': the folder '{folder}' is not writable.")
-
-
-def _write(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one. The draft's name does not end in .prom, so no collector takes it."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".gpuops-{uuid.uuid4().hex}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            if target.exists():
-                _keep_access(file.fileno(), target.stat())
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        raise TaskFailed(f"Cannot write '{path}': {error.strerror}.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-
-
-def _keep_access(descriptor: int, old: os.stat_result) -> None:
-    for owner in (-1, old.st_uid):
-        with contextlib.suppress(PermissionError):
-            os.fchown(descriptor, owner, old.st_gid)
-    os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
