@@ -52,7 +52,8 @@ class Entry:
     MOID of the host that it was stopped for.
 
     `window` is the key of the event that last put the host or VM into service, 0 without one, and None in version 1.
-    `drained` says that Kubernetes nodes of the host may be cordoned or stopped. `evidence` is not stored.
+    `drained` has a tag for each Kubernetes cluster whose nodes may be cordoned or stopped for the host.
+    `evidence` is not stored.
     """
 
     run: str
@@ -62,7 +63,7 @@ class Entry:
     window: int | None = None
     host: str | None = None
     evidence: str = PROOF
-    drained: bool = False
+    drained: tuple[str, ...] = ()
 
     def holds(self, now: datetime) -> bool:
         """Events can lag behind a job that is alive, and version 1 gave them nothing to be held against."""
@@ -130,7 +131,7 @@ def _encode(entry: Entry) -> str:
         "lease_until": format_time(entry.lease_until),
         "window": entry.window,
         "host": entry.host,
-        "drained": 1 if entry.drained else None,
+        "drained": " ".join(entry.drained) or None,
     }
     if reboot := entry.reboot:
         times = [int(time.timestamp()) for time in (reboot.requested_at, reboot.boot_time)]
@@ -161,7 +162,7 @@ def decode(text: str | None, owner: str) -> Entry | None:
             read_reboot(content["reboot"]) if content.get("reboot") else None,
             int(content["window"]) if "window" in content else None,
             str(content["host"]) if "host" in content else None,
-            drained=bool(content.get("drained")),
+            drained=tuple(str(content.get("drained", "")).split()),
         )
     except (ValueError, KeyError, TypeError, OverflowError, OSError, RecursionError):
         raise Unsupported(
