@@ -28,17 +28,22 @@ class Journal:
     def __init__(self, soap: Soap) -> None:
         self.soap = soap
         self._lock = threading.Lock()
+        # Hosts that go in parallel queue here, so that a job never competes with itself for vCenter's lock.
+        self.turn = threading.Lock()
         self._key: int | None = None
         self._evidence: dict[tuple[str, str], str] = {}
 
     def key(self) -> int | None:
         """The attribute's number, or None while nobody has defined it."""
         if self._key is None:
-            manager = moid(self.soap.content.customFieldsManager)
-            found = self.soap.properties(vim.CustomFieldsManager, [manager], ["field"], "read the custom attributes")
-            fields = found[manager].get("field", ())
-            self._key = next((int(field.key) for field in fields if field.name == ATTRIBUTE), None)
+            self._key = next((key for key, name in self.definitions().items() if name == ATTRIBUTE), None)
         return self._key
+
+    def definitions(self) -> dict[int, str]:
+        """The names of all custom attributes, by their numbers."""
+        manager = moid(self.soap.content.customFieldsManager)
+        found = self.soap.properties(vim.CustomFieldsManager, [manager], ["field"], "read the custom attributes")
+        return {int(field.key): str(field.name) for field in found[manager].get("field", ())}
 
     def read(self, kind: Any, identifier: str, name: str) -> str | None:
         found = self.soap.properties(kind, [identifier], ["customValue"], f"read the journal of {name}")
@@ -48,7 +53,7 @@ class Journal:
         """An empty text clears the entry. It is safe to resend, and reading it back shows most races."""
         key, entity = self._define(), self.soap.reference(kind, identifier)
         manager = self.soap.content.customFieldsManager
-        self._note(lambda: manager.SetField(entity, key, text), f"write the journal of {name}")
+        self.note(lambda: manager.SetField(entity, key, text), f"write the journal of {name}")
         if (self.read(kind, identifier, name) or "") != text:
             raise TaskFailed(
                 f"The attribute {ATTRIBUTE} of {name} does not read back as written. Is another job on it?"
@@ -70,17 +75,18 @@ class Journal:
             self._evidence[known] = weigh(entry, self.events(kind, identifier, name))
         return replace(entry, evidence=self._evidence[known])
 
-    def _note(self, call: Callable[[], object], doing: str) -> None:
+    def note(self, call: Callable[[], object], doing: str) -> Any:
         """A write that is safe to resend, and is no change to users."""
         for attempts_left in reversed(range(WRITE_ATTEMPTS)):
             try:
-                self.soap.write(call, doing)
+                answer = self.soap.write(call, doing)
             except OutcomeUnknown:
                 if not attempts_left:
                     raise
             else:
                 self.soap.accepted.discard(doing)
-                return
+                return answer
+        return None
 
     def _define(self) -> int:
         with self._lock:
@@ -88,7 +94,7 @@ class Journal:
                 manager = self.soap.content.customFieldsManager
                 # Another job may define it at the same moment. Without a type it serves hosts and VMs alike.
                 with suppress(PreconditionFailed):
-                    self._note(lambda: manager.AddCustomFieldDef(ATTRIBUTE), f"define the attribute {ATTRIBUTE}")
+                    self.note(lambda: manager.AddCustomFieldDef(ATTRIBUTE), f"define the attribute {ATTRIBUTE}")
             key = self.key()
         if key is None:
             raise TaskFailed(f"vCenter accepted the custom attribute {ATTRIBUTE}, but does not list it.")
@@ -132,7 +138,7 @@ class Lease:
         self._store(replace(entry, lease_until=self._journal.soap.now().replace(microsecond=0) + LEASE))
 
     def claim(self, entry: Entry) -> None:
-        """Two jobs that both find no entry both write one. Only the later write is still there after the pause."""
+        """For a VM, whose owner may not have the lock's privilege. Of two jobs' writes, the pause leaves the later."""
         is_new = self.entry is None or self.entry.run != entry.run
         self.take(entry)
         if is_new:

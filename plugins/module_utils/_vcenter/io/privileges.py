@@ -8,26 +8,26 @@ from typing import Any
 from ..._core.errors import PermissionDenied
 from ..._core.text import listing
 from ..inventory import HostRef
-from ..journal import ATTRIBUTE
 from ..vm import Vm
+from .lock import LOCK
 from .sdk import moid, vim
 from .soap import Soap
 from .vcenter import VCenter
 
 HOST_PRIVILEGES = ("Host.Config.Maintenance", "Global.SetCustomField")
 VM_PRIVILEGES = ("VirtualMachine.Interact.PowerOff", "VirtualMachine.Interact.PowerOn", "Global.SetCustomField")
-DEFINING_PRIVILEGES = ("Global.ManageCustomFields",)
+LOCK_PRIVILEGES = ("Global.ManageCustomFields",)
 
 
 def require_takedown_privileges(vcenter: VCenter, hosts: Sequence[HostRef], vms: Sequence[Vm]) -> None:
     if not hosts:
         return
     soap = vcenter.soap
-    root = {moid(soap.content.rootFolder): f"the vCenter, to define the attribute {ATTRIBUTE} once"}
+    root = {moid(soap.content.rootFolder): f"the vCenter, which every rollout needs for the lock {LOCK}"}
     missing = [
         *missing_privileges(soap, vim.HostSystem, {host.moid: host.name for host in hosts}, HOST_PRIVILEGES),
         *missing_privileges(soap, vim.VirtualMachine, {vm.moid: vm.name for vm in vms}, VM_PRIVILEGES),
-        *missing_privileges(soap, vim.Folder, root if vcenter.journal.key() is None else {}, DEFINING_PRIVILEGES),
+        *missing_privileges(soap, vim.Folder, root, LOCK_PRIVILEGES),
     ]
     if missing:
         raise PermissionDenied(f"No host was taken down, because the user lacks {'; '.join(missing)}.")

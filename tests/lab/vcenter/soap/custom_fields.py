@@ -14,6 +14,31 @@ from .properties import field_definitions
 
 def define(call: Call, name: str, kind: Any, _definition_policy: Any, _value_policy: Any) -> Any:
     entity_type = VmomiSupport.GetWsdlName(kind) if kind and kind is not vim.ManagedEntity else None
+    _require_free(call, name, entity_type)
+    call.state.custom_fields.append(CustomField(call.state.serial(), name, entity_type))
+    return field_definitions(call.state)[-1]
+
+
+def rename(call: Call, key: int, name: str) -> None:
+    field = _field(call, key)
+    _require_free(call, name, field.entity_type)
+    field.name = name
+
+
+def remove(call: Call, key: int) -> None:
+    call.state.custom_fields.remove(_field(call, key))
+    for entity in call.state.entities.values():
+        entity.custom_values.pop(key, None)
+
+
+def _field(call: Call, key: int) -> CustomField:
+    for field in call.state.custom_fields:
+        if field.key == key:
+            return field
+    raise invalid_argument("key")
+
+
+def _require_free(call: Call, name: str, entity_type: str | None) -> None:
     if not name:
         raise invalid_argument("name")
     for other in call.state.custom_fields:
@@ -21,8 +46,6 @@ def define(call: Call, name: str, kind: Any, _definition_policy: Any, _value_pol
             raise vim.fault.DuplicateName(
                 name=name, object=call.this.reference, msg=f"The name '{name}' already exists."
             )
-    call.state.custom_fields.append(CustomField(call.state.serial(), name, entity_type))
-    return field_definitions(call.state)[-1]
 
 
 def set_value(call: Call, target: Any, key: int, value: str) -> None:
