@@ -107,6 +107,8 @@ WRITES: dict[str, Callable[..., Any]] = {
     "RelocateVM_Task": migration.relocate,
     "CancelTask": tasks.cancel_task,
     "AddCustomFieldDef": custom_fields.define,
+    "RenameCustomFieldDef": custom_fields.rename,
+    "RemoveCustomFieldDef": custom_fields.remove,
     "SetField": custom_fields.set_value,
     "DirectPathProfileManagerCreate": profiles.create,
     "DirectPathProfileManagerUpdate": profiles.update,
