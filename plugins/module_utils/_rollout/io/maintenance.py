@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from ..._core.errors import ConnectionFailed, GpuopsError, OutcomeUnknown, PreconditionFailed, TimedOut, Unsupported
-from ..._core.io.waiting import Transient, back_off, wait_until
+from ..._core.io.waiting import Transient, back_off
 from ..._core.text import listing
 from ..._hosts.io.vgpu_migration import read_migration
 from ..._vcenter.inventory import HostRef
 from ..._vcenter.io.host import STATE_PATHS, host_state
 from ..._vcenter.io.journal import Lease, journal_text, keep_all
+from ..._vcenter.io.lock import exclusively
 from ..._vcenter.io.power import was_asked, was_started
 from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Properties
@@ -30,7 +31,6 @@ from .resync import await_vsan, maintenance_spec
 # vCenter gives up by itself this long after we would have, in case this job is dead by then.
 SERVER_GRACE_SECONDS = 60
 GUEST_SHUTDOWN_SECONDS = 900
-GIVE_WAY_SECONDS = 15
 # A host that has just booted refuses to leave maintenance mode until its services are up.
 LEAVE_PAUSES_SECONDS = (2, 5, 15, 40, 60)
 
@@ -121,11 +121,9 @@ def enter_maintenance(
 
     if not host.entering and await_vsan(vcenter.soap, host.ref, vsan_mode, timeout, lambda: keep_all(entered)):
         _require_as_planned(vcenter, host, stop)
-    lease.claim(Entry(run.id, run.purpose, run.now))
+    _claim(vcenter, lease, Entry(run.id, run.purpose, run.now), run, budget)
     task = host.entering
     try:
-        if budget:
-            _await_turn(vcenter, budget, run)
         ours = [vm for vm in stop if not vm.supervisor_managed]
         stop_vms(vcenter, ours, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
         task = task or _start_entering(vcenter, host, vsan_mode, timeout)
@@ -171,23 +169,22 @@ def read_outages(vcenter: VCenter, host: HostStatus, stop: Sequence[Vm]) -> list
     ]
 
 
-def _await_turn(vcenter: VCenter, budget: Budget, run: Run) -> None:
-    """Each job claims first and counts second, so of two at once at least one sees the other.
+def _claim(vcenter: VCenter, lease: Lease, entry: Entry, run: Run, budget: Budget | None) -> None:
+    """Counting and claiming are one step to other jobs, so each claim is counted by all later ones."""
+    found = lease.entry
 
-    If both do, the one with the lower id waits for the other to withdraw.
-    """
-
-    def read() -> Sequence[HostStatus]:
-        return read_peers(vcenter, budget.going)
-
-    def is_contested(peers: Sequence[HostStatus]) -> str | None:
-        return "another job has to give way" if budget.outranks_rivals(peers, run) else None
+    def count_and_claim() -> None:
+        if budget:
+            check_budget(budget.going, read_peers(vcenter, budget.going), budget.limit, run)
+        lease.take(entry)
 
     try:
-        peers = wait_until(read, is_contested, "room in the cluster", GIVE_WAY_SECONDS)
-    except TimedOut:
-        peers = read()
-    check_budget(budget.going, peers, budget.limit, run)
+        exclusively(vcenter.journal, count_and_claim, run.take_over)
+    except GpuopsError:
+        if lease.entry is not found:
+            with suppress(GpuopsError):
+                (lease.give_up if found else lease.clear)()
+        raise
 
 
 def _entering(host: HostStatus) -> str:
