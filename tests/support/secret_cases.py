@@ -191,7 +191,7 @@ def _breakable(name):
 
 
 def _playbook(name, breaks=None, cause="refused the login", **site_file):
-    variables = {"gpuops_vcenter_password": secret("variable"), **site_file}
+    variables = {"gpuops_vcenter_password": secret("variable"), "gpuops_plan_dest": "plan.md", **site_file}
     return Case(name, variables, breaks or {"broken": True}, cause)
 
 

@@ -13,7 +13,7 @@ from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes i
 
 ROOT = Path(__file__).parents[2]
 MODULES = {path.stem: path.read_text() for path in ROOT.glob("plugins/modules/[!_]*.py")}
-ACTION_ONLY = {"site_check"}
+ACTION_ONLY = {"plan_file", "site_check"}
 
 
 @pytest.mark.parametrize("name", sorted(MODULES))

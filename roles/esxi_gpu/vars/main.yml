@@ -15,7 +15,7 @@ __esxi_gpu_inputs:
   driver: "{{ esxi_gpu_driver }}"
   vgpu_migration: "{{ esxi_gpu_vgpu_migration }}"
   overrides: "{{ esxi_gpu_overrides }}"
-  allow_reboot: "{{ esxi_gpu_allow_reboot }}"
+  allow_reboot: "{{ __gpuops_plans_reboots | default(false) or esxi_gpu_allow_reboot }}"
   max_unavailable: "{{ esxi_gpu_max_unavailable }}"
   pinned_vms: "{{ esxi_gpu_pinned_vms }}"
   vsan_mode: "{{ esxi_gpu_vsan_mode }}"

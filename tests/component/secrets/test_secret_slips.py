@@ -21,7 +21,7 @@ from ansible_collections.gpuops.vsphere.tests.support.module_kinds import spec_o
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module
 
 MODULES = sorted(path.stem for path in (Path(__file__).parents[3] / "plugins/modules").glob("*.py"))
-RUNNABLE = [name for name in MODULES if name != "site_check"]
+RUNNABLE = [name for name in MODULES if name not in ("plan_file", "site_check")]
 SECRET, CORE = marker("slip") + "\nmore\n", core("slip")
 LOG_INVOCATION = AnsibleModule._log_invocation
 
