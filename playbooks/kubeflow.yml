@@ -8,6 +8,7 @@
   connection: local
   gather_facts: false
   vars:
+    __gpuops_playbook: kubeflow
     __gpuops_fails_after_summary: true
     __gpuops_results:
       storage: "{{ vsan_storage_result | default({}) }}"
@@ -17,46 +18,57 @@
       {{ __gpuops_checked.variables | dict2items | selectattr('value')
       | selectattr('key', 'match', 'vsan_storage_(policies|services|validation)$') is any }}
   tasks:
-    - name: Check the variables
-      gpuops.vsphere.site_check:
-        roles: [vsan_storage, kubeflow]
-      register: __gpuops_checked
-      tags: [always]
+    - name: Start
+      ansible.builtin.import_tasks: tasks/started.yml
 
-    - name: Refuse a run with nothing to do, which most likely lacks its site file
-      ansible.builtin.fail:
-        msg: Nothing is declared. Give a site file with kubeflow_clusters, as -e @kubeflow.yml.
-      when: not (__gpuops_has_storage or __gpuops_checked.variables.kubeflow_clusters | default(false))
-      tags: [always]
+    - name: Do the work, and sum it up
+      block:
+        - name: Check the variables
+          gpuops.vsphere.site_check:
+            roles: [vsan_storage, kubeflow]
+          register: __gpuops_checked
+          tags: [always]
 
-    - name: Check everything before changing vSAN
-      ansible.builtin.import_tasks: tasks/kubeflow_preflight.yml
-      check_mode: true
-      diff: false
-      vars:
-        __gpuops_preflight: true
-      when: __gpuops_has_storage and not ansible_check_mode
+        - name: Refuse a run with nothing to do, which most likely lacks its site file
+          ansible.builtin.fail:
+            msg: Nothing is declared. Give a site file with kubeflow_clusters, as -e @kubeflow.yml.
+          when: not (__gpuops_has_storage or __gpuops_checked.variables.kubeflow_clusters | default(false))
+          tags: [always]
 
-    - name: Prepare vSAN
-      ansible.builtin.include_role:
-        name: gpuops.vsphere.vsan_storage
-        tasks_from: apply
-        apply:
+        - name: Check everything before changing vSAN
+          ansible.builtin.import_tasks: tasks/kubeflow_preflight.yml
+          check_mode: true
+          diff: false
+          vars:
+            __gpuops_preflight: true
+          when: __gpuops_has_storage and not ansible_check_mode
+
+        - name: Prepare vSAN
+          ansible.builtin.include_role:
+            name: gpuops.vsphere.vsan_storage
+            tasks_from: apply
+            apply:
+              tags: [storage]
+          when: __gpuops_has_storage
           tags: [storage]
-      when: __gpuops_has_storage
-      tags: [storage]
 
-    # Ansible validates an imported role's variables whatever the tags, and would ask for Kubeflow's password.
-    - name: Declare Kubeflow
-      ansible.builtin.include_role:
-        name: gpuops.vsphere.kubeflow
-      tags: [kubeflow]
+        # Ansible validates an imported role's variables whatever the tags, and would ask for Kubeflow's password.
+        - name: Declare Kubeflow
+          ansible.builtin.include_role:
+            name: gpuops.vsphere.kubeflow
+          tags: [kubeflow]
 
-    - name: Sum up
-      ansible.builtin.import_tasks: tasks/summary.yml
+        - name: Sum up
+          ansible.builtin.import_tasks: tasks/summary.yml
 
-    - name: Fail, as a real run would
-      ansible.builtin.fail:
-        msg: "{{ __gpuops_summary.obstacles | join(' ') }}"
-      when: __gpuops_summary.obstacles | length > 0
-      tags: [always]
+        - name: Fail, as a real run would
+          ansible.builtin.fail:
+            msg: "{{ __gpuops_summary.obstacles | join(' ') }}"
+          when: __gpuops_summary.obstacles | length > 0
+          tags: [always]
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/failed.yml
+
+    - name: Finish
+      ansible.builtin.import_tasks: tasks/finished.yml

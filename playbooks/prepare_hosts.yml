@@ -9,10 +9,23 @@
   gather_facts: false
   vars_files:
     - vars/summary.yml
+  vars:
+    __gpuops_playbook: prepare_hosts
   tasks:
-    - name: Prepare the hosts
-      ansible.builtin.import_role:
-        name: gpuops.vsphere.esxi_gpu
+    - name: Start
+      ansible.builtin.import_tasks: tasks/started.yml
 
-    - name: Sum up
-      ansible.builtin.import_tasks: tasks/summary.yml
+    - name: Do the work, and sum it up
+      block:
+        - name: Prepare the hosts
+          ansible.builtin.import_role:
+            name: gpuops.vsphere.esxi_gpu
+
+        - name: Sum up
+          ansible.builtin.import_tasks: tasks/summary.yml
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/failed.yml
+
+    - name: Finish
+      ansible.builtin.import_tasks: tasks/finished.yml

@@ -1,5 +1,6 @@
 ---
 __gpuops_in_site: true
+__gpuops_playbook: "{{ 'create_cluster' if __gpuops_only_roles is defined else 'site' }}"
 __gpuops_roles: >-
   {{ __gpuops_only_roles | default(['esxi_gpu', 'gpu_vm_class', 'gpu_namespace', 'tkg_gpu_cluster', 'gpu_report']) }}
 

@@ -26,6 +26,7 @@ from ..plugin_utils._guard import guarded
 from ..plugin_utils._inventory_logins import login_options
 from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._old_cores import undefined_variable, with_nulls
+from ..plugin_utils._plan_file.run_log import RunLog
 from ..plugin_utils._sealing import unsealed
 from ..plugin_utils._site_file.handover import handed_over
 from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, Shape, module_options
@@ -41,6 +42,8 @@ UNORDERED_STRATEGIES = ("free", "host_pinned")
 ROLE_OPTIONS = "__gpuops_options"
 # True while a real run first goes through its tasks in check mode.
 PREFLIGHT = "__gpuops_preflight"
+# The name of the collection's playbook that the task is part of.
+PLAYBOOK = "__gpuops_playbook"
 
 Options = Mapping[str, Shape]
 
@@ -63,6 +66,8 @@ class ActionModule(RunModule):  # type: ignore[misc]
         self._prefer_own_python(variables)
         if self._task.check_mode and self._variable(variables, PREFLIGHT):
             return self._run_as_preflight(variables)
+        if PLAYBOOK in variables and (log := RunLog.current()):
+            return self._run_for_plan_file(log, variables)
         return dict(super().run(tmp, variables))
 
     def _take_options_from_role(self, options: Options, variables: Mapping[str, Any]) -> None:
@@ -116,6 +121,18 @@ class ActionModule(RunModule):  # type: ignore[misc]
         self._task.environment = [*as_list(self._task.environment or []), {QUIET_VARIABLE: "1"}]
         return {**super().run(None, variables), "changed": False}
 
+    def _run_for_plan_file(self, log: RunLog, variables: dict[str, Any]) -> dict[str, Any]:
+        """Under --check, a task that lacks an allow_* option is planned with it. The playbook fails at its end."""
+        result, task = dict(super().run(None, variables)), self._task
+        while log.is_plan and task.check_mode and (missing := _missing_options(result, task.args)):
+            log.note_missing(task.name, missing, result["msg"])
+            task.args.update(dict.fromkeys(missing, True))
+            result = dict(super().run(None, variables))
+        # A role may look ahead in check mode, and keeps its helpers' files out of the changes with changed_when.
+        if bool(task.check_mode) == log.is_plan and as_list(task.changed_when) != [False]:
+            log.note_result(task.name, result)
+        return result
+
     def _low_level_execute_command(self, cmd: str, *args: Any, **options: Any) -> Any:
         """A local module runs in the playbook's folder. For our playbooks, relative paths must mean the user's."""
         if self._connection.transport == "local" and Path(self._loader.get_basedir()).resolve() == OWN_PLAYBOOKS:
@@ -145,6 +162,10 @@ class ActionModule(RunModule):  # type: ignore[misc]
         chosen = constants.config.get_config_value("INTERPRETER_PYTHON", variables=target)
         if self._connection.transport == "local" and str(chosen).startswith("auto"):
             target["ansible_python_interpreter"] = variables["ansible_playbook_python"]
+
+
+def _missing_options(result: Mapping[str, Any], args: Mapping[str, Any]) -> list[str]:
+    return [option for option in result.get("needs", ()) if args.get(option) is not True]
 
 
 def _by_own_names(given: Mapping[str, Any], options: Options) -> dict[str, Any]:

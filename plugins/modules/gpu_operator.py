@@ -170,6 +170,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+disruptions:
+  description: Those of the changes that take GPUs from pods. A plan file lists them among its outages.
+  returned: success, and on failure once the options were accepted
+  type: list
+  elements: str
+  version_added: 0.3.0
+needs:
+  description: The options that the change needs and the task lacks, such as C(allow_driver_restart).
+  returned: when the task fails for lack of them
+  type: list
+  elements: str
+  version_added: 0.3.0
 operator:
   description: The installation, as planned in check mode. V(null) with O(state=absent).
   returned: success
@@ -275,6 +287,7 @@ NOTHING: Json = {"operator": None, "first_install": False, "images": []}
 
 
 def make_plan(task: Task) -> Plan:
+    task.about.setdefault("disruptions", [])
     wanted = wanted_operator(task.params)
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     reached = open_cluster(task)
@@ -359,7 +372,7 @@ def layout_steps(
         done.extend(lines if nodes else ())
         objects.request_layout(reached.require(), nodes, mig)
 
-    return [] if due == [] else [Step(lines, apply, done)]
+    return [] if due == [] else [Step(lines, apply, done, lines if any(node.used for node in due or ()) else ())]
 
 
 def plan_absent(kube: Kube, helm: Helm, wanted: WantedOperator, timeout: int) -> Plan:

@@ -114,6 +114,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+disruptions:
+  description: Those of the changes that take devices from pods. A plan file lists them among its outages.
+  returned: success, and on failure once the options were accepted
+  type: list
+  elements: str
+  version_added: 0.3.0
+needs:
+  description: The options that the change needs and the task lacks, such as C(allow_driver_restart).
+  returned: when the task fails for lack of them
+  type: list
+  elements: str
+  version_added: 0.3.0
 operator:
   description: The installation, as planned in check mode. V(null) with O(state=absent).
   returned: success
@@ -217,6 +229,7 @@ NOTHING: Json = {"operator": None, "images": []}
 
 
 def make_plan(task: Task) -> Plan:
+    task.about.setdefault("disruptions", [])
     wanted = wanted_network(task.params)
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     reached = open_cluster(task)

@@ -285,6 +285,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+disruptions:
+  description: Those of the changes that replace or remove nodes. A plan file lists them among its outages.
+  returned: success, and on failure once the options were accepted
+  type: list
+  elements: str
+  version_added: 0.3.0
+needs:
+  description: The options that the change needs and the task lacks, such as C(allow_scale_in).
+  returned: when the task fails for lack of them
+  type: list
+  elements: str
+  version_added: 0.3.0
 cluster:
   description:
     - The cluster, as planned in check mode. V(null) with O(state=absent).
@@ -374,6 +386,7 @@ NO_CLUSTER: Json = {"cluster": None, "node_changes": []}
 
 
 def make_plan(task: Task) -> Plan:
+    task.about.setdefault("disruptions", [])
     ca_paths = task.params["trusted_cas"] if task.params["state"] == "present" else None
     wanted = wanted_cluster(task.params, {path: read_ca(path.strip(), "trusted_cas") for path in ca_paths or ()})
     seconds = whole_number(task.params["timeout"], "timeout", 1)
@@ -394,6 +407,9 @@ def make_plan(task: Task) -> Plan:
         clusters.write_cluster(kube, api, catalog, wanted, dry_run=True)
     gpu_pools = [pool.name for pool in wanted.pools if pool.gpu]
     topology = change.target if change.lines else change.current or change.target
+    write = Step(
+        change.lines, lambda: clusters.write_cluster(kube, api, catalog, wanted), disruptions=change.disruptions
+    )
 
     def confirm() -> Json:
         confirmed = clusters.confirm_cluster(kube, api, catalog, wanted, timeout, change)
@@ -404,7 +420,7 @@ def make_plan(task: Task) -> Plan:
             "cluster": summary(wanted.name, wanted.namespace, topology, observed, catalog, gpu_pools),
             "node_changes": node_changes(change, observed, catalog),
         },
-        steps=[Step(change.lines, lambda: clusters.write_cluster(kube, api, catalog, wanted))] if change.lines else [],
+        steps=[write] if change.lines else [],
         before=diff_view(change.current),
         after=diff_view(change.target),
         confirm=confirm,
@@ -423,7 +439,7 @@ def plan_absent(task: Task, kube: Kube, wanted: WantedCluster, timeout: int | No
         if task.check_mode:
             clusters.delete_cluster(kube, api, wanted, dry_run=True)
         lines = deletion_lines(observed.cluster, wanted, clusters.read_nodes(kube, api, wanted, observed))
-        steps = [Step(lines, lambda: clusters.delete_cluster(kube, api, wanted))]
+        steps = [Step(lines, lambda: clusters.delete_cluster(kube, api, wanted), disruptions=lines)]
 
     def confirm() -> Json:
         clusters.confirm_deletion(kube, api, wanted, timeout)

@@ -200,6 +200,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+disruptions:
+  description: Those of the changes that remove nodes. A plan file lists them among its outages.
+  returned: success, and on failure once the options were accepted
+  type: list
+  elements: str
+  version_added: 0.3.0
+needs:
+  description: The options that the change needs and the task lacks, such as C(allow_scale_in).
+  returned: when the task fails for lack of them
+  type: list
+  elements: str
+  version_added: 0.3.0
 management_cluster:
   description: The management cluster that the CLI is logged in to.
   returned: success, and on failure once the CLI has named it
@@ -290,6 +302,7 @@ WORKERS = {
 
 
 def make_plan(task: Task) -> Plan:
+    task.about.setdefault("disruptions", [])
     params = task.params
     hide_secrets(params["config"] or {})
     timeout = whole_number(params["timeout"], "timeout", 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -57,6 +57,13 @@ class Unsupported(GpuopsError):
 
 class PreconditionFailed(GpuopsError):
     code = "precondition"
+
+
+class NotAllowed(PreconditionFailed):
+    """The change needs `options` such as allow_scale_in, which the failed task returns as `needs`."""
+
+    def __init__(self, options: Sequence[str], message: str) -> None:
+        super().__init__(message, {"needs": list(options)})
 
 
 class TaskFailed(GpuopsError):

@@ -27,11 +27,13 @@ class Step:
     """One write and the lines that describe it. A step without lines waits or keeps the books.
 
     With `done`, `changes` is only a forecast: `apply` appends to `done` what really happens, even if it then fails.
+    `disruptions` are those of `changes` that stop nodes or pods.
     """
 
     changes: Sequence[str]
     apply: Callable[[], object]
     done: list[str] | None = None
+    disruptions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

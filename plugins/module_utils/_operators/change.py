@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from .._core.documents import Json, Path, dig, merged, name_of
-from .._core.errors import PreconditionFailed
+from .._core.errors import NotAllowed, PreconditionFailed
 from .._core.text import listing
 from .._kube.gpu_node import GpuNode
 from .gpu_operator import WantedOperator, installed_mode, operand_images, target_values
@@ -95,9 +95,10 @@ def plan_operator(current: GpuStack, wanted: WantedOperator, chart: Chart) -> Re
     slices = _differing(release, change, [("mig", "strategy")]) if any_divided(current.nodes) else []
     causes = [*restart_causes(current, chart, change), *slices]
     if causes and current.is_working and not wanted.release.allow_driver_restart:
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_driver_restart"],
             f"Changing {listing(causes)} restarts the GPU drivers and stops the pods that use them. "
-            "Set allow_driver_restart: true to allow it."
+            "Set allow_driver_restart: true to allow it.",
         )
     return change
 
@@ -120,9 +121,10 @@ def retries_upgrade(current: GpuStack, wanted: WantedOperator, waits: bool) -> b
     stuck = [node.name for node in current.drivers if node.is_stuck and not node.is_skipped]
     has_leave = wanted.release.allow_driver_restart or not current.is_working
     if stuck and waits and not has_leave:
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_driver_restart"],
             f"The driver's upgrade has left {listing(stuck)} cordoned in {FAILED}. "
-            "Set allow_driver_restart: true to try it again."
+            "Set allow_driver_restart: true to try it again.",
         )
     return bool(stuck and has_leave)
 
@@ -149,14 +151,16 @@ def check_removal(current: GpuStack, wanted: WantedOperator) -> None:
     if current.installation.release is None or wanted.release.allow_driver_restart:
         return
     if current.users:
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_driver_restart"],
             f"Removing the GPU Operator takes the driver from pods that use GPUs: {listing(current.users)}. "
-            "Stop them, or set allow_driver_restart: true."
+            "Stop them, or set allow_driver_restart: true.",
         )
     if current.has_network_policy and current.installation.runs_the_only_nfd:
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_driver_restart"],
             "Removing the GPU Operator takes Node Feature Discovery from the Network Operator, whose pods then stop. "
-            "Remove that first, or set allow_driver_restart: true."
+            "Remove that first, or set allow_driver_restart: true.",
         )
 
 

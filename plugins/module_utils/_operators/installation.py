@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.documents import Json, Path, dig, label, leaves, merged, name_of, nested
-from .._core.errors import Ambiguous, InvalidInput, PreconditionFailed
+from .._core.errors import Ambiguous, InvalidInput, NotAllowed, PreconditionFailed
 from .._core.text import dns_label, listing, quoted_text, version_numbers
 from .._core.url import URL_LOGIN
 from .credentials import Credential, RegistryLogin, registry_login
@@ -193,9 +193,10 @@ def refuse_downgrade(wanted: WantedRelease, what: str, installed: object, declar
     if old and new and not wanted.allow_downgrade:
         steps = (after - before for before, after in zip(version_numbers(old[1]), version_numbers(new[1])))
         if next(filter(None, steps), 0) < 0:
-            raise PreconditionFailed(
+            raise NotAllowed(
+                ["allow_downgrade"],
                 f"The {wanted.product.title}'s {what} {installed} -> {declared} is a downgrade. Declare the installed "
-                "version, or set allow_downgrade: true, with allow_driver_restart: true while drivers run."
+                "version, or set allow_downgrade: true, with allow_driver_restart: true while drivers run.",
             )
 
 

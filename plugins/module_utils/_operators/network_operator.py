@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.documents import Json, dig, is_terminating, merged
-from .._core.errors import InvalidInput, PreconditionFailed, Unsupported
+from .._core.errors import InvalidInput, NotAllowed, PreconditionFailed, Unsupported
 from .._core.text import listing, whole_number
 from .credentials import pull_credential
 from .driver_proxy import parse_proxy, with_variables
@@ -280,16 +280,18 @@ def _refuse_disruption(current: NetworkStack, wanted: WantedNetwork, causes: Seq
     driven = {node.name for node in current.drivers}
     working = [node.name for node in current.nodes if node.allocatable or node.name in driven]
     if causes and working and not wanted.release.allow_driver_restart:
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_driver_restart"],
             f"Changing {listing(causes)} reloads the NIC driver of {listing(working)} and cuts their RDMA traffic. "
-            "Set allow_driver_restart: true to allow it."
+            "Set allow_driver_restart: true to allow it.",
         )
 
 
 def _refuse_if_in_use(current: NetworkStack, doing: str) -> None:
     busy = [node.name for node in current.nodes if node.in_use]
     if busy:
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_driver_restart"],
             f"{doing} takes the device from pods that use RDMA on {listing(busy)}: {listing(current.users)}. "
-            "Stop them, or set allow_driver_restart: true."
+            "Stop them, or set allow_driver_restart: true.",
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .._core.documents import Json, dig, merged
-from .._core.errors import InvalidInput, PreconditionFailed, TaskFailed
+from .._core.errors import InvalidInput, NotAllowed, PreconditionFailed, TaskFailed
 from .._core.text import listing, optional_number, quoted_text, selector
 from .._kube.gpu_node import GPU_RESOURCE, GpuNode, select_nodes
 from .credentials import content_name
@@ -139,9 +139,10 @@ def to_divide(nodes: Sequence[GpuNode], mig: Mig, allow_driver_restart: bool) ->
     due = [node for node in mig_nodes(nodes, mig) if layout_of(node) != mig.layout]
     in_service = [node.name for node in due if node.used or _is_divided(node)]
     if in_service and not allow_driver_restart:
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_driver_restart"],
             f"Changing the MIG layout of {listing(in_service)} resets their GPUs and stops the pods that use them. "
-            "Set allow_driver_restart: true to allow it."
+            "Set allow_driver_restart: true to allow it.",
         )
     return due
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._core.errors import PreconditionFailed
+from .._core.errors import NotAllowed
 from .._core.text import listing, version_numbers
 from .driver import Installed, Request, Versions, branch, is_installed, releases_in
 
@@ -28,8 +28,9 @@ def refuse_downgrades(installed: Mapping[str, Mapping[str, str]], request: Reque
             places.setdefault(step, []).append(place)
     if places:
         steps = "; ".join(f"{step} on {listing(names)}" for step, names in places.items())
-        raise PreconditionFailed(
-            f"This would be a downgrade: {steps}. Nothing was changed. Name the newer version, or set allow_downgrade."
+        raise NotAllowed(
+            ["allow_downgrade"],
+            f"This would be a downgrade: {steps}. Nothing was changed. Name the newer version, or set allow_downgrade.",
         )
 
 

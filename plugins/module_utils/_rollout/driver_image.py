@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from .._core.errors import NotFound, PreconditionFailed
+from .._core.errors import NotAllowed, NotFound, PreconditionFailed
 from .._core.text import listing, near_names
 from .._core.url import shown
 from .._vcenter.inventory import Entity, HostRef
@@ -137,9 +137,10 @@ def refuse_other_changes(hosts: Sequence[Installed], scan: Mapping[str, Complian
             found.append(f"{item.ref.name}: {listing(others, 5)}")
     if found:
         more = f"; and more on {len(found) - 5} other hosts" if len(found) > 5 else ""
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_other_changes"],
             f"Applying the cluster's image would change more than {listing(request.components)}. "
-            f"{'; '.join(found[:5])}{more}. Remediate that first, or set allow_other_changes."
+            f"{'; '.join(found[:5])}{more}. Remediate that first, or set allow_other_changes.",
         )
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from .._core.documents import Json, dig, is_terminating
-from .._core.errors import PreconditionFailed, Unsupported
+from .._core.errors import NotAllowed, PreconditionFailed, Unsupported
 from .._core.plan import Unmet
 from .._core.text import counted
 from .catalog import Catalog, ClusterClass, choose_cluster_class, missing_classes, missing_gpu, require_zone
@@ -39,6 +39,8 @@ class ClusterChange:
     replaces_nodes: bool
     # To be stored before the cluster is written.
     secret: Json | None = None
+    # Those of `lines` that replace or remove nodes.
+    disruptions: Sequence[str] = ()
 
 
 def plan_cluster(
@@ -76,6 +78,7 @@ def plan_cluster(
         warnings=[*warnings, *_warnings(current, target, wanted, catalog)],
         replaces_nodes=any(edit.leave == REPLACEMENT for edit in edits),
         secret=secret,
+        disruptions=[f"{wanted.title}: {edit.text}" for edit in edits if edit.leave],
     )
 
 
@@ -234,18 +237,18 @@ def _pool_edits(before: Pool, after: Pool) -> Iterator[Edit]:
 
 
 def _require_leave(edits: list[Edit], wanted: WantedCluster) -> None:
-    refusals = []
+    refusals = {}
     for option, given, effect in (
         (REPLACEMENT, wanted.allow_node_replacement, "replaces"),
         (SCALE_IN, wanted.allow_scale_in, "removes"),
     ):
         texts = [edit.text for edit in edits if edit.leave == option]
         if texts and not given:
-            refusals.append(
+            refusals[option] = (
                 f"This {effect} nodes of {wanted.title}: {'; '.join(texts)}. Set {option}: true to allow it."
             )
     if refusals:
-        raise PreconditionFailed(" ".join(refusals))
+        raise NotAllowed(list(refusals), " ".join(refusals.values()))
 
 
 def _gets_new_nodes(current: Topology | None, target: Topology, pool: Pool) -> bool:

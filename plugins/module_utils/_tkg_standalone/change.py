@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from .._core.documents import Json, dig, label, name_of
-from .._core.errors import InvalidInput, PreconditionFailed, TaskFailed, Unsupported
+from .._core.errors import InvalidInput, NotAllowed, PreconditionFailed, TaskFailed, Unsupported
 from .._core.text import counted, listing, natural_key, near_names
 from .._tkg.cluster import version_matches
 from .cluster import PLATFORMS, Identity, Machines, Standalone, new_pools
@@ -156,7 +156,9 @@ def plan_resizes(live: State, wanted: Standalone) -> tuple[State, list[Resize]]:
             if shrinks and part.nodes:
                 change += f", which removes {part.replicas - size} of {', '.join(part.nodes)}"
             if shrinks and not wanted.allow_scale_in:
-                raise PreconditionFailed(f"This takes nodes from {title}: {change}. Set allow_scale_in to allow that.")
+                raise NotAllowed(
+                    ["allow_scale_in"], f"This takes nodes from {title}: {change}. Set allow_scale_in to allow that."
+                )
             resizes.append(Resize(pool, size, f"{title}: {change}", shrinks))
             part = replace(part, replicas=size)
         parts.append(part)

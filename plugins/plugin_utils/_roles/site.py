@@ -86,7 +86,7 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
     hosts, clusters = ran.get("hosts", {}), ran.get("clusters", {})
     count = counted(len(changes), "change")
     lines = [f"{count} {'would be made' if check_mode else 'made'}." if changes else "Nothing needed changing."]
-    lines += changes if check_mode else []
+    lines += changes
     if hosts.get("rebooted"):
         lines.append(f"{'Would reboot' if check_mode else 'Rebooted'}: {listing(hosts['rebooted'])}.")
     if hosts.get("outages"):

@@ -52,6 +52,10 @@ def shared_variables() -> dict[str, Shape]:
             f"gpuops_vsphere_{name}": {"type": "raw", "description": f"The default of every role's <role>_{name}."}
             for name in SCOPE_OPTIONS
         },
+        "gpuops_plan_dest": {
+            "type": "path",
+            "description": "A Markdown file that a playbook writes: the plan in check mode, otherwise what was done.",
+        },
     }
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._core.documents import Json, name_of
-from ..._core.errors import GpuopsError, InvalidInput, NotFound, PreconditionFailed, TaskFailed, Unsupported
+from ..._core.errors import GpuopsError, InvalidInput, NotAllowed, NotFound, PreconditionFailed, TaskFailed, Unsupported
 from ..._core.io.runner import Task
 from ..._core.plan import Plan, Step, Unmet
 from ..._core.text import listing, near_names, version_numbers
@@ -85,7 +85,10 @@ class Objections:
     def require_no_refusal(self, result: Json) -> None:
         if self.refusals:
             messages = [item.message for item in self.refusals] + [item.message for item in self.unmet]
-            raise type(self.refusals[0])(" ".join(dict.fromkeys(messages)), result)
+            first = self.refusals[0]
+            first.message = " ".join(dict.fromkeys(messages))
+            first.result.update(result)
+            raise first
 
 
 def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, deployments: Sequence[Json]) -> Plan:
@@ -241,9 +244,10 @@ def _cautions(record: Record, tailored: Tailored) -> list[str]:
 
 def _refuse_downgrade(before: Record, record: Record) -> None:
     if before.version and record.version and version_numbers(record.version) < version_numbers(before.version):
-        raise PreconditionFailed(
+        raise NotAllowed(
+            ["allow_downgrade"],
             f"Kubeflow {before.version} -> {record.version} is a downgrade, and the older release may not read the "
-            "newer one's databases. Correct version, or set allow_downgrade."
+            "newer one's databases. Correct version, or set allow_downgrade.",
         )
 
 

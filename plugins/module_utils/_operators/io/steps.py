@@ -129,7 +129,8 @@ def with_restart(
         retry = partial(retry_upgrades, kube, driver, namespace, failed)
         steps = [*steps, Step([f"{', '.join(failed)}: retry the driver's upgrade, which had failed"], retry)]
     outage = restart_line(driver, nodes, due, policy, read_workloads(kube, driver, policy))
-    return [*steps[:-1], replace(steps[-1], changes=[f"{steps[-1].changes[0]}; {outage}"])]
+    lines = [f"{steps[-1].changes[0]}; {outage}"]
+    return [*steps[:-1], replace(steps[-1], changes=lines, disruptions=lines)]
 
 
 def removal_steps(
@@ -143,7 +144,8 @@ def removal_steps(
     before: Json = {"credentials": [name_of(item) for item in current.credentials]}
     if release_line and current.release:
         release_line += f"; this takes the device from {', '.join(users)}" if users else ""
-        steps.insert(0, Step([release_line], partial(helm.uninstall, current.release, timeout)))
+        uninstall = partial(helm.uninstall, current.release, timeout)
+        steps.insert(0, Step([release_line], uninstall, disruptions=[release_line] if users else []))
         before["chart_version"] = current.release.chart_version
     return steps, before
 

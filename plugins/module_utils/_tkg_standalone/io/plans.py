@@ -66,7 +66,10 @@ def plan_present(
         target, resizes = plan_resizes(live, wanted)
         if any(resize.shrinks for resize in resizes):
             require_named_context(context, identity)
-        steps = [Step([resize.line], partial(tanzu.scale, resize)) for resize in resizes]
+        steps = [
+            Step([resize.line], partial(tanzu.scale, resize), disruptions=[resize.line] if resize.shrinks else [])
+            for resize in resizes
+        ]
         # Whatever else resizes the other pools may go on doing so.
         resized = {resize.pool for resize in resizes}
         awaited = replace(target, pools=tuple(pool for pool in target.pools if pool.name in resized))
@@ -111,7 +114,8 @@ def plan_absent(tanzu: Tanzu, context: str, identity: Identity, wait: bool, time
     if live and live.status != "deleting":
         live = _as_far_as_known(tanzu, live, identity)
         require_named_context(context, identity)
-        steps = [Step([deletion_line(live, identity)], tanzu.delete)]
+        lines = [deletion_line(live, identity)]
+        steps = [Step(lines, tanzu.delete, disruptions=lines)]
 
     def pending(state: State | None) -> str | None:
         return None if state is None or (state.status == "deleting" and not wait) else progress(state)

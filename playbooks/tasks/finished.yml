@@ -1,0 +1,6 @@
+---
+- name: Finish the plan file, and stop if permissions are missing
+  gpuops.vsphere.plan_file:
+    state: finished
+    allow_reboot: "{{ esxi_gpu_allow_reboot | default(false) }}"
+  tags: [always]

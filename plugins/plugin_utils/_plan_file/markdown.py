@@ -1,0 +1,101 @@
+"""The plan file. Whatever comes from a server or a user stands in a code span, where Markdown gives it no meaning."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from ...module_utils._core.text import counted
+from .run import Row, Run
+
+STOPPING = "VMs and nodes that stop"
+MIGRATING = "VMs and nodes that migrate"
+
+
+def render(run: Run) -> str:
+    sections = {
+        "Outages": _outages(run),
+        "Batches": _batches(run),
+        "Changes": _changes(run),
+        "Permissions": _permissions(run),
+    }
+    blocks = [f"# {'Plan for' if run.is_plan else 'Run of'} gpuops.vsphere.{run.playbook}", *_status(run)]
+    nothing = "None." if run.has_ended and not run.failure else "None known."
+    for title, content in sections.items():
+        blocks += [f"## {title}", *(list(content) or [nothing])]
+    return "\n\n".join(blocks) + "\n"
+
+
+def code(text: object) -> str:
+    """On one line, with the characters that cannot be seen spelt out."""
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(str(text).split()))
+    fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
+    space = " " if "`" in shown else ""
+    return f"{fence}{space}{shown}{space}{fence}" if shown else ""
+
+
+def _status(run: Run) -> Iterator[str]:
+    yield f"Made in check mode at {run.started}. Nothing was changed." if run.is_plan else f"Started at {run.started}."
+    if not run.has_ended:
+        yield (
+            "**This file is incomplete.** The playbook is still running, or it was killed. The task that was under "
+            "way, and the outages and batches of the hosts, are not listed."
+        )
+    elif run.failure:
+        yield "**This plan is incomplete, because a check failed:**" if run.is_plan else "**The run failed:**"
+        yield code(run.failure)
+    elif run.missing:
+        yield "**Permissions are missing.** They are listed at the end."
+    elif not run.is_plan:
+        yield "The run succeeded."
+
+
+def _outages(run: Run) -> Iterator[str]:
+    stopped = [*run.hosts.get("outages", ()), *(vm for task in run.tasks for vm in task["vms_stopped"])]
+    if stopped:
+        yield f"### {STOPPING}"
+        rows = [[*_vm_cells(vm), "yes" if vm.get("drained") else "no"] for vm in stopped]
+        yield _table(["VM", "Host", "Kubernetes cluster", "Drained first"], rows)
+    for title, key in (("VMs that are still off", "vms_off"), (MIGRATING, "migrations")):
+        if vms := run.hosts.get(key):
+            yield f"### {title}"
+            yield _table(["VM", "Host", "Kubernetes cluster"], map(_vm_cells, vms))
+    if disrupting := [task for task in run.tasks if task["disruptions"]]:
+        yield "### Changes that stop nodes or pods"
+        yield _bullets(line for task in disrupting for line in task["disruptions"])
+
+
+def _vm_cells(vm: Row) -> list[str]:
+    return [code(vm.get(key) or "") for key in ("name", "host", "kubernetes_cluster")]
+
+
+def _batches(run: Run) -> Iterator[str]:
+    for number, batch in enumerate(run.hosts.get("batches", ()), 1):
+        yield f"### Batch {number}: {', '.join(map(code, batch['hosts']))}"
+        yield _bullets(batch["lines"])
+    if skipped := run.hosts.get("hosts_skipped"):
+        yield f"### {counted(len(skipped), 'host')} left alone"
+        yield _table(["Host", "Reason"], ([code(row["name"]), code(row["reason"])] for row in skipped))
+
+
+def _changes(run: Run) -> Iterator[str]:
+    for (name, server), tasks in groupby(run.tasks, lambda task: (task["task"], task["server"])):
+        yield f"### {code(name)}" + (f" at {code(server)}" if server else "")
+        yield _bullets(line for task in tasks for line in task["changes"])
+
+
+def _permissions(run: Run) -> Iterator[str]:
+    if run.missing:
+        rows = [[", ".join(map(code, row["options"])), code(row["task"]), code(row["reason"])] for row in run.missing]
+        yield _table(["Option that is missing", "Task", "Why"], rows)
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {code(line)}" for line in lines)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A bar ends a cell even inside a code span."""
+    lines = [header, ["---"] * len(header), *([cell.replace("|", "\\|") for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
