@@ -129,11 +129,21 @@ def unavailable(peers: Sequence[HostStatus], run: Run) -> dict[str, str]:
     return {moid: reason for moid, reason in reasons.items() if reason}
 
 
+def _claimed_by_forks(peers: Sequence[HostStatus], going: Sequence[HostStatus], run: Run) -> dict[str, str]:
+    """In a play over ESXi hosts, each host's task is a process of its own, and all have one run id."""
+    own = {host.moid for host in going}
+    return {
+        host.moid: "claimed by another task of this run"
+        for host in peers
+        if host.moid not in own and (entry := host.entry) and entry.run == run.id and entry.lease_until > run.now
+    }
+
+
 def check_budget(going: Sequence[HostStatus], peers: Sequence[HostStatus], limit: int, run: Run) -> None:
     """`peers` are all hosts of the clusters concerned."""
     for cluster in dict.fromkeys(host.ref.cluster for host in going if host.ref.cluster):
         members = [host for host in peers if host.ref.cluster == cluster]
-        out = unavailable(members, run)
+        out = {**_claimed_by_forks(members, going, run), **unavailable(members, run)}
         fresh = [host.name for host in going if host.ref.cluster == cluster and host.moid not in out]
         if fresh and len(out) + len(fresh) > limit:
             already = listing(f"{host.name} ({out[host.moid]})" for host in members if host.moid in out) or "none"
@@ -149,19 +159,6 @@ class Budget:
 
     going: Sequence[HostStatus]
     limit: int
-
-    def outranks_rivals(self, peers: Sequence[HostStatus], run: Run) -> bool:
-        """Whether all that stands in the way are claims of jobs with a higher id, which have not acted on them yet."""
-
-        def fit(hosts: Sequence[HostStatus]) -> bool:
-            try:
-                check_budget(self.going, hosts, self.limit, run)
-            except PreconditionFailed:
-                return False
-            return True
-
-        firm = [host for host in peers if host.why_out or not host.entry or host.entry.run <= run.id]
-        return fit(firm) and not fit(peers)
 
 
 def host_row(host: HostStatus, run: Run, brought_to: str | None = None) -> dict[str, Any]:

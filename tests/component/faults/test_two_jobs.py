@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import random
 from functools import partial
+from itertools import chain, repeat
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting
+from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.soap import Soap
 from ansible_collections.gpuops.vsphere.tests.support import drivers
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module, succeeds
@@ -74,13 +77,13 @@ def enter(names, run_id, limit=1):
 
 def assert_one_went_in(vcenter, results):
     ((code, message),) = failures(results)
-    assert code == "precondition" or "Is another job on it?" in message, message
+    assert code == "precondition", message
     assert [result["changed"] for result in results] == [not result.get("failed") for result in results]
     assert drivers.journaled(vcenter) == drivers.in_maintenance(vcenter) != []
 
 
 @pytest.mark.parametrize("stalls", [False, True], ids=["prompt", "stalled"])
-@orders(19)
+@orders(24)
 def test_of_two_hosts_only_one_goes_down(start_vcenter, order, stalls):
     vcenter = start_vcenter(fleet(hosts(3, devices=[])))
     assert_one_went_in(vcenter, race([enter("esx01", "a"), enter("esx02", "b")], order, stalls))
@@ -104,6 +107,60 @@ def test_one_host_gets_one_owner(start_vcenter, order):
     assert len(vcenter.calls("EnterMaintenanceMode_Task")) == 1
     winner = "b" if results[0].get("failed") else "a"
     succeeds("host_maintenance", esxi_hostname="esx01", state="absent", purpose="rollout", run_id=winner)
+
+
+def test_forks_of_one_run_keep_to_the_budget(start_vcenter):
+    vcenter = start_vcenter(fleet(hosts(3, devices=[])))
+    assert_one_went_in(vcenter, race([enter("esx01", "play"), enter("esx02", "play")], []))
+    assert vcenter.peak_hosts_out(CLUSTER) == 1
+
+
+def delayed(work, delays):
+    """`delays` yields the seconds that each write takes to land, and then its reply. They pass on the race's clock."""
+
+    def slowly():
+        write = Soap.write
+
+        def late(soap, call, doing):
+            waiting.time.sleep(next(delays))
+            try:
+                return write(soap, call, doing)
+            finally:
+                waiting.time.sleep(next(delays))
+
+        # The job is a process of its own.
+        Soap.write = late
+        return work()
+
+    return slowly
+
+
+def random_latency(seed, longest):
+    chance = random.Random(seed)
+    while True:
+        whole, share = chance.uniform(0, longest), chance.random()
+        yield from (whole * share, whole * (1 - share))
+
+
+@pytest.mark.parametrize("second", ["esx01", "esx02"])
+@pytest.mark.parametrize("seed", range(16 // STRIDE))
+def test_the_budget_holds_with_up_to_ten_seconds_of_latency_on_each_write(start_vcenter, seed, second):
+    vcenter = start_vcenter(fleet(hosts(3, devices=[])))
+    jobs = {"a": enter("esx01", "a"), "b": enter(second, "b")}
+    results = race([delayed(work, random_latency(f"{name}{seed}", 10)) for name, work in jobs.items()], [])
+    assert_one_went_in(vcenter, results)
+    assert (vcenter.peak_hosts_out(CLUSTER), len(vcenter.calls("EnterMaintenanceMode_Task"))) == (1, 1)
+    assert [field.name for field in vcenter.state.custom_fields] == ["gpuops.journal"]
+
+
+def test_the_budget_holds_when_a_claim_takes_so_long_that_its_job_passes_for_dead(start_vcenter):
+    vcenter = start_vcenter(fleet(hosts(3, devices=[])))
+    # Its fourth write is the claim.
+    slow = delayed(enter("esx01", "slow"), chain([0] * 6, [300], repeat(0)))
+    results = race([slow, delayed(enter("esx02", "late"), chain([5], repeat(0)))], [])
+    assert_one_went_in(vcenter, results)
+    assert [request.target for request in vcenter.calls("SetField")][-3:] == ["esx02", "esx01", "esx01"]
+    assert (vcenter.peak_hosts_out(CLUSTER), drivers.in_maintenance(vcenter)) == (1, ["esx02"])
 
 
 @orders(30, stride=STRIDE * 3)

@@ -36,7 +36,10 @@ def test_enter_reboot_and_leave_in_separate_runs(start_vcenter, version, switche
     converges(vcenter, MODULE, **ESX, vsan_mode="no_action", run_id="first")
     assert [request.call for request in vcenter.writes] == [
         "AddCustomFieldDef",
+        "RenameCustomFieldDef",
+        "AddCustomFieldDef",
         "SetField",
+        "RemoveCustomFieldDef",
         "EnterMaintenanceMode_Task",
     ]
     assert (esx.in_maintenance, esx.vsan_mode, journal(vcenter)["run"]) == (True, "noAction", "first")

@@ -57,7 +57,7 @@ def test_a_later_maintenance_by_hand_is_not_ours(start_vcenter, between, after):
 
 def test_an_entry_whose_request_was_never_sent_owns_no_maintenance(start_vcenter):
     vcenter = start_vcenter(fleet(hosts(2, **BARE)))
-    vcenter.cut_at_write(3, lands=False)
+    vcenter.cut_at_write(6, lands=False)
     assert run_module("host_maintenance", **ESX, purpose="rollout", run_id="dead")["failed"]
     vcenter.restore()
     assert vcenter.state.custom_value(vcenter.state.host("esx01"), JOURNAL)
