@@ -19,13 +19,14 @@ def work_done(vcenter: VCenter) -> dict[str, int]:
     gpus = [gpu for host in vcenter.state.hosts for gpu in host.gpus]
     hosts = {host.name for host in vcenter.state.hosts}
     queries = [call for call in vcenter.calls("*QueryCapacity") if call.target in hosts and not call.fault]
+    specs = [(call.target, spec) for call in queries for spec in call.arguments["querySpec"]]
     done = {
         "hosts_written": len({request.target for request in vcenter.writes} & hosts),
         "reboots": sum(vcenter.reboots.values()),
         "vms_started": sum(event.kind == "vm_started" for event in vcenter.events),
         "in_passthrough": sum(device.passthrough_active for host in vcenter.state.hosts for device in host.devices),
         "shared_direct": sum(gpu.active_graphics_type == "sharedDirect" for gpu in gpus),
-        "capacities": len({(call.target, spec.id) for call in queries for spec in call.arguments["querySpec"]}),
+        "capacities": len({(host, spec.id) for host, spec in specs if hasattr(spec, "id")}),
     }
     return {key: count for key, count in done.items() if count}
 
