@@ -21,7 +21,7 @@ FORBIDDEN = {
 # Each stands for whatever is below it too.
 FREE_OF_IO = """
     __future__ base64 binascii bisect collections contextlib copy dataclasses datetime difflib enum fnmatch fractions
-    functools hashlib html ipaddress itertools json math operator re secrets typing unicodedata urllib.parse uuid
+    functools hashlib heapq html ipaddress itertools json math operator re secrets typing unicodedata urllib.parse uuid
     xml.parsers.expat os.path.abspath os.path.expanduser ssl.DER_cert_to_PEM_cert ssl.PEM_cert_to_DER_cert
     ssl.PROTOCOL_TLS_CLIENT ssl.SSLContext ssl.SSLError
 """

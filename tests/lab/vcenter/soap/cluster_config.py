@@ -37,8 +37,18 @@ def configuration(kind: Any, cluster: Cluster) -> Any:
             vm=[reference(vm) for vm in _vms(cluster) if vm.name in rule["vms"]],
         )
         for rule in cluster.drs_rules
+        if "hosts" not in rule
     ]
-    return kind(dasConfig=_ha(cluster), drsConfig=drs, drsVmConfig=overrides, rule=rules)
+    groups = []
+    for rule in (rule for rule in cluster.drs_rules if "hosts" in rule):
+        vms = [reference(vm) for vm in _vms(cluster) if vm.name in rule["vms"]]
+        hosts = [reference(host) for host in cluster.hosts if host.name in rule["hosts"]]
+        vm_group, host_group = f"{rule['name']} VMs", f"{rule['name']} hosts"
+        groups += [vim.cluster.VmGroup(name=vm_group, vm=vms), vim.cluster.HostGroup(name=host_group, host=hosts)]
+        side = {"affineHostGroupName" if rule.get("together") else "antiAffineHostGroupName": host_group}
+        enabled = rule.get("enabled", True)
+        rules.append(vim.cluster.VmHostRuleInfo(name=rule["name"], enabled=enabled, vmGroupName=vm_group, **side))
+    return kind(dasConfig=_ha(cluster), drsConfig=drs, drsVmConfig=overrides, rule=rules, group=groups)
 
 
 def _ha(cluster: Cluster) -> Any:
