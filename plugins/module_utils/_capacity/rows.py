@@ -33,11 +33,12 @@ class Target:
 
 @dataclass(frozen=True)
 class Subject:
-    """A DirectPath Profile, or a vGPU profile or passthrough device that has none."""
+    """A DirectPath Profile, or a vGPU profile, passthrough device or device group that has none."""
 
     profile: Profile | None
     vgpu_profile: str | None
     device: DirectPathDevice | None = None
+    device_group: str | None = None
 
 
 class Figures(NamedTuple):
@@ -60,7 +61,7 @@ class Figures(NamedTuple):
 
 
 def subject_of(profile: Profile) -> Subject:
-    return Subject(profile, profile.vgpu_profile, profile.plain_device)
+    return Subject(profile, profile.vgpu_profile, profile.plain_device, profile.device_group)
 
 
 def targets(inventory: Inventory, scope: Scope, per_host: bool) -> list[Target]:

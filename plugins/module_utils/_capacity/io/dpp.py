@@ -56,11 +56,7 @@ def query_capacity(soap: Soap, subjects: Sequence[Subject], target: Target) -> l
     queries = [
         types.CapacityQueryById(id=subject.profile.id)
         if subject.profile
-        else types.CapacityQueryByDeviceConfig(
-            deviceConfig=_dynamic_config(subject.device)
-            if subject.device
-            else types.VmiopDirectPathConfig(vgpuProfile=subject.vgpu_profile)
-        )
+        else types.CapacityQueryByDeviceConfig(deviceConfig=_subject_config(subject))
         for subject in subjects
     ]
     answers = soap.read(
@@ -114,17 +110,22 @@ def delete_profile(soap: Soap, profile: Profile) -> None:
 
 def _device_config(profile: Profile) -> Any:
     types = vim.DirectPathProfileManager
-    if profile.directpath_device:
-        return _dynamic_config(profile.directpath_device)
     if profile.dvx:
         parameters = [vim.option.OptionValue(key=key, value=value) for key, value in profile.dvx["parameters"].items()]
         backing = vim.vm.device.VirtualPCIPassthrough.DvxBackingInfo
         return types.DvxDirectPathConfig(
             dvxBacking=backing(deviceClass=profile.dvx["device_class"], configParams=parameters)
         )
-    if profile.device_group:
-        return types.VirtualDeviceGroupDirectPathConfig(deviceGroupName=profile.device_group)
-    return types.VmiopDirectPathConfig(vgpuProfile=profile.vgpu_profile)
+    return _subject_config(Subject(None, profile.vgpu_profile, profile.directpath_device, profile.device_group))
+
+
+def _subject_config(subject: Subject) -> Any:
+    types = vim.DirectPathProfileManager
+    if subject.device:
+        return _dynamic_config(subject.device)
+    if subject.device_group:
+        return types.VirtualDeviceGroupDirectPathConfig(deviceGroupName=subject.device_group)
+    return types.VmiopDirectPathConfig(vgpuProfile=subject.vgpu_profile)
 
 
 def _dynamic_config(device: DirectPathDevice) -> Any:
