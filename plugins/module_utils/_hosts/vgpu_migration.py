@@ -25,6 +25,7 @@ class Migration:
 
     `vm_automation` holds the overrides that are in force, by VM MOID; there the level can also be `disabled`.
     `vm_rules` names, by VM MOID, an enabled rule that keeps the VM with or apart from others.
+    `barred_hosts` has, by VM MOID, the hosts that enabled rules between VMs and hosts keep it from, even "should" ones.
     `ha_reserve` says what HA's admission control holds back, and is None while that is off.
     """
 
@@ -37,6 +38,7 @@ class Migration:
     vm_rules: Mapping[str, str] = field(default_factory=dict)
     ha_reserve: str | None = None
     failover_hosts: frozenset[str] = frozenset()
+    barred_hosts: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     @property
     def tolerated_stun(self) -> int | None:

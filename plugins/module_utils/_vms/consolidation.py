@@ -63,7 +63,7 @@ def occupancy(load: HostLoad, profile: str, held: Mapping[str, str]) -> Seat:
     """A host that takes no VM."""
     key = profile_key(profile)
     vms = tuple(vm for vm in load.vms if key in map(profile_key, vm.vgpus))
-    reasons = (f"{vm.name} {reason}" for vm in vms if (reason := _why_fixed(vm, held)))
+    reasons = (f"{vm.name} {reason}" for vm in vms if (reason := why_fixed(vm, held)))
     return Seat(load, vms, 0, next(reasons, None) if load.available else _why_unavailable(load))
 
 
@@ -118,10 +118,18 @@ def result(moves: Sequence[Move], seats: Sequence[Seat]) -> dict[str, Any]:
             if item.ref in sources and moved.issuperset((item.ref, vm.moid) for vm in item.vms)
         ],
         "hosts_skipped": [skipped(item.load.host, item.stays) for item in seats if item.stays],
+        **dict.fromkeys(("fits", "remaining_before", "remaining_after", "short_by", "would_help")),
     }
 
 
-def placement(vms_and_hosts: Iterable[tuple[Vm, HostRef]]) -> dict[str, list[str]]:
+def ends(moves: Sequence[Move]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """The moved VMs by host, before their first move and after their last."""
+    first, last = {move.vm.moid: move for move in reversed(moves)}, {move.vm.moid: move for move in moves}
+    before = _placement((move.vm, move.source) for move in first.values())
+    return before, _placement((move.vm, move.destination) for move in last.values())
+
+
+def _placement(vms_and_hosts: Iterable[tuple[Vm, HostRef]]) -> dict[str, list[str]]:
     by_host: dict[str, list[str]] = {}
     for vm, host in vms_and_hosts:
         by_host.setdefault(host.name, []).append(vm.name)
@@ -146,7 +154,7 @@ def warnings(moves: Sequence[Move], seats: Sequence[Seat], migration: Migration)
     return lines
 
 
-def _why_fixed(vm: Vm, held: Mapping[str, str]) -> str | None:
+def why_fixed(vm: Vm, held: Mapping[str, str]) -> str | None:
     if vm.supervisor_managed:
         return "belongs to the Supervisor"
     if vm.pci_addresses:

@@ -20,9 +20,10 @@ def read_hot_migration(soap: Soap) -> bool:
 
 def read_migration(soap: Soap, cluster_moids: Iterable[str]) -> dict[str, Migration]:
     """By cluster MOID, in two calls for any number of clusters."""
-    found = soap.properties(vim.ClusterComputeResource, cluster_moids, ["configurationEx"], "read the DRS settings")
+    paths = ["configurationEx", "host"]
+    found = soap.properties(vim.ClusterComputeResource, cluster_moids, paths, "read the DRS settings")
     hot_migration = bool(found) and read_hot_migration(soap)
-    return {key: _migration(values["configurationEx"], hot_migration, soap.version) for key, values in found.items()}
+    return {key: _migration(values, hot_migration, soap.version) for key, values in found.items()}
 
 
 def write_hot_migration(soap: Soap, enabled: bool) -> None:
@@ -53,7 +54,8 @@ def _stored_setting(soap: Soap) -> Any:
     return next((item.value for item in soap.read(query, f"read {HOT_MIGRATION}") if item.key == HOT_MIGRATION), None)
 
 
-def _migration(config: Any, hot_migration: bool, version: tuple[int, ...]) -> Migration:
+def _migration(values: Mapping[str, Any], hot_migration: bool, version: tuple[int, ...]) -> Migration:
+    config = values["configurationEx"]
     drs = config.drsConfig
     overrides = config.drsVmConfig if drs.enableVmBehaviorOverrides is not False else ()
     ha = config.dasConfig
@@ -72,7 +74,22 @@ def _migration(config: Any, hot_migration: bool, version: tuple[int, ...]) -> Mi
         vm_rules={moid(vm): str(rule.name) for rule in config.rule if rule.enabled for vm in getattr(rule, "vm", ())},
         ha_reserve=_reserve(ha.admissionControlPolicy) if admits else None,
         failover_hosts=frozenset(map(moid, getattr(ha.admissionControlPolicy, "failoverHosts", ()) if admits else ())),
+        barred_hosts=_barred_hosts(config, frozenset(map(moid, values.get("host", ())))),
     )
+
+
+def _barred_hosts(config: Any, hosts: frozenset[str]) -> dict[str, frozenset[str]]:
+    vm_groups = {group.name: group.vm for group in config.group if isinstance(group, vim.cluster.VmGroup)}
+    host_groups = {group.name: group.host for group in config.group if isinstance(group, vim.cluster.HostGroup)}
+    barred: dict[str, frozenset[str]] = {}
+    for rule in config.rule:
+        if rule.enabled and isinstance(rule, vim.cluster.VmHostRuleInfo):
+            off_limits = frozenset(map(moid, host_groups.get(rule.antiAffineHostGroupName, ())))
+            if rule.affineHostGroupName:
+                off_limits |= hosts.difference(map(moid, host_groups.get(rule.affineHostGroupName, ())))
+            for vm in map(moid, vm_groups.get(rule.vmGroupName, ())):
+                barred[vm] = barred[vm] | off_limits if vm in barred else off_limits
+    return barred
 
 
 def _reserve(policy: Any) -> str:

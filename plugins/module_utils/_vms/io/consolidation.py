@@ -39,10 +39,10 @@ def move_next(vcenter: VCenter, subject: Subject, left: Sequence[Move], timeout:
     """Makes the first of the moves that are `left` to empty a host, if live capacity still allows them all."""
     refs = list(dict.fromkeys([left[0].source, *(move.destination for move in left)]))
     require_still_useful(left, read_seats(vcenter, subject, read_loads(vcenter.soap, refs), {}))
-    _move(vcenter.soap, left[0], timeout)
+    move_vm(vcenter.soap, left[0], timeout)
 
 
-def _move(soap: Soap, move: Move, timeout: float) -> None:
+def move_vm(soap: Soap, move: Move, timeout: float) -> None:
     doing = f"move {move.vm.name} to {move.destination.name}"
     spec = vim.vm.RelocateSpec(host=soap.reference(vim.HostSystem, move.destination.moid))
     relocate = partial(soap.reference(vim.VirtualMachine, move.vm.moid).RelocateVM_Task, spec)
