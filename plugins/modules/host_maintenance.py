@@ -24,6 +24,8 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.vcenter.on_unreachable
   - gpuops.vsphere.vcenter.journal
+  - gpuops.vsphere.drain
+  - gpuops.vsphere.drain.clusters
   - gpuops.vsphere.attributes
 options:
   esxi_hostname:
@@ -33,7 +35,8 @@ options:
   state:
     description:
       - V(present) enters maintenance mode. A host that someone else put there stays theirs.
-      - V(absent) leaves it. For a host that we did not put there, that needs O(take_over).
+      - V(absent) leaves it. For a host that we did not put there, that needs O(take_over). Nodes that were
+        drained for the host are uncordoned once they are Ready and offer their GPUs, whatever O(drain_nodes) says.
       - V(released) leaves the host as it is and ends this run's lease, so that the next run need not wait for it.
     type: str
     choices: [present, absent, released]
@@ -56,8 +59,9 @@ options:
       - What to do about running vGPU and passthrough VMs that cannot move to another host.
       - V(shutdown) asks each guest to shut down, never cuts its power, and notes that in the VM's journal.
         O(state=absent) starts exactly those VMs again.
-      - VMs that the Supervisor manages are never powered by this module. vSphere powers off those that have the setting
-        C(maintenance.vm.evacuation.poweroff), which needs V(shutdown) too.
+      - Of the VMs that the Supervisor manages, only the nodes of O(kubernetes_clusters) are stopped, with
+        O(drain_nodes). vSphere powers off those that have the setting C(maintenance.vm.evacuation.poweroff), which
+        needs V(shutdown) too.
     type: str
     choices: [fail, shutdown]
     default: fail
@@ -68,12 +72,19 @@ options:
       - If any other VM would have to stop, the task fails before it changes anything.
     type: list
     elements: str
+  drain_timeout:
+    description:
+      - Seconds for the pods of one node to leave, including the wait for their disruption budgets.
+      - After that the task fails and names the pods. The node is uncordoned, and the host stays in service.
+    type: int
+    default: 900
+    version_added: 0.3.0
   vsan_mode:
     description: What vSAN does with the host's data. Left out, vSAN keeps the objects accessible.
     type: str
     choices: [ensure_object_accessibility, evacuate_all_data, no_action]
   timeout:
-    description: Seconds to wait for each host, and before that for vSAN's resync.
+    description: Seconds to wait for each host, before that for vSAN's resync, and afterwards for its nodes.
     type: int
     default: 3600
 notes:
@@ -114,6 +125,7 @@ outages:
     - The VMs that this task stopped or had vSphere stop, or in check mode would. A failure returns them too.
     - C(change) is the line that stands for it in the changes of M(gpuops.vsphere.host_maintenance). A Kubernetes node
       has the name of its VM.
+    - A node that is drained first also has C(node), C(kubernetes_cluster) and C(drained).
   returned: success
   type: list
   elements: dict
@@ -124,6 +136,12 @@ outages:
       host_moid: host-12
       supervisor_managed: false
       change: "esx03.example.com: shut down trainer"
+migrations:
+  description: The running VMs that DRS moved off the hosts, or in check mode would, with the keys of RV(vms_off).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.3.0
 vms_off:
   description:
     - The VMs that are off because we took these hosts down,
@@ -148,8 +166,10 @@ from ..module_utils._core.errors import GpuopsError
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan, Step
 from ..module_utils._core.text import listing, optional_number, whole_number
+from ..module_utils._drain.io.drains import Drains, drain_spec
+from ..module_utils._drain.nodes import return_line
 from ..module_utils._rollout import maintenance
-from ..module_utils._rollout.evacuation import outage_row, vm_row
+from ..module_utils._rollout.evacuation import vm_row
 from ..module_utils._rollout.io.evacuation import check_batches
 from ..module_utils._rollout.io.maintenance import (
     enter_maintenance,
@@ -160,7 +180,7 @@ from ..module_utils._rollout.io.maintenance import (
     read_status,
     release_lease,
 )
-from ..module_utils._rollout.io.pinned_vms import read_marked_vms, read_vms_off
+from ..module_utils._rollout.io.pinned_vms import read_marked_vms, read_moves, read_vms_off
 from ..module_utils._rollout.io.resync import read_nodes
 from ..module_utils._rollout.maintenance import HostStatus
 from ..module_utils._rollout.resync import VSAN_MODES
@@ -170,21 +190,30 @@ from ..module_utils._vcenter.io.journal import Lease
 from ..module_utils._vcenter.io.options import host_write_spec, journal_spec
 from ..module_utils._vcenter.io.session import current_run, open_vcenter
 from ..module_utils._vcenter.io.vcenter import VCenter
+from ..module_utils._vcenter.io.vm import read_vms
 from ..module_utils._vcenter.journal import CONTRARY, Run
 from ..module_utils._vcenter.vm import Vm
 
 Stops = dict[str, list[Vm]]
 
 
-def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> tuple[list[Step], Stops]:
+def entering(
+    task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run, drains: Drains
+) -> tuple[list[Step], Stops]:
     params = task.params
     going = [host for host in hosts if not host.in_maintenance]
     budget = maintenance.Budget(going, params["max_unavailable"]) if params["max_unavailable"] and going else None
     if budget:
         maintenance.check_budget(going, read_peers(vcenter, going), budget.limit, this_run)
     takedown = check_batches(
-        vcenter, [going], params["pinned_vms"], vsan_mode=params["vsan_mode"], planned=params["planned_outages"]
+        vcenter,
+        [going],
+        params["pinned_vms"],
+        vsan_mode=params["vsan_mode"],
+        planned=params["planned_outages"],
+        is_node=drains.is_node,
     )
+    drains.check([(host.ref, vm) for host in going for vm in takedown.stop[host.moid]])
     for note in takedown.notes:
         task.warn(note)
     to_ask = [vm for vms in takedown.stop.values() for vm in vms if not vm.supervisor_managed]
@@ -192,17 +221,24 @@ def entering(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Ru
         task.warn(f"VMware Tools is not running in {deaf}. Unless it starts, its host stays in service.")
     entered, outages = list[Lease](), task.enter(returned_on_failure("outages"))
 
+    def stop_lines(host: HostStatus, vms: Sequence[Vm]) -> list[str]:
+        return [drains.outage_row(host.ref, vm)["change"] for vm in vms]
+
     def enter(host: HostStatus, stop: Sequence[Vm]) -> None:
         try:
-            enter_maintenance(vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop, entered, budget)
+            enter_maintenance(
+                vcenter, host, this_run, params["vsan_mode"], params["timeout"], stop, entered, budget, drains
+            )
         except GpuopsError as error:
             with suppress(GpuopsError):
-                down = read_outages(vcenter, host, stop)
-                outages.extend(outage_row(host.ref, vm) for vm in down)
+                went = {vm.moid for vm in read_outages(vcenter, host, stop)} | drains.stopped
+                down = read_vms(vcenter.soap, (vm.moid for vm in stop if vm.moid in went))
+                outages.extend(drains.outage_row(host.ref, vm) for vm in down)
+                drained = [drains.drain_line(host.ref, vm) for vm in stop if vm.moid in drains.drained - went]
                 back = [f"{host.name}: start {vm.name}" for vm in down if vm.running and not vm.supervisor_managed]
-                error.result["changes"] = stop_lines(host, down) + back
+                error.result["changes"] = drained + stop_lines(host, down) + back
             raise
-        outages.extend(outage_row(host.ref, vm) for vm in stop)
+        outages.extend(drains.outage_row(host.ref, vm) for vm in stop)
 
     def step(host: HostStatus, stop: Sequence[Vm]) -> Step:
         return Step(stop_lines(host, stop) + maintenance.changes(host, "present", this_run), partial(enter, host, stop))
@@ -220,11 +256,9 @@ def returned_on_failure(key: str) -> Iterator[list[dict[str, Any]]]:
         raise
 
 
-def stop_lines(host: HostStatus, vms: Sequence[Vm]) -> list[str]:
-    return [outage_row(host.ref, vm)["change"] for vm in vms]
-
-
-def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> tuple[list[Step], Stops]:
+def leaving(
+    task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run, drains: Drains
+) -> tuple[list[Step], Stops]:
     def to_do(host: HostStatus) -> list[str]:
         starts = [
             f"{host.name}: leave {vm.name} off, since someone has started it after we stopped it"
@@ -233,11 +267,12 @@ def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run
             for vm, entry in read_marked_vms(vcenter, [host] if host.entry else [])
             if not vm.running
         ]
-        return maintenance.changes(host, "absent", this_run) + starts
+        nodes = [return_line(host.name)] if host.entry and host.entry.drained else []
+        return maintenance.changes(host, "absent", this_run) + starts + nodes
 
     def leave(host: HostStatus, lines: list[str]) -> None:
         try:
-            leave_maintenance(vcenter, host, this_run, task.params["timeout"])
+            leave_maintenance(vcenter, host, this_run, task.params["timeout"], drains)
         except GpuopsError as error:
             with suppress(GpuopsError):
                 left = to_do(read_status(vcenter, [host.ref])[0])
@@ -247,7 +282,9 @@ def leaving(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run
     return [Step(lines, partial(leave, host, lines)) for host, lines in zip(hosts, map(to_do, hosts))], {}
 
 
-def releasing(task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run) -> tuple[list[Step], Stops]:
+def releasing(
+    task: Task, vcenter: VCenter, hosts: list[HostStatus], this_run: Run, drains: Drains
+) -> tuple[list[Step], Stops]:
     return [
         Step(maintenance.changes(host, "released", this_run), partial(release_lease, vcenter, host)) for host in hosts
     ], {}
@@ -257,6 +294,7 @@ def make_plan(task: Task) -> Plan:
     params, state = task.params, task.params["state"]
     scope = parse_named_hosts(params)
     whole_number(params["timeout"], "timeout", 1)
+    whole_number(params["drain_timeout"], "drain_timeout", 1)
     optional_number(params["max_unavailable"], "max_unavailable", 1)
     vcenter = open_vcenter(task)
     refs = vcenter.inventory.hosts(scope)
@@ -270,7 +308,9 @@ def make_plan(task: Task) -> Plan:
     to_write = [host for host in hosts if maintenance.changes(host, state, this_run)]
     make_steps = {"present": entering, "absent": leaving, "released": releasing}[state]
     expected = [maintenance.host_row(host, this_run, state if host in to_write else None) for host in hosts]
-    steps, stops = make_steps(task, vcenter, to_write, this_run)
+    drains = Drains(task, vcenter.soap)
+    steps, stops = make_steps(task, vcenter, to_write, this_run, drains)
+    moving = read_moves(vcenter.soap, to_write, stops) if state == "present" else []
     stopping = [(host.ref, vm) for host in to_write for vm in stops.get(host.moid, ())]
     staying_off = read_vms_off(vcenter, [host for host in in_scope if state != "absent" or host not in to_write])
 
@@ -290,7 +330,8 @@ def make_plan(task: Task) -> Plan:
         result={
             "hosts": expected,
             "hosts_skipped": left_out,
-            "outages": [outage_row(*item) for item in stopping],
+            "outages": [drains.outage_row(*item) for item in stopping],
+            "migrations": [vm_row(*item) for item in moving],
             "vms_off": staying_off + [vm_row(*item) for item in stopping],
         },
         steps=steps,
@@ -304,6 +345,8 @@ def make_plan(task: Task) -> Plan:
 def main() -> None:
     spec = host_write_spec(
         **journal_spec(),
+        **drain_spec(),
+        drain_timeout={"type": "int", "default": 900},
         esxi_hostname={"type": "raw", "required": True},
         state={"type": "str", "choices": ["present", "absent", "released"], "default": "present"},
         purpose={"type": "str", "choices": ["maintenance", "rollout"], "default": "maintenance"},

@@ -22,6 +22,8 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.vcenter.journal
+  - gpuops.vsphere.drain
+  - gpuops.vsphere.drain.clusters
   - gpuops.vsphere.attributes.read
   - gpuops.vsphere.query
 options:
@@ -104,6 +106,7 @@ outages:
     - The VMs that the batches will stop, in their order.
     - C(change) is the line that stands for it in the changes of M(gpuops.vsphere.host_maintenance). A Kubernetes node
       has the name of its VM.
+    - A node that is drained first also has C(node), C(kubernetes_cluster) and C(drained).
   returned: success
   type: list
   elements: dict
@@ -114,6 +117,20 @@ outages:
       host_moid: host-12
       supervisor_managed: false
       change: "esx03.example.com: shut down trainer"
+migrations:
+  description:
+    - The running VMs that DRS will move off the hosts, with the keys of RV(vms_off). A VM may move more than once.
+    - With O(drain_nodes), a node of O(kubernetes_clusters) also has C(node) and C(kubernetes_cluster).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.3.0
+drained:
+  description: Those of RV(interrupted) whose Kubernetes nodes may still be cordoned.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.3.0
 vms_off:
   description:
     - The VMs that are off because we took these hosts down,
@@ -136,11 +153,12 @@ from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.io.waiting import wait_until
 from ..module_utils._core.plan import Plan
 from ..module_utils._core.text import name_list, whole_number
+from ..module_utils._drain.io.drains import Drains, drain_spec
 from ..module_utils._rollout.batches import left_behind, plan_rollout, still_moving
-from ..module_utils._rollout.evacuation import assuming, outage_row, require_tools
+from ..module_utils._rollout.evacuation import assuming, require_tools
 from ..module_utils._rollout.io.evacuation import check_batches
 from ..module_utils._rollout.io.maintenance import naming_vms_off, read_peers, read_status
-from ..module_utils._rollout.io.pinned_vms import read_vms_off
+from ..module_utils._rollout.io.pinned_vms import read_moves, read_vms_off
 from ..module_utils._rollout.maintenance import HostStatus, doubt, refuse_live_jobs, why_foreign
 from ..module_utils._rollout.reboot import require_rebootable
 from ..module_utils._rollout.resync import VSAN_MODES
@@ -169,11 +187,21 @@ def make_plan(task: Task) -> Plan:
     hosts = wait_until(read, lambda found: still_moving(found, this_run), "the hosts of an interrupted run", timeout)
     assume = partial(assuming, **task.params["assume_vgpu_migration"] or {})
     doubts = [f"{host.name} is {why_foreign(host, this_run)}." for host in hosts if doubt(host, this_run)]
+    drains = Drains(task, vcenter.soap)
     try:
         rollout = plan_rollout(hosts, read_peers(vcenter, hosts) if pending else [], pending, limit, this_run)
         going = [host for batch in rollout.batches for host in batch]
         require_rebootable([host for host in going if host.moid in pending])
-        takedown = check_batches(vcenter, rollout.batches, task.params["pinned_vms"], assume, task.params["vsan_mode"])
+        takedown = check_batches(
+            vcenter,
+            rollout.batches,
+            task.params["pinned_vms"],
+            assume,
+            task.params["vsan_mode"],
+            is_node=drains.is_node,
+        )
+        stopping = [(host.ref, vm) for host in going for vm in takedown.stop[host.moid]]
+        drains.check(stopping)
     except PreconditionFailed as error:
         error.message += left_behind(hosts, this_run) + "".join(f" {text}" for text in doubts)
         raise
@@ -187,7 +215,9 @@ def make_plan(task: Task) -> Plan:
             "interrupted": [host.ref.identity() for host in rollout.interrupted],
             "leftovers": [host.ref.identity() for host in rollout.leftovers],
             "hosts_skipped": [skipped(host, why_foreign(host, this_run)) for host in rollout.held],
-            "outages": [outage_row(host.ref, vm) for host in going for vm in takedown.stop[host.moid]],
+            "outages": [drains.outage_row(*item) for item in stopping],
+            "migrations": drains.migration_rows(read_moves(vcenter.soap, going, takedown.stop)),
+            "drained": [host.ref.identity() for host in rollout.interrupted if host.entry and host.entry.drained],
             "vms_off": read_vms_off(vcenter, rollout.interrupted),
         },
         warnings=[*doubts, *takedown.notes],
@@ -197,6 +227,7 @@ def make_plan(task: Task) -> Plan:
 def main() -> None:
     spec = host_spec(
         **journal_spec(),
+        **drain_spec(),
         pending={"type": "raw"},
         pinned_vms={"type": "str", "choices": ["fail", "shutdown"], "default": "fail"},
         assume_vgpu_migration={

@@ -22,6 +22,7 @@ JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
 JINJA.filters.update(combine=core.combine, flatten=core.flatten, extract=core.extract, intersect=mathstuff.intersect)
 JINJA.filters["unique"] = mathstuff.unique
 JINJA.filters["gpuops.vsphere.role_logic"] = role_logic
+JINJA.tests["truthy"] = bool
 JINJA.tests["skipped"] = lambda result: result.get("skipped", False)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._core.text import listing
+from ...module_utils._drain.nodes import return_line
 from .common import Options
 
 Row = Mapping[str, Any]
@@ -33,7 +34,11 @@ def batches(plans: Sequence[Row], configured: Sequence[Row]) -> list[Options]:
             # A host that an interrupted run has rebooted already is only checked and returned to service.
             "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in pending],
             "installs": [installs[moid] for moid in moids if reboots and moid in installs],
-            **{key: [vm for vm in plan[key] if vm["host_moid"] in moids] for key in ("outages", "vms_off")},
+            **{
+                key: [vm for vm in plan[key] if vm["host_moid"] in moids]
+                for key in ("outages", "migrations", "vms_off")
+            },
+            "drained": [host["name"] for host in plan["drained"] if host["moid"] in moids],
             # Those of every host, since DRS may start a VM again on a host that is yet to go down.
             "planned_outages": [vm["moid"] for vm in (*plan["outages"], *plan["vms_off"])],
         }
@@ -68,6 +73,8 @@ def outcome(
     still_off = released.get("vms_off")
     known = back | {host["moid"] for host in released.get("hosts", ()) if still_off is not None}
     off_elsewhere = [vm for vm in _all(found, "vms_off") if vm["host_moid"] not in known]
+    # Only the plan asks the clusters which of the VMs that move are their nodes.
+    nodes = {vm["moid"]: vm for vm in _all(plans, "migrations")}
     return {
         "changes": [
             *written,
@@ -77,6 +84,8 @@ def outcome(
         "settings_changed": written,
         "rebooted": [name for batch in through for name in batch["names"] if name in batch["rebooted"]],
         "outages": [*_all(through, "outages"), *cut_off],
+        "migrations": [{**nodes.get(vm["moid"], {}), **vm} for vm in _all(through, "migrations")],
+        "batches": [{"hosts": batch["names"], "lines": _lines(batch)} for batch in through],
         "vms_resumed": [vm for vm in _all(through, "vms_off") if not vm["supervisor_managed"]],
         "vms_off": [*off_elsewhere, *(cut_off if still_off is None else still_off)],
         "pending": [host["name"] for host in _all(found, "hosts") if host["moid"] in still_waiting],
@@ -128,12 +137,14 @@ def _all(results: Iterable[Row], key: str) -> list[Any]:
 
 def _lines(batch: Row) -> list[str]:
     to_start = [vm for vm in (*batch["outages"], *batch["vms_off"]) if not vm["supervisor_managed"]]
+    drained = {*batch["drained"], *(vm["host"] for vm in batch["outages"] if vm.get("drained"))}
     steps = {True: "maintenance mode, reboot, back in service", False: "finish an interrupted run"}
     return [
         *(vm["change"] for vm in batch["outages"]),
         *batch["installs"],
         *(f"{name}: {steps[name in batch['rebooted']]}" for name in batch["names"]),
         *(f"{vm['host']}: start {vm['name']}" for vm in to_start),
+        *(return_line(name) for name in batch["names"] if name in drained),
     ]
 
 

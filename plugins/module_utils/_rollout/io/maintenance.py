@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from ..._core.errors import ConnectionFailed, GpuopsError, OutcomeUnknown, PreconditionFailed, TimedOut, Unsupported
 from ..._core.io.waiting import Transient, back_off
@@ -21,7 +21,7 @@ from ..._vcenter.io.soap import Properties
 from ..._vcenter.io.tasks import UNFINISHED, cancel_task, finish_task, has_failed, start_task
 from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.io.vm import read_vms
-from ..._vcenter.journal import Entry, Run
+from ..._vcenter.journal import ATTRIBUTE, Entry, Run
 from ..._vcenter.vm import Vm
 from ..evacuation import admission_note, must_move
 from ..maintenance import Budget, HostStatus, check_budget
@@ -33,6 +33,29 @@ SERVER_GRACE_SECONDS = 60
 GUEST_SHUTDOWN_SECONDS = 900
 # A host that has just booted refuses to leave maintenance mode until its services are up.
 LEAVE_PAUSES_SECONDS = (2, 5, 15, 40, 60)
+
+
+class Nodes(Protocol):
+    """The Kubernetes nodes among VMs. The package `_drain` has the one implementation."""
+
+    def clusters_of(self, vms: Sequence[Vm]) -> set[str]:
+        """The journal's tags for the clusters that any of these VMs is a node of."""
+
+    def take_out(self, host: HostRef, vms: Sequence[Vm], timeout: int, each_poll: Callable[[], None]) -> None:
+        """Drains the nodes, and stops those that only a Supervisor can stop."""
+
+    def bring_back(
+        self, host: HostRef, tags: Collection[str], off: Collection[str], timeout: int, each_poll: Callable[[], None]
+    ) -> None:
+        """`off` are the MOIDs of the VMs that are known to have stopped."""
+
+
+def clusters_unknown(host: HostRef) -> PreconditionFailed:
+    return PreconditionFailed(
+        f"{host.name} is in service, but nodes were drained for it in a Kubernetes cluster to which this task has no "
+        "connection. Run it again with the site file that declares the cluster, or with kubernetes_clusters. "
+        f"If that cluster is gone, empty the host's attribute {ATTRIBUTE}."
+    )
 
 
 def read_status(vcenter: VCenter, refs: Sequence[HostRef]) -> list[HostStatus]:
@@ -66,12 +89,18 @@ def naming_vms_off(vcenter: VCenter, refs: Sequence[HostRef]) -> Iterator[None]:
         yield
     except GpuopsError as error:
         if "vms_off" not in error.result:
-            error.result["vms_off"] = None
+            error.result["vms_off"], drained = None, ""
             with suppress(GpuopsError):
                 if not isinstance(error, (Transient, OutcomeUnknown)):
-                    error.result["vms_off"] = read_vms_off(vcenter, read_status(vcenter, refs))
+                    hosts = read_status(vcenter, refs)
+                    error.result["vms_off"] = read_vms_off(vcenter, hosts)
+                    drained = listing(host.name for host in hosts if host.entry and host.entry.drained)
             if off := ", ".join(f"{row['name']} ({row['host']})" for row in error.result["vms_off"] or ()):
                 error.message += f" Still off: {off}."
+            if drained:
+                error.message += (
+                    f" Until a run finishes {drained}, its nodes may stay cordoned and their cluster paused."
+                )
         raise
 
 
@@ -106,6 +135,7 @@ def enter_maintenance(
     stop: Sequence[Vm] = (),
     entered: list[Lease] | None = None,
     budget: Budget | None = None,
+    nodes: Nodes | None = None,
 ) -> None:
     """Hosts that go side by side share `entered`, so that the slow ones keep the leases of the quick ones alive."""
     lease = Lease(vcenter.journal, host.ref, host.entry)
@@ -121,9 +151,13 @@ def enter_maintenance(
 
     if not host.entering and await_vsan(vcenter.soap, host.ref, vsan_mode, timeout, lambda: keep_all(entered)):
         _require_as_planned(vcenter, host, stop)
-    _claim(vcenter, lease, Entry(run.id, run.purpose, run.now), run, budget)
+    drained = host.entry.drained if host.entry else ()
+    _claim(vcenter, lease, Entry(run.id, run.purpose, run.now, drained=drained), run, budget)
     task = host.entering
     try:
+        if nodes and lease.entry and (tags := nodes.clusters_of(stop)):
+            lease.take(replace(lease.entry, drained=tuple(sorted({*lease.entry.drained, *tags}))))
+            nodes.take_out(host.ref, stop, timeout, each_poll)
         ours = [vm for vm in stop if not vm.supervisor_managed]
         stop_vms(vcenter, ours, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
         task = task or _start_entering(vcenter, host, vsan_mode, timeout)
@@ -134,7 +168,7 @@ def enter_maintenance(
         # With the outcome unknown, the entry has to stay for whoever looks next.
         if not isinstance(error, ConnectionFailed):
             with suppress(GpuopsError):
-                _withdraw(vcenter, host, lease, task, timeout)
+                _withdraw(vcenter, host, lease, task, timeout, nodes)
         raise
     entered.append(lease)
 
@@ -224,7 +258,9 @@ def _why_stalled(vcenter: VCenter, host: HostStatus) -> str:
     return f"Still running there: {running}. {note or ''}".rstrip()
 
 
-def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None, timeout: int) -> None:
+def _withdraw(
+    vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None, timeout: int, nodes: Nodes | None
+) -> None:
     if task and not has_failed(vcenter.soap, task, _entering(host)):
         # Our request may yet take the host out, and without the entry no run would bring it back.
         lease.give_up()
@@ -232,11 +268,13 @@ def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None
     (after,) = read_status(vcenter, [host.ref])
     marked = read_marked_vms(vcenter, [after])
     if after.why_out:
-        # Our request failed, so the host is out by someone else's doing. Only VMs to start are a reason to keep it.
-        if after.reachable and not marked:
+        # Our request failed, so the host is out by someone else's doing. Only VMs or nodes to return keep the entry.
+        if after.reachable and not marked and not (lease.entry and lease.entry.drained):
             lease.clear()
         return
+    off = _vms_off(vcenter, after)
     start_vms(vcenter, [(vm, entry) for vm, entry in marked if not vm.running], timeout, lease.keep)
+    _return_nodes(after, lease, off, timeout, nodes)
     # A guest that was asked to shut down may yet do so. The entries stay, so that the next run starts it.
     if any(vm.running for vm, entry in marked):
         lease.give_up()
@@ -244,18 +282,33 @@ def _withdraw(vcenter: VCenter, host: HostStatus, lease: Lease, task: str | None
         lease.clear()
 
 
-def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int) -> None:
+def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int, nodes: Nodes | None = None) -> None:
     lease = Lease(vcenter.journal, host.ref, host.entry)
     if host.entry and host.entry.run != run.id:
         lease.take(replace(host.entry, run=run.id))
     if host.entering:
         cancel_task(vcenter.soap, host.entering, _entering(host))
         (host,) = read_status(vcenter, [host.ref])
+    off = _vms_off(vcenter, host)
     if host.in_maintenance:
         _leave(vcenter, host, lease, timeout)
     if lease.entry:
         start_vms(vcenter, read_marked_vms(vcenter, [host]), timeout, lease.keep)
+    _return_nodes(host, lease, off, timeout, nodes)
     lease.clear()
+
+
+def _vms_off(vcenter: VCenter, host: HostStatus) -> set[str]:
+    is_drained = host.entry and host.entry.drained
+    return {vm.moid for vm in read_vms(vcenter.soap, host.vms) if not vm.running} if is_drained else set()
+
+
+def _return_nodes(host: HostStatus, lease: Lease, off: Collection[str], timeout: int, nodes: Nodes | None) -> None:
+    """The host's entry stays until they are back, so that it still counts as unavailable to every other job."""
+    if lease.entry and lease.entry.drained:
+        if nodes is None:
+            raise clusters_unknown(host.ref)
+        nodes.bring_back(host.ref, lease.entry.drained, off, timeout, lease.keep)
 
 
 def _leave(vcenter: VCenter, host: HostStatus, lease: Lease, timeout: int) -> None:

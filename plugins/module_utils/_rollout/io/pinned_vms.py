@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,15 +10,16 @@ from ..._core.errors import ConnectionFailed, GpuopsError, PermissionDenied, Tas
 from ..._core.io.waiting import side_by_side, wait_until
 from ..._core.text import TRUE_WORDS, listing
 from ..._vcenter.host import HostState
+from ..._vcenter.inventory import HostRef
 from ..._vcenter.io.journal import Lease, journal_text, read_vm_entries
 from ..._vcenter.io.power import NeverAsked, power_on, shut_down
 from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
-from ..._vcenter.io.vm import read_vms
+from ..._vcenter.io.vm import read_vms, read_vms_by_host
 from ..._vcenter.journal import ATTRIBUTE, CONTRARY, Entry, Run, decode
 from ..._vcenter.vm import Vm
-from ..evacuation import POWER_OFF_KEY, vm_row
+from ..evacuation import POWER_OFF_KEY, has_devices, must_move, vm_row
 from ..maintenance import HostStatus
 
 PURPOSE = "evacuation"
@@ -57,6 +58,15 @@ def read_marked_vms(vcenter: VCenter, hosts: Sequence[HostState]) -> list[tuple[
     return [(vm, entries[vm.moid]) for vm in vms if vm.moid in entries]
 
 
+def read_moves(soap: Soap, hosts: Sequence[HostStatus], stop: Mapping[str, Sequence[Vm]]) -> list[tuple[HostRef, Vm]]:
+    """The running VMs that DRS has to move off these hosts. `stop` has those that stop instead, by host MOID."""
+    found = read_vms_by_host(soap, (vm for host in hosts if not host.in_maintenance for vm in host.vms))
+    staying = {vm.moid for vms in stop.values() for vm in vms}
+    return [
+        (host.ref, vm) for host in hosts for vm in found.get(host.moid, ()) if must_move(vm) and vm.moid not in staying
+    ]
+
+
 def read_vms_off(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[dict[str, Any]]:
     """The VMs that are off because we took these hosts down."""
     ours = {host.moid: host for host in hosts if host.journal}
@@ -66,10 +76,21 @@ def read_vms_off(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[dict[str
         if not vm.running and entry.evidence != CONTRARY
     ]
     out = [host for host in ours.values() if host.why_out and host.evidence != CONTRARY]
-    stopped = [vm for vm in read_vms(vcenter.soap, (vm for host in out for vm in host.vms)) if not vm.running]
+    drained = [host for host in ours.values() if _is_drained(host)]
+    residents = read_vms(vcenter.soap, {vm for host in (*out, *drained) for vm in host.vms})
+    stopped = [vm for vm in residents if not vm.running]
     by_vsphere = read_powered_off_by_vsphere(vcenter.soap, stopped)
-    off += [(vm.host, vm) for vm in stopped if vm.moid in by_vsphere]
+    # The Supervisor's VMs take no journal entry, so its stopped GPU VMs on a drained host all count.
+    emptied = {host.moid for host in drained}
+    nodes = {vm.moid for vm in stopped if vm.supervisor_managed and has_devices(vm) and vm.host in emptied}
+    off += [(vm.host, vm) for vm in stopped if vm.moid in by_vsphere | nodes]
     return [vm_row(host.ref, vm) for host in ours.values() for home, vm in off if home == host.moid]
+
+
+def _is_drained(host: HostStatus) -> bool:
+    with suppress(Unsupported):
+        return bool(host.entry and host.entry.drained)
+    return False
 
 
 def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_poll: Callable[[], None]) -> None:
