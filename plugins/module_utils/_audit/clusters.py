@@ -11,7 +11,7 @@ from .._core.text import counted, listing
 from .._report.findings import ERROR, INFO
 from .._tkg.status import Observed, unreadiness
 from .._tkg.topology import Pool
-from .._vcenter.device import DirectPathDevice
+from .._vcenter.device import DeviceGroup, DirectPathDevice
 from .facts import UNSEEN_HOME, ClusterFacts, Facts
 from .rule import BLOCKED, NOT_DECLARED, NOT_REVEALED, Gap, NotExamined, Problem, Rule, always, known, problem_if
 from .supervisor import CREATE
@@ -30,7 +30,9 @@ def _free_nodes(offer: Offer) -> tuple[int, str]:
     if missing_devices(offer):
         raise NotExamined(BLOCKED, "No host can supply the devices of the VM class.")
     rooms, devices = [known(offer.vsphere.room.get(key, UNSEEN_HOME)) for key in offer.clusters], offer.vm_class.devices
-    needed: Counter[str | DirectPathDevice] = Counter([*devices.vgpus, *devices.directpath])
+    needed: Counter[str | DirectPathDevice | DeviceGroup] = Counter(
+        [*devices.vgpus, *devices.directpath, *devices.groups]
+    )
     limits, doubts = [], []
     for device, count in needed.items():
         figures = [room[device] for room in rooms]

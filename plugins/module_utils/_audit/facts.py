@@ -21,7 +21,7 @@ from .._tkg.os_image import GPU_TAINT
 from .._tkg.status import Observed, unreadiness
 from .._tkg.tkc import topology_of
 from .._tkg.topology import Pool
-from .._vcenter.device import DirectPathDevice
+from .._vcenter.device import DeviceGroup, DirectPathDevice
 from .._vcenter.host import Host
 from .._vcenter.journal import Entry
 from .request import NamedCluster, NamedNamespace, Request
@@ -72,7 +72,7 @@ class VSphere:
     namespaces: Sequence[NamespaceFacts] | Gap
     policies: Sequence[StoragePolicy] | Gap
     vsan: Mapping[str, tuple[str, VsanCluster | Gap]]
-    room: Mapping[str, Mapping[str | DirectPathDevice, Figures] | Gap] = field(default_factory=dict)
+    room: Mapping[str, Mapping[str | DirectPathDevice | DeviceGroup, Figures] | Gap] = field(default_factory=dict)
     vsan_declared: Sequence[str] | Gap = ()
     vms: Sequence[PlacedVm] | Gap = ()
     journals: Journals | Gap = field(default_factory=Journals)
@@ -170,7 +170,7 @@ class Facts:
 
 
 def has_gpu(vm_class: VmClass) -> bool:
-    devices = vm_class.devices
+    devices = vm_class.devices.flat
     return bool(devices.vgpus) or any(item.device.startswith(NVIDIA_PREFIX) for item in devices.directpath)
 
 

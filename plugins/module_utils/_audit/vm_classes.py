@@ -68,7 +68,9 @@ def class_offers(facts: Facts) -> Iterator[tuple[str, Offer | Gap]]:
 
 def _vgpu_offers(facts: Facts) -> Iterator[tuple[str, Offer | Gap]]:
     return (
-        (name, offer) for name, offer in class_offers(facts) if isinstance(offer, Gap) or offer.vm_class.devices.vgpus
+        (name, offer)
+        for name, offer in class_offers(facts)
+        if isinstance(offer, Gap) or offer.vm_class.devices.flat.vgpus
     )
 
 
@@ -79,7 +81,7 @@ def _missing_profiles(offer: Offer) -> list[str]:
         raise NotExamined(BLOCKED, "vCenter can reach none of the Supervisor's hosts.")
     missing = [
         f"no host serves the vGPU profile {name}.{near_names(name, offered) if offered else ''}"
-        for name in dict.fromkeys(offer.vm_class.devices.vgpus)
+        for name in dict.fromkeys(offer.vm_class.devices.flat.vgpus)
         if folded(name) not in map(folded, offered)
     ]
     if unread := [host for host in hosts if missing and host.state == UNREADABLE]:

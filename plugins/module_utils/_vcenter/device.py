@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._core.errors import InvalidInput
 from .._core.text import folded, near_names, quoted_text
@@ -172,3 +172,25 @@ class DirectPathDevice:
 
     def __str__(self) -> str:
         return f"{self.device} ({self.label})" if self.label else self.device
+
+
+@dataclass(frozen=True)
+class DeviceGroup:
+    """Devices that a VM gets as a unit, such as GPUs with NVLink between them. Its name is its identity.
+
+    A member is its sequence number with a vGPU profile, a Dynamic DirectPath IO device, or None for any other kind.
+    """
+
+    name: str
+    members: tuple[tuple[int, str | DirectPathDevice | None], ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def vgpus(self) -> tuple[str, ...]:
+        return tuple(device for sequence, device in self.members if isinstance(device, str))
+
+    @property
+    def directpath(self) -> tuple[DirectPathDevice, ...]:
+        return tuple(device for sequence, device in self.members if isinstance(device, DirectPathDevice))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 from .._core.errors import GpuopsError, PreconditionFailed, TaskFailed
 from .._core.plan import require_nothing_left
-from .._core.text import listing, natural_key, version_numbers
-from .device import Graphics, Passthrough, PciDevice
+from .._core.text import folded, listing, natural_key, version_numbers
+from .device import DeviceGroup, Graphics, Passthrough, PciDevice
 from .inventory import HostRef, Scope
 
 H = TypeVar("H", bound="HostState")
@@ -72,6 +72,8 @@ class Host(HostState):
     managers: Mapping[str, str] = field(default_factory=dict)
     # By the folded name of the profile. Empty unless they were asked for.
     vgpu_offers: Mapping[str, VgpuOffer] = field(default_factory=dict)
+    # By their folded names. None unless they were asked for, and the host answered.
+    device_groups: Mapping[str, DeviceGroup] | None = None
     # What could not be read: the host itself, its packages, or the VMs in `unread_vms`.
     problem: str | None = None
     unread_vms: tuple[str, ...] = ()
@@ -113,6 +115,9 @@ class Host(HostState):
     @property
     def reboot_required(self) -> bool:
         return self.reboot_flagged or any(item.passthrough_pending or item.graphics_pending for item in self.devices)
+
+    def may_offer(self, groups: Iterable[DeviceGroup]) -> bool:
+        return self.device_groups is None or all(folded(group.name) in self.device_groups for group in groups)
 
     def is_at_least(self, version: tuple[int, ...]) -> bool:
         return version_numbers(self.version or "") >= version

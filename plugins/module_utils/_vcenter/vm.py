@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from .._core.text import natural_key
-from .device import DirectPathDevice, PciDevice
+from .device import DeviceGroup, DirectPathDevice, PciDevice
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,14 @@ class Vm:
     # Devices of a type that pyvmomi does not know, such as "PCI device 1 (VirtualNewCard)". Any of them may tie the
     # VM to its host.
     unknown_devices: tuple[str, ...] = ()
+    # Their members are among `vgpus` and `directpath` too.
+    device_groups: tuple[DeviceGroup, ...] = ()
+
+    @property
+    def gpu_units(self) -> tuple[str | DeviceGroup, ...]:
+        """What vCenter counts capacity in: each device group, and each vGPU outside one."""
+        grouped = Counter(profile for group in self.device_groups for profile in group.vgpus)
+        return (*self.device_groups, *(Counter(self.vgpus) - grouped).elements())
 
     @property
     def connected(self) -> bool:

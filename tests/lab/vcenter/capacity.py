@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from .catalog import VGPU_CARDS, VGPU_TYPES, Card, VgpuType
-from .model import DeviceConfig, Host, PciDevice, VmDevice
+from .model import DeviceConfig, GroupOffer, Host, PciDevice, VmDevice
 
 
 class NoRoom(Exception):
@@ -50,7 +50,9 @@ def held_devices(host: Host) -> list[VmDevice]:
 
 
 def host_capacity(host: Host, config: DeviceConfig) -> Capacity:
-    """No card of the catalog is a DVX device or part of a device group, so those have none."""
+    """No card of the catalog is a DVX device, so those have none."""
+    if config.kind == "group":
+        return _group_capacity(host, config.name)
     if config.kind not in ("vgpu", "dynamic"):
         return Capacity()
     wanted = device_for(config)
@@ -63,6 +65,45 @@ def host_capacity(host: Host, config: DeviceConfig) -> Capacity:
         max=sum(_room(host, device, wanted, []) for device in suppliers),
         unused_reservation=sum(_is_unit_of(host, device, wanted) for device in reserved),
     )
+
+
+def offered_groups(host: Host) -> list[GroupOffer]:
+    if host.version.startswith("7."):
+        return []
+    return [group for group in host.device_groups if _instances(host, group, [])]
+
+
+def _group_capacity(host: Host, name: str) -> Capacity:
+    group = next((it for it in offered_groups(host) if it.name == name), None)
+    if group is None:
+        return Capacity()
+    held = held_devices(host)
+    reserved = _reserved(host, held)
+    consumed, unused = (
+        sum(it.group is not None and it.group.name == name for it in devices) // len(group.members)
+        for devices in (held, reserved)
+    )
+    return Capacity(consumed, _instances(host, group, held + reserved), _instances(host, group, []), unused)
+
+
+def _instances(host: Host, group: GroupOffer, taken: list[VmDevice]) -> int:
+    count, taken = 0, list(taken)
+    while placed := _place_group(host, group, group.members, taken):
+        count, taken = count + 1, taken + placed
+    return count
+
+
+def _place_group(host: Host, group: GroupOffer, members: Sequence[VmDevice], taken: list[VmDevice]) -> list[VmDevice]:
+    """The members on the first partition that is free, in their order. Empty if there is none."""
+    for partition in group.partitions:
+        gpus, placed = iter(host.gpus[position] for position in partition), list[VmDevice]()
+        try:
+            for member in members:
+                placed.append(_place(host, member, taken + placed, [next(gpus)] if member.vgpu else None))
+        except (NoRoom, IndexError, StopIteration):
+            continue
+        return placed
+    return []
 
 
 def total_capacity(hosts: Iterable[Host], config: DeviceConfig) -> Capacity:
@@ -84,9 +125,18 @@ def assign(host: Host, wanted: Sequence[VmDevice]) -> list[VmDevice]:
     _require_compatible(host, [device.vgpu for device in wanted if device.vgpu in VGPU_TYPES])
     taken = held_devices(host)
     taken += _reserved(host, taken)
-    placed = {}
+    placed: dict[int, VmDevice] = {}
+    for key, name in dict.fromkeys((it.group.key, it.group.name) for it in wanted if it.group):
+        members = {index: it for index, it in enumerate(wanted) if it.group and it.group.key == key}
+        group = next((it for it in offered_groups(host) if it.name == name), None)
+        if not group or not (found := _place_group(host, group, list(members.values()), taken)):
+            raise NoRoom(f"no partition is free for {name}" if group else f"it does not offer {name}")
+        placed.update(zip(members, found))
+        taken += found
     # The choosiest go first, so that a device which takes any card cannot take the only labelled one.
-    for index in sorted(range(len(wanted)), key=lambda i: (wanted[i].kind != "fixed", not wanted[i].label)):
+    for index in sorted(
+        set(range(len(wanted))) - set(placed), key=lambda i: (wanted[i].kind != "fixed", not wanted[i].label, i)
+    ):
         placed[index] = _place(host, wanted[index], taken)
         taken.append(placed[index])
     return [placed[index] for index in range(len(wanted))]
@@ -100,8 +150,8 @@ def _require_compatible(host: Host, vgpus: Sequence[str]) -> None:
         raise NoRoom("ESXi 7 gives a VM several vGPUs only if each is a whole GPU")
 
 
-def _place(host: Host, wanted: VmDevice, taken: list[VmDevice]) -> VmDevice:
-    candidates = [device for device in host.devices if _room(host, device, wanted, taken)]
+def _place(host: Host, wanted: VmDevice, taken: list[VmDevice], among: list[PciDevice] | None = None) -> VmDevice:
+    candidates = [device for device in among or host.devices if _room(host, device, wanted, taken)]
     if not candidates:
         raise NoRoom(_why_not(host, wanted))
     choose = max if host.assignment_policy == "consolidation" else min

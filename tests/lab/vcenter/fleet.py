@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from . import boot_needs, class_spec, devices, fleet_content, fleet_software, fleet_storage
+from . import boot_needs, class_spec, device_groups, devices, fleet_content, fleet_software, fleet_storage
 from .capacity import NoRoom, assign
 from .catalog import CARDS
 from .fleet_items import PASSTHROUGH, FleetError, Item, checked_item, given_fields, new_uuid
@@ -138,7 +138,7 @@ def _hosts(owner: Item, defaults: Item) -> Iterator[tuple[str, Item]]:
     for entry in owner.get("hosts", []):
         given = {**defaults, **({"name": entry} if isinstance(entry, str) else entry)}
         item = checked_item(
-            "host", given, f"count start devices vms graphics live {fleet_software.KEYS} {_HOST_FIELDS}"
+            "host", given, f"count start devices device_groups vms graphics live {fleet_software.KEYS} {_HOST_FIELDS}"
         )
         for name in _names(item):
             yield name, item
@@ -165,9 +165,12 @@ def _add_host(state: State, datacenter: Datacenter, cluster: Cluster, name: str,
     for card in cards:
         for _copy in range(card.get("count", 1)):
             _add_device(host, card, card.get("address") or next(free))
+    host.device_groups = [device_groups.offer(entry, len(host.gpus)) for entry in item.get("device_groups", [])]
     for entry in item.get("vms", []):
         vm = checked_item(
-            "VM", entry, f"count start folder power_state vgpus directpath_devices fixed_devices {_VM_FIELDS}"
+            "VM",
+            entry,
+            f"count start folder power_state vgpus directpath_devices device_groups fixed_devices {_VM_FIELDS}",
         )
         for vm_name in _names(vm):
             _add_vm(state, datacenter, host, vm_name.replace("{host}", name.split(".", 1)[0]), vm)
@@ -203,6 +206,7 @@ def _add_vm(state: State, datacenter: Datacenter, host: Host, name: str, item: I
         *(VmDevice("vgpu", vgpu=profile) for profile in item.get("vgpus", [])),
         *(VmDevice("dynamic", allowed=(it["device"],), label=it.get("label", "")) for it in _directpath_devices(item)),
         *(VmDevice("fixed", allowed=(host.device(at).id,), address=at) for at in item.get("fixed_devices", [])),
+        *device_groups.members_of(item.get("device_groups", []), [host]),
     ]
     boot_needs.provide(vm)
     vars(vm).update(given_fields(item, _VM_FIELDS))
@@ -233,7 +237,7 @@ def _add_profile(state: State, entry: Any) -> None:
 
 
 def _add_vm_class(state: State, entry: Any) -> None:
-    item = checked_item("VM class", entry, f"vgpus directpath_devices form config_spec {_CLASS_FIELDS}")
+    item = checked_item("VM class", entry, f"vgpus directpath_devices device_groups form config_spec {_CLASS_FIELDS}")
     lists: Item = {"vgpu_devices": [{"profile_name": profile} for profile in item.get("vgpus", [])]}
     lists[class_spec.DYNAMIC_DEVICES] = [
         {"vendor_id": int(it["device"][:4], 16), "device_id": int(it["device"][5:], 16)}
@@ -241,11 +245,14 @@ def _add_vm_class(state: State, entry: Any) -> None:
         for it in _directpath_devices(item)
     ]
     lists = {key: value for key, value in lists.items() if value}
-    fields = {"cpu_count": 2, "memory_mb": 4096, "memory_reservation": 100 if lists else None}
+    members = device_groups.members_of(item.get("device_groups", []), state.hosts)
+    fields = {"cpu_count": 2, "memory_mb": 4096, "memory_reservation": 100 if lists or members else None}
     vm_class = VmClass(item["name"], **{**fields, **given_fields(item, _CLASS_FIELDS)})
     spec = class_spec.with_size(item.get("config_spec", {}), vm_class.cpu_count, vm_class.memory_mb)
     vm_class.config_spec = class_spec.with_devices(spec, lists) if lists else spec
-    if lists and item.get("form", "devices") == "devices":
+    if members:
+        vm_class.config_spec = device_groups.with_groups(vm_class.config_spec, members)
+    elif lists and item.get("form", "devices") == "devices":
         vm_class.devices = lists
     state.vm_classes[vm_class.id] = vm_class
 

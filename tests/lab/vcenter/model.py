@@ -171,6 +171,7 @@ class Host(Entity):
     maintenance_stalls: bool = False
     # Idle reserved units, by vGPU profile or vendor:device.
     reservations: dict[str, int] = field(default_factory=dict)
+    device_groups: list[GroupOffer] = field(default_factory=list, repr=False)
     reboots: int = 0
     # The vSAN action of the last request to enter maintenance mode.
     vsan_mode: str | None = None
@@ -242,6 +243,24 @@ class Host(Entity):
         return [device for device in self.devices if device.id == device_id]
 
 
+@dataclass(frozen=True)
+class Membership:
+    """A device's place in one of its VM's device groups."""
+
+    key: int
+    name: str
+    sequence: int
+
+
+@dataclass
+class GroupOffer:
+    """A vendor device group of a host. Each partition has the positions, among the host's GPUs, of one instance."""
+
+    name: str
+    members: list[VmDevice]
+    partitions: list[tuple[int, ...]]
+
+
 @dataclass
 class VmDevice:
     # vgpu, dynamic or fixed
@@ -256,6 +275,7 @@ class VmDevice:
     offset: int | None = None
     # None until the VM is reconfigured: the key then follows from its position.
     key: int | None = field(default=None, compare=False)
+    group: Membership | None = None
 
 
 @dataclass(eq=False)
@@ -355,13 +375,18 @@ class VmClass:
     def pci_devices(self) -> list[VmDevice]:
         """What a VM of this class gets."""
         devices = []
+        groups = (self.config_spec.get("deviceGroups") or {}).get("deviceGroup") or []
+        names = {group["groupInstanceKey"]: group.get("deviceGroupName", "") for group in groups}
         for change in self.config_spec.get("deviceChange") or []:
+            place = (change.get("device") or {}).get("deviceGroupInfo") or {}
+            key = place.get("groupInstanceKey")
+            group = Membership(list(names).index(key), names[key], place["sequenceId"]) if key in names else None
             backing = (change.get("device") or {}).get("backing") or {}
             if backing.get("_typeName") == "VirtualPCIPassthroughVmiopBackingInfo":
-                devices.append(VmDevice("vgpu", vgpu=backing.get("vgpu")))
+                devices.append(VmDevice("vgpu", vgpu=backing.get("vgpu"), group=group))
             elif backing.get("_typeName") == "VirtualPCIPassthroughDynamicBackingInfo":
                 ids = tuple(f"{it['vendorId']:04x}:{it['deviceId']:04x}" for it in backing.get("allowedDevice") or [])
-                devices.append(VmDevice("dynamic", allowed=ids, label=backing.get("customLabel") or ""))
+                devices.append(VmDevice("dynamic", allowed=ids, label=backing.get("customLabel") or "", group=group))
         return devices
 
     @property

@@ -26,7 +26,7 @@ from ..._supervisor.io.supervisor import read_namespace_homes, read_supervisors
 from ..._supervisor.io.vm_class import read_classes
 from ..._supervisor.namespace import Namespace
 from ..._supervisor.supervisor import Supervisor
-from ..._vcenter.device import DirectPathDevice
+from ..._vcenter.device import DeviceGroup, DirectPathDevice
 from ..._vcenter.host import Host
 from ..._vcenter.inventory import Entity, Scope, unescape
 from ..._vcenter.io.host import read_packages
@@ -78,9 +78,9 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
 
 def with_room(vcenter: VCenter, vsphere: VSphere, needed: Iterable[tuple[str, Devices]]) -> VSphere:
     """One query for each cluster of a Supervisor. `needed` pairs the MOID of that with the devices of a class."""
-    wanted: dict[str, dict[str | DirectPathDevice, None]] = {}
+    wanted: dict[str, dict[str | DirectPathDevice | DeviceGroup, None]] = {}
     for home, devices in needed:
-        wanted.setdefault(home, {}).update(dict.fromkeys([*devices.vgpus, *devices.directpath]))
+        wanted.setdefault(home, {}).update(dict.fromkeys([*devices.vgpus, *devices.directpath, *devices.groups]))
     clusters = {cluster.moid: cluster for cluster in vcenter.inventory.clusters(Scope())}
     room = {
         key: attempt(partial(_read_room, vcenter, vsphere, clusters[key], list(of_home)))
@@ -194,14 +194,21 @@ def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:
 
 
 def _read_room(
-    vcenter: VCenter, vsphere: VSphere, cluster: Entity, devices: Sequence[str | DirectPathDevice]
-) -> Mapping[str | DirectPathDevice, Figures]:
+    vcenter: VCenter, vsphere: VSphere, cluster: Entity, devices: Sequence[str | DirectPathDevice | DeviceGroup]
+) -> Mapping[str | DirectPathDevice | DeviceGroup, Figures]:
     profiles = [] if isinstance(vsphere.profiles, Gap) else vsphere.profiles
     covering = {item.directpath_device or folded(item.vgpu_profile or ""): item for item in profiles}
-    subjects = [
-        Subject(covering.get(folded(item)), item) if isinstance(item, str) else Subject(covering.get(item), None, item)
-        for item in devices
-    ]
+
+    def subject(item: str | DirectPathDevice | DeviceGroup) -> Subject:
+        if isinstance(item, DeviceGroup):
+            return Subject(None, None, device_group=item.name)
+        return (
+            Subject(covering.get(folded(item)), item)
+            if isinstance(item, str)
+            else Subject(covering.get(item), None, item)
+        )
+
+    subjects = list(map(subject, devices))
     target = Target(cluster)
     table = read_capacity(vcenter, subjects, [target], loads=vsphere.loads_in([cluster.moid]))
     return dict(zip(devices, table[target]))

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._core.errors import GpuopsError
 from ..._core.text import natural_key
-from ..device import DirectPathDevice, pci_id
+from ..device import DeviceGroup, DirectPathDevice, pci_id
 from ..inventory import unescape
 from ..vm import Vm
 from .sdk import moid, optional_text, vim
@@ -15,6 +15,7 @@ from .soap import Properties, Soap
 
 AGENT_EXTENSION = "com.vmware.vim.eam"
 SUPERVISOR_EXTENSION = "com.vmware.vcenter.wcp"
+GROUPS_PATH = "config.deviceGroups"
 TOOLS_PATH = "guest.toolsRunningStatus"
 PATHS = (
     "name",
@@ -29,13 +30,13 @@ PATHS = (
 
 
 def read_vms(soap: Soap, moids: Iterable[str]) -> list[Vm]:
-    return _in_order(soap.properties(vim.VirtualMachine, moids, PATHS, "read the VMs"))
+    return _in_order(_with_groups(soap, soap.properties(vim.VirtualMachine, moids, PATHS, "read the VMs")))
 
 
 def survey_vms(soap: Soap, moids: Iterable[str]) -> tuple[list[Vm], dict[str, GpuopsError]]:
     """The VMs that can be read, and an error for each of the others, by its MOID."""
     found, problems = soap.survey(vim.VirtualMachine, moids, PATHS, "read the VMs")
-    return _in_order(found), problems
+    return _in_order(_with_groups(soap, found)), problems
 
 
 def read_vms_by_host(soap: Soap, moids: Iterable[str]) -> dict[str, list[Vm]]:
@@ -43,6 +44,17 @@ def read_vms_by_host(soap: Soap, moids: Iterable[str]) -> dict[str, list[Vm]]:
     for vm in read_vms(soap, moids):
         by_host.setdefault(vm.host or "", []).append(vm)
     return by_host
+
+
+def _with_groups(soap: Soap, found: dict[str, Properties]) -> dict[str, Properties]:
+    """vSphere 7 refuses this path, so it is read only for the VMs that have a member of a group."""
+    grouped = [
+        key
+        for key, values in found.items()
+        if any(group_key(device) is not None for device in values.get("config.hardware.device", ()))
+    ]
+    more = soap.properties(vim.VirtualMachine, grouped, [GROUPS_PATH], "read the VMs") if grouped else {}
+    return {**found, **{key: {**found[key], **values} for key, values in more.items()}}
 
 
 def _in_order(found: dict[str, Properties]) -> list[Vm]:
@@ -73,7 +85,28 @@ def _vm(key: str, values: Properties) -> Vm:
         directpath=tuple(filter(None, map(directpath_device, backings))),
         connection_state=str(values.get("runtime.connectionState", "disconnected")),
         unknown_devices=tuple(filter(None, map(_unknown_device, devices))),
+        device_groups=tuple(groups_by_key(values).values()),
     )
+
+
+def group_key(device: Any) -> int | None:
+    return int(device.deviceGroupInfo.groupInstanceKey) if device.deviceGroupInfo else None
+
+
+def groups_by_key(values: Properties) -> dict[int, DeviceGroup]:
+    groups = {}
+    for group in getattr(values.get(GROUPS_PATH), "deviceGroup", ()):
+        key = int(group.groupInstanceKey)
+        own = [device for device in values.get("config.hardware.device", ()) if group_key(device) == key]
+        members = tuple((int(device.deviceGroupInfo.sequenceId), pci_content(device)) for device in own)
+        groups[key] = DeviceGroup(str(getattr(group, "deviceGroupName", None) or key), members)
+    return groups
+
+
+def pci_content(device: Any) -> str | DirectPathDevice | None:
+    """A vGPU's profile, a Dynamic DirectPath IO device, or None for any other device."""
+    is_vgpu = isinstance(device.backing, vim.vm.device.VirtualPCIPassthrough.VmiopBackingInfo)
+    return str(device.backing.vgpu) if is_vgpu else directpath_device(device.backing)
 
 
 def _unknown_device(device: Any) -> str | None:

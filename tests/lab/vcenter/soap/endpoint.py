@@ -75,6 +75,7 @@ READS: dict[str, Callable[..., Any]] = {
     "RetrieveVgpuProfileInfo": lambda call: vm_data.vgpu_profiles([reachable(call.this.value)]),
     "RetrieveVgpuDeviceInfo": lambda call: vm_data.vgpu_devices([reachable(call.this.value)]),
     "RetrieveDynamicPassthroughInfo": lambda call: vm_data.dynamic_passthrough([reachable(call.this.value)]),
+    "RetrieveVendorDeviceGroupInfo": lambda call: vm_data.vendor_device_groups(reachable(call.this.value)),
     "QueryEvents": history.query_events,
     "QueryPerf": performance.query,
     "QueryOptions": settings.query,

@@ -293,6 +293,7 @@ _VM: Getters = {
     "config.memoryReservationLockedToMax": lambda state, it: it.memory_locked,
     "config.memoryAllocation": lambda state, it: vim.ResourceAllocationInfo(reservation=it.reserved_mb, limit=-1),
     "config.extraConfig": lambda state, it: vm_data.extra_config(it),
+    "config.deviceGroups": lambda state, it: vm_data.device_groups(it),
     "config.template": lambda state, it: it.template,
     "config.managedBy": _managed_by,
     "config.files": lambda state, it: vim.vm.FileInfo(),

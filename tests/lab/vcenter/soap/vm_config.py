@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from typing import Any
 
 from pyVmomi import vim, vmodl
 
-from ..model import Vm, VmDevice
+from ..model import Membership, Vm, VmDevice
 from .host_config import reachable
 from .objects import Call, invalid_argument, not_supported
 from .power import require_state, users_vm
 from .tasks import require_idle, start_task
 from .vm_data import Passthrough, change_version, keyed_devices
 
-_DYNAMIC_SINCE = 17
+_DYNAMIC_SINCE, _GROUPS_SINCE = 17, 20
 # The parts of a ConfigSpec that the lab applies, and the privilege under VirtualMachine.Config for each.
 _PRIVILEGES = {
     "memoryReservationLockedToMax": "Resource",
@@ -23,6 +24,7 @@ _PRIVILEGES = {
     "memoryMB": "Memory",
     "numCPUs": "CPUCount",
     "firmware": "Settings",
+    "deviceGroups": "AddRemoveDevice",
 }
 
 
@@ -57,7 +59,8 @@ def _edited(vm: Vm, spec: Any) -> Vm:
         require_state(vm, "poweredOff")
     edited = replace(vm, change_version=vm.change_version + 1, firmware=spec.firmware or vm.firmware)
     edited.cpu_count, edited.memory_mb = spec.numCPUs or vm.cpu_count, spec.memoryMB or vm.memory_mb
-    edited.devices = _devices(vm, spec.deviceChange)
+    edited.devices = _devices(vm, spec.deviceChange, _groups(vm, spec))
+    _check_groups(vm, edited, spec)
     edited.extra_config = _extra_config(vm, spec.extraConfig)
     _reserve(edited, spec)
     return edited
@@ -88,7 +91,41 @@ def _extra_config(vm: Vm, changes: list[Any]) -> dict[str, str]:
     return {key: value for key, value in options.items() if value}
 
 
-def _devices(vm: Vm, changes: list[Any]) -> list[VmDevice]:
+def _groups(vm: Vm, spec: Any) -> dict[int, tuple[int, str]]:
+    """The lasting key and the name of each group that the VM is to have, by the key that the spec uses."""
+    had = {it.group.key: it.group.name for it in vm.devices if it.group}
+    if spec.deviceGroups is None:
+        return {key: (key, name) for key, name in had.items()}
+    free, groups = (key for key in itertools.count() if key not in had), {}
+    for entry in spec.deviceGroups.deviceGroup:
+        key, name = entry.groupInstanceKey, entry.deviceGroupName
+        if key in groups or (key >= 0 and had.get(key) != name) or vm.hardware_version < _GROUPS_SINCE:
+            raise invalid_argument("spec.deviceGroups")
+        groups[key] = (key if key >= 0 else next(free), name)
+    return groups
+
+
+def _check_groups(vm: Vm, edited: Vm, spec: Any) -> None:
+    """A group comes and goes with all its members, and a new one follows a host's templates."""
+
+    def members(devices: list[VmDevice], key: int) -> dict[int, tuple[Any, ...]]:
+        return {it.group.sequence: (it.vgpu, it.allowed) for it in devices if it.group and it.group.key == key}
+
+    hosts = vm.host.cluster.hosts if vm.host else []
+    templates = {
+        group.name: {number: (it.vgpu, it.allowed) for number, it in enumerate(group.members, 1)}
+        for host in hosts
+        for group in host.device_groups
+    }
+    groups = dict(_groups(vm, spec).values())
+    if any(it.group and it.group.key not in groups for it in edited.devices) or any(
+        members(edited.devices, key) != (members(vm.devices, key) or templates.get(name))
+        for key, name in groups.items()
+    ):
+        raise invalid_argument("spec.deviceGroups")
+
+
+def _devices(vm: Vm, changes: list[Any], groups: dict[int, tuple[int, str]]) -> list[VmDevice]:
     devices = {key: replace(device, key=key) for key, device in keyed_devices(vm).items()}
     added: dict[int, VmDevice] = {}
     for index, change in enumerate(changes):
@@ -97,6 +134,10 @@ def _devices(vm: Vm, changes: list[Any]) -> list[VmDevice]:
             raise vmodl.fault.NotImplemented(msg="The lab changes only PCI devices.")
         if change.operation == "add" and key not in added and key not in devices:
             added[key] = _device(vm, change.device.backing, index)
+            if place := change.device.deviceGroupInfo:
+                if place.groupInstanceKey not in groups:
+                    raise _invalid_device(index)
+                added[key].group = Membership(*groups[place.groupInstanceKey], place.sequenceId)
         elif change.operation == "edit" and key in devices:
             devices[key] = replace(_device(vm, change.device.backing, index), key=key)
         elif change.operation == "remove" and key in devices:

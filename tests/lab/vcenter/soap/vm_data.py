@@ -8,7 +8,7 @@ from typing import Any
 
 from pyVmomi import vim, vmodl
 
-from ..capacity import offered_types
+from ..capacity import offered_groups, offered_types
 from ..catalog import Card
 from ..model import Host, Vm, VmDevice
 from .host_data import pci_device, signed
@@ -42,7 +42,40 @@ def virtual_devices(vm: Vm) -> list[Any]:
     for key, device in keyed_devices(vm).items():
         label = vim.Description(label=f"PCI device {key - FIRST_KEY}", summary=device.vgpu or " ".join(device.allowed))
         devices.append(Passthrough(key=key, controllerKey=100, deviceInfo=label, backing=_backing(vm, device)))
+        if device.group:
+            devices[-1].deviceGroupInfo = _membership(device.group.key, device.group.sequence)
     return devices
+
+
+def _membership(key: int, sequence: int) -> Any:
+    return vim.vm.device.VirtualDevice.DeviceGroupInfo(groupInstanceKey=key, sequenceId=sequence)
+
+
+def device_groups(vm: Vm) -> Any:
+    kind, names = vim.vm.VirtualDeviceGroups, {it.group.key: it.group.name for it in vm.devices if it.group}
+    groups = [kind.VendorDeviceGroup(groupInstanceKey=key, deviceGroupName=name) for key, name in names.items()]
+    return kind(deviceGroup=groups) if groups else None
+
+
+def vendor_device_groups(host: Host) -> list[Any]:
+    def component(sequence: int, member: VmDevice) -> Any:
+        template = Passthrough(key=-1, backing=_backing(Vm("", ""), member), deviceGroupInfo=_membership(-1, sequence))
+        return vim.vm.VendorDeviceGroupInfo.ComponentDeviceInfo(
+            type="nvidiaVgpu" if member.vgpu else "pciPassthru",
+            vendorName="NVIDIA",
+            deviceName=member.vgpu or member.allowed[0],
+            isConfigurable=False,
+            device=template,
+        )
+
+    return [
+        vim.vm.VendorDeviceGroupInfo(
+            name=group.name,
+            deviceGroupName=group.name,
+            componentDeviceInfo=[component(*it) for it in enumerate(group.members, 1)],
+        )
+        for group in offered_groups(host)
+    ]
 
 
 def _backing(vm: Vm, device: VmDevice) -> Any:
