@@ -48,6 +48,7 @@ vm_classes:
       description: ""
       vgpus: [nvidia_l4-12c]
       directpath_devices: [{device: "15b3:101d", label: rdma}]
+      device_groups: []
       namespaces: [ml]
 query_result:
   description: The answer to O(query), or null without one.

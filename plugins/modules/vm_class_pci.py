@@ -78,6 +78,15 @@ options:
       count:
         description: How many of them, up to 64. By default one.
         type: int
+  device_groups:
+    description:
+      - The exact list of vendor device groups, such as V(Nvidia:2@grid_a100d-80c%NVLink), in any letter case. A repeat
+        means two, and V([]) means none. Only GPUs that come as a group have NVLink between them.
+      - With this option, O(vgpus) and O(directpath_devices) list only the devices outside the groups. Without it, the
+        groups stay, and those lists have to include their members.
+      - Needs vCenter 8.0 Update 2 or later. A host has to offer a new group, whatever O(check_hosts) says.
+    type: raw
+    version_added: 0.3.0
   check_hosts:
     description:
       - What to do if no single host has all the devices active. The hosts are those of O(cluster) and the other zones
@@ -118,6 +127,13 @@ EXAMPLES = r"""
       - device: "15b3:101d"
         label: rdma
 
+- name: Create a class with two GPUs that NVLink joins
+  gpuops.vsphere.vm_class_pci:
+    name: a100-pair
+    cpu_count: 16
+    memory_mb: 131072
+    device_groups: ["Nvidia:2@grid_a100d-80c%NVLink"]
+
 - name: Declare several classes, with one login
   gpuops.vsphere.vm_class_pci:
     cpu_count: 8
@@ -146,6 +162,7 @@ vm_class:
     description: ""
     vgpus: [nvidia_l4-12c]
     directpath_devices: [{device: "15b3:101d", label: rdma}]
+    device_groups: []
     namespaces: [ml]
 unmet:
   description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
@@ -176,10 +193,13 @@ from ..module_utils._core.io.items import Kind, run_one_or_many
 from ..module_utils._core.io.runner import Task
 from ..module_utils._core.plan import Plan, Step
 from ..module_utils._core.text import whole_number
+from ..module_utils._gpu.device_groups import new_names, unmet_groups
+from ..module_utils._gpu.devices import Devices
 from ..module_utils._supervisor import vm_class
 from ..module_utils._supervisor.io.supervisor import read_supervisor_hosts
-from ..module_utils._supervisor.io.vm_class import confirm_class, current_class, write_class
+from ..module_utils._supervisor.io.vm_class import confirm_class, current_class, require_groups_supported, write_class
 from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.device_groups import with_device_groups
 from ..module_utils._vcenter.io.options import vcenter_spec
 from ..module_utils._vcenter.io.session import open_vcenter
 
@@ -189,15 +209,21 @@ def make_plan(task: Task) -> Plan:
     timeout, check_hosts = whole_number(task.params["timeout"], "timeout", 1), task.params["check_hosts"]
     vcenter = open_vcenter(task)
     current = current_class(task, vcenter.rest, request.name)
-    needs_hosts = vm_class.needs_hosts(request, check_hosts)
+    had = current.devices if current else Devices()
+    new_groups = tuple(new_names(request.devices.groups, had.groups))
+    if new_groups:
+        require_groups_supported(vcenter.soap)
+    needs_hosts = bool(new_groups) or vm_class.needs_hosts(request, check_hosts)
     read_hosts = partial(read_supervisor_hosts, vcenter, scope)
     hosts, unread = task.once((vcenter, scope), read_hosts) if needs_hosts else ([], "")
+    if new_groups:
+        hosts = task.once((vcenter, scope, new_groups), partial(with_device_groups, vcenter.soap, hosts, new_groups))
     wanted = vm_class.wanted_class(request, current, hosts) if request.present else None
     if current and not wanted and not task.params["force"]:
         vm_class.refuse_deleting_in_use(current)
-    unmet, warnings = (
-        vm_class.judge_devices(current, wanted, hosts, unread, check_hosts) if wanted and needs_hosts else ([], [])
-    )
+    unmet, warnings = unmet_groups((wanted.devices - had).groups, hosts) if wanted else [], list[str]()
+    if wanted and needs_hosts and not unmet:
+        unmet, warnings = vm_class.judge_devices(current, wanted, hosts, unread, check_hosts)
     changes = vm_class.describe(current, wanted)
 
     def confirm() -> dict[str, Any]:
@@ -230,6 +256,7 @@ def main() -> None:
         namespaces={"type": "raw"},
         vgpus={"type": "raw"},
         directpath_devices={"type": "raw"},
+        device_groups={"type": "raw"},
         check_hosts={"type": "str", "choices": ["fail", "warn", "skip"], "default": "fail"},
         force={"type": "bool", "default": False},
         timeout={"type": "int", "default": 300},

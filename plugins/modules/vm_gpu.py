@@ -55,6 +55,15 @@ options:
       count:
         description: How many of them, up to 64. By default one.
         type: int
+  device_groups:
+    description:
+      - The exact list of vendor device groups, such as V(Nvidia:2@grid_a100d-80c%NVLink), in any letter case. A repeat
+        means two, and V([]) means none. Only GPUs that come as a group have NVLink between them.
+      - With this option, O(vgpus) and O(directpath_devices) list only the devices outside the groups. Without it, the
+        groups stay, and those lists have to include their members.
+      - Needs ESXi 8.0 and hardware version 20. A host of the VM's cluster has to offer a new group.
+    type: raw
+    version_added: 0.3.0
   allow_shutdown:
     description:
       - Shut a running VM down through VMware Tools, change it, and start it again. It is never powered off by force.
@@ -112,6 +121,12 @@ EXAMPLES = r"""
       - device: "15b3:101d"
         label: rdma
 
+- name: Give a VM two GPUs that NVLink joins, in place of its vGPU
+  gpuops.vsphere.vm_gpu:
+    name: trainer
+    vgpus: []
+    device_groups: ["Nvidia:2@grid_a100d-80c%NVLink"]
+
 - name: Take the vGPU away
   gpuops.vsphere.vm_gpu:
     moid: vm-42
@@ -121,7 +136,7 @@ EXAMPLES = r"""
 RETURN = r"""
 vm:
   description:
-    - The VM. C(vgpus) and C(directpath_devices) are valid as input.
+    - The VM. C(vgpus), C(directpath_devices) and C(device_groups) together are valid as input.
     - C(power_state) is C(running), C(stopped) or C(suspended). C(mmio_size_gb) is null while 64-bit MMIO is off.
     - C(unknown_devices) are those of a type that is newer than the installed pyvmomi. They stay as they are.
   returned: success
@@ -133,6 +148,7 @@ vm:
     power_state: running
     vgpus: [nvidia_l4-12c]
     directpath_devices: []
+    device_groups: []
     memory_reserved: true
     mmio_size_gb: 64
     unknown_devices: []
@@ -154,16 +170,19 @@ from typing import Any
 
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan, Step, require_nothing_left
-from ..module_utils._core.text import whole_number
+from ..module_utils._core.text import folded, whole_number
+from ..module_utils._gpu.device_groups import unmet_groups
 from ..module_utils._gpu.devices import parse_device_request, wanted_devices
 from ..module_utils._gpu.host_support import judge_supply
 from ..module_utils._vcenter.inventory import parse_scope
+from ..module_utils._vcenter.io.device_groups import with_device_groups
 from ..module_utils._vcenter.io.host import survey_hosts
 from ..module_utils._vcenter.io.journal import Lease, read_vm_entries
 from ..module_utils._vcenter.io.options import journal_spec, vcenter_spec
 from ..module_utils._vcenter.io.session import current_run, open_vcenter
 from ..module_utils._vms import devices as vm_gpu
 from ..module_utils._vms.io.devices import Restart, read_machine, reconfigure
+from ..module_utils._vms.io.group_room import read_hosts_without
 from ..module_utils._vms.io.placement import read_start_hosts, with_their_clusters
 from ..module_utils._vms.io.privileges import require_restart_privileges
 from ..module_utils._vms.io.selection import find_vm
@@ -177,19 +196,24 @@ def make_plan(task: Task) -> Plan:
     vm_gpu.require_same_vm(task.params, ref)
     machine, peers = read_machine(soap, ref, timeout), with_their_clusters(vcenter.inventory, [ref.host])
     vm, current, hosts = machine.vm, machine.settings, survey_hosts(soap, peers)
+    if request.groups and sorted(map(folded, request.groups)) != sorted(folded(it.name) for it in vm.device_groups):
+        hosts = with_device_groups(soap, hosts)
     wanted = vm_gpu.wanted_settings(machine, wanted_devices(request, current.devices, hosts), hosts)
     changes, this_run = vm_gpu.describe(machine, wanted), current_run(task, vcenter)
     entry = read_vm_entries(vcenter.journal, [vm]).get(vm.moid)
     restarts = vm_gpu.owes_start(vm, entry, this_run) or bool(changes and vm.running)
+    adds = wanted.devices - current.devices
+    unmet, warnings = unmet_groups(adds.groups, hosts), list[str]()
     if changes:
         vm_gpu.refuse_evacuated(vm, entry)
         vm_gpu.refuse_impossible(machine, ref, wanted.devices, hosts)
-    adds = vm_gpu.added_devices(current.devices, wanted.devices)
-    unmet, warnings = judge_supply(wanted.devices, hosts, task.params["check_hosts"]) if adds else ([], [])
+    if adds and not unmet:
+        unmet, warnings = judge_supply(wanted.devices, hosts, task.params["check_hosts"])
     if changes and vm.running and not task.params["allow_shutdown"]:
         vm_gpu.refuse_shutdown(machine, changes)
     if changes and vm.running and not unmet:
-        vm_gpu.refuse_without_room(vm, wanted.devices, read_start_hosts(soap, vm, peers))
+        no_group = read_hosts_without(soap, vm, wanted.devices.groups, hosts)
+        vm_gpu.refuse_without_room(vm, wanted.devices, read_start_hosts(soap, vm, peers), no_group)
         require_restart_privileges(soap, machine, wanted)
 
     if restarts:
@@ -220,12 +244,13 @@ def main() -> None:
         moid={"type": "str"},
         vgpus={"type": "raw"},
         directpath_devices={"type": "raw"},
+        device_groups={"type": "raw"},
         allow_shutdown={"type": "bool", "default": False},
         check_hosts={"type": "str", "choices": ["fail", "warn", "skip"], "default": "fail"},
         timeout={"type": "int", "default": 600},
         **journal_spec(),
     )
-    run(spec, make_plan, required_one_of=[("vgpus", "directpath_devices")])
+    run(spec, make_plan, required_one_of=[("vgpus", "directpath_devices", "device_groups")])
 
 
 if __name__ == "__main__":

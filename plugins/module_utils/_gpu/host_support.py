@@ -31,7 +31,12 @@ def judge_supply(devices: Devices, hosts: Sequence[Host], check_hosts: str) -> t
 
 def check_supply(devices: Devices, hosts: Sequence[Host], where: str) -> list[Unmet]:
     """What the best host still lacks and our host modules could give it. Raises where the hardware is missing."""
-    reachable = [host for host in hosts if host.reachable]
+    reachable = [host for host in hosts if host.reachable and host.may_offer(devices.groups)]
+    if devices.groups and not reachable:
+        raise PreconditionFailed(
+            f"No single host in {where} offers the device group {listing(map(str, devices.groups))}."
+        )
+    devices = devices.flat
     if any(_has_hardware(devices, host) and not _lacks(devices, host, where) for host in reachable):
         return []
     suitable = [host for host in reachable if _has_hardware(devices, host)]

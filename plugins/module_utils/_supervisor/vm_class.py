@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -90,7 +89,9 @@ def parse_request(params: Mapping[str, Any]) -> Request:
 def needs_hosts(request: Request, check_hosts: str) -> bool:
     """A task that names no device has nothing to check or look up."""
     devices = request.devices
-    return devices.names_devices_of_hosts or (check_hosts != "skip" and bool(devices.vgpus or devices.directpath))
+    return devices.names_devices_of_hosts or (
+        check_hosts != "skip" and bool(devices.vgpus or devices.directpath or devices.groups)
+    )
 
 
 def wanted_class(request: Request, current: VmClass | None, hosts: Sequence[Host]) -> VmClass:
@@ -101,8 +102,8 @@ def wanted_class(request: Request, current: VmClass | None, hosts: Sequence[Host
     elif current.removing:
         raise PreconditionFailed(f"The VM class '{current.name}' is being deleted. Run again once it is gone.")
     devices = wanted_devices(request.devices, current.devices, hosts)
-    if devices.vgpus != current.devices.vgpus:
-        require_one_vm_can_hold(devices.vgpus, hosts)
+    if devices.flat.vgpus != current.devices.flat.vgpus:
+        require_one_vm_can_hold(devices.flat.vgpus, hosts)
     # A VM with a vGPU or a passthrough device starts only with all its memory reserved.
     settings = {"memory_reservation": 100, **request.settings} if devices else request.settings
     wanted = replace(current, **settings, devices=devices)
@@ -135,7 +136,7 @@ def judge_devices(
     current: VmClass | None, wanted: VmClass, hosts: Sequence[Host], unread: str, check_hosts: str
 ) -> tuple[list[Unmet], list[str]]:
     """Only a class that gains a device has to fit the hosts. `unread` says which hosts may be left out."""
-    if check_hosts == "fail" and current and not Counter(wanted.devices.names()) - Counter(current.devices.names()):
+    if check_hosts == "fail" and current and not wanted.devices - current.devices:
         lacks = judge_supply(wanted.devices, hosts, "warn")[1]
         return [], [
             f"The hosts cannot supply new VMs of the VM class '{wanted.name}'. {lack}{unread}" for lack in lacks

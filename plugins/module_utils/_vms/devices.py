@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._capacity.load import HostLoad
@@ -12,16 +12,18 @@ from .._capacity.what_if import after_start, after_stop
 from .._core.errors import InvalidInput, PreconditionFailed
 from .._core.text import listing, one_name, tidy
 from .._core.timestamps import format_time
-from .._gpu.devices import Devices, describe_difference, devices_of
+from .._gpu.device_groups import require_plain_members
+from .._gpu.devices import Devices, describe_difference, devices_of, grouped
 from .._gpu.mmio import mmio_need
 from .._gpu.vgpu_rules import require_one_vm_can_hold
-from .._vcenter.device import DirectPathDevice
+from .._vcenter.device import DeviceGroup, DirectPathDevice
 from .._vcenter.host import Host
 from .._vcenter.journal import CONTRARY, Entry, Run
 from .._vcenter.vm import Vm
 from .selection import VmRef
 
 DYNAMIC_DIRECTPATH_SINCE = 17
+DEVICE_GROUPS_SINCE = 20
 PURPOSE = "reconfiguration"
 
 
@@ -31,7 +33,7 @@ class Slot:
 
     key: int
     device: str | DirectPathDevice
-    in_group: bool = False
+    group_key: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Machine:
     # The host's addresses of its fixed DirectPath IO devices, which stay as they are.
     fixed: tuple[str, ...] = ()
     memory_mb: int = 0
+    groups: Mapping[int, DeviceGroup] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -67,7 +70,8 @@ class Machine:
 
     @property
     def settings(self) -> Settings:
-        return Settings(devices_of(self.vm.vgpus, self.vm.directpath), self.memory_reserved, self.mmio_gb)
+        devices = grouped(devices_of(self.vm.vgpus, self.vm.directpath), self.vm.device_groups)
+        return Settings(devices, self.memory_reserved, self.mmio_gb)
 
 
 def row(vm: Vm, settings: Settings, hosts: Sequence[Host]) -> dict[str, Any]:
@@ -102,7 +106,7 @@ def wanted_settings(machine: Machine, devices: Devices, hosts: Sequence[Host]) -
     same_devices = devices == current.devices
     if not devices or (same_devices and (machine.vm.running or machine.vm.suspended)):
         return replace(current, devices=devices)
-    mmio_gb, need = current.mmio_gb, mmio_need(_with_fixed(machine, devices, hosts), hosts, machine.memory_mb)
+    mmio_gb, need = current.mmio_gb, mmio_need(_with_fixed(machine, devices.flat, hosts), hosts, machine.memory_mb)
     if machine.firmware == "efi" and (mmio_gb or 0) < (need.least_gb if same_devices else need.advised_gb):
         mmio_gb = need.advised_gb
     return Settings(devices, True, mmio_gb)
@@ -114,18 +118,21 @@ def _with_fixed(machine: Machine, devices: Devices, hosts: Sequence[Host]) -> De
     return devices_of(devices.vgpus, [*devices.directpath, *fixed])
 
 
-def added_devices(current: Devices, wanted: Devices) -> Devices:
-    return devices_of(
-        (Counter(wanted.vgpus) - Counter(current.vgpus)).elements(),
-        (Counter(wanted.directpath) - Counter(current.directpath)).elements(),
-    )
+def staying_groups(machine: Machine, wanted: Devices) -> dict[int, DeviceGroup]:
+    still_wanted, staying = Counter(wanted.groups), {}
+    for key, group in sorted(machine.groups.items()):
+        still_wanted[group] -= 1
+        if still_wanted[group] >= 0:
+            staying[key] = group
+    return staying
 
 
 def surplus_slots(machine: Machine, wanted: Devices) -> list[Slot]:
     """Of equal devices the earlier ones stay, so that the guest finds them where they were."""
     still_wanted: Counter[str | DirectPathDevice] = Counter([*wanted.vgpus, *wanted.directpath])
-    surplus = []
-    for slot in sorted(machine.slots, key=lambda slot: (not slot.in_group, slot.key)):
+    leaving = set(machine.groups) - set(staying_groups(machine, wanted))
+    surplus = [slot for slot in machine.slots if slot.group_key in leaving]
+    for slot in sorted((slot for slot in machine.slots if slot.group_key is None), key=lambda slot: slot.key):
         still_wanted[slot.device] -= 1
         if still_wanted[slot.device] < 0:
             surplus.append(slot)
@@ -144,7 +151,8 @@ def describe(machine: Machine, wanted: Settings) -> list[str]:
 
 def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequence[Host]) -> None:
     """For a VM that has to change."""
-    name, added = machine.name, added_devices(machine.settings.devices, wanted)
+    name, current = machine.name, machine.settings.devices
+    added = (wanted - current).flat
     if reason := ref.why_untouchable:
         raise PreconditionFailed(f"{name} is left alone, because {reason}. Only ordinary VMs can be changed.")
     if problem := next((host.problem for host in hosts if host.moid == machine.vm.host), None):
@@ -152,7 +160,12 @@ def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequ
     if machine.vm.suspended:
         raise PreconditionFailed(f"{name} is suspended, so its devices cannot change. Resume it or power it off.")
     if added.vgpus:
-        require_one_vm_can_hold(wanted.vgpus, hosts)
+        require_one_vm_can_hold(wanted.flat.vgpus, hosts)
+    if (wanted - current).groups and machine.hardware_version < DEVICE_GROUPS_SINCE:
+        raise PreconditionFailed(
+            f"{name} has hardware version {machine.hardware_version}, and a device group needs version "
+            f"{DEVICE_GROUPS_SINCE} or later. Upgrade the VM's compatibility first."
+        )
     if added.directpath and machine.hardware_version < DYNAMIC_DIRECTPATH_SINCE:
         raise PreconditionFailed(
             f"{name} has hardware version {machine.hardware_version}, and Dynamic DirectPath IO needs version "
@@ -163,11 +176,7 @@ def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequ
             f"{name} has BIOS firmware, and {listing(large)} needs EFI for 64-bit MMIO. The firmware "
             "is never changed here, since an installed guest would no longer boot. Convert or reinstall the guest."
         )
-    if grouped := [str(slot.device) for slot in surplus_slots(machine, wanted) if slot.in_group]:
-        raise PreconditionFailed(
-            f"{listing(grouped)} of {name} belongs to a device group, which can only be removed whole. "
-            "Keep it in the list, or remove the group in the vSphere Client."
-        )
+    require_plain_members((current - wanted).groups, "removed")
 
 
 def refuse_shutdown(machine: Machine, changes: Sequence[str]) -> None:
@@ -178,10 +187,15 @@ def refuse_shutdown(machine: Machine, changes: Sequence[str]) -> None:
     )
 
 
-def refuse_without_room(vm: Vm, wanted: Devices, candidates: Sequence[HostLoad]) -> None:
-    """A running VM is not stopped if it certainly could not start again."""
-    changed = replace(vm, vgpus=wanted.vgpus)
-    if after_start(after_stop(candidates, vm), changed, wanted.directpath) is None:
+def refuse_without_room(
+    vm: Vm, wanted: Devices, candidates: Sequence[HostLoad], no_group: Collection[str] = ()
+) -> None:
+    """A running VM is not stopped if it certainly could not start again.
+
+    `no_group` are the MOIDs of the hosts that cannot give it its device groups.
+    """
+    changed, loads = replace(vm, vgpus=wanted.flat.vgpus), [it for it in candidates if it.host.moid not in no_group]
+    if after_start(after_stop(loads, vm), changed, wanted.flat.directpath) is None:
         raise PreconditionFailed(
             f"{vm.name} was left running, because it could not start again: there is no room for "
             f"{listing(wanted.names()) or 'it'} on {listing(load.host.name for load in candidates) or 'its host'}. "

@@ -5,19 +5,9 @@ import json
 import pytest
 from pyVmomi import vim
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import PreconditionFailed
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.devices import Devices
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.mmio import mmio_need
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import DirectPathDevice
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import HostRef
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.vm import Vm
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.devices import (
-    Machine,
-    Slot,
-    refuse_impossible,
-    surplus_slots,
-)
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vms.selection import VmRef
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
 
 JOURNAL = "gpuops.journal"
@@ -65,6 +55,7 @@ def test_another_profile_replaces_the_vgpu(start_vcenter, version):
         "power_state": "stopped",
         "vgpus": [Q6],
         "directpath_devices": [{"device": NIC, "label": None}],
+        "device_groups": [],
         "memory_reserved": True,
         "unknown_devices": [],
         "mmio_size_gb": None,
@@ -237,14 +228,6 @@ def test_a_guest_without_tools_is_left_running_with_no_journal_entry(start_vcent
     result = fails("vm_gpu", "timeout", name="app", vgpus=Q6, allow_shutdown=True)
     assert "without VMware Tools" in result["msg"]
     assert (result["changed"], vcenter.events, journal(vcenter)) == (False, [], None)
-
-
-def test_a_member_of_a_device_group_is_not_removed_alone():
-    slots = (Slot(13000, Q4), Slot(13001, Q4, in_group=True))
-    machine = Machine(Vm("app", "vm-1", vgpus=(Q4, Q4)), 21, "efi", slots)
-    assert surplus_slots(machine, Devices((Q4,))) == [slots[0]]
-    with pytest.raises(PreconditionFailed, match="device group"):
-        refuse_impossible(machine, VmRef("app", "vm-1", HostRef("esx01", "host-1", None)), Devices(), [])
 
 
 @pytest.mark.parametrize("devices", [Devices(("nvidia_x99-16c",)), Devices((), (DirectPathDevice("10de:ffff"),))])

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from ..._core.errors import Unsupported
 from ..._core.io.runner import Task
 from ..._core.io.waiting import wait_until
 from ..._core.plan import require_nothing_left
 from ..._core.text import natural_key
 from ..._vcenter.io.rest import Rest, segment
+from ..._vcenter.io.soap import Soap
 from ..vm_class import VmClass, describe
 from .vm_class_document import class_body, parse_class
 
 CLASSES = "/vcenter/namespace-management/virtual-machine-classes"
 PRIVILEGE = "VirtualMachineClasses.Manage"
+CONFIG_SPEC_SINCE = (8, 0, 2)
 
 
 def read_classes(rest: Rest) -> list[VmClass]:
@@ -28,6 +31,15 @@ def current_class(task: Task, rest: Rest, name: str) -> VmClass | None:
     if not task.listed:
         return read_class(rest, name)
     return task.once((rest, CLASSES), lambda: {item.name: item for item in read_classes(rest)}).get(name)
+
+
+def require_groups_supported(soap: Soap) -> None:
+    """Only a class's config_spec can hold a device group."""
+    if soap.version < CONFIG_SPEC_SINCE:
+        raise Unsupported(
+            "A VM class can have device_groups from vCenter 8.0 Update 2 on, and this is version "
+            f"{soap.about()['version']}. Upgrade it, or leave device_groups out."
+        )
 
 
 def write_class(rest: Rest, before: VmClass | None, after: VmClass | None) -> None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 from ..._core.text import free_text
-from ..._gpu.devices import Devices, devices_of
-from ..._vcenter.device import DirectPathDevice, pci_id, pci_numbers
+from ..._gpu.devices import Devices, devices_of, grouped
+from ..._vcenter.device import DeviceGroup, DirectPathDevice, pci_id, pci_numbers
 from ..vm_class import VmClass
 
 Document = Mapping[str, Any]
@@ -15,6 +16,7 @@ Document = Mapping[str, Any]
 DYNAMIC_DEVICES = "dynamic_direct_path_IO_devices"
 VGPU_BACKING = "VirtualPCIPassthroughVmiopBackingInfo"
 DYNAMIC_BACKING = "VirtualPCIPassthroughDynamicBackingInfo"
+GROUP_LIST = "VirtualMachineVirtualDeviceGroups"
 GENERATED_SPEC_KEYS = frozenset({"_typeName", "numCPUs", "memoryMB", "deviceChange"})
 FIRST_DEVICE_KEY = -20000
 
@@ -50,8 +52,8 @@ def class_body(before: VmClass | None, after: VmClass) -> dict[str, Any]:
     reserved_by_spec = before is not None and _reserves_all(spec, before.memory_mb)
     if stored.get("memory_reservation") is not None or (after.memory_reservation and not reserved_by_spec):
         body["memory_reservation"] = after.memory_reservation
-    if _uses_config_spec(stored):
-        body["config_spec"] = _edited_spec(spec, after)
+    if _uses_config_spec(stored) or after.devices.groups:
+        body["config_spec"] = _edited_spec({"_typeName": "VirtualMachineConfigSpec", **spec}, after)
     elif after.devices != (before.devices if before else Devices()):
         body["devices"] = _device_lists(after.devices)
     return body
@@ -110,26 +112,72 @@ def _managed_device(change: Document) -> str | DirectPathDevice | None:
 
 def _spec_devices(spec: Document) -> Devices:
     found = [_managed_device(change) for change in spec.get("deviceChange") or ()]
-    return devices_of(
+    everything = devices_of(
         (item for item in found if isinstance(item, str)),
         (item for item in found if isinstance(item, DirectPathDevice)),
     )
+    return grouped(everything, [_group(spec, entry) for entry in _group_entries(spec)])
+
+
+def _group_entries(spec: Document) -> list[Document]:
+    return list((spec.get("deviceGroups") or {}).get("deviceGroup") or ())
+
+
+def _membership(change: Document) -> Document:
+    return (change.get("device") or {}).get("deviceGroupInfo") or {}
+
+
+def _group(spec: Document, entry: Document) -> DeviceGroup:
+    key = entry["groupInstanceKey"]
+    own = [change for change in spec.get("deviceChange") or () if _membership(change).get("groupInstanceKey") == key]
+    members = tuple((_membership(change)["sequenceId"], _managed_device(change)) for change in own)
+    return DeviceGroup(entry.get("deviceGroupName") or str(key), members)
+
+
+def _edited_groups(spec: Document, after: VmClass) -> tuple[list[Document], list[tuple[int, DeviceGroup]]]:
+    """The entries of all groups, and the new ones with their keys."""
+    to_add, entries = list(after.devices.groups), []
+    for entry in _group_entries(spec):
+        if (group := _group(spec, entry)) in to_add:
+            to_add.remove(group)
+            entries.append(entry)
+    lowest_key = min([0, *(entry["groupInstanceKey"] for entry in _group_entries(spec))])
+    new = [(lowest_key - number, group) for number, group in enumerate(to_add, 1)]
+    entries += [
+        {"_typeName": f"{GROUP_LIST}VendorDeviceGroup", "groupInstanceKey": key, "deviceGroupName": group.name}
+        for key, group in new
+    ]
+    return entries, new
 
 
 def _edited_spec(spec: Document, after: VmClass) -> dict[str, Any]:
     """Entries for devices that stay are kept as they are, with whatever else they hold."""
     to_add: list[str | DirectPathDevice] = [*after.devices.vgpus, *after.devices.directpath]
+    entries, new_groups = _edited_groups(spec, after)
+    stays = {entry["groupInstanceKey"]: entry in entries for entry in _group_entries(spec)}
     changes = []
     for change in spec.get("deviceChange") or ():
+        if (group_key := _membership(change).get("groupInstanceKey")) in stays:
+            changes += [change] if stays[group_key] else []
+            continue
         device = _managed_device(change)
         if device is None or device in to_add:
             changes.append(change)
         if device in to_add:
             to_add.remove(device)
     lowest_key = min([FIRST_DEVICE_KEY + 1, *((change.get("device") or {}).get("key") or 0 for change in changes)])
-    changes += [_new_device(device, lowest_key - number) for number, device in enumerate(to_add, 1)]
+    keys = count(lowest_key - 1, -1)
+    changes += [_new_device(device, next(keys)) for device in to_add]
+    changes += [
+        _new_device(device, next(keys), groupInstanceKey=key, sequenceId=sequence)
+        for key, group in new_groups
+        for sequence, device in group.members
+        if device
+    ]
 
     edited = {**spec, "deviceChange": changes}
+    if entries or stays:
+        edited["deviceGroups"] = {"_typeName": GROUP_LIST, "deviceGroup": entries}
     for key, value in (("numCPUs", after.cpu_count), ("memoryMB", after.memory_mb)):
         if spec.get(key) is not None:
             edited[key] = value
@@ -138,7 +186,7 @@ def _edited_spec(spec: Document, after: VmClass) -> dict[str, Any]:
     return edited
 
 
-def _new_device(device: str | DirectPathDevice, key: int) -> dict[str, Any]:
+def _new_device(device: str | DirectPathDevice, key: int, **membership: int) -> dict[str, Any]:
     backing: dict[str, Any]
     if isinstance(device, str):
         backing = {"_typeName": VGPU_BACKING, "vgpu": device}
@@ -148,8 +196,9 @@ def _new_device(device: str | DirectPathDevice, key: int) -> dict[str, Any]:
         backing = {"_typeName": DYNAMIC_BACKING, "deviceName": "", "allowedDevice": [allowed]}
         if device.label:
             backing["customLabel"] = device.label
+    place = {"deviceGroupInfo": {"_typeName": "VirtualDeviceDeviceGroupInfo", **membership}} if membership else {}
     return {
         "_typeName": "VirtualDeviceConfigSpec",
         "operation": "add",
-        "device": {"_typeName": "VirtualPCIPassthrough", "key": key, "backing": backing},
+        "device": {"_typeName": "VirtualPCIPassthrough", "key": key, "backing": backing, **place},
     }

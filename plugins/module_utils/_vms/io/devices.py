@@ -15,9 +15,9 @@ from ..._vcenter.io.power import NeverAsked, power_on, shut_down, unfinished_tas
 from ..._vcenter.io.sdk import optional_text, vim
 from ..._vcenter.io.soap import Properties, Soap
 from ..._vcenter.io.tasks import finish_task, start_task
-from ..._vcenter.io.vm import directpath_device, read_vms
+from ..._vcenter.io.vm import GROUPS_PATH, group_key, groups_by_key, pci_content, read_vms
 from ..._vcenter.journal import Entry, Run
-from ..devices import PURPOSE, Machine, Settings, Slot, added_devices, describe, surplus_slots
+from ..devices import PURPOSE, Machine, Settings, Slot, describe, staying_groups, surplus_slots
 from ..selection import VmRef
 
 USE_MMIO, MMIO_SIZE = "pciPassthru.use64bitMMIO", "pciPassthru.64bitMMIOSizeGB"
@@ -47,6 +47,8 @@ def read_machine(soap: Soap, ref: VmRef, timeout: int) -> Machine:
     vms = read_vms(soap, [ref.moid])
     if not vms or "config.version" not in values:
         raise PreconditionFailed(f"vCenter cannot read the configuration of {ref.name}. Check {ref.host.name}.")
+    if vms[0].device_groups:
+        values = _read(soap, ref, GROUPS_PATH)
     reservation = getattr(values.get("config.memoryAllocation"), "reservation", None) or 0
     return Machine(
         vm=vms[0],
@@ -63,11 +65,12 @@ def read_machine(soap: Soap, ref: VmRef, timeout: int) -> Machine:
             for item in values.get("config.hardware.device", ())
             if isinstance(item.backing, vim.vm.device.VirtualPCIPassthrough.DeviceBackingInfo)
         ),
+        groups=groups_by_key(values),
     )
 
 
-def _read(soap: Soap, ref: VmRef) -> Properties:
-    found = soap.properties(vim.VirtualMachine, [ref.moid], [*PATHS, "recentTask"], f"read {ref.name}")
+def _read(soap: Soap, ref: VmRef, *more_paths: str) -> Properties:
+    found = soap.properties(vim.VirtualMachine, [ref.moid], [*PATHS, "recentTask", *more_paths], f"read {ref.name}")
     if ref.moid not in found:
         raise NotFound(f"The VM {ref.name} ({ref.moid}) is gone.")
     return found[ref.moid]
@@ -76,9 +79,8 @@ def _read(soap: Soap, ref: VmRef) -> Properties:
 def _slot(device: Any) -> Slot | None:
     if not isinstance(device, vim.vm.device.VirtualPCIPassthrough):
         return None
-    is_vgpu = isinstance(device.backing, vim.vm.device.VirtualPCIPassthrough.VmiopBackingInfo)
-    content = str(device.backing.vgpu) if is_vgpu else directpath_device(device.backing)
-    return Slot(int(device.key), content, bool(getattr(device, "deviceGroupInfo", None))) if content else None
+    content = pci_content(device)
+    return Slot(int(device.key), content, group_key(device)) if content else None
 
 
 def _mmio_gb(values: Properties) -> int | None:
@@ -94,17 +96,27 @@ def reconfigure(
 ) -> None:
     """One task, which vCenter refuses if someone has changed the VM since `machine` was read."""
     current, change = machine.settings, vim.vm.device.VirtualDeviceSpec
-    passthrough, added = vim.vm.device.VirtualPCIPassthrough, added_devices(current.devices, wanted.devices)
-    backings = [*(passthrough.VmiopBackingInfo(vgpu=name) for name in added.vgpus), *map(_backing, added.directpath)]
+    passthrough, added = vim.vm.device.VirtualPCIPassthrough, wanted.devices - current.devices
+    new_groups = {-number: group for number, group in enumerate(added.groups, 1)}
+    additions = [(backing, None) for backing in (*map(_backing, added.vgpus), *map(_backing, added.directpath))] + [
+        (_backing(device), vim.vm.device.VirtualDevice.DeviceGroupInfo(groupInstanceKey=key, sequenceId=sequence))
+        for key, group in new_groups.items()
+        for sequence, device in group.members
+        if device
+    ]
     spec = vim.vm.ConfigSpec(changeVersion=machine.change_version)
+    if current.devices.groups != wanted.devices.groups:
+        groups, kind = {**staying_groups(machine, wanted.devices), **new_groups}, vim.vm.VirtualDeviceGroups
+        entries = [kind.VendorDeviceGroup(groupInstanceKey=key, deviceGroupName=it.name) for key, it in groups.items()]
+        spec.deviceGroups = kind(deviceGroup=entries)
     spec.deviceChange = [
         *(
             change(operation="remove", device=passthrough(key=slot.key))
             for slot in surplus_slots(machine, wanted.devices)
         ),
         *(
-            change(operation="add", device=passthrough(key=-number, backing=backing))
-            for number, backing in enumerate(backings, 1)
+            change(operation="add", device=passthrough(key=-number, backing=backing, deviceGroupInfo=place))
+            for number, (backing, place) in enumerate(additions, 1)
         ),
     ]
     if wanted.memory_reserved and not current.memory_reserved:
@@ -116,8 +128,11 @@ def reconfigure(
     finish_task(soap, start_task(soap, lambda: target.ReconfigVM_Task(spec), doing), doing, timeout, each_poll)
 
 
-def _backing(item: DirectPathDevice) -> Any:
-    passthrough, (vendor, device) = vim.vm.device.VirtualPCIPassthrough, pci_numbers(item.device)
+def _backing(item: str | DirectPathDevice) -> Any:
+    passthrough = vim.vm.device.VirtualPCIPassthrough
+    if isinstance(item, str):
+        return passthrough.VmiopBackingInfo(vgpu=item)
+    vendor, device = pci_numbers(item.device)
     allowed = passthrough.AllowedDevice(vendorId=vendor, deviceId=device)
     return passthrough.DynamicBackingInfo(deviceName="", allowedDevice=[allowed], customLabel=item.label)
 
