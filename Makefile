@@ -2,14 +2,19 @@
 PYTHON ?= python3
 # For a single suite, as in: make scenario ARGS="-k install"
 ARGS ?=
+# The snapshot.json of an export, for make simulate and make lab, and how many of its workload clusters start.
+export SNAPSHOT CLUSTERS
+# With make -C, relative paths still mean the folder that the user is in.
+export GPUOPS_CALLED_IN := $(PWD)
 
 .DEFAULT_GOAL := help
-COMMANDS := demo lab test test-matrix lint unit sanity units integration molecule component scenario bench docs probe dist clean
+COMMANDS := demo lab simulate test test-matrix lint unit sanity units integration molecule component scenario bench docs probe dist clean
 .PHONY: help python $(COMMANDS)
 
 help:
 	@echo 'make demo         run the site playbook against the lab'
 	@echo 'make lab          keep a lab running, and print the variables that point a playbook at it'
+	@echo 'make simulate     run ansible-playbook ARGS against a copy of the estate in SNAPSHOT=file; make lab takes one too'
 	@echo 'make test         every check: lint, sanity, units, integration, molecule, component, scenario'
 	@echo 'make test-matrix  the units and the site playbook on the oldest and the newest ansible-core and pyvmomi'
 	@echo 'make lint         ruff, mypy and ansible-lint'
@@ -22,7 +27,7 @@ help:
 	@echo 'make scenario     tests/scenario under pytest'
 	@echo 'make bench        measure the modules against their peers, and the capacity estimate and consolidation'
 	@echo 'make docs         write docs/reference and the schema of the site file'
-	@echo 'make probe        run the read-only integration targets against the vCenter in VMWARE_*'
+	@echo 'make probe        run the read-only integration targets against the vCenter in VMWARE_*, and list where the lab differs'
 	@echo 'make dist         build the collection tarball in .build/dist'
 	@echo 'make clean        remove .build'
 	@echo

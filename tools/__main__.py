@@ -25,7 +25,7 @@ SEVERAL_SUITES: dict[str, Callable[[], dict[str, suites.Suite]]] = {
     "test-matrix": matrix.suites,
 }
 WITH_SCENARIOS = ("test", "scenario")
-NEED_PROGRAMS = (*WITH_SCENARIOS, "test-matrix", "demo", "lab", "bench", "integration", "molecule")
+NEED_PROGRAMS = (*WITH_SCENARIOS, "test-matrix", "demo", "lab", "simulate", "bench", "integration", "molecule")
 NEED_PEERS = (*WITH_SCENARIOS, "bench")
 
 
@@ -75,6 +75,7 @@ def main(target: str = "", *args: str) -> int:
     commands = {
         "demo": lab.demo,
         "lab": lab.serve,
+        "simulate": lab.simulate,
         "bench": bench,
         "dist": dist,
         "docs": docs.generate,
@@ -84,6 +85,8 @@ def main(target: str = "", *args: str) -> int:
         return clean()
     if target not in commands:
         return check(target, args)
+    if target in ("lab", "simulate"):
+        lab.check_snapshot(target, args)
     _set_up(target, checks=target in ("docs", "probe"))
     return commands[target](args)
 

@@ -126,6 +126,11 @@ class Inventory:
     def datacenter_name(self, moid: str) -> str | None:
         return next((item.name for item in self._ancestors(self._entities[moid]) if item.kind == "datacenter"), None)
 
+    def lineage(self, moid: str) -> list[Entity]:
+        """From the root folder down to that object."""
+        entity = self._entities[moid]
+        return [*reversed(list(self._ancestors(entity))), entity]
+
     def path(self, entity: Entity) -> str:
         names = [item.name for item in (entity, *self._ancestors(entity)) if item.parent is not None]
         return "/" + "/".join(reversed(names))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import json
+import re
 import tarfile
 import tempfile
 from contextlib import ExitStack
@@ -14,12 +15,14 @@ import yaml
 
 from .hooks import packed
 from .objects import Json
+from .releases import numbers
 from .schema import OBJECT, STRING_MAP, crd, one_of, read_yaml
 from .serving import Reply, Request, Server, text_reply
 
 SOURCE = Path(__file__).parent / "chart"
 LICENCE_KEYS = {"v26.7.0": ("secretName", "configMapName"), "v25.3.4": ("configMapName",)}
 VERSIONS = tuple(LICENCE_KEYS)
+SECRET_NAME_SINCE = (25, 10)
 NETWORK_SOURCE = Path(__file__).parent / "network_chart"
 NETWORK_VERSION = "26.4.1"
 SRIOV = {"name": "sriov-network-operator", "version": "0.1.0", "condition": "sriovNetworkOperator.enabled"}
@@ -166,6 +169,16 @@ class ChartRepository:
 
     def archive(self, version: str = VERSIONS[0], chart: str = "gpu-operator") -> Path:
         return self._folder / f"{chart}-{version}.tgz"
+
+    def stand_in(self, chart: str, version: str | None) -> Path:
+        """An archive of any version, with the content of the lab's chart of that time. The index does not list it."""
+        is_gpu = chart == "gpu-operator"
+        number = (version or (VERSIONS[0] if is_gpu else NETWORK_VERSION)).removeprefix("v")
+        like = VERSIONS[0] if numbers(number) >= SECRET_NAME_SINCE else VERSIONS[1]
+        version = ("v" if is_gpu else "") + re.sub(r"[^\w.+-]", "", number)
+        if not self.archive(version, chart).exists():
+            self._publish(chart, version, gpu_chart(like, self._upstream) if is_gpu else network_chart(self._upstream))
+        return self.archive(version, chart)
 
     def _publish(self, chart: str, version: str, files: dict[str, str]) -> Json:
         metadata = {"apiVersion": "v2", "name": chart, "version": version, "appVersion": f"v{version.lstrip('v')}"}

@@ -33,9 +33,13 @@ class Machine:
 
 class MachineSet:
     def __init__(self, cluster: Json, state: State, workload: KubeCluster) -> None:
-        self.machines: list[Machine] = []
         self._name = name_of(cluster)
         self._namespace = namespace_of(cluster)
+        self.machines = [
+            Machine(name, group)
+            for group in groups_of(cluster)
+            for name in state.node_vms.pop((self._namespace, self._name, group.name), ())
+        ]
         self._state = state
         self._workload = workload
 
@@ -145,11 +149,12 @@ def _node(machine: Machine, ready: bool) -> Node:
 
 
 def _passed_through(vm: Vm) -> list[PciDevice]:
-    return [vm.host.device(device.address) for device in vm.devices if device.kind != "vgpu"]
+    held = {device.address for device in vm.devices if device.kind != "vgpu"}
+    return [device for device in vm.host.devices if device.address in held]
 
 
 def _gpus(vm: Vm) -> Json:
-    if vm.vgpus:
+    if vm.vgpus and vm.vgpus[0] in VGPU_TYPES:
         profile = vm.vgpus[0]
         product, memory = profile.upper().replace("_", "-"), VGPU_TYPES[profile].size_gb
         return {"gpu": "vgpu", "gpus": len(vm.vgpus), "product": product, "memory_mib": memory * 1024}

@@ -158,7 +158,7 @@ def _place(host: Host, wanted: VmDevice, taken: list[VmDevice], among: list[PciD
     device = choose(candidates, key=lambda candidate: len(_residents(candidate, taken)))
     offset = None
     if wanted.vgpu and _mixed(device):
-        offset = _free_placements(VGPU_TYPES[wanted.vgpu], _residents(device, taken))[0]
+        offset = free_placements(VGPU_TYPES[wanted.vgpu], _residents(device, taken))[0]
     return replace(wanted, address=device.address, offset=offset)
 
 
@@ -214,7 +214,7 @@ def _room(host: Host, device: PciDevice, wanted: VmDevice, taken: list[VmDevice]
         return 0
     residents = _residents(device, taken)
     if _mixed(device):
-        return len(_free_placements(kind, residents))
+        return len(free_placements(kind, residents))
     kinds = [VGPU_TYPES[held.vgpu] for held in residents if held.vgpu]
     if device.mig:
         return _mig_room(device.card, kind, kinds)
@@ -236,6 +236,6 @@ def _mig_room(card: Card, kind: VgpuType, residents: list[VgpuType]) -> int:
     return min(kind.maximum, usable * kind.per_instance) - residents.count(kind)
 
 
-def _free_placements(kind: VgpuType, residents: list[VmDevice]) -> list[int]:
+def free_placements(kind: VgpuType, residents: list[VmDevice]) -> list[int]:
     spans = [(held.offset or 0, (held.offset or 0) + VGPU_TYPES[held.vgpu].size_gb) for held in residents if held.vgpu]
     return [at for at in kind.placements if all(at + kind.size_gb <= start or end <= at for start, end in spans)]

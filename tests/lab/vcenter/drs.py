@@ -19,6 +19,8 @@ _GIGABITS_SENT_PER_GB = 16
 
 def stun_times(kind: VgpuType) -> dict[int, int]:
     """Seconds by Gbit/s. Only C-series and Q-series types have estimates."""
+    if kind.stun_seconds is not None:
+        return dict(kind.stun_seconds)
     bandwidths = _BANDWIDTHS_GBPS if kind.series in ("c", "q") else ()
     return {gbps: math.ceil(kind.size_gb * _GIGABITS_SENT_PER_GB / gbps) for gbps in bandwidths}
 

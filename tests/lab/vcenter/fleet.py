@@ -236,7 +236,7 @@ def _add_profile(state: State, entry: Any) -> None:
     profile.capacity_unknown = item.get("capacity_unknown", False)
 
 
-def _add_vm_class(state: State, entry: Any) -> None:
+def add_vm_class(state: State, entry: Any) -> None:
     item = checked_item("VM class", entry, f"vgpus directpath_devices device_groups form config_spec {_CLASS_FIELDS}")
     lists: Item = {"vgpu_devices": [{"profile_name": profile} for profile in item.get("vgpus", [])]}
     lists[class_spec.DYNAMIC_DEVICES] = [
@@ -281,7 +281,7 @@ def _add_user(state: State, entry: Any) -> None:
 # In order: a namespace refers to what comes before it.
 _ADDERS = {
     "profiles": _add_profile,
-    "vm_classes": _add_vm_class,
+    "vm_classes": add_vm_class,
     "storage_policies": fleet_storage.add_policy,
     "feeds": fleet_content.add_feed,
     "libraries": fleet_content.add_library,

@@ -109,6 +109,8 @@ class State:
     no_access: dict[str, set[str]] = field(default_factory=dict)
     # An entity's name or MOID, a glob over its property paths, and the fault that the collector gives for those.
     withheld: list[tuple[str, str, Any]] = field(default_factory=list)
+    # By namespace, workload cluster and pool: the names of VMs that are there already, and become its first nodes.
+    node_vms: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.lock = threading.RLock()

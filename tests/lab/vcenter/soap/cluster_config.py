@@ -54,9 +54,13 @@ def configuration(kind: Any, cluster: Cluster) -> Any:
 def _ha(cluster: Cluster) -> Any:
     """vCenter shows admission control as on even while HA is off."""
     ha = cluster.ha or {}
-    policy = vim.cluster.FailoverResourcesAdmissionControlPolicy(
-        cpuFailoverResourcesPercent=25, memoryFailoverResourcesPercent=25, failoverLevel=1
-    )
+    cpu, memory, level = ha.get("cpu_percent", 25), ha.get("memory_percent", 25), ha.get("failures_to_tolerate") or 1
+    if cpu is None or memory is None:
+        policy = vim.cluster.FailoverLevelAdmissionControlPolicy(failoverLevel=level)
+    else:
+        policy = vim.cluster.FailoverResourcesAdmissionControlPolicy(
+            cpuFailoverResourcesPercent=cpu, memoryFailoverResourcesPercent=memory, failoverLevel=level
+        )
     if reserved := [reference(host) for host in cluster.hosts if host.name in ha.get("failover_hosts", ())]:
         policy = vim.cluster.FailoverHostAdmissionControlPolicy(failoverHosts=reserved)
     return vim.cluster.DasConfigInfo(

@@ -137,7 +137,7 @@ def _gpu_info(address: str, card: Card, kind: str, mode: str | None, *users: str
         pciId=address,
         graphicsType=kind,
         vgpuMode=mode,
-        memorySizeInKB=card.memory_gb << 20 if kind.startswith("shared") else 0,
+        memorySizeInKB=(card.memory_mb or card.memory_gb << 10) << 10 if kind.startswith("shared") else 0,
         vm=[vim.VirtualMachine(moid) for moid in users],
     )
 
