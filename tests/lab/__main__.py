@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import shlex
 import signal
@@ -13,6 +14,9 @@ from contextlib import ExitStack
 
 import yaml
 
+from .estate.document import read_snapshot
+from .estate.network import leave_the_network
+from .estate.simulation import USUAL_CLUSTERS, Simulation
 from .kube.generations import GENERATIONS
 from .kube.programs import ProgramError, missing_programs
 from .lab import DEFAULT_VSPHERE, Lab
@@ -21,6 +25,10 @@ from .vcenter.state import RELEASES
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 COMMAND_GRACE_SECONDS = 10
+SHARED_NETWORK = (
+    "This system gives the simulation no network of its own. Python, Helm and whatever heeds proxy variables stay in "
+    "the lab, but another program that a task of yours runs does not."
+)
 
 
 class Stopped(BaseException):
@@ -34,6 +42,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     shared.add_argument("--fleet", default=DEMO_FLEET, help="the fleet file (default: the demo fleet)")
     shared.add_argument("--vsphere", default=DEFAULT_VSPHERE, choices=RELEASES, help="default: %(default)s")
     shared.add_argument("--cluster-api", default="v1beta2", choices=GENERATIONS, help="default: %(default)s")
+    shared.add_argument("--snapshot", help="start as this exported estate, in place of the three options above")
+    shared.add_argument(
+        "--clusters", type=int, default=USUAL_CLUSTERS, help="how many of its workload clusters (default: %(default)s)"
+    )
     half = shared.add_mutually_exclusive_group()
     half.add_argument("--no-kubernetes", action="store_true", help="start the vCenter only")
     half.add_argument("--plain-cluster", action="store_true", help="start a cluster with two vGPU nodes, no Supervisor")
@@ -42,17 +54,27 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     actions.add_parser("serve", parents=[shared], help="print the lab's variables and run until Ctrl-C")
     run = actions.add_parser("run", parents=[shared], help="run a command with the lab's variables")
     run.add_argument("command", nargs="+", help="the command, after --")
-    return parser.parse_args(arguments)
+    simulate = actions.add_parser("simulate", parents=[shared], help="run ansible-playbook against a snapshot")
+    simulate.add_argument("command", nargs="+", help="its arguments, after --")
+    options = parser.parse_args(arguments)
+    if options.action == "simulate" and not options.snapshot:
+        parser.error("simulate needs --snapshot")
+    return options
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def make_lab(options: argparse.Namespace) -> Lab:
+def make_lab(options: argparse.Namespace) -> Lab | Simulation:
     missing = [] if options.no_kubernetes else missing_programs()
     if missing:
         say(f"Starting only the vSphere half of the lab. Kubernetes needs these on PATH: {', '.join(missing)}.")
+    if options.snapshot:
+        snapshot = read_snapshot(options.snapshot)
+        if options.action != "serve" and not leave_the_network():
+            say(SHARED_NETWORK)
+        return Simulation(snapshot, not (options.no_kubernetes or missing), max(options.clusters, 0))
     return Lab(
         options.fleet,
         options.vsphere,
@@ -62,7 +84,7 @@ def make_lab(options: argparse.Namespace) -> Lab:
     )
 
 
-def serve(lab: Lab) -> int:
+def serve(lab: Lab | Simulation) -> int:
     for name, value in lab.env.items():
         print(f"export {name}={shlex.quote(value)}", flush=True)
     try:
@@ -73,7 +95,7 @@ def serve(lab: Lab) -> int:
         return 0
 
 
-def run(lab: Lab, command: list[str]) -> int:
+def run(lab: Lab | Simulation, command: list[str]) -> int:
     try:
         process = subprocess.Popen(command, env={**os.environ, **lab.env})
     except OSError as error:
@@ -113,7 +135,11 @@ def main(arguments: list[str]) -> int:
             except (OSError, LookupError, ValueError, ProgramError, yaml.YAMLError) as error:
                 say(f"The lab did not start: {error}")
                 return 1
+            if isinstance(lab, Simulation):
+                stack.callback(lambda: print(lab.account(), flush=True))
             stack.callback(ignore_signals)
+            if options.action == "simulate":
+                return run(lab, ["ansible-playbook", *options.command, "-e", json.dumps(lab.variables)])
             return serve(lab) if options.action == "serve" else run(lab, options.command)
     except Stopped as stop:
         return 128 + stop.number

@@ -9,10 +9,11 @@ from typing import Any
 
 from .kube.charts import ChartRepository
 from .kube.cluster import KubeCluster
+from .kube.generations import Generation
 from .kube.kubeflow_tree import write_tree
 from .kube.programs import ProgramError, missing_programs
 from .kube.supervisor import Supervisor
-from .vcenter import DEMO_FLEET, VCenter
+from .vcenter import DEMO_FLEET, State, VCenter
 
 DEFAULT_VSPHERE = "9.0"
 READY_FLEET = Path(__file__).parent / "kube" / "ready_fleet.yml"
@@ -21,10 +22,10 @@ READY_FLEET = Path(__file__).parent / "kube" / "ready_fleet.yml"
 class Lab:
     def __init__(
         self,
-        fleet: str | Path | dict[str, Any] = DEMO_FLEET,
+        fleet: str | Path | dict[str, Any] | State = DEMO_FLEET,
         vsphere: str = DEFAULT_VSPHERE,
         kubernetes: bool = True,
-        cluster_api: str = "v1beta2",
+        cluster_api: str | Generation = "v1beta2",
         variables: str = "new",
         upstream: str | Path | None = None,
         plain_cluster: bool = False,
@@ -50,6 +51,13 @@ class Lab:
 
     def __exit__(self, *error: object) -> None:
         self._stack.close()
+
+    @property
+    def ports(self) -> set[int]:
+        """Those on which a playbook finds its parts."""
+        places = [self.vcenter.url, *(part.url for part in (self.charts, self.plain) if part)]
+        places += self.supervisor.addresses if self.supervisor else []
+        return {int(place.rpartition(":")[2]) for place in places}
 
     @property
     def env(self) -> dict[str, str]:

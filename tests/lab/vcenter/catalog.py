@@ -29,6 +29,8 @@ class VgpuType:
     # The eighths of the GPU's memory in its MIG instance, and how many of the type take turns on one instance.
     eighths: int = 0
     per_instance: int = 1
+    # Pairs of Gbit/s and seconds that a real host gave. None for the lab's own figures.
+    stun_seconds: tuple[tuple[int, int], ...] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,8 @@ class Card:
     max_virtual_functions: int = 0
     # What NVIDIA's release notes ask for a VM with 32 GB of memory or more. 0 where they do not list the GPU.
     mmio_gb: int = 0
+    # What a real host reported, which is less than `memory_gb` with ECC.
+    memory_mb: int = 0
 
     @cached_property
     def is_gpu(self) -> bool:
@@ -101,7 +105,7 @@ _MIG = {
 }
 # How many of the smallest MIG types also come with the media engines.
 _MEDIA_TYPES = {24: 2, 96: 0}
-_MOST_VGPUS_ON_A_GPU = 32
+MOST_VGPUS_ON_A_GPU = 32
 _FEWER_THAN_FIT = {"nvidia_h200-8c": 16}
 
 
@@ -113,7 +117,7 @@ def _gpu(
             f"{prefix}-{size}{series}",
             size,
             series,
-            _FEWER_THAN_FIT.get(f"{prefix}-{size}{series}", min(memory // size, _MOST_VGPUS_ON_A_GPU)),
+            _FEWER_THAN_FIT.get(f"{prefix}-{size}{series}", min(memory // size, MOST_VGPUS_ON_A_GPU)),
             _PLACEMENTS.get(memory, {}).get(size, tuple(range(0, memory - size + 1, size))),
         )
         for series, offered in sizes.items()

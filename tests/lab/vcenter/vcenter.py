@@ -17,7 +17,7 @@ from .rest import endpoint as rest
 from .rest.contract import Referee
 from .server import LOOPBACK, Incoming, Server
 from .soap import endpoint as soap
-from .state import ADMINISTRATOR, PASSWORD, Clock
+from .state import ADMINISTRATOR, PASSWORD, Clock, State
 from .switches import Switches
 from .traffic import Cut, Exchange, Reply, Request, Rule, Traffic
 
@@ -25,12 +25,12 @@ from .traffic import Cut, Exchange, Reply, Request, Rule, Traffic
 class VCenter:
     def __init__(
         self,
-        fleet: str | os.PathLike[str] | dict[str, Any],
+        fleet: str | os.PathLike[str] | dict[str, Any] | State,
         version: str = "9.0",
         switches: Switches | None = None,
         port: int = 0,
     ) -> None:
-        self.state = build(fleet, version, switches or Switches())
+        self.state = fleet if isinstance(fleet, State) else build(fleet, version, switches or Switches())
         self.port = port
         self.latency = 0.0
         self.referee = Referee(self.state)
@@ -184,6 +184,10 @@ class VCenter:
     def clear_faults(self) -> None:
         self._traffic.rules = []
         self.state.withheld.clear()
+
+    def answer(self, incoming: Incoming) -> Reply | None:
+        """For a request that came in on another port."""
+        return self._respond(incoming)
 
     def _add(self, rule: Rule) -> Rule:
         self._traffic.rules.append(rule)
