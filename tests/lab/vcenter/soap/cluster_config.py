@@ -48,7 +48,8 @@ def configuration(kind: Any, cluster: Cluster) -> Any:
         side = {"affineHostGroupName" if rule.get("together") else "antiAffineHostGroupName": host_group}
         enabled = rule.get("enabled", True)
         rules.append(vim.cluster.VmHostRuleInfo(name=rule["name"], enabled=enabled, vmGroupName=vm_group, **side))
-    return kind(dasConfig=_ha(cluster), drsConfig=drs, drsVmConfig=overrides, rule=rules, group=groups)
+    only_in_ex = {"group": groups} if kind is vim.cluster.ConfigInfoEx else {}
+    return kind(dasConfig=_ha(cluster), drsConfig=drs, drsVmConfig=overrides, rule=rules, **only_in_ex)
 
 
 def _ha(cluster: Cluster) -> Any:
