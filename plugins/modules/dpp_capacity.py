@@ -29,9 +29,9 @@ options:
   names:
     description:
       - One DirectPath Profile name or a list. A name that does not exist is an error. Needs vCenter 9.
-      - O(names), O(ids), O(vgpu_profiles) and O(directpath_devices) add to each other. Without any of them, all
-        DirectPath Profiles are meant. Where there is none, the rows are for the vGPU profiles that the hosts offer and
-        for the devices that are active in passthrough.
+      - O(names), O(ids), O(vgpu_profiles), O(directpath_devices) and O(device_groups) add to each other. Without any
+        of them, all DirectPath Profiles are meant. Where there is none, the rows are for the vGPU profiles that the
+        hosts offer and for the devices that are active in passthrough.
     type: raw
   ids:
     description: One DirectPath Profile id or a list. Needs vCenter 9.
@@ -57,6 +57,12 @@ options:
       label:
         description: Only devices with this hardware label.
         type: raw
+  device_groups:
+    description:
+      - The name of one vendor device group, such as an NVLink pair, or a list. It needs no DirectPath Profile.
+      - Only vCenter 9 can count them, so the figures are null elsewhere.
+    type: raw
+    version_added: 0.3.0
   per_host:
     description: Give rows for each cluster in scope and for each of its hosts in scope.
     type: bool
@@ -130,7 +136,7 @@ options:
       planned_vm_classes:
         description:
           - VM classes that count instead of those in vCenter, as M(gpuops.vsphere.vm_class_pci) returns them in check
-            mode. Only C(name), C(vgpus) and C(directpath_devices) are read.
+            mode. Only C(name), C(vgpus), C(directpath_devices) and C(device_groups) are read.
         type: list
         elements: dict
 notes:
@@ -201,6 +207,10 @@ capacity:
     directpath_device:
       description: The passthrough device, with C(device) and C(label), or null for another kind.
       type: dict
+    device_group:
+      description: The device group, or null for another kind.
+      type: str
+      version_added: 0.3.0
     consumed:
       description: Held by running VMs.
       type: int
@@ -282,7 +292,7 @@ fit:
       description: Whether the nodes fit together, or null if that is not known.
       type: bool
     reason:
-      description: What is lacking or not known, or null if they fit.
+      description: What is lacking and whether vMotions would make room, or what is not known. Null if they fit.
       type: str
     gpu_classes:
       description: Those of the nodes' VM classes that have an NVIDIA GPU.
@@ -304,6 +314,7 @@ from ..module_utils._capacity.io.dpp import read_profiles
 from ..module_utils._capacity.usage import gpu_rows
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
+from ..module_utils._core.text import selector
 from ..module_utils._tkg.io.slots import plan_fit
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import host_spec
@@ -327,7 +338,7 @@ NEW_NODES = {
     "node_changes": {"type": "list", "elements": "dict", "required": True, "options": NODE_CHANGE},
     "planned_vm_classes": {"type": "list", "elements": "dict"},
 }
-SELECTORS = ("esxi_hostname", "names", "ids", "vgpu_profiles", "directpath_devices")
+SELECTORS = ("esxi_hostname", "names", "ids", "vgpu_profiles", "directpath_devices", "device_groups")
 
 
 def make_plan(task: Task) -> Plan:
@@ -339,12 +350,13 @@ def make_plan(task: Task) -> Plan:
 def read_figures(vcenter: VCenter, params: Mapping[str, Any]) -> Plan:
     scope, selection, source = parse_scope(params), parse_selection(params), params["source"]
     devices = capacity.parse_devices(params["directpath_devices"])
+    groups = selector(params["device_groups"], "device_groups") or ()
     needs_profiles = selection.names or selection.ids or source == capacity.VCENTER
     profiles = (read_profiles if needs_profiles else read_profiles_if_any)(vcenter.soap)
     targets = capacity.targets(vcenter.inventory, scope, params["per_host"])
     loads = read_loads(vcenter.soap, hosts_behind(vcenter.inventory, targets))
     hosts = [load.host for load in loads]
-    subjects = capacity.select_subjects(selection, profiles, hosts, str(scope), devices)
+    subjects = capacity.select_subjects(selection, profiles, hosts, str(scope), devices, groups)
     table = read_capacity(vcenter, subjects, targets, source, loads)
     rows = [capacity.row(target, *pair) for target in targets for pair in zip(subjects, table[target])]
     in_scope = set(vcenter.inventory.hosts(scope))
@@ -359,6 +371,7 @@ def main() -> None:
         ids={"type": "raw"},
         vgpu_profiles={"type": "raw"},
         directpath_devices={"type": "raw"},
+        device_groups={"type": "raw"},
         per_host={"type": "bool", "default": False},
         source={"type": "str", "choices": ["auto", "vcenter", "estimate"], "default": "auto"},
         gpus={"type": "bool", "default": False},

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from .._core.errors import InvalidInput, NotFound
-from .._core.text import listing, natural_key
+from .._core.text import folded, listing, natural_key
 from .._gpu.devices import DeviceRequest, Devices, parse_device_request, wanted_devices
 from .._gpu.host_support import possible_vgpu
 from .._vcenter.device import DirectPathDevice
@@ -96,20 +96,24 @@ def select_subjects(
     hosts: Sequence[Host],
     where: str,
     request: DeviceRequest | None = None,
+    groups: Sequence[str] = (),
 ) -> list[Subject]:
     """With no selector: every DirectPath Profile, or where there is none, whatever the hosts offer."""
     if misses := selection.misses(profiles):
         raise NotFound(" ".join(misses))
     devices = dict.fromkeys(wanted_devices(request, Devices(), hosts).directpath if request else ())
-    if selection == Selection() and not devices:
+    if selection == Selection() and not devices and not groups:
         return list(map(subject_of, profiles)) or _offered_subjects(hosts)
     picked = [] if selection == Selection() else selection.pick(profiles)
     covered = {profile.plain_device for profile in profiles}
     uncovered = [possible_vgpu(name, hosts, where) for name in selection.uncovered_vgpus(profiles)]
+    named = {folded(profile.device_group or ""): profile for profile in profiles}
+    picked += [named[folded(name)] for name in groups if folded(name) in named]
     return [
         *(subject_of(profile) for profile in profiles if profile in picked or profile.plain_device in devices),
         *(Subject(None, name) for name in sorted(uncovered, key=natural_key)),
         *(Subject(None, None, device) for device in devices if device not in covered),
+        *(Subject(None, None, None, name) for name in groups if folded(name) not in named),
     ]
 
 
@@ -133,6 +137,7 @@ def row(target: Target, subject: Subject, figures: Figures) -> dict[str, Any]:
         "profile_id": subject.profile.id if subject.profile else None,
         "vgpu_profile": subject.vgpu_profile,
         "directpath_device": asdict(subject.device) if subject.device else None,
+        "device_group": subject.device_group,
         **figures._asdict(),
     }
 

@@ -4,30 +4,34 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
 from typing import Any, NamedTuple
 
 from .._capacity.competition import competing, could_hold
 from .._core.errors import InvalidInput
-from .._core.text import counted, folded, listing, one_name, whole_number
+from .._core.text import counted, folded, listing, name_list, one_name, whole_number
 from .._gpu.devices import parse_device_request
+from .._vcenter.device import DirectPathDevice
+from .._vms.room_demand import Demand, demand_of
 
 Row = Mapping[str, Any]
 NVIDIA = "10de:"
 
 
 class Slot(NamedTuple):
-    """A vGPU profile, or a DirectPath device with its label."""
+    """A vGPU profile, a DirectPath device with its label, or a device group."""
 
     name: str
     is_vgpu: bool
     label: str | None = None
+    is_group: bool = False
 
     @property
     def is_gpu(self) -> bool:
-        return self.is_vgpu or self.name.startswith(NVIDIA)
+        return self.is_vgpu or self.is_group or self.name.startswith(NVIDIA)
 
     def __str__(self) -> str:
-        kind = "vGPU" if self.is_vgpu else "DirectPath device"
+        kind = "vGPU" if self.is_vgpu else "device group" if self.is_group else "DirectPath device"
         return f"{kind} {self.name}" + (f" ({self.label})" if self.label else "")
 
 
@@ -61,15 +65,20 @@ def planned_classes(rows: Iterable[Row]) -> dict[str, Row]:
     for row in rows:
         name, request = one_name(row.get("name"), "A name in new_nodes.planned_vm_classes"), parse_device_request(row)
         devices = [{"device": device.value, "label": label} for device, label in request.directpath or ()]
-        classes[name] = {"vgpus": request.vgpus, "directpath_devices": devices}
+        groups = name_list(row.get("device_groups"), "device_groups in new_nodes.planned_vm_classes")
+        classes[name] = {"vgpus": request.vgpus, "directpath_devices": devices, "device_groups": groups}
     return classes
 
 
 def selectors(changes: Sequence[Row], classes: Row) -> dict[str, Any]:
     """The options of dpp_capacity that give the figures for `verdict`. Empty if the nodes need no slot."""
     needed = _needs(changes, classes)
-    devices = [{"device": slot.name, "label": slot.label} for slot in needed if not slot.is_vgpu]
-    options = {"vgpu_profiles": list(_vgpus(needed)) or None, "directpath_devices": devices or None}
+    devices = [{"device": slot.name, "label": slot.label} for slot in needed if not slot.is_vgpu and not slot.is_group]
+    options = {
+        "vgpu_profiles": list(_vgpus(needed)) or None,
+        "directpath_devices": devices or None,
+        "device_groups": [slot.name for slot in needed if slot.is_group] or None,
+    }
     return {**options, "per_host": True, "gpus": True} if needed else {}
 
 
@@ -92,6 +101,9 @@ def verdict(changes: Sequence[Row], classes: Row, figures: Row) -> Verdict:
             because = f" ({reason.replace('_', ' ')})" if reason else ""
             short.append(f"The nodes need {_more(slot, count)}, with {free} free{because}.")
     short = short or _split_devices(changes, classes, rows)
+    on_gpus = [slot for slot in needed if _shares_gpus(slot)]
+    if len(on_gpus) > 1 and any(slot.is_group for slot in on_gpus):
+        doubts.append(f"{listing(map(str, on_gpus))} may need the same GPUs, and vCenter counts each only by itself")
     for group in () if short or doubts else competing(_vgpus(needed)):
         together = " and ".join(_more(Slot(name, True), count) for name, count in group.items())
         hosts = {
@@ -130,7 +142,8 @@ def _slots(vm_class: str | None, classes: Row) -> Counter[Slot]:
 def _slots_of(row: Row) -> Counter[Slot]:
     vgpus = [Slot(folded(name), True) for name in row.get("vgpus") or ()]
     devices = [Slot(item["device"], False, item["label"] or None) for item in row.get("directpath_devices") or ()]
-    return Counter([*vgpus, *devices])
+    groups = [Slot(name, False, is_group=True) for name in row.get("device_groups") or ()]
+    return Counter([*vgpus, *devices, *groups])
 
 
 def _balance(changes: Iterable[Row], classes: Row) -> Counter[Slot]:
@@ -144,6 +157,34 @@ def _balance(changes: Iterable[Row], classes: Row) -> Counter[Slot]:
     return balance
 
 
+def nodes_added(changes: Iterable[Row]) -> Counter[str]:
+    """By VM class, at the most that run at once. It is negative for a class that loses nodes."""
+    added: Counter[str] = Counter()
+    for change in changes:
+        spare = change["needs_spare_node"] and change["vm_class"] == change["vm_class_before"]
+        added[change["vm_class"] or ""] += change["nodes"] + spare
+        added[change["vm_class_before"] or ""] -= change["nodes_before"]
+    return added
+
+
+def room_wanted(changes: Sequence[Row], classes: Row) -> list[tuple[str, Demand, int]]:
+    """The VM classes that need room, each with how many of its nodes. One class stands for all that are alike."""
+    alike: dict[frozenset[tuple[Slot, int]], list[Row]] = {}
+    for change in changes:
+        alike.setdefault(frozenset(_slots(change["vm_class"], classes).items()), []).append(change)
+    wanted, needed = [], _needs(changes, classes)
+    for own in alike.values():
+        name = own[0]["vm_class"]
+        slots = _slots(name, classes)
+        count = max((ceil(n / slots[slot]) for slot, n in (_needs(own, classes) & needed).items()), default=0)
+        if count:
+            vgpus = [slot.name for slot in slots.elements() if slot.is_vgpu]
+            devices = [DirectPathDevice(slot.name, slot.label) for slot in slots.elements() if not _shares_gpus(slot)]
+            groups = [slot.name for slot in slots.elements() if slot.is_group]
+            wanted.append((name, demand_of(f"VM class {name}", vgpus, devices, groups), count))
+    return wanted
+
+
 def _needs(changes: Iterable[Row], classes: Row) -> Counter[Slot]:
     return +_balance(changes, classes)
 
@@ -151,7 +192,11 @@ def _needs(changes: Iterable[Row], classes: Row) -> Counter[Slot]:
 def _frees_other_gpus(changes: Sequence[Row], classes: Row) -> bool:
     """Profiles share GPUs, so the room that one gives up may serve another."""
     balance = _balance(changes, classes)
-    return any(slot.is_vgpu for slot in -balance) and all(slot.is_vgpu for slot in +balance)
+    return any(map(_shares_gpus, -balance)) and all(map(_shares_gpus, +balance))
+
+
+def _shares_gpus(slot: Slot) -> bool:
+    return slot.is_vgpu or slot.is_group
 
 
 def _remaining(slot: Slot, rows: Sequence[Row]) -> tuple[int | None, str]:
@@ -166,6 +211,8 @@ def _remaining(slot: Slot, rows: Sequence[Row]) -> tuple[int | None, str]:
 
 
 def _is_about(slot: Slot, row: Row) -> bool:
+    if slot.is_group:
+        return folded(row["device_group"] or "") == folded(slot.name)
     device = row["directpath_device"] or {}
     return slot in (
         Slot(folded(row["vgpu_profile"] or ""), True),
@@ -175,13 +222,13 @@ def _is_about(slot: Slot, row: Row) -> bool:
 
 def _split_devices(changes: Sequence[Row], classes: Row, rows: Sequence[Row]) -> list[str]:
     """A node needs all its devices on one host, which the cluster's totals do not show."""
-    if any(change["nodes"] < change["nodes_before"] or change["replaced"] for change in changes):
+    growth = nodes_added(changes)
+    if -growth or any(change["replaced"] for change in changes):
         return []
     hosts = {row["host_moid"] for row in rows if row["scope"] == "host"}
     messages = []
-    for name in sorted({change["vm_class"] for change in changes}):
+    for name, added in sorted((+growth).items()):
         slots = _slots(name, classes)
-        added = sum(change["nodes"] - change["nodes_before"] for change in changes if change["vm_class"] == name)
         fits = [_nodes_that_fit(slots, [row for row in rows if row["host_moid"] == host]) for host in hosts]
         room = sum(fit or 0 for fit in fits)
         if sum(slots.values()) > 1 and fits and None not in fits and room < added:

@@ -1,0 +1,60 @@
+"""What the slot check says about moving VMs, and that its advice works."""
+
+from __future__ import annotations
+
+import re
+
+import yaml
+
+from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import lab_fleet, lab_host
+from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
+
+Q6, Q12, Q24 = (f"nvidia_l4-{size}q" for size in (6, 12, 24))
+CLASSES = [{"name": "half", "vgpus": [Q12]}, {"name": "whole", "vgpus": [Q24]}, {"name": "pair", "vgpus": [Q12, Q12]}]
+SHARED = {"settings": {"vgpu.hotmigrate.enabled": True}, "vm_classes": CLASSES, "namespaces": [{"name": "ml"}]}
+
+
+def fleet(*vms):
+    hosts = [lab_host(name, *[Q6] * count) for name, count in zip("abcd", vms)]
+    return lab_fleet(*hosts, cluster={"supervisor": True}, **SHARED)
+
+
+def fit(**nodes):
+    changes = [{"pool": name, "vm_class": name, "nodes_before": 0, "nodes": count} for name, count in nodes.items()]
+    return succeeds("dpp_capacity", new_nodes={"namespace": "ml", "node_changes": changes})["fit"]
+
+
+def follow(reason):
+    calls = re.findall(r"cluster: (\w+) and make_room_for: (\{.*?\})", reason)
+    results = [succeeds("vgpu_consolidate", cluster=name, make_room_for=yaml.safe_load(wish)) for name, wish in calls]
+    return sum(len(result["moves"]) for result in results)
+
+
+def test_the_call_that_the_message_gives_makes_the_nodes_fit(start_vcenter):
+    vcenter = start_vcenter(fleet(1, 2, 0))
+    short = fit(half=3)
+    assert (short["fits"], vcenter.writes) == (False, [])
+    assert "Moving VMs would do, with 1 vMotion: run vgpu_consolidate with cluster: GPU" in short["reason"]
+    assert (follow(short["reason"]), fit(half=3)["fits"]) == (1, True)
+
+
+def test_each_zone_gives_what_it_can(start_vcenter):
+    clusters = [{"name": name, "hosts": [lab_host(f"{name}{n}", Q6) for n in (1, 2)]} for name in "AB"]
+    clusters[0]["supervisor"] = {"zones": {"a": ["A"], "b": ["B"]}}
+    start_vcenter({"clusters": clusters, **SHARED})
+    assert "would not do: it leaves 1 node of class pair" in fit(pair=3)["reason"]
+    assert (follow(fit(pair=2)["reason"]), fit(pair=2)["fits"]) == (2, True)
+
+
+def test_several_classes_get_no_promise(start_vcenter):
+    start_vcenter(fleet(1, 1))
+    assert "Moving VMs may do" in fit(half=1, whole=1)["reason"]
+    assert "would not do: it leaves 1 node of class whole" in fit(half=1, whole=2)["reason"]
+    start_vcenter(fleet(0))
+    assert "cannot be told whether moving VMs" in fit(half=1, whole=1)["reason"]
+
+
+def test_the_shortage_stands_if_the_drs_settings_cannot_be_read(start_vcenter):
+    start_vcenter(fleet(1, 1)).fail("QueryOptions")
+    short = fit(half=1)
+    assert (short["fits"], "It cannot be told whether moving VMs would make room" in short["reason"]) == (False, True)
