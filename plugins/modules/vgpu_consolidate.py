@@ -262,7 +262,7 @@ def read_demand(vcenter: VCenter, request: Request, hosts: Sequence[Host], where
         raise NotFound(f"There is no VM class '{request.vm_class}'.{near_names(str(request.vm_class), classes)}")
     devices = classes[request.vm_class]
     require_one_vm_can_hold(devices.vgpus, hosts)
-    return demand_of(f"VM class {request.vm_class}", devices.vgpus, devices.directpath, ())
+    return demand_of(f"VM class {request.vm_class}", devices.vgpus, devices.directpath, list(map(str, devices.groups)))
 
 
 def main() -> None:

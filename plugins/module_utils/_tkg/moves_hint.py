@@ -29,7 +29,8 @@ def about_moves(needs: Iterable[Need]) -> str:
     ways = [(need, _way(need)) for need in needs]
     for need, way in ways:
         if way.short_by:
-            return f"Moving VMs would not do: it leaves {counted(way.short_by, 'node')} of class {need.vm_class} without room."
+            nodes = counted(way.short_by, "node")
+            return f"Moving VMs would not do: it leaves {nodes} of class {need.vm_class} without room."
     moves, calls = sum(way.moves for need, way in ways), ", and ".join(call for need, way in ways for call in way.calls)
     if not moves:
         return "Each class fits by itself, so it cannot be told whether moving VMs would make room for all together."

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .._capacity.competition import competing, could_hold
 from .._core.errors import InvalidInput
-from .._core.text import counted, folded, listing, name_list, one_name, whole_number
+from .._core.text import counted, folded, listing, one_name, whole_number
 from .._gpu.devices import parse_device_request
 from .._vcenter.device import DirectPathDevice
 from .._vms.room_demand import Demand, demand_of
@@ -65,8 +65,7 @@ def planned_classes(rows: Iterable[Row]) -> dict[str, Row]:
     for row in rows:
         name, request = one_name(row.get("name"), "A name in new_nodes.planned_vm_classes"), parse_device_request(row)
         devices = [{"device": device.value, "label": label} for device, label in request.directpath or ()]
-        groups = name_list(row.get("device_groups"), "device_groups in new_nodes.planned_vm_classes")
-        classes[name] = {"vgpus": request.vgpus, "directpath_devices": devices, "device_groups": groups}
+        classes[name] = {"vgpus": request.vgpus, "directpath_devices": devices, "device_groups": request.groups}
     return classes
 
 

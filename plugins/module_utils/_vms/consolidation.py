@@ -157,6 +157,8 @@ def warnings(moves: Sequence[Move], seats: Sequence[Seat], migration: Migration)
 def why_fixed(vm: Vm, held: Mapping[str, str]) -> str | None:
     if vm.supervisor_managed:
         return "belongs to the Supervisor"
+    if vm.device_groups:
+        return "has a device group"
     if vm.pci_addresses:
         return "has a passthrough device"
     if vm.unknown_devices:

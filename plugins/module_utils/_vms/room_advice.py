@@ -114,10 +114,10 @@ def _hosts_away(cluster: Cluster) -> Advice | None:
 def _hardware(cluster: Cluster, short_by: int) -> Advice:
     demand, parts = cluster.demand, []
     models = (
-        (host.setting.wanted, gpu.state.card.model)
+        (host.setting.wanted, gpu.card.model)
         for host in cluster.hosts
-        for gpu in host.known
-        if host.setting.wanted and gpu.state.card.model and is_of_family(gpu.state.card, host.setting.wanted[0])
+        for gpu in host.setting.load.gpus
+        if host.setting.wanted and gpu.card.model and is_of_family(gpu.card, host.setting.wanted[0])
     )
     if found := next(models, None):
         wanted, model = found

@@ -15,7 +15,7 @@ from .._hosts.vgpu_migration import Migration
 from .._vcenter.vm import Vm
 from .consolidation import held_by_drs, why_fixed
 from .room_demand import Demand
-from .room_gpus import state_of
+from .room_gpus import layout_of, state_of
 from .room_host import HostRoom, KnownGpu, Setting, Tenant
 
 # vCenter's answers by `key_of` their subjects.
@@ -174,13 +174,20 @@ def _with_figures(host: HostRoom, answers: Answers) -> HostRoom:
     reserved = [vgpu for name, vgpu in _vgpu_types(setting.load, answers).items() for _unit in range(units[name])]
     closed = setting.closed or any(units.values())
     most = [(answers[name].max or 0) // count for name, count in demand.groups.items() if name in answers]
-    setting = replace(
-        setting, reserved=tuple(reserved), closed=closed, when_empty=0 if closed else min(most, default=0)
-    )
+    setting = replace(setting, closed=closed, when_empty=0 if closed else min(most, default=0))
     spare = (answers[key].remaining or 0 if key in answers else n for key, n in zip(demand.directpath, host.spare))
     # vCenter counts each profile as if it had the GPUs to itself.
     at_least = _on_gpus(answers, demand) if len(demand.vgpus) <= 1 else None
-    return HostRoom(setting, host.known, host.layouts, at_least or 0, tuple(spare))
+    return _reserving(HostRoom(setting, host.known, host.layouts, at_least or 0, tuple(spare)), reserved)
+
+
+def _reserving(host: HostRoom, reserved: Sequence[VgpuType]) -> HostRoom:
+    """Any GPU with room for a reservation may be the one that holds it, so clearing that GPU may gain nothing."""
+    may_hold = [gpu for gpu in host.known if any(gpu.state.room(vgpu)[1] for vgpu in reserved)]
+    known = tuple(gpu for gpu in host.known if gpu not in may_hold)
+    layouts = frozenset(layout_of([*layout, *(gpu.state for gpu in may_hold)]) for layout in host.layouts)
+    setting = replace(host.setting, reserved=(*host.setting.reserved, *reserved))
+    return HostRoom(setting, known, layouts, host.at_least, host.spare)
 
 
 def _doubt(host: HostRoom, answers: Answers) -> str | None:
@@ -217,8 +224,8 @@ def _reserve_somewhere(hosts: list[HostRoom], profile: str) -> None:
     for index, host in enumerate(hosts):
         setting = host.setting
         if profile in setting.load.offered and (vgpu := setting.load.type_of(profile)):
-            reserving = replace(setting, reserved=(*setting.reserved, vgpu), closed=True)
-            after = HostRoom(reserving, host.known, host.layouts, 0, host.spare)
+            closed = HostRoom(replace(setting, closed=True), host.known, host.layouts, 0, host.spare)
+            after = _reserving(closed, [vgpu])
             options.append(((not host.slots(vgpu), host.fits - after.fits, not setting.closed, index), after))
     if options:
         rank, after = min(options, key=lambda option: option[0])

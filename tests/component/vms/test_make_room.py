@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import re
+
 import pytest
 from pyVmomi import vim
 
@@ -13,6 +16,8 @@ from ansible_collections.gpuops.vsphere.tests.support.modules import converges, 
 MODULE, MOVE = "vgpu_consolidate", "RelocateVM_Task"
 Q4, Q6, Q12, Q24 = (f"nvidia_l4-{size}q" for size in (4, 6, 12, 24))
 NIC = {"model": "ConnectX-6 Dx", "passthrough": True}
+WHOLE = "grid_a100d-80c"
+PAIR = f"Nvidia:2@{WHOLE}%NVLink"
 TWO = ["L4", "L4"]
 CLASSES = [
     {"name": "plain"},
@@ -214,6 +219,47 @@ def test_reserved_room_is_not_guessed_where_vcenter_has_no_figure(start_vcenter)
     start_vcenter(fleet(0, 0, profiles=[{"name": "x", "vgpu": Q24, "capacity_unknown": True}]))
     result = ask(1)
     assert (result["fits"], "does not know this capacity" in result["warnings"][0]) == (False, True)
+
+
+def linked(name, *vgpus, vms=()):
+    """Two A100s that form one NVLink pair."""
+    groups = [{"name": PAIR, "vgpus": [WHOLE] * 2}]
+    return lab_host(name, *vgpus, devices=["A100-80"] * 2, device_groups=groups, vms=vms)
+
+
+def with_pairs(*hosts):
+    classes = [{"name": "nvlink", "device_groups": [PAIR]}, {"name": "more", "device_groups": [PAIR], "vgpus": [WHOLE]}]
+    return fleet(*hosts, vm_classes=classes, namespaces=[{"name": "ml", "vm_classes": ["nvlink"]}])
+
+
+def test_a_device_group_goes_by_vcenters_figures(start_vcenter):
+    trainer = {"name": "trainer", "device_groups": [PAIR]}
+    vcenter = start_vcenter(with_pairs(linked("a", WHOLE), linked("b", WHOLE), linked("c", vms=[trainer])))
+    short = ask(2, "nvlink")
+    assert (short["remaining_before"], short["short_by"]) == (0, 1)
+    assert "trainer has a device group" in short["warnings"][0]
+    assert converges(vcenter, MODULE, **room_for(1, "nvlink"))["changes"] == ["a-1: move from a to b"]
+    assert start(vcenter, "nvlink", 1) == ["a"]
+    assert "only by itself" in fails(MODULE, "unsupported", **room_for(1, "more"))["msg"]
+
+
+def test_a_device_group_is_never_counted_by_division(start_vcenter):
+    vcenter = start_vcenter(with_pairs(linked("a")), "8.0.3")
+    assert "Only vCenter can tell" in refuses(vcenter, MODULE, "unsupported", **room_for(1, "nvlink"))
+
+
+def test_reserved_room_that_vcenter_ties_to_no_host_is_kept(start_vcenter):
+    vcenter = start_vcenter(fleet(2, 2, profiles=[Q6]))
+    assert ask(1)["fits"]
+    asked = itertools.count()
+
+    def reserve_one_in_the_cluster(body):
+        """The first query is that for the cluster."""
+        return body if next(asked) else re.sub(rb"(<unusedReservation[^>]*>)0", rb"\g<1>1", body)
+
+    vcenter.rewrite("QueryDirectPathProfileCapacity", reserve_one_in_the_cluster)
+    result = ask(1)
+    assert (result["fits"], f"1 of {Q6}" in helps(result)["reservations"]["message"]) == (False, True)
 
 
 def test_requests_do_not_grow_with_the_hosts(start_vcenter):

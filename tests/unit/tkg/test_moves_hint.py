@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 import yaml
+from pyVmomi import vim
 
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import lab_fleet, lab_host
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
@@ -55,6 +56,23 @@ def test_several_classes_get_no_promise(start_vcenter):
 
 
 def test_the_shortage_stands_if_the_drs_settings_cannot_be_read(start_vcenter):
-    start_vcenter(fleet(1, 1)).fail("QueryOptions")
+    start_vcenter(fleet(1, 1)).fail("QueryOptions", fault=vim.fault.NoPermission(privilegeId="System.Read"))
     short = fit(half=1)
     assert (short["fits"], "It cannot be told whether moving VMs would make room" in short["reason"]) == (False, True)
+
+
+def test_a_class_with_a_device_group_has_the_slots_that_vcenter_gives(start_vcenter):
+    whole, pair = "grid_a100d-80c", "Nvidia:2@grid_a100d-80c%NVLink"
+    hardware = {"devices": ["A100-80"] * 2, "device_groups": [{"name": pair, "vgpus": [whole] * 2}]}
+    hosts = [lab_host("a", whole, **hardware), lab_host("b", whole, **hardware)]
+    classes = [{"name": "nvlink", "device_groups": [pair]}, {"name": "single", "vgpus": [whole]}]
+    lab = lab_fleet(*hosts, cluster={"supervisor": True}, **{**SHARED, "vm_classes": classes})
+    start_vcenter(lab)
+    short = fit(nvlink=1)
+    assert (short["fits"], short["gpu_classes"]) == (False, ["nvlink"])
+    assert f"1 more slot of device group {pair}, with 0 free" in short["reason"]
+    assert (follow(short["reason"]), fit(nvlink=1)["fits"], fit(nvlink=1, single=1)["fits"]) == (1, True, None)
+    (row,) = succeeds("dpp_capacity", device_groups=pair)["capacity"]
+    assert (row["device_group"], row["remaining"], row["max"]) == (pair, 1, 2)
+    start_vcenter(lab, "8.0.3")
+    assert fit(nvlink=1)["fits"] is None

@@ -42,7 +42,7 @@ def read_contents(soap: Soap, current: Namespace | None, wanted: Namespace | Non
     hits_vms = (
         wanted is None or bool(unbound) or any(map(catalogue.vm_classes.get, current.vm_classes - wanted.vm_classes))
     )
-    vms = told(partial(_read_vms, soap, current.name)) if hits_vms else {}
+    vms = told(partial(read_namespace_vms, soap, current.name)) if hits_vms else {}
     volumes = told(partial(_read_volumes, soap, current.name)) if hits_volumes else []
     vms_by_policy = told(lambda: {key: _read_vms_with(soap, key, catalogue) for key in unbound}) if vms else {}
     return Contents(vms, volumes, current.has_pods, tuple(gaps), vms_by_policy)
@@ -54,7 +54,7 @@ def _read_vms_with(soap: Soap, policy: str, catalogue: Catalogue) -> set[str]:
     return {key.partition(":")[0] for key in users}
 
 
-def _read_vms(soap: Soap, namespace: str) -> dict[str, str]:
+def read_namespace_vms(soap: Soap, namespace: str) -> dict[str, str]:
     types, doing = vmodl.query.PropertyCollector, f"list the VMs of the namespace '{namespace}'"
     edges = {"childEntity": vim.Folder, "vmFolder": vim.Datacenter}
     onwards = [types.SelectionSpec(name=path) for path in edges]
