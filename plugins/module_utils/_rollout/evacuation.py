@@ -173,7 +173,7 @@ def evacuation_of(
     """By VM MOID, `stuck` says why a VM cannot move, and `stuns` and `room` have the vGPU VMs that can."""
     blockers, notes, certain = [], [], True
     for vm in moving:
-        verdict, profiles = room.get(vm.moid, FITS), listing(vm.vgpus)
+        verdict, profiles = room.get(vm.moid, FITS), listing(map(str, vm.gpu_units))
         if vm.moid in stuck:
             blockers.append(stuck[vm.moid])
         elif verdict == NO_ROOM:

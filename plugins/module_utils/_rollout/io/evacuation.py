@@ -11,7 +11,9 @@ from ..._capacity.rows import Subject, Target
 from ..._core.io.waiting import side_by_side
 from ..._hosts.io.vgpu_migration import read_migration
 from ..._hosts.vgpu_migration import Migration
+from ..._vcenter.device import DeviceGroup
 from ..._vcenter.host import Host, HostState
+from ..._vcenter.io.device_groups import with_device_groups
 from ..._vcenter.io.host import survey_host_states, survey_hosts
 from ..._vcenter.io.privileges import require_takedown_privileges
 from ..._vcenter.io.soap import Soap
@@ -49,10 +51,12 @@ class Takedown:
 class _Room:
     """Whether vGPU VMs fit on other hosts. vCenter's own capacity, a request for each host, settles what we cannot."""
 
-    def __init__(self, soap: Soap, hosts: Sequence[Host], profiles: Iterable[str]) -> None:
-        self._soap, self._hosts, self._profiles = soap, hosts, sorted(set(profiles))
+    def __init__(self, soap: Soap, hosts: Sequence[Host], profiles: Iterable[str | DeviceGroup]) -> None:
+        self._soap, self._profiles = soap, sorted(set(profiles), key=str)
+        has_groups = any(isinstance(item, DeviceGroup) for item in self._profiles)
+        self._hosts = with_device_groups(soap, hosts) if has_groups else hosts
         self._residents = read_vms(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
-        self._free: dict[str, Mapping[str, int | None]] = {}
+        self._free: dict[str, Mapping[str | DeviceGroup, int | None]] = {}
 
     def verdicts(self, vms: Sequence[Vm], destinations: set[str], planned: Collection[str]) -> dict[str, str]:
         """If not all fit, those of `planned` are the ones to stay behind."""
@@ -70,12 +74,15 @@ class _Room:
             return estimated
         return place_by_figures(vms, side_by_side(self._remaining, [host for host in hosts if host.vgpu_profiles]))
 
-    def _remaining(self, host: Host) -> Mapping[str, int | None]:
+    def _remaining(self, host: Host) -> Mapping[str | DeviceGroup, int | None]:
         if host.in_maintenance:
             # It will be back by then, but vCenter gives it no capacity now.
             return dict.fromkeys(self._profiles)
         if host.moid not in self._free:
-            subjects = [Subject(None, profile) for profile in self._profiles]
+            subjects = [
+                Subject(None, item) if isinstance(item, str) else Subject(None, None, device_group=item.name)
+                for item in self._profiles
+            ]
             figures = query_capacity(self._soap, subjects, Target(host.ref.cluster, host.ref))
             self._free[host.moid] = {name: item.remaining for name, item in zip(self._profiles, figures)}
         return self._free[host.moid]
@@ -119,7 +126,7 @@ def read_evacuations(
         else {}
     )
     peers = vcenter.inventory.hosts_of(clusters)
-    profiles = [profile for host in busy for vm in movers[host.moid] for profile in vm.vgpus]
+    profiles = [profile for host in busy for vm in movers[host.moid] for profile in vm.gpu_units]
     gpu_hosts = survey_hosts(soap, peers, offers=True) if profiles else []
     room, stuns = _Room(soap, gpu_hosts, profiles), _read_stuns(soap, gpu_hosts, movers, migrations)
     powered_off = read_powered_off_by_vsphere(soap, (vm for found in movers.values() for vm in found))
