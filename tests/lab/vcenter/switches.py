@@ -74,6 +74,8 @@ class Switches:
     hot_migration_as_string: bool = False
     drs_options_replace: bool = True
     old_drs_opt_in_works: bool = False
+    drs_simulation_wraps_faults: bool = False
+    vgpu_moves_to_older_driver: bool = True
     tools_start_polls: int = 2
     policies_need_privilege: bool = True
 
