@@ -45,10 +45,19 @@ options:
     description:
       - For check mode, the RV(gpuops.vsphere.gpu_passthrough#module:hosts) of an earlier task. The plan then covers the
         GPUs that this task would give back to their hosts, and leaves out those that it would pass through.
-      - A real run ignores it.
+      - A real run heeds only the hosts that this task has deferred, and defers them too.
     type: list
     elements: dict
     version_added: 0.2.0
+  when_in_use:
+    description:
+      - What to do about a host on which a running VM uses a GPU that has to change.
+      - V(defer) writes nothing to that host, and lists its changes under C(deferred) in RV(hosts). The rest of its row
+        is then a forecast. Run the task again once the host is in maintenance mode, as the role C(esxi_gpu) does.
+    type: str
+    choices: [fail, defer]
+    default: fail
+    version_added: 0.3.0
   check_privileges:
     description:
       - Ask vCenter for the privilege before the first write, in check mode too. For a play that must not stop
@@ -89,6 +98,7 @@ hosts:
       graphics_type: shared_direct
       assignment_policy: performance
       reboot_required: true
+      deferred: []
       devices:
         - address: "0000:3b:00.0"
           id: "10de:27b8"
@@ -113,12 +123,14 @@ changes:
   elements: str
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan, Step
 from ..module_utils._hosts import graphics
+from ..module_utils._hosts.in_use import WHEN_IN_USE
 from ..module_utils._hosts.io.graphics import update_graphics
 from ..module_utils._hosts.io.matching import ON_NO_MATCH, read_reachable, require_host_privilege, require_match
 from ..module_utils._vcenter.host import hosts_result, require_settled, skipped
@@ -135,26 +147,31 @@ def make_plan(task: Task) -> Plan:
     vcenter = open_vcenter(task)
     soap = vcenter.soap
     hosts, left_out = read_reachable(task, vcenter, scope)
-    if task.check_mode:
-        hosts = graphics.after_passthrough(hosts, task.params["assume_passthrough"] or ())
+    assumed = [row for row in task.params["assume_passthrough"] or () if task.check_mode or row.get("deferred")]
+    hosts = graphics.after_passthrough(hosts, assumed)
     require_match(task, vcenter, scope, hosts, lambda among, where: graphics.require_matches(among, request, where))
     left_out += [skipped(host, reason) for host in hosts if (reason := graphics.skip_reason(host, request))]
     plans = [graphics.plan_host(host, request) for host in hosts if not graphics.skip_reason(host, request)]
-    to_write = [plan for plan in plans if plan.before != plan.after]
-    vms = read_vms(soap, (vm for plan in to_write for gpu in plan.changed_gpus for vm in gpu.graphics_vms))
-    for plan in to_write:
-        graphics.refuse_busy_gpus(plan, vms)
+    vms = read_vms(soap, (vm for plan in plans for gpu in plan.changed_gpus for vm in gpu.graphics_vms))
+    waiting, may_defer = {row["moid"] for row in assumed if row.get("deferred")}, task.params["when_in_use"] == "defer"
+    plans = [
+        replace(plan, deferred=True) if plan.host.moid in waiting else graphics.admit(plan, vms, may_defer)
+        for plan in plans
+    ]
+    changing = [plan for plan in plans if plan.before != plan.after]
+    to_write = [plan for plan in changing if not plan.deferred]
     if task.params["check_privileges"]:
-        require_host_privilege(soap, [plan.host for plan in to_write], "Host.Config.Settings")
+        require_host_privilege(soap, [plan.host for plan in changing], "Host.Config.Settings")
 
     def result(current: list[graphics.HostPlan]) -> dict[str, Any]:
         return hosts_result([graphics.host_row(plan, request) for plan in current], left_out)
 
     def confirm() -> dict[str, Any]:
-        again = read_hosts(soap, [plan.host.ref for plan in plans])
+        again = read_hosts(soap, [plan.host.ref for plan in plans if not plan.deferred])
         for host in again:
             require_settled(host, graphics.describe(graphics.plan_host(host, request)) if host.reachable else ())
-        return result([graphics.plan_host(host, request) for host in again])
+        written = {host.moid: graphics.plan_host(host, request) for host in again}
+        return result([written.get(plan.host.moid, plan) for plan in plans])
 
     return Plan(
         result=result(plans),
@@ -177,6 +194,7 @@ def main() -> None:
         vgpu_mode={"type": "str", "choices": ["same_size", "mixed_size"]},
         devices={"type": "raw"},
         assume_passthrough={"type": "list", "elements": "dict"},
+        when_in_use=WHEN_IN_USE,
         check_privileges={"type": "bool", "default": False},
     )
     run(spec, make_plan, required_one_of=[("graphics_type", "assignment_policy", "vgpu_mode")])

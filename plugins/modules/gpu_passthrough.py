@@ -61,6 +61,15 @@ options:
         description: Overrides O(state) for this entry.
         type: str
         choices: [present, absent]
+  when_in_use:
+    description:
+      - What to do about a host on which a running VM uses a device that has to change.
+      - V(defer) writes nothing to that host, and lists its changes under C(deferred) in RV(hosts). The rest of its row
+        is then a forecast. Run the task again once the host is in maintenance mode, as the role C(esxi_gpu) does.
+    type: str
+    choices: [fail, defer]
+    default: fail
+    version_added: 0.3.0
   check_privileges:
     description:
       - Ask vCenter for the privilege before the first write, in check mode too. For a play that must not stop
@@ -109,6 +118,7 @@ hosts:
     - name: esx01.example.com
       moid: host-10
       reboot_required: true
+      deferred: []
       devices:
         - address: "0000:86:00.0"
           id: "15b3:101d"
@@ -141,6 +151,7 @@ from typing import Any
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan, Step
 from ..module_utils._hosts import passthrough
+from ..module_utils._hosts.in_use import WHEN_IN_USE
 from ..module_utils._hosts.io.matching import ON_NO_MATCH, read_reachable, require_host_privilege, require_match
 from ..module_utils._hosts.io.passthrough import read_usage, update_passthrough
 from ..module_utils._vcenter.host import hosts_result, skipped
@@ -159,11 +170,13 @@ def make_plan(task: Task) -> Plan:
     for request in requests:
         require_match(task, vcenter, scope, hosts, partial(passthrough.require_match, request))
     usage = read_usage(soap, [passthrough.plan_host(host, requests) for host in hosts])
-    plans = [passthrough.plan_host(host, requests, usage.get(host.moid)) for host in hosts]
+    may_defer = task.params["when_in_use"] == "defer"
+    plans = [passthrough.plan_host(host, requests, usage.get(host.moid), may_defer) for host in hosts]
     left_out += [skipped(plan.host, "no matching device") for plan in plans if not plan.devices]
-    to_write = [plan for plan in plans if plan.changes]
+    changing = [plan for plan in plans if plan.changes]
+    to_write = [plan for plan in changing if not plan.deferred]
     if task.params["check_privileges"]:
-        require_host_privilege(soap, [plan.host for plan in to_write], "Host.Config.PciPassthru")
+        require_host_privilege(soap, [plan.host for plan in changing], "Host.Config.PciPassthru")
 
     def result(current: list[passthrough.HostPlan]) -> dict[str, Any]:
         return hosts_result([passthrough.host_row(plan) for plan in current if plan.devices], left_out)
@@ -171,7 +184,7 @@ def make_plan(task: Task) -> Plan:
     def confirm() -> dict[str, Any]:
         again = [passthrough.plan_host(host, requests) for host in read_hosts(soap, [host.ref for host in hosts])]
         passthrough.require_applied(to_write, again)
-        return result(again)
+        return result([old if old.deferred else new for old, new in zip(plans, again)])
 
     return Plan(
         result=result(plans),
@@ -182,7 +195,7 @@ def make_plan(task: Task) -> Plan:
         side_by_side=True,
         before={plan.host.name: passthrough.settings(item.before for item in plan.changes) for plan in to_write},
         after={plan.host.name: passthrough.settings(item.after for item in plan.changes) for plan in to_write},
-        warnings=passthrough.last_vgpu_warnings(to_write),
+        warnings=passthrough.last_vgpu_warnings(changing),
         confirm=confirm,
     )
 
@@ -192,6 +205,7 @@ def main() -> None:
         on_no_match=ON_NO_MATCH,
         state={"type": "str", "choices": ["present", "absent"], "default": "present"},
         devices={"type": "raw", "required": True},
+        when_in_use=WHEN_IN_USE,
         check_privileges={"type": "bool", "default": False},
     )
     run(spec, make_plan)

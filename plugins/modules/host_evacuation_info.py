@@ -10,8 +10,8 @@ module: host_evacuation_info
 short_description: Tell whether ESXi hosts can be emptied for maintenance, and what stands in the way
 description:
   - Judges each host as if it alone went into maintenance mode now, and names each running VM that DRS would not move.
-  - It knows about devices, vGPU migration and its stun time, DRS automation, free GPUs, HA's failover hosts and vSAN.
-    It does not judge CPU, memory, affinity rules, networks or datastores, so a host that it passes can still stall.
+  - It knows about devices, vGPU migration and its stun time, DRS automation, free GPUs, host drivers, HA's failover
+    hosts and vSAN. For CPU, memory, affinity rules and HA's reserve it asks DRS's own simulation.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -21,6 +21,21 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes.read
   - gpuops.vsphere.query
 options:
+  drs_check:
+    description:
+      - Run DRS's simulation, which is one request for each host with VMs to move, and changes nothing.
+      - It needs the privilege C(Host.Config.Maintenance). Without that, C(notes) say that it was left out.
+    type: bool
+    default: true
+    version_added: 0.3.0
+  driver_packages:
+    description:
+      - Before vSphere 9.1, list the packages of hosts, so that one with an older NVIDIA driver does not count as a
+        destination for vGPU VMs. That is at most one request for each vGPU host.
+      - It needs the privilege C(Host.Config.Image). Without that, C(notes) say that it was left out.
+    type: bool
+    default: true
+    version_added: 0.3.0
   vsan_check:
     description:
       - Run vSAN's what-if check, which is one task for each host of a vSAN cluster and changes nothing.
@@ -48,10 +63,11 @@ RETURN = r"""
 hosts:
   description:
     - The hosts in scope. For one that vCenter cannot reach or read, C(can_evacuate) and C(blockers) are null.
-    - C(can_evacuate) is also null where nothing blocks, but free GPUs or vSAN's answer cannot be told.
+    - C(can_evacuate) is also null where nothing blocks, but free GPUs or the answer of DRS or vSAN cannot be told.
     - A blocker's C(reason) is V(passthrough), V(unknown_device), V(not_connected) (an orphaned or inaccessible VM that
       runs), V(powered_off_for_maintenance), V(no_other_host), V(vgpu_migration_off), V(drs_not_automated),
-      V(no_drs_opt_in), V(stun_time), V(no_room), or V(vsan), whose C(vm) is null.
+      V(no_drs_opt_in), V(stun_time), V(no_room), V(older_driver), V(drs_refuses) or V(vsan). C(vm) is null for vSAN,
+      and where DRS objects on behalf of the whole cluster.
     - C(pinned) tells whether C(pinned_vms=shutdown) would have that VM stopped.
     - C(notes) say what cannot be told, and what HA's admission control holds back.
   returned: success
@@ -77,6 +93,7 @@ query_result:
 
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
+from ..module_utils._rollout.io.drs import ask_drs
 from ..module_utils._rollout.io.evacuation import read_evacuations, with_storage
 from ..module_utils._rollout.io.resync import read_storage
 from ..module_utils._rollout.resync import VSAN_MODES
@@ -92,12 +109,16 @@ def make_plan(task: Task) -> Plan:
     hosts = survey_host_states(vcenter.soap, vcenter.inventory.hosts(scope))
     in_service = [host.ref for host in hosts if host.reachable and not host.in_maintenance]
     storage = read_storage(vcenter.soap, in_service, task.params["vsan_mode"], task.params["vsan_check"])
-    evacuations = with_storage(read_evacuations(vcenter, [[host] for host in hosts]), storage)
-    return Plan({"hosts": [item.row() for item in evacuations]})
+    evacuations = read_evacuations(vcenter, [[host] for host in hosts], list_packages=task.params["driver_packages"])
+    if task.params["drs_check"]:
+        evacuations = ask_drs(vcenter.soap, evacuations, [[ref.moid] for ref in in_service])
+    return Plan({"hosts": [item.row() for item in with_storage(evacuations, storage)]})
 
 
 def main() -> None:
     spec = host_spec(
+        drs_check={"type": "bool", "default": True},
+        driver_packages={"type": "bool", "default": True},
         vsan_check={"type": "bool", "default": True},
         vsan_mode={"type": "str", "choices": list(VSAN_MODES)},
     )

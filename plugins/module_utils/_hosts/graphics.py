@@ -11,6 +11,7 @@ from .._core.text import as_list, listing
 from .._vcenter.device import DeviceSelector, Graphics, PciDevice, parse_device
 from .._vcenter.host import GraphicsConfig, Host
 from .._vcenter.vm import Vm, users_of
+from .in_use import THE_ROLE_EVACUATES
 
 FIRST_VERSION_WITH_MODES = (8, 0, 3)
 
@@ -25,12 +26,13 @@ class Request:
 
 @dataclass(frozen=True)
 class HostPlan:
-    """`gpus` are the ones that the task covers, as they are now."""
+    """`gpus` are the ones that the task covers, as they are now. A `deferred` plan is not carried out now."""
 
     host: Host
     gpus: tuple[PciDevice, ...]
     before: GraphicsConfig
     after: GraphicsConfig
+    deferred: bool = False
 
     @property
     def changed_gpus(self) -> list[PciDevice]:
@@ -130,15 +132,20 @@ def plan_host(host: Host, request: Request) -> HostPlan:
     return HostPlan(host, tuple(gpus), before, replace(after, overrides=overrides))
 
 
-def refuse_busy_gpus(plan: HostPlan, vms: Sequence[Vm]) -> None:
+def admit(plan: HostPlan, vms: Sequence[Vm], may_defer: bool) -> HostPlan:
+    """Refuses or defers a plan that would change a GPU under a running VM."""
     for gpu in plan.changed_gpus:
         wanted, active = plan.after.of(gpu.address), gpu.active_graphics
         stays_as_it_runs = wanted.type == active.type and wanted.vgpu_mode in (None, active.vgpu_mode)
         if not stays_as_it_runs and (users := users_of(gpu, vms)):
+            if may_defer:
+                return replace(plan, deferred=True)
             raise PreconditionFailed(
                 f"{gpu} on {plan.host.name} is in use by the running VM {listing(vm.name for vm in users)}. "
-                "Power it off or move it first, for instance with host_maintenance. Nothing was changed."
+                f"Power it off or move it first, for instance with host_maintenance. {THE_ROLE_EVACUATES} "
+                "Nothing was changed."
             )
+    return plan
 
 
 def describe(plan: HostPlan) -> list[str]:
@@ -177,6 +184,7 @@ def host_row(plan: HostPlan, request: Request) -> dict[str, Any]:
         # The policy needs no reboot, so a task that sets only the policy asks for none.
         "reboot_required": bool(request.graphics_type or request.vgpu_mode)
         and any(gpu.graphics_pending for gpu in gpus),
+        "deferred": describe(plan) if plan.deferred else [],
         "devices": [
             {
                 "address": gpu.address,

@@ -12,6 +12,7 @@ from .._core.text import as_list, counted, known_keys, listing, one_name, whole_
 from .._vcenter.device import DeviceSelector, Passthrough, PciDevice, parse_device
 from .._vcenter.host import Host, require_settled
 from .._vcenter.vm import Vm, users_of
+from .in_use import THE_ROLE_EVACUATES
 
 REQUEST_KEYS = ("device", "count", "label", "virtual_functions", "state")
 
@@ -59,11 +60,15 @@ class DeviceChange:
 
 @dataclass(frozen=True)
 class HostPlan:
-    """`devices` are the ones that the task names, as they are expected to be afterwards."""
+    """`devices` are the ones that the task names, as they are expected to be afterwards.
+
+    A `deferred` plan is for the host once it is evacuated, and is not carried out now.
+    """
 
     host: Host
     devices: tuple[PciDevice, ...]
     changes: tuple[DeviceChange, ...]
+    deferred: bool = False
 
 
 def parse_requests(value: object, state: str, option: str = "devices") -> tuple[Request, ...]:
@@ -111,12 +116,14 @@ def _require_one_kind(hosts: Sequence[Host], address: DeviceSelector) -> None:
         )
 
 
-def plan_host(host: Host, requests: Sequence[Request], usage: Usage | None = None) -> HostPlan:
+def plan_host(host: Host, requests: Sequence[Request], usage: Usage | None = None, may_defer: bool = False) -> HostPlan:
     """Without `usage` the plan only tells whether there is anything to do."""
     wanted = _choose(host, requests, usage)
     changes = [
         DeviceChange(item, wanted[item.address]) for item in host.devices if wanted.get(item.address, item) != item
     ]
+    if usage and may_defer and any(item.rebinds and _vm_users(host, item.before, usage) for item in changes):
+        return replace(plan_host(host, requests, replace(usage, vms=())), deferred=True)
     if usage:
         changes = [_admit(host, change, usage) for change in changes]
     for change in changes:
@@ -200,7 +207,16 @@ def _released_together(host: Host, device: PciDevice) -> list[PciDevice]:
 
 
 def _vm_users(host: Host, device: PciDevice, usage: Usage) -> list[str]:
-    return list(dict.fromkeys(vm.name for item in _released_together(host, device) for vm in users_of(item, usage.vms)))
+    affected = [*_released_together(host, device), *_virtual_functions(host, device)]
+    return list(dict.fromkeys(vm.name for item in affected for vm in users_of(item, usage.vms)))
+
+
+def _virtual_functions(host: Host, card: PciDevice) -> list[PciDevice]:
+    """vSphere does not say whose a virtual function is, but it sits on the bus of its card."""
+    if not card.active.virtual_functions:
+        return []
+    bus, physical = card.address.rpartition(":")[0], {item.address for item in host.physical_devices}
+    return [item for item in host.devices if item.address.startswith(f"{bus}:") and item.address not in physical]
 
 
 def _uplinks(host: Host, device: PciDevice, usage: Usage) -> list[str]:
@@ -222,7 +238,7 @@ def _admit(host: Host, change: DeviceChange, usage: Usage) -> DeviceChange:
     if vms := _vm_users(host, change.before, usage):
         raise PreconditionFailed(
             f"{change.before} on {host.name} is in use by the running VM {listing(vms)}. "
-            "Power it off or move it first. Nothing was changed."
+            f"Power it off or move it first. {THE_ROLE_EVACUATES} Nothing was changed."
         )
     if (adapters := _storage(host, change.before, usage)) and change.after.configured.enabled:
         raise PreconditionFailed(
@@ -290,6 +306,7 @@ def host_row(plan: HostPlan) -> dict[str, Any]:
     return {
         **plan.host.ref.identity(),
         "reboot_required": any(device.passthrough_pending for device in plan.devices),
+        "deferred": describe(plan) if plan.deferred else [],
         "devices": [
             {
                 "address": device.address,

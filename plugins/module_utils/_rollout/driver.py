@@ -206,12 +206,13 @@ def _had_driver(status: HostStatus) -> bool:
     return bool(status.entry and status.entry.reboot and status.entry.reboot.driver_loaded)
 
 
-def host_row(item: Installed, reboot_required: bool, change: str | None) -> dict[str, Any]:
+def host_row(item: Installed, reboot_required: bool, change: str | None, target: str | None = None) -> dict[str, Any]:
     return {
         **item.ref.identity(),
         "reboot_required": reboot_required,
         "change": change,
         "version": driver_version(item.packages),
+        "target_version": target,
         "packages": nvidia_packages(item.packages),
         "loaded": item.host.driver_loaded,
     }

@@ -64,17 +64,23 @@ class Blocker:
 
 @dataclass(frozen=True)
 class Evacuation:
-    """Without `certain`, something that could block cannot be told."""
+    """Without `certain`, something that could block cannot be told. `moving` are all VMs that have to leave."""
 
     host: HostState
     blockers: tuple[Blocker, ...]
     notes: tuple[str, ...]
     certain: bool = True
+    moving: tuple[Vm, ...] = ()
+
+    @property
+    def relies_on_drs(self) -> bool:
+        return len(self.moving) > sum(blocker.vm is not None for blocker in self.blockers)
 
     def with_storage(self, storage: Storage) -> Evacuation:
         blockers = (Blocker(None, "vsan", storage.refusal, REMEDY),) if storage.refusal else ()
         notes = (storage.note,) if storage.note else ()
-        return Evacuation(self.host, self.blockers + blockers, self.notes + notes, self.certain and storage.known)
+        certain = self.certain and storage.known
+        return replace(self, blockers=self.blockers + blockers, notes=self.notes + notes, certain=certain)
 
     def with_nodes(self, is_node: Callable[[Vm], bool]) -> Evacuation:
         blockers = tuple(
@@ -153,6 +159,14 @@ def stunned_too_long(vm: Vm, stun: Stun) -> Blocker:
     return Blocker(vm, "stun_time", stun.text, f"Run vgpu_migration with stun_time_limit: {stun.needs}")
 
 
+def only_older_drivers(vm: Vm, version: str, older: Iterable[HostState]) -> Blocker:
+    detail = (
+        f"no other host with driver {version} or newer has a free slot for {listing(vm.vgpus)}, and a vGPU may not "
+        f"survive a move to the older driver that {listing(host.name for host in older)} will have"
+    )
+    return Blocker(vm, "older_driver", detail, "Upgrade those hosts first, or power it off")
+
+
 def admission_note(host: HostRef, migration: Migration | None) -> str | None:
     if migration is None or migration.ha_reserve is None:
         return None
@@ -185,7 +199,7 @@ def evacuation_of(
             notes.append(f"{host.name}: {stuns[vm.moid].text}.")
     if len(blockers) < len(moving) and (note := admission_note(host.ref, migration)):
         notes.append(note)
-    return Evacuation(host, tuple(blockers), tuple(notes), certain)
+    return Evacuation(host, tuple(blockers), tuple(notes), certain, tuple(moving))
 
 
 def require_tools(vms: Iterable[Vm]) -> None:

@@ -25,6 +25,7 @@ from ..driver_change import describe_install
 from ..driver_image import Image
 from ..driver_rollout import Window, Windows, in_service, own_run, require_room
 from ..maintenance import HostStatus
+from ..outlook import Outlook
 from .driver import read_installed
 from .driver_daemon import SERVICE_PRIVILEGE, Daemon, running_daemons
 from .driver_vib import PATCH_PRIVILEGE, finish_install, start_install
@@ -87,8 +88,11 @@ def require_install_privileges(job: Job, candidates: Sequence[Installed]) -> Non
 
 
 def _require_evacuation(job: Job, hosts: Sequence[HostStatus]) -> list[str]:
+    version = job.request.releases.driver
+    outlook = Outlook({host.moid: version for host in hosts} if version else {})
     try:
-        return check_batches(job.vcenter, [[host] for host in hosts], "fail", vsan_mode=job.vsan_mode).notes
+        batches = [[host] for host in hosts]
+        return check_batches(job.vcenter, batches, "fail", vsan_mode=job.vsan_mode, outlook=outlook).notes
     except PreconditionFailed as error:
         error.message += " gpu_driver itself stops no VM; for that, use the role esxi_gpu, or host_maintenance first."
         raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..._capacity.fit import NO_ROOM, UNKNOWN, place_by_figures, place_elsewhere
+from ..._capacity.fit import FITS, NO_ROOM, UNKNOWN, place_by_figures, place_elsewhere
 from ..._capacity.io.dpp import query_capacity, why_unsupported
 from ..._capacity.rows import Subject, Target
 from ..._core.io.waiting import side_by_side
@@ -21,18 +21,24 @@ from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.io.vm import read_vms, read_vms_by_host
 from ..._vcenter.vm import Vm
 from ..evacuation import (
+    Blocker,
     Evacuation,
     cannot_move,
     evacuation_of,
     must_move,
+    only_older_drivers,
     refuse_unplanned,
     stunned_too_long,
     vms_to_stop,
 )
 from ..maintenance import HostStatus
+from ..outlook import Outlook
 from ..resync import Storage
 from ..stun_time import Stun, judge_stun
+from .driver_order import Drivers
+from .drs import ask_drs
 from .pinned_vms import read_powered_off_by_vsphere
+from .repurposing import check_repurposing
 from .resync import read_storage
 from .stun_time import read_bandwidths
 
@@ -58,7 +64,26 @@ class _Room:
         self._residents = read_vms(soap, (vm for host in hosts for vm in host.vms_that_may_use_devices))
         self._free: dict[str, Mapping[str | DeviceGroup, int | None]] = {}
 
-    def verdicts(self, vms: Sequence[Vm], destinations: set[str], planned: Collection[str]) -> dict[str, str]:
+    def judge(
+        self, vms: Sequence[Vm], destinations: set[str], planned: Collection[str], drivers: Drivers
+    ) -> tuple[dict[str, str], dict[str, Blocker]]:
+        """By VM MOID, whether it fits on a host whose driver is new enough, and blockers where older ones have room."""
+        if not vms:
+            return {}, {}
+        sources = {vm.host for vm in vms}
+        version = drivers.newest([host for host in self._hosts if host.moid in sources])
+        candidates = [host for host in self._hosts if host.moid in destinations and host.vgpu_profiles]
+        for usable, older in drivers.sift(candidates, version):  # noqa: B007 - the last round's is the whole list
+            fits = self._verdicts(vms, {host.moid for host in usable}, planned)
+            if set(fits.values()) == {FITS}:
+                return fits, {}
+        if not (version and older):
+            return fits, {}
+        anywhere = self._verdicts(vms, destinations, planned)
+        held_back = [vm for vm in vms if fits[vm.moid] == NO_ROOM != anywhere[vm.moid]]
+        return fits, {vm.moid: only_older_drivers(vm, version, older) for vm in held_back}
+
+    def _verdicts(self, vms: Sequence[Vm], destinations: set[str], planned: Collection[str]) -> dict[str, str]:
         """If not all fit, those of `planned` are the ones to stay behind."""
         found = self._place(vms, destinations)
         if not planned or all(key in planned for key, verdict in found.items() if verdict == NO_ROOM):
@@ -113,8 +138,13 @@ def read_evacuations(
     assume: Assume | None = None,
     in_turn: bool = False,
     planned: Collection[str] = (),
+    new_drivers: Mapping[str, str] | None = None,
+    list_packages: bool = True,
 ) -> list[Evacuation]:
-    """The hosts of a batch are out together. With `in_turn` each batch is back in service before the next goes."""
+    """The hosts of a batch are out together. With `in_turn` each batch is back in service before the next goes.
+
+    `new_drivers` has the version that a host gets in its turn, by MOID.
+    """
     soap = vcenter.soap
     vms = read_vms_by_host(soap, (vm for batch in batches for host in batch if host.reachable for vm in host.vms))
     movers = {key: [vm for vm in found if must_move(vm)] for key, found in vms.items()}
@@ -134,7 +164,7 @@ def read_evacuations(
         host.moid for host in gpu_hosts or survey_host_states(soap, peers) if host.reachable and not host.in_maintenance
     }
 
-    evacuations = []
+    drivers, evacuations = Drivers(soap, new_drivers or {}, list_packages), list[Evacuation]()
     for batch in batches:
         leaving = {host.moid for host in batch}
         for cluster in dict.fromkeys(host.ref.cluster for host in batch):
@@ -149,13 +179,19 @@ def read_evacuations(
             stuck |= {
                 vm.moid: found for vm in moving if (found := cannot_move(vm, migration, bool(others), powered_off))
             }
-            fits = room.verdicts([vm for vm in moving if vm.vgpus and vm.moid not in stuck], others, planned)
+            with_vgpus = [vm for vm in moving if vm.vgpus and vm.moid not in stuck]
+            fits, held_back = room.judge(with_vgpus, others, planned, drivers)
+            stuck |= held_back
             evacuations += [
                 evacuation_of(host, movers.get(host.moid, ()), migration, stuck, stuns, fits) for host in members
             ]
         if in_turn:
             available |= {host.moid for host in batch if host.reachable}
-    return evacuations
+            drivers.finish(leaving)
+    return [
+        replace(item, notes=(*item.notes, *drivers.notes[:1])) if any(vm.vgpus for vm in item.moving) else item
+        for item in evacuations
+    ]
 
 
 def with_storage(evacuations: Sequence[Evacuation], storage: Mapping[str, Storage]) -> list[Evacuation]:
@@ -170,23 +206,28 @@ def check_batches(
     vsan_mode: str | None = None,
     planned: Collection[str] | None = None,
     is_node: Callable[[Vm], bool] | None = None,
+    outlook: Outlook | None = None,
 ) -> Takedown:
     """Raises for a VM that would stall a host, a host that vSAN cannot spare, and a privilege that would be missed.
 
-    `planned` are the MOIDs of the only VMs that may be stopped.
+    `planned` are the MOIDs of the only VMs that may be stopped. `outlook` is what the run does to hosts.
     """
     hosts = [host for batch in batches for host in batch]
-    # vSAN cannot be told that a host will be back by then. It is asked again before each host anyway.
+    # vSAN and DRS cannot be told that a host will be back by then. They are asked again before each host anyway.
     unsettled = {host.ref.cluster for host in hosts if host.why_out}
     storage = read_storage(vcenter.soap, [host.ref for host in hosts if host.ref.cluster not in unsettled], vsan_mode)
     if error := next((item.error for item in storage.values() if item.error), None):
         raise error
-    evacuations = with_storage(read_evacuations(vcenter, batches, assume, True, planned or ()), storage)
+    outlook = outlook or Outlook()
+    evacuations = read_evacuations(vcenter, batches, assume, True, planned or (), outlook.drivers)
+    settled = [[host.moid for host in batch if host.ref.cluster not in unsettled] for batch in batches]
+    evacuations = with_storage(ask_drs(vcenter.soap, evacuations, settled), storage)
     if is_node and pinned_vms == "shutdown":
         evacuations = [item.with_nodes(is_node) for item in evacuations]
     stop = vms_to_stop(evacuations, pinned_vms)
     if planned is not None:
         refuse_unplanned((vm for vms in stop.values() for vm in vms), planned)
+    doubts = check_repurposing(vcenter, batches, outlook, {vm.moid for vms in stop.values() for vm in vms})
     ours = [vm for vms in stop.values() for vm in vms if not vm.supervisor_managed]
     require_takedown_privileges(vcenter, [host.ref for host in hosts], ours)
-    return Takedown(stop, list(dict.fromkeys(note for item in evacuations for note in item.notes)))
+    return Takedown(stop, [*dict.fromkeys(note for item in evacuations for note in item.notes), *doubts])

@@ -1,0 +1,71 @@
+"""A running vGPU moves to a host with the same driver or a newer one, and not reliably to an older one."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+
+from ..._core.errors import GpuopsError, PermissionDenied
+from ..._core.io.waiting import POOL_SIZE, side_by_side
+from ..._core.text import version_numbers
+from ..._vcenter.host import Host
+from ..._vcenter.io.each_host import answer_or_error
+from ..._vcenter.io.host import read_packages
+from ..._vcenter.io.soap import Soap
+from ..driver import driver_version, release
+
+
+class Drivers:
+    """Before vSphere 9.1 a host's version costs a request, so no more hosts are asked than it takes.
+
+    `targets` has, by MOID, the version that the run gives a host. `notes` says what could not be read.
+    """
+
+    def __init__(self, soap: Soap, targets: Mapping[str, str], may_list_packages: bool) -> None:
+        self._soap, self._targets, self._may_list = soap, targets, may_list_packages
+        self._versions: dict[str, str | None] = {}
+        self._done: set[str] = set()
+        self.notes: list[str] = []
+
+    def finish(self, moids: Collection[str]) -> None:
+        """These hosts have had their turn, and so run their target."""
+        self._done.update(moids)
+
+    def newest(self, hosts: Sequence[Host]) -> str | None:
+        return max(filter(None, side_by_side(self._version, hosts)), key=version_numbers, default=None)
+
+    def sift(self, hosts: Sequence[Host], needed: str | None) -> Iterator[tuple[list[Host], list[Host]]]:
+        """Ever more of the hosts, and at last all, as those that can take a vGPU from `needed` and the older ones."""
+        count = POOL_SIZE if needed else len(hosts)
+        while True:
+            asked = hosts[:count]
+            verdicts = side_by_side(partial(self._is_older, needed), asked) if needed else [False] * len(asked)
+            older = [host for host, is_older in zip(asked, verdicts) if is_older]
+            yield [host for host, is_older in zip(asked, verdicts) if not is_older], older
+            if count >= len(hosts):
+                return
+            count *= 2
+
+    def _is_older(self, needed: str, host: Host) -> bool:
+        """A host that is yet to be downgraded counts as older, since a VM that went there could not leave again."""
+        target = self._targets.get(host.moid)
+        versions = [target] if target and host.moid in self._done else [target, self._version(host)]
+        return any(version_numbers(release(item)) < version_numbers(needed) for item in versions if item)
+
+    def _version(self, host: Host) -> str | None:
+        if host.moid not in self._versions:
+            shown = (gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled)
+            version = next(shown, None) or self._listed(host)
+            self._versions[host.moid] = version and release(version)
+        return self._versions[host.moid]
+
+    def _listed(self, host: Host) -> str | None:
+        if not self._may_list:
+            return None
+        packages = answer_or_error(partial(read_packages, self._soap, host))
+        if not isinstance(packages, GpuopsError):
+            return driver_version(packages)
+        if isinstance(packages, PermissionDenied):
+            self._may_list = False
+        self.notes.append(f"A host with an older NVIDIA driver may be counted as a destination. {packages.message}")
+        return None
