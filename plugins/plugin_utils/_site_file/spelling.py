@@ -13,7 +13,7 @@ from .shapes import all_variables, keys_of
 SHARED = re.compile(r"gpuops_(?:vcenter_|vsphere_)?(\w{4,})")
 NOT_OURS = ("_", "ansible_", "survey_", "vault_")
 # These choose what a run touches. If a slip in one only drew a warning, the run would touch something else, or more.
-TARGET = re.compile(r"\w+_(datacenter|cluster|hosts?|hostname|port|scope|overrides)|esxi_gpu_clusters")
+TARGET = re.compile(r"\w+_(datacenter|cluster|hosts?|hostname|port|scope|overrides|anonymize)|esxi_gpu_clusters")
 HOST_LIST = re.compile(r"(esxi_gpu|gpuops|gpuops_vsphere)_(esxi_|only_|target_)?(hosts?_?(names?|list)?|limit)")
 SECRET = re.compile(r"pass|pwd|token|secret|_key")
 WORD = re.compile(r"[\w -]{1,40}")
