@@ -20,7 +20,7 @@ from .cluster_classes import CLASS_SETS, NO_CLASSES
 from .control_plane import ControlPlane
 from .controller import Controller
 from .front import Front, Identity, LoggedRequest
-from .generations import GENERATIONS
+from .generations import GENERATIONS, Generation
 from .manifests import cluster_manifest, tkc_manifest
 from .objects import Json, collection_path, encode, has_condition, path_of
 from .releases import release_objects, vsphere_7_release
@@ -48,13 +48,17 @@ class Login:
 
 class Supervisor:
     def __init__(
-        self, state: State, cluster_api: str = "v1beta2", variables: str = "new", upstream: str | Path | None = None
+        self,
+        state: State,
+        cluster_api: str | Generation = "v1beta2",
+        variables: str = "new",
+        upstream: str | Path | None = None,
     ) -> None:
-        if cluster_api not in GENERATIONS:
+        if isinstance(cluster_api, str) and cluster_api not in GENERATIONS:
             raise ValueError(f"cluster_api is {cluster_api!r}; use one of {', '.join(GENERATIONS)}")
         if variables not in CLASS_SETS:
             raise ValueError(f"variables is {variables!r}; use one of {', '.join(CLASS_SETS)}")
-        self._generation = generation = GENERATIONS[cluster_api]
+        self._generation = generation = GENERATIONS[cluster_api] if isinstance(cluster_api, str) else cluster_api
         self.api_version = generation.cluster_api
         self.errors: list[str] = []
         self.logins: list[Login] = []
@@ -92,6 +96,12 @@ class Supervisor:
     def writes(self) -> list[LoggedRequest]:
         return [request for request in self.requests if request.is_write]
 
+    @property
+    def addresses(self) -> list[str]:
+        """Its own, and those of its workload clusters."""
+        live = [entry.workload.cluster for entry in list(self._cluster_api.clusters.values()) if entry.reachable]
+        return [self.address, *(cluster.address for cluster in live)]
+
     def expire_tokens(self) -> None:
         self._tokens.expire_all()
 
@@ -108,6 +118,10 @@ class Supervisor:
             self.api_version, self._classes.in_every_namespace[0], namespace, name, pools, **options
         )
 
+    def add_cluster(self, manifest: Json) -> None:
+        self._tenancy.sync()
+        self.api.add(manifest)
+
     def create_cluster(
         self,
         namespace: str,
@@ -116,8 +130,7 @@ class Supervisor:
         wait: bool = True,
         **options: Any,
     ) -> KubeCluster:
-        self._tenancy.sync()
-        self.api.add(self.manifest(namespace, name, {"gpu": ("l4-12c", 2)} if pools is None else pools, **options))
+        self.add_cluster(self.manifest(namespace, name, {"gpu": ("l4-12c", 2)} if pools is None else pools, **options))
         workload = self.workload(namespace, name)
         if wait:
             self.wait_for_cluster(namespace, name)
