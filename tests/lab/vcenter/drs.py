@@ -16,7 +16,6 @@ _POWER_OFF_KEY = "maintenance.vm.evacuation.poweroff"
 _BANDWIDTHS_GBPS = (10, 25, 40, 100)
 # The lab's own figure. With it 80 GB take 128 s at 10 Gbit/s, and 52 s at 25.
 _GIGABITS_SENT_PER_GB = 16
-HOST_MEMORY_MB = 512 << 10
 HA_RESERVE_PERCENT = 25
 
 
@@ -52,14 +51,15 @@ def reserved_mb(hosts: list[Host]) -> int:
 def obstacle(state: State, vm: Vm, host: Host, staying: list[Host]) -> Obstacle | None:
     """What, other than its devices, keeps DRS from moving a VM to one of the hosts that stay in service."""
     cluster, ha = host.cluster, host.cluster.ha
-    if vm.reserved_mb and reserved_mb([host]) + vm.reserved_mb > HOST_MEMORY_MB:
+    if vm.reserved_mb and reserved_mb([host]) + vm.reserved_mb > host.memory_mb:
         return Obstacle("memory", f"{host.name} does not have sufficient memory resources to satisfy the reservation.")
     for rule in cluster.drs_rules:
         keeps_apart = rule.get("enabled", True) and not rule.get("together") and vm.name in rule["vms"]
-        if keeps_apart and any(other.name in rule["vms"] for other in host.running_vms):
+        if keeps_apart and "hosts" not in rule and any(other.name in rule["vms"] for other in host.running_vms):
             return Obstacle("rule", f"This operation would violate the anti-affinity rule {rule['name']}.")
     if vm.reserved_mb and ha is not None and ha.get("admission_control", True) and not ha.get("failover_hosts"):
-        usable = len(staying) * HOST_MEMORY_MB * (100 - HA_RESERVE_PERCENT) // 100
+        reserve = HA_RESERVE_PERCENT if ha.get("memory_percent") is None else ha["memory_percent"]
+        usable = sum(it.memory_mb for it in staying) * (100 - reserve) // 100
         if reserved_mb(staying) + vm.reserved_mb > usable:
             return Obstacle("ha", "Insufficient resources to satisfy configured failover level for vSphere HA.")
     if vm.vgpus and not state.switches.vgpu_moves_to_older_driver and _release(host) < _release(vm.host):

@@ -196,6 +196,7 @@ class Host(Entity):
     stale_polls_left: int = 0
     # The speed of its uplinks; None if they show none.
     vmotion_gbps: int | None = 25
+    memory_mb: int = 512 << 10
 
     def __setattr__(self, name: str, value: Any) -> None:
         """vCenter logs the end of maintenance mode whoever ends it, a test included."""

@@ -263,7 +263,7 @@ _HOST: Getters = {
     "hardware.systemInfo": lambda state, it: vim.host.SystemInfo(vendor="Lab", model="GPU server", uuid=_uuid(it)),
     "hardware.cpuInfo": lambda state, it: vim.host.CpuInfo(numCpuPackages=1, numCpuCores=32, numCpuThreads=64),
     "hardware.cpuPkg": lambda state, it: [_CPU],
-    "hardware.memorySize": lambda state, it: 512 << 30,
+    "hardware.memorySize": lambda state, it: it.memory_mb << 20,
     "hardware.pciDevice": lambda state, it: [host_data.pci_device(dev.address, dev.card) for dev in it.devices],
     "config.host": lambda state, it: reference(it),
     "config.product": lambda state, it: host_data.product(it),
