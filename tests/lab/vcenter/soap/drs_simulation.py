@@ -59,7 +59,7 @@ def _move(call: Call, vm: Vm, hosts: list[Host]) -> list[Any]:
 def _fault(obstacle: drs.Obstacle, vm: Vm, host: Host) -> Any:
     faults, text = vim.fault, obstacle.text
     if obstacle.kind == "memory":
-        unreserved = max(0, drs.HOST_MEMORY_MB - drs.reserved_mb([host]))
+        unreserved = max(0, host.memory_mb - drs.reserved_mb([host]))
         return faults.InsufficientMemoryResourcesFault(
             unreserved=unreserved << 20, requested=vm.reserved_mb << 20, msg=text
         )
