@@ -82,7 +82,7 @@ LIBRARY = {
     "subscription_username": "feed",
     "subscription_password": secret("subscription_password"),
 }
-DRIVER = {"vib_urls": "{{ secrets.signed_vib }}", "version": "550.54.10"}
+DRIVER = {"vib_urls": "{{ secrets.signed_vib }}", "version": "580.82.02"}
 CLASS = {"cpu_count": 2, "memory_mb": 4096, "vgpus": VGPU}
 MOB = {"enabled": True, "path": "{{ lab.vpxd }}", "restart_command": "true", "status_command": "echo up"}
 CHECK = {"check_mode": True}

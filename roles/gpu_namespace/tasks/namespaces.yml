@@ -19,12 +19,7 @@
 - name: Note the result
   ansible.builtin.set_fact:
     gpu_namespace_result:
-      changes: "{{ __gpu_namespace_changes }}"
-      unmet: "{{ __gpu_namespace_unmet }}"
+      changes: "{{ __gpu_namespace_subscribed.changes | default([]) + __gpu_namespace_declared.changes }}"
+      unmet: "{{ __gpu_namespace_subscribed.unmet | default([]) + __gpu_namespace_declared.unmet }}"
       libraries: "{{ [__gpu_namespace_subscribed.library | default(none)] | select | list }}"
       namespaces: "{{ __gpu_namespace_declared.namespaces }}"
-    __gpuops_namespaces_converged: >-
-      {{ not (__gpu_namespace_changes or __gpu_namespace_unmet or __gpu_namespace_declared.pending) }}
-  vars:
-    __gpu_namespace_changes: "{{ __gpu_namespace_subscribed.changes | default([]) + __gpu_namespace_declared.changes }}"
-    __gpu_namespace_unmet: "{{ __gpu_namespace_subscribed.unmet | default([]) + __gpu_namespace_declared.unmet }}"

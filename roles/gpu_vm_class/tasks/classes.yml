@@ -14,5 +14,3 @@
       changes: "{{ __gpu_vm_class_declared.changes }}"
       unmet: "{{ __gpu_vm_class_declared.unmet }}"
       vm_classes: "{{ __gpu_vm_class_declared.vm_classes }}"
-    __gpuops_classes_converged: >-
-      {{ not (__gpu_vm_class_declared.changes or __gpu_vm_class_declared.unmet or __gpu_vm_class_declared.pending) }}
