@@ -88,26 +88,37 @@ def check_mig(mig: Mig, mode: str, effective_values: Mapping[str, Any]) -> None:
         raise InvalidInput("mig.layout needs the MIG manager, which values.migManager.enabled switches off.")
 
 
+def installed_time_slicing(values: Mapping[str, Any]) -> Json | None:
+    """The option time_slicing that gave these values, if it did."""
+    config = dig(values, "devicePlugin", "config") or {}
+    text = str(dig(config, "data", SLICING_KEY))
+    if config.get("name") != content_name(SLICING_PREFIX, text):
+        return None
+    slicing = json.loads(text)["sharing"]["timeSlicing"]
+    return {
+        "replicas": slicing["resources"][0]["replicas"],
+        "resources": [item["name"] for item in slicing["resources"]],
+        "rename": slicing["renameByDefault"],
+    }
+
+
 def with_time_slicing(values: Json, wanted: TimeSlicing) -> Json:
     if wanted == TimeSlicing():
         return values
-    config = dig(values, "devicePlugin", "config") or {}
-    text = str(dig(config, "data", SLICING_KEY))
-    is_ours = config.get("name") == content_name(SLICING_PREFIX, text)
-    if config.get("name") and not is_ours:
+    config, old = dig(values, "devicePlugin", "config") or {}, installed_time_slicing(values) or {}
+    if config.get("name") and not old:
         raise PreconditionFailed(
             f"The device plugin has a configuration of its own, {config['name']}, which time_slicing would replace. "
             "Edit that, or first drop it with values: {devicePlugin: {config: null}}."
         )
-    old = json.loads(text)["sharing"]["timeSlicing"] if is_ours else {"resources": []}
-    replicas = wanted.replicas or next((item["replicas"] for item in old["resources"]), None)
+    replicas = wanted.replicas or old.get("replicas")
     if replicas is None:
         raise InvalidInput("time_slicing needs replicas: how many pods share one GPU.")
     if replicas == 1:
-        return merged(values, {"devicePlugin": {"config": None}}) if is_ours else values
-    names = wanted.resources or [item["name"] for item in old["resources"]] or ["nvidia.com/gpu"]
+        return merged(values, {"devicePlugin": {"config": None}}) if old else values
+    names = wanted.resources or old.get("resources") or ["nvidia.com/gpu"]
     slicing = {
-        "renameByDefault": old.get("renameByDefault", False) if wanted.rename is None else wanted.rename,
+        "renameByDefault": old.get("rename", False) if wanted.rename is None else wanted.rename,
         "resources": [{"name": name, "replicas": replicas} for name in sorted(set(names))],
     }
     text = json.dumps({"version": "v1", "sharing": {"timeSlicing": slicing}})

@@ -56,6 +56,8 @@ def shared_variables() -> dict[str, Shape]:
             "type": "path",
             "description": "A Markdown file that a playbook writes: the plan in check mode, otherwise what was done.",
         },
+        "gpuops_export_dest": {"type": "path", "description": "The folder that the playbook export writes into."},
+        "gpuops_export_anonymize": {"type": "bool", "description": "Whether export replaces the snapshot's names."},
     }
 
 
