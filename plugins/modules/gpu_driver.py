@@ -154,7 +154,7 @@ RETURN = r"""
 hosts:
   description:
     - The hosts. C(reboot_required) is true for one that does not run the wanted driver yet, and C(change)
-      then tells from which versions to which it has to go.
+      then tells from which versions to which it has to go. C(target_version) is the wanted driver's release.
     - C(version) and C(packages) are NVIDIA's entries in the host's package list, in check mode as they are now.
       C(loaded) is null on a host with no GPU outside passthrough.
   returned: success
@@ -165,6 +165,7 @@ hosts:
       moid: host-10
       reboot_required: false
       change: null
+      target_version: 550.54.10
       version: 550.54.10-1OEM.800.1.0.20613240
       packages:
         NVD-AIE_ESXi_8.0.0_Driver: 550.54.10-1OEM.800.1.0.20613240
@@ -259,7 +260,8 @@ def make_plan(task: Task) -> Plan:
 
     def row(item: Installed, done: Collection[str]) -> dict[str, Any]:
         waits = driver.is_pending(item, request) and item.ref.moid not in done
-        return driver.host_row(item, waits, driver_change.describe_install(item, request) if waits else None)
+        change = driver_change.describe_install(item, request) if waits else None
+        return driver.host_row(item, waits, change, request.releases.driver)
 
     def result(current: Sequence[Installed], done: Collection[str]) -> dict[str, Any]:
         return hosts_result([row(item, done) for item in current], left_out)
