@@ -9,15 +9,19 @@ DOCUMENTATION = r"""
 module: gpu_capacity_report
 short_description: Write GPU capacity as an HTML page, JSON, CSV, Prometheus metrics or a table
 description:
-  - Reads the capacity of each profile, each GPU with its VMs, pending reboots and drift in one pass, and writes them to
-    files. The figures are those of M(gpuops.vsphere.dpp_capacity), and an estimate before vSphere 9.
+  - Reads the capacity of each profile, each GPU with its VMs and load, their owners, pending reboots and drift in one
+    pass, and writes them to files.
+  - The capacity is that of M(gpuops.vsphere.dpp_capacity), and an estimate before vSphere 9. The owners and the load
+    are those of M(gpuops.vsphere.gpu_usage_info).
   - A file is replaced in one step, and only when something in it other than the time stamp would change.
+    While GPUs work, their load differs in most runs. RV(only_load_changed) tells such a run from others.
   - Changes nothing in vCenter.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
+  - gpuops.vsphere.usage
   - gpuops.vsphere.attributes
 options:
   dest:
@@ -28,7 +32,9 @@ options:
     type: raw
     default: [html, json]
   name:
-    description: The files' name, to which C(.html), C(.json), C(.csv), C(.prom) or C(.txt) is added.
+    description:
+      - The files' name, to which C(.html), C(.json), C(.csv), C(.prom) or C(.txt) is added.
+      - V(csv) also writes the owners to C(<name>-usage.csv), and the GPUs to C(<name>-gpus.csv).
     type: raw
     default: gpu-capacity
   per_host:
@@ -38,7 +44,7 @@ options:
   vgpu_profiles:
     description:
       - One vGPU profile or a list, to report only those.
-      - By default every DirectPath Profile, or where there is none, all that the hosts offer.
+      - By default every DirectPath Profile, and all that the hosts offer of each GPU model that has none.
     type: raw
   driver_packages:
     description:
@@ -57,6 +63,7 @@ notes:
 seealso:
   - module: gpuops.vsphere.dpp_capacity
   - module: gpuops.vsphere.gpu_info
+  - module: gpuops.vsphere.gpu_usage_info
 """
 
 EXAMPLES = r"""
@@ -79,7 +86,7 @@ files:
   type: list
   elements: str
 table:
-  description: The lines of a capacity table, shortened to fit a terminal.
+  description: The lines of the tables of capacity and owners, shortened to fit a terminal.
   returned: success
   type: list
   elements: str
@@ -90,6 +97,17 @@ capacity:
   returned: success
   type: list
   elements: dict
+usage:
+  description: The C(usage) of M(gpuops.vsphere.gpu_usage_info). Null if O(src) has none.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.3.0
+only_load_changed:
+  description: Whether files are rewritten for no other reason than new figures of the GPUs' load.
+  returned: success
+  type: bool
+  version_added: 0.3.0
 changes:
   description: What was changed, or in check mode would be, one readable line each.
   returned: always
@@ -97,6 +115,7 @@ changes:
   elements: str
 """
 
+from dataclasses import replace
 from datetime import datetime, timezone
 
 from ..module_utils._capacity.dpp import parse_selection
@@ -104,8 +123,10 @@ from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
 from ..module_utils._core.timestamps import format_time
 from ..module_utils._report.capacity_lines import capacity_table
-from ..module_utils._report.io.files import open_report, parse_files, plan_files
+from ..module_utils._report.io.files import only_refreshes, open_report, parse_files, plan_files
 from ..module_utils._report.io.vcenter import read_report
+from ..module_utils._report.usage_lines import usage_table
+from ..module_utils._usage.request import SPEC, parse_request
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import vcenter_spec
 from ..module_utils._vcenter.io.session import open_vcenter
@@ -114,15 +135,20 @@ from ..module_utils._vcenter.io.session import open_vcenter
 def make_plan(task: Task) -> Plan:
     params = task.params
     scope, selection, files = parse_scope(params), parse_selection(params), parse_files(params)
+    request = parse_request(params)
     warnings: list[str] = []
     if params["src"] is None:
         now = format_time(datetime.now(timezone.utc))
         vcenter = open_vcenter(task)
-        report, warnings = read_report(vcenter, scope, selection, params["per_host"], params["driver_packages"], now)
+        report, warnings = read_report(
+            vcenter, scope, selection, request, params["per_host"], params["driver_packages"], now
+        )
     else:
         report = open_report(params["src"])
     totals = [row for row in report["capacity"] if not (row["cluster_moid"] and row["host_moid"])]
-    return plan_files(report, files, {"capacity": totals, "table": capacity_table(report)}, warnings)
+    lines = [*capacity_table(report), *usage_table(report)]
+    plan = plan_files(report, files, {"capacity": totals, "usage": report.get("usage"), "table": lines}, warnings)
+    return replace(plan, result={**plan.result, "only_load_changed": only_refreshes(plan)})
 
 
 def main() -> None:
@@ -134,6 +160,7 @@ def main() -> None:
         vgpu_profiles={"type": "raw"},
         driver_packages={"type": "bool", "default": False},
         src={"type": "path"},
+        **SPEC,
     )
     run(spec, make_plan)
 

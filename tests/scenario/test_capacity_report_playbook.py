@@ -25,7 +25,7 @@ def stored(folder):
     return json.loads((folder / "out/gpu-capacity.json").read_text())
 
 
-def test_vsphere_9_gets_its_profile_and_a_second_run_changes_nothing(tmp_path):
+def test_vsphere_9_gets_its_profile_and_new_load_is_no_change(tmp_path):
     with VCenter(troubled_fleet(), version="9.0") as vcenter:
         output = play(vcenter, tmp_path, "--check", **TYPED)
         assert "3 changes would be made" in output
@@ -39,8 +39,10 @@ def test_vsphere_9_gets_its_profile_and_a_second_run_changes_nothing(tmp_path):
         assert {row["source"] for row in stored(tmp_path)["capacity"]} == {"vcenter"}
         assert stored(tmp_path)["gpus"][0]["vms"][0]["name"] == ODD_NAMES["vm"]
 
+        vcenter.state.host("esx1.example.com").gpus[0].load = [0]
         output = play(vcenter, tmp_path, env={"ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}, **TYPED)
-        assert "changed=0" in output
+        assert ("changed=0" in output, "Nothing needed changing" in output) == (True, True)
+        assert [vm["host"] for vm in stored(tmp_path)["load"]["idle"]] == ["esx1.example.com"] * 2
         assert '"Compute L4 24C 0 4 8 2",' in output
         assert [request.call for request in vcenter.writes] == ["DirectPathProfileManagerCreate"]
 
@@ -78,4 +80,5 @@ def test_site_shows_the_table_once_despite_its_preflight(tmp_path):
     preflight, real = output.split("PLAY [")[-2:]
     assert "Check the scope, the formats and the folder" in preflight
     assert ("REMAINING" in preflight, "changed:" in preflight, real.count("REMAINING")) == (False, False, 1)
+    assert "OWNER VMS ALLOCATED POWERED OFF /Lab/vm 1 3 GB 0 GB Idle: 3 GB on 1 GPU, held by desktop-1." in real
     assert "L4 24C" in {row["profile"] for row in stored(tmp_path)["capacity"]}

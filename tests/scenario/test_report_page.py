@@ -14,7 +14,16 @@ from ansible_collections.gpuops.vsphere.tests.support.browser import firefox
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
 from ansible_collections.gpuops.vsphere.tests.support.reports import ODD_NAMES, large_fleet, troubled_fleet
 
-SECTIONS = ["Clusters", "Remaining on each host", "GPUs and their VMs", "Stranded memory", "Pending reboots", "Drift"]
+SECTIONS = [
+    "Clusters",
+    "Owners",
+    "Idle allocations",
+    "Remaining on each host",
+    "GPUs and their VMs",
+    "Stranded memory",
+    "Pending reboots",
+    "Drift",
+]
 LUMINANCE = """
 const luminance = colour => {
   const [r, g, b] = colour.match(/[0-9.]+/g).map(v => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
@@ -85,20 +94,28 @@ def printed(browser):
 def test_the_page_shows_clusters_hosts_gpus_and_findings(browser, pages):
     browser.open(pages("troubled"))
     assert browser.texts("h2") == SECTIONS
-    assert browser.texts("nav b") == ["9", "66 GB", "48 GB", "1", "3"]
+    assert browser.texts("nav b") == ["9", "66 GB", "0 GB", "48 GB", "1", "3"]
     assert {"L4 12C 5 9 16 5", "L4 4Q ? ? ? ? see note 1"} <= set(browser.texts(".cards tr"))
     assert {
         "esx2.example.com 7/16 ? 1/4 \u00b7",
         "esx5.example.com ? the host is not responding",
     } <= set(browser.texts(".heat tr"))
-    assert "esx2.example.com L4 0000:3b:00.0 locked to 3 GB 3/24 GB nvidia_l4-3b: esx2-desk-1" in browser.texts(
-        ".gpus tr"
+    assert (
+        "esx2.example.com L4 0000:3b:00.0 locked to 3 GB 3/24 GB busy 60% in 1 h nvidia_l4-3b: esx2-desk-1"
+        in browser.texts(".gpus tr")
     )
     assert browser.texts("#stranded tbody tr")[0].startswith(
         "Compute 48 GB The graphics type is not Shared Direct esx6"
     )
     assert browser.texts("#reboots tbody tr")[0].endswith("host \u2192 passthrough esx3.example.com")
     assert "Compute Graphics type shared esx6.example.com" in browser.texts("#drift tr")
+
+
+def test_the_demo_has_an_owner_and_one_idle_card(browser, pages):
+    browser.open(pages("demo"))
+    assert browser.texts(".owners tbody tr") == ["/Lab/vm folder 1 3 GB 3 GB 0 GB"]
+    assert browser.texts(".idle tbody tr") == ["vdi01.example.com 0000:3b:00.0 3 GB 24 h /Lab/vm desktop-1"]
+    assert browser.run("return document.querySelector('.gpus path').getBoundingClientRect().width") > 50
 
 
 def test_the_estimate_is_marked_and_bounds_are_not_figures(browser, pages):

@@ -73,6 +73,8 @@ def large_fleet():
                 host["graphics"] = "shared"
             elif running := min(slots, (number * 5 + index * 7) % (slots + 3)):
                 host["vms"] = [vms(profile, running)]
+                host["vms"][0]["folder"] = f"Teams/Team {(number * index) % 37 + 1}"
+                host["devices"][0]["load"] = [0] if index % 9 == 0 else [(index * hour * 7) % 100 for hour in (1, 2, 3)]
             hosts.append({"graphics": "sharedDirect", "reboot_required": number == 3, **host})
         clusters.append({"name": f"Cluster {number}", "hosts": hosts})
     return {"clusters": clusters}

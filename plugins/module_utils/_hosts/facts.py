@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .._core.text import natural_key
@@ -70,7 +70,7 @@ def _device_row(device: PciDevice, vms: Sequence[Vm]) -> Row:
 
 
 def drift(hosts: Sequence[Host], rows: Sequence[Row]) -> list[Row]:
-    """Compares the reachable GPU hosts of each cluster. Addresses do not count: cards sit in different slots."""
+    """Compares the reachable GPU hosts of each cluster. Which cards they have, and in which slots, does not count."""
     by_cluster = defaultdict(list)
     versioned = any(row["driver"] and row["driver"]["packages"] is not None for row in rows)
     for host, row in zip(hosts, rows):
@@ -79,30 +79,42 @@ def drift(hosts: Sequence[Host], rows: Sequence[Row]) -> list[Row]:
             by_cluster[host.ref.cluster].append(row)
     found = []
     for cluster in sorted(by_cluster, key=lambda item: natural_key(item.name)):
-        compared = {row["name"]: _comparable(row) for row in by_cluster[cluster]}
-        for setting in sorted({name for values in compared.values() for name in values}):
+        for setting, values in sorted({**_settings(by_cluster[cluster]), **_card_modes(by_cluster[cluster])}.items()):
             hosts_by_value = defaultdict(list)
-            for name, values in compared.items():
-                hosts_by_value[values.get(setting) or "none"].append(name)
+            for name, value in values.items():
+                hosts_by_value[value or "none"].append(name)
             if len(hosts_by_value) > 1:
                 variants = [{"value": value, "hosts": names} for value, names in sorted(hosts_by_value.items())]
                 found.append({"cluster": cluster.name, "setting": setting, "values": variants})
     return found
 
 
-def _comparable(row: Row) -> dict[str, str | None]:
-    driver = row["driver"]
-    values = {
-        "version": row["version"],
-        "graphics_type": row["graphics_type"],
-        "assignment_policy": row["assignment_policy"],
-        "driver": driver["version"] or ("loaded" if driver["loaded"] else None),
+def _settings(rows: Sequence[Row]) -> dict[str, Mapping[str, str | None]]:
+    """Each setting's value by the name of the host."""
+    drivers = {row["name"]: row["driver"]["version"] or ("loaded" if row["driver"]["loaded"] else None) for row in rows}
+    keys = ("version", "graphics_type", "assignment_policy")
+    return {"driver": drivers, **{key: {row["name"]: row[key] for row in rows} for key in keys}}
+
+
+def _card_modes(rows: Sequence[Row]) -> dict[str, Mapping[str, str | None]]:
+    """Only the cards that the hosts which have them set up differently."""
+    cards: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for row in rows:
+        for device in row["devices"]:
+            mode = " ".join(filter(None, (device["active_mode"], device["vgpu_mode"], device["label"])))
+            cards[device["id"]][row["name"]][mode] += 1
+    return {
+        f"device {identifier}": {
+            name: ", ".join(f"{count} x {mode}" for mode, count in sorted(modes.items()))
+            for name, modes in by_host.items()
+        }
+        for identifier, by_host in cards.items()
+        if _set_up_differently(by_host.values())
     }
-    for identifier in {device["id"] for device in row["devices"]}:
-        modes = Counter(
-            " ".join(filter(None, (device["active_mode"], device["vgpu_mode"], device["label"])))
-            for device in row["devices"]
-            if device["id"] == identifier
-        )
-        values[f"device {identifier}"] = ", ".join(f"{count} x {mode}" for mode, count in sorted(modes.items()))
-    return values
+
+
+def _set_up_differently(hosts: Collection[Counter[str]]) -> bool:
+    """They use other modes, or hosts with equally many cards divide them differently among the modes."""
+    divisions = {frozenset(modes.items()) for modes in hosts}
+    sizes = {sum(modes.values()) for modes in hosts}
+    return len({frozenset(modes) for modes in hosts}) > 1 or len(divisions) > len(sizes)

@@ -10,6 +10,7 @@ from .._vcenter.host import UNREADABLE
 from . import view
 from .document import Report, Row, applies
 from .terminal import table
+from .usage_lines import usage_table
 
 ROWS_ON_SCREEN = 60
 HEADINGS = ("CLUSTER", "HOST", "PROFILE", "CONSUMED", "REMAINING", "MAX", "RESERVED", "IF A HOST FAILS", "NOTE")
@@ -28,7 +29,7 @@ class Line(NamedTuple):
 
 
 def capacity_table(report: Report, limit: int | None = ROWS_ON_SCREEN) -> list[str]:
-    """Beyond `limit` rows, host rows go first and idle profiles next. A last line says what went."""
+    """Beyond `limit` rows, host rows go first and unused profiles next. A last line says what went."""
     every = [line for group in view.groups(report) for line in _lines(group)]
     if not every:
         return ["No profile has any capacity in this scope.", *_remarks(report)]
@@ -50,7 +51,7 @@ def capacity_table(report: Report, limit: int | None = ROWS_ON_SCREEN) -> list[s
 
 
 def render(report: Report) -> str:
-    return "\n".join(capacity_table(report, limit=None)) + "\n"
+    return "\n".join([*capacity_table(report, limit=None), *usage_table(report, limit=None)]) + "\n"
 
 
 def _lines(group: view.Group) -> list[Line]:
@@ -67,7 +68,7 @@ def _lines(group: view.Group) -> list[Line]:
 
 def _shortened(lines: list[Line], limit: int) -> tuple[list[Line], list[str]]:
     left_out = []
-    for what, shorten in (("hosts", _without_hosts), ("idle profiles", _in_use)):
+    for what, shorten in (("hosts", _without_hosts), ("unused profiles", _in_use)):
         if len(lines) > limit and len(shorter := shorten(lines)) < len(lines):
             lines = shorter
             left_out.append(what)

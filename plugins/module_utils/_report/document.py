@@ -7,12 +7,14 @@ its meaning takes a new VERSION, and `parse` must go on opening the old ones.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._core.errors import InvalidInput, Unsupported
 from .._core.text import natural_key
 from .._hosts.facts import drift, host_row
+from .._usage.request import Request
 from .._vcenter.host import Host
 
 Row = dict[str, Any]
@@ -33,6 +35,18 @@ KEYS = {
 }
 # Files of earlier releases lack these, and `left_out` too.
 ADDED_KEYS = {"capacity": ("partial",), "hosts": ("problem",)}
+# Files of earlier releases lack these tables, and so does an audit's.
+USAGE_KEYS = {
+    "usage": ("group", "kind", "vms", "allocated_gb", "powered_off_vms", "powered_off_gb", "partial", "idle_gb"),
+    "powered_off": ("name", "moid", "group", "kind", "cluster", "host", "power_state", "vgpu_profiles", "memory_gb"),
+}
+LOAD_FIGURES = ("state", "average_percent", "peak_percent", "idle_hours", "history_hours")
+LOAD_KEYS = {
+    "gpus": ("host", "host_moid", "address", *LOAD_FIGURES, "history", "load_problem"),
+    "idle": ("name", "moid", "group", "kind", *PLACE, "address", "memory_gb", "idle_hours", "holds_other_gpus"),
+}
+# What follows from the counters. `load` is the last key, and a name's quotes are escaped.
+LOAD = re.compile(r'"idle_gb": \w+|^  "load": .*', re.MULTILINE | re.DOTALL)
 AUDIT_KEYS = {
     "findings": ("id", "severity", "object", "evidence", "fix"),
     "not_examined": ("id", "object", "cause", "reason"),
@@ -80,8 +94,22 @@ def all_keys(table: str) -> tuple[str, ...]:
 
 
 def with_audit(report: Report, audit: Mapping[str, Iterable[Row]]) -> Report:
-    tables = {name: [{key: row[key] for key in keys} for row in audit[name]] for name, keys in AUDIT_KEYS.items()}
-    return {**report, "audit": tables}
+    return {**report, "audit": _stored(audit, AUDIT_KEYS)}
+
+
+def with_usage(report: Report, request: Request, usage: Mapping[str, Any]) -> Report:
+    load = {"hours": request.load_hours, "idle_percent": request.idle_percent, "note": usage["note"]}
+    return {
+        **report,
+        "group_by": request.group_by,
+        "attribute": request.attribute,
+        **_stored(usage, USAGE_KEYS),
+        "load": {**load, **_stored(usage, LOAD_KEYS)},
+    }
+
+
+def _stored(found: Mapping[str, Iterable[Row]], tables: Mapping[str, Sequence[str]]) -> dict[str, list[Row]]:
+    return {name: [{key: row[key] for key in keys} for row in found[name]] for name, keys in tables.items()}
 
 
 def applies(row: Row) -> bool:
@@ -141,6 +169,11 @@ def parse(content: bytes, path: str) -> Report:
     _require_tables(report, KEYS, path, "")
     if not isinstance(report.get("left_out", []), list):
         raise InvalidInput(f"'{path}' is damaged: left_out is not a list.")
+    if "usage" in report:
+        _require(report, ("group_by", "attribute", *USAGE_KEYS, "load"), path, "the report")
+        _require(report["load"], ("hours", "idle_percent", "note", *LOAD_KEYS), path, "load")
+        _require_tables(report, USAGE_KEYS, path, "")
+        _require_tables(report["load"], LOAD_KEYS, path, "load.")
     if "audit" in report:
         _require(report["audit"], tuple(AUDIT_KEYS), path, "audit")
         _require_tables(report["audit"], AUDIT_KEYS, path, "audit.")

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from .._core.text import counted
-from . import audit_section, heat_map, view
+from . import audit_section, heat_map, usage_sections, view
+from .cells import aside, figures, fold, name_list, some
 from .document import Report, Row
 from .markup import Content, Html, name, table, tag
 from .style import AUDIT_STYLE, STYLE
 
 # In a larger fleet, the long lists start folded on screen. They always print.
 HOSTS_UNFOLDED = 32
-NAMES_UNFOLDED = 8
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 MODES = {
     "same_size": "same size",
@@ -37,8 +37,9 @@ def render(report: Report) -> str:
     audited = [("audit", "Audit", audit_section.render(report["audit"]))] if "audit" in report else []
     capacity = (
         ("clusters", "Clusters", _clusters(report, groups)),
+        *usage_sections.sections(report),
         ("hosts", "Remaining on each host", _heat_maps(groups)),
-        ("gpus", "GPUs and their VMs", _gpus(groups, folded)),
+        ("gpus", "GPUs and their VMs", _gpus(groups, view.loads(report), folded)),
         ("stranded", "Stranded memory", _stranded(groups, report["gpus"])),
         ("reboots", "Pending reboots", _reboots(groups, report["hosts"])),
         ("drift", "Drift", _drift(groups)),
@@ -67,16 +68,15 @@ def _header(report: Report) -> Html:
     in_use = f"in use of {_gb(gpus, 'memory_gb')}, on {counted(len(gpus), 'GPU')}"
     tiles = (
         ("hosts", view.figure(len(hosts)), _noun(len(hosts), "host") + f", {away} out of reach" * bool(away), away),
-        ("gpus", _gb(gpus, "used_gb"), in_use, False),
+        ("owners" if "usage" in report else "gpus", _gb(gpus, "used_gb"), in_use, False),
         ("stranded", _gb(gpus, "stranded_gb"), "stranded", any(gpu["stranded_gb"] for gpu in gpus)),
         ("reboots", view.figure(reboots), _noun(reboots, "pending reboot"), reboots),
         ("drift", view.figure(len(report["drift"])), _noun(len(report["drift"]), "drifted setting"), report["drift"]),
     )
     audited = audit_section.tiles(report["audit"]) if "audit" in report else []
-    links = [
-        tag("a", tag("b", value), " ", text, href=f"#{anchor}", css="alert" if alert else None)
-        for anchor, value, text, alert in (*audited, *(tiles if view.has_vcenter(report) else ()))
-    ]
+    links: list[Content] = [_tile(*tile) for tile in (*audited, *(tiles if view.has_vcenter(report) else ()))]
+    if "usage" in report:
+        links.insert(len(audited) + 2, usage_sections.measured(_tile(*usage_sections.idle_tile(report))))
     source = f"vCenter {vcenter['version']} at {vcenter['address']}" if view.has_vcenter(report) else "No vCenter"
     origin = [f"{source} \u00b7 Scope: ", name(report["scope"])]
     since = tag("time", as_of.replace("T", " ").replace("Z", " UTC"), datetime=as_of)
@@ -85,17 +85,21 @@ def _header(report: Report) -> Html:
     return tag("header", tag("h1", _title(report)), line, gaps, tag("nav", links))
 
 
+def _tile(anchor: str, value: str, text: str, alert: object) -> Html:
+    return tag("a", tag("b", value), " ", text, href=f"#{anchor}", css="alert" if alert else None)
+
+
 def _clusters(report: Report, groups: Sequence[view.Group]) -> Content:
     if not groups:
-        return _nothing("No host in this scope has a GPU.")
+        return aside("No host in this scope has a GPU.")
     rows = [
         tag(
             "tr",
             tag("th", _link(group, f"map-{number}" if _has_map(group) else None), scope="row"),
-            _figures(view.figure(len(group.hosts))),
+            figures(view.figure(len(group.hosts))),
             tag("td", _models(group.gpus)),
             tag("td", _memory_bar(group.gpus), css="bar"),
-            _figures(*(_gb(group.gpus, key) for key in ("used_gb", "free_gb", "stranded_gb"))),
+            figures(*(_gb(group.gpus, key) for key in ("used_gb", "free_gb", "stranded_gb"))),
             tag("td", ", ".join(_remarks(group)), css="note"),
         )
         for number, group in enumerate(groups)
@@ -137,9 +141,9 @@ def _profiles(group: view.Group, mixed_sources: bool) -> Html:
         )
         cells = (
             tag("th", name(label), scope="row"),
-            _figures(view.figure(row["consumed"])),
+            figures(view.figure(row["consumed"])),
             tag("td", tag("b", view.remaining(row, "\u2265")), css="n"),
-            _figures(view.figure(row["max"]), view.figure(row["remaining_if_host_fails"])),
+            figures(view.figure(row["max"]), view.figure(row["remaining_if_host_fails"])),
             tag("td", ", ".join(filter(None, notes)), css="note"),
         )
         rows.append(tag("tr", cells, css="busy" if row["consumed"] else None))
@@ -162,42 +166,54 @@ def _heat_maps(groups: Sequence[view.Group]) -> Content:
         if _has_map(group)
     ]
     if not maps:
-        return _nothing("This report has no figures for single hosts.")
+        return aside("This report has no figures for single hosts.")
     meaning = tag("p", "How many more of each profile fit, out of the most that would on the empty host.", css="soft")
     return [meaning, heat_map.legend(), tag("div", maps, css="maps")]
 
 
-def _gpus(groups: Sequence[view.Group], folded: bool) -> Content:
+def _gpus(groups: Sequence[view.Group], loads: Mapping[tuple[str, str], Row], folded: bool) -> Content:
     lists = []
     for group in (group for group in groups if group.gpus):
-        idle = sum(not gpu["vms"] for gpu in group.gpus)
+        free = sum(map(_is_free, group.gpus))
         held = {host["host_moid"] for host in group.hosts if host["in_maintenance"]}
         rows = [
-            _gpu(gpu, index == 0 or group.gpus[index - 1]["host_moid"] != gpu["host_moid"], gpu["host_moid"] in held)
+            _gpu(
+                gpu,
+                loads[gpu["host_moid"], gpu["address"]] if loads else None,
+                first_of_host=index == 0 or group.gpus[index - 1]["host_moid"] != gpu["host_moid"],
+                in_maintenance=gpu["host_moid"] in held,
+            )
             for index, gpu in enumerate(group.gpus)
         ]
-        summary = [tag("b", name(group.name)), f" \u00b7 {counted(len(group.gpus), 'GPU')}, {idle} idle"]
-        headings = ("Host", "GPU", "Mode", "Memory", "#Used", "VMs")
-        lists.append(_fold(summary, table(headings, rows, "gpus"), folded))
-    return lists or _nothing("No host that vCenter can reach has a GPU.")
+        summary = [tag("b", name(group.name)), f" \u00b7 {counted(len(group.gpus), 'GPU')}, {free} free"]
+        headings = ("Host", "GPU", "Mode", "Memory", "#Used", *["Load"] * bool(loads), "VMs")
+        lists.append(fold(summary, table(headings, rows, "gpus" + " loaded" * bool(loads)), folded))
+    scale = aside("A chart shows the load of the whole GPU from 0 to 100%, with the latest on the right.")
+    return [scale if loads else None, lists] if lists else aside("No host that vCenter can reach has a GPU.")
 
 
-def _gpu(gpu: Row, first_of_host: bool, in_maintenance: bool) -> Html:
+def _is_free(gpu: Row) -> bool:
+    return not gpu["vms"] and gpu["used_gb"] == 0
+
+
+def _gpu(gpu: Row, load: Row | None, first_of_host: bool, in_maintenance: bool) -> Html:
     by_profile: dict[str, list[str]] = {}
     for vm in gpu["vms"]:
         by_profile.setdefault(" + ".join(vm["vgpu_profiles"]), []).append(vm["name"])
     vms = [
-        tag("div", tag("span", f"{profile}: ", css="soft") if profile else None, _names(names))
+        tag("div", tag("span", f"{profile}: ", css="soft") if profile else None, name_list(names))
         for profile, names in by_profile.items()
     ]
+    vacancy = "free" if _is_free(gpu) else "not known"
     return tag(
         "tr",
         tag("th", name(gpu["host"]), scope="row"),
         tag("td", _model(gpu), " ", tag("small", gpu["address"], css="soft")),
         tag("td", _mode(gpu)),
         tag("td", _memory_bar([gpu]), css="bar"),
-        _figures(f"{view.figure(gpu['used_gb'])}/{view.figure(gpu['memory_gb'])} GB"),
-        tag("td", vms or tag("span", "idle" + ", host in maintenance" * in_maintenance, css="soft")),
+        figures(f"{view.figure(gpu['used_gb'])}/{view.figure(gpu['memory_gb'])} GB"),
+        tag("td", usage_sections.load_cell(load)) if load else None,
+        tag("td", vms or tag("span", vacancy + ", host in maintenance" * in_maintenance, css="soft")),
         css=None if first_of_host else "again",
     )
 
@@ -213,14 +229,14 @@ def _stranded(groups: Sequence[view.Group], gpus: Sequence[Row]) -> Content:
         tag(
             "tr",
             tag("th", name(groups[number].name), scope="row"),
-            _figures(_gb(members, "stranded_gb")),
+            figures(_gb(members, "stranded_gb")),
             tag("td", cause),
-            tag("td", _some([f"{gpu['host']} {gpu['address']}" for gpu in members], "GPU")),
+            tag("td", some([f"{gpu['host']} {gpu['address']}" for gpu in members], "GPU")),
         )
         for (number, cause), members in sorted(causes.items(), key=lambda item: -_sum(item[1], "stranded_gb"))
     ]
     if not rows:
-        return _nothing("None: a further vGPU could take all the memory that is free." if gpus else "There is no GPU.")
+        return aside("None: a further vGPU could take all the memory that is free." if gpus else "There is no GPU.")
     meaning = tag("p", "Free memory that no further vGPU can take.", css="soft")
     return [meaning, table(("Cluster", "#Stranded", "Cause", "Where"), rows, "findings")]
 
@@ -249,14 +265,14 @@ def _reboots(groups: Sequence[view.Group], hosts: Sequence[Row]) -> Content:
             "tr",
             tag("th", name(cluster), scope="row"),
             tag("td", [tag("div", line) for line in lines]),
-            tag("td", _some(names, "host")),
+            tag("td", some(names, "host")),
         )
         for (cluster, lines), names in causes.items()
     ]
     away = [host["host"] for host in hosts if host["reboot_required"] is None]
     return [
-        table(("Cluster", "Reason", "Hosts"), rows, "findings") if rows else _nothing("None."),
-        tag("div", "Not known for what is out of reach: ", _some(away, "host"), css="soft") if away else None,
+        table(("Cluster", "Reason", "Hosts"), rows, "findings") if rows else aside("None."),
+        tag("div", "Not known for what is out of reach: ", some(away, "host"), css="soft") if away else None,
     ]
 
 
@@ -268,7 +284,7 @@ def _drift(groups: Sequence[view.Group]) -> Content:
             tag("th", name(group.name), scope="row"),
             tag("th", SETTINGS.get(found["setting"], found["setting"].capitalize()), scope="row"),
             tag("td", variant["value"]),
-            tag("td", _some(variant["hosts"], "host")),
+            tag("td", some(variant["hosts"], "host")),
             css="again" if index else None,
         )
         for group in groups
@@ -276,7 +292,7 @@ def _drift(groups: Sequence[view.Group]) -> Content:
         for index, variant in enumerate(sorted(found["values"], key=lambda variant: len(variant["hosts"])))
     ]
     if not rows:
-        return _nothing("None among the reachable GPU hosts of each cluster.")
+        return aside("None among the reachable GPU hosts of each cluster.")
     meaning = tag("p", "Settings in which the GPU hosts of one cluster differ.", css="soft")
     return [meaning, table(("Cluster", "Setting", "Value", "Hosts"), rows, "findings")]
 
@@ -328,26 +344,5 @@ def _link(group: view.Group, anchor: str | None) -> Html:
     return tag("a", name(group.name), href=f"#{anchor}") if anchor else name(group.name)
 
 
-def _figures(*texts: str) -> list[Html]:
-    return [tag("td", text, css="n") for text in texts]
-
-
-def _names(names: Sequence[str]) -> Content:
-    last = len(names) - 1
-    return [[tag("span", name(text), "," * (index < last), css="name"), " "] for index, text in enumerate(names)]
-
-
-def _some(names: Sequence[str], noun: str) -> Content:
-    return _names(names) if len(names) <= NAMES_UNFOLDED else _fold(counted(len(names), noun), _names(names), True)
-
-
-def _fold(summary: Content, content: Content, folded: bool) -> Html:
-    return tag("details", tag("summary", summary), content, open=None if folded else "")
-
-
 def _noun(number: int, noun: str) -> str:
     return noun + "s" * (number != 1)
-
-
-def _nothing(text: str) -> Html:
-    return tag("p", text, css="soft")

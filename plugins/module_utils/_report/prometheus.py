@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from . import view
 from .document import Report, Row
 
-Sample = tuple[str, "int | None"]
+Sample = tuple[str, "float | None"]
 
 GIB = 1024**3
 ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
@@ -16,7 +17,7 @@ PROFILE_FIGURES = {
     "consumed": "Slots of the profile that running VMs hold.",
     "remaining": "Slots of the profile that are free and not reserved.",
     "max": "Slots of the profile if no VM ran.",
-    "unused_reservation": "Slots of the profile that are reserved but idle.",
+    "unused_reservation": "Slots of the profile that are reserved but unused.",
     "remaining_if_host_fails": "Slots of the profile that remain after the worst failure of one host.",
 }
 GPU_FIGURES = {
@@ -24,13 +25,30 @@ GPU_FIGURES = {
     "used_gb": ("memory_used_bytes", "Memory of the GPU that VMs hold."),
     "stranded_gb": ("memory_stranded_bytes", "Free memory of the GPU that no further vGPU can take."),
 }
+# The metric, the factor that leads to its unit, and its description.
+LOAD_FIGURES = {
+    "average_percent": ("average_ratio", 0.01, "Mean utilisation of the whole GPU."),
+    "peak_percent": ("peak_ratio", 0.01, "Highest sample of the GPU's utilisation."),
+    "history_hours": ("window_seconds", 3600, "Time that the mean and the peak of the GPU's utilisation span."),
+    "idle_hours": ("idle_seconds", 3600, "Time for which the allocated GPU is known to have been idle."),
+}
+OWNER_FIGURES = {
+    "vms": ("vms", 1, "Running VMs of the owner that hold GPU memory."),
+    "allocated_gb": ("memory_allocated_bytes", GIB, "GPU memory that the owner's running VMs hold."),
+    "idle_gb": ("memory_idle_bytes", GIB, "GPU memory that the owner's VMs hold on idle GPUs."),
+    "powered_off_vms": ("powered_off_vms", 1, "Stopped and suspended VMs of the owner that would claim a GPU."),
+    "powered_off_gb": ("memory_powered_off_bytes", GIB, "GPU memory that the owner's stopped VMs would claim."),
+    "partial": ("partial", 1, "1 if the owner's sums lack memory that vCenter does not reveal."),
+}
+LOAD = re.compile(r"^(?:# \w+ )?gpuops_(?:gpu_load|gpu_state|owner_memory_idle).*\n", re.MULTILINE)
 
 
 def render(report: Report) -> str:
     vcenter = _labels({"vcenter": report["vcenter"]["address"]})
     lines = []
-    for name, description, samples in (*_profile_metrics(report), *_gpu_metrics(report), *_host_metrics(report)):
-        known = [f"gpuops_{name}{{{vcenter},{labels}}} {int(value)}" for labels, value in samples if value is not None]
+    metrics = (*_profile_metrics(report), *_gpu_metrics(report), *_host_metrics(report), *_owner_metrics(report))
+    for name, description, samples in metrics:
+        known = [f"gpuops_{name}{{{vcenter},{labels}}} {value:.15g}" for labels, value in samples if value is not None]
         if known:
             lines += [f"# HELP gpuops_{name} {description}", f"# TYPE gpuops_{name} gauge", *known]
     return "".join(f"{line}\n" for line in lines)
@@ -73,6 +91,25 @@ def _gpu_metrics(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
     for key, (name, description) in GPU_FIGURES.items():
         yield f"gpu_{name}", description, [(labels, gpu[key] and gpu[key] * GIB) for labels, gpu in gpus]
     yield "gpu_vms", "Running VMs on the GPU.", [(labels, len(gpu["vms"])) for labels, gpu in gpus]
+    found = view.loads(report)
+    loads = [(labels, found[gpu["host_moid"], gpu["address"]]) for labels, gpu in gpus if found]
+    yield (
+        "gpu_state",
+        "1, with the GPU's state as a label: free, idle, busy or unknown.",
+        [(f"{labels},{_labels({'state': load['state']})}", 1) for labels, load in loads],
+    )
+    for key, (name, factor, description) in LOAD_FIGURES.items():
+        yield f"gpu_load_{name}", description, [(labels, load[key] and load[key] * factor) for labels, load in loads]
+
+
+def _owner_metrics(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
+    """The scope keeps apart the series of two reports on one vCenter."""
+    owners = [
+        (_labels({"scope": report["scope"], "owner": row["group"], "kind": row["kind"]}), row)
+        for row in report.get("usage", ())
+    ]
+    for key, (name, factor, description) in OWNER_FIGURES.items():
+        yield f"owner_{name}", description, [(labels, row[key] and row[key] * factor) for labels, row in owners]
 
 
 def _host_metrics(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:

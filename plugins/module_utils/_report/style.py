@@ -49,6 +49,20 @@ td.n { white-space: nowrap; }
 .gpus thead th:nth-child(3) { width: 13%; }
 .gpus thead th:nth-child(4) { width: 8%; }
 .gpus thead th:nth-child(5) { width: 10%; }
+.loaded thead th:nth-child(1) { width: 17%; }
+.loaded thead th:nth-child(3) { width: 11%; }
+.loaded thead th:nth-child(4) { width: 6%; }
+.loaded thead th:nth-child(5) { width: 8%; }
+.loaded thead th:nth-child(6) { width: 18%; }
+.loaded svg { width: 4.5em; height: 1.1em; vertical-align: -.15em; fill: var(--deep); background: #eef4f9; }
+.loaded small { white-space: nowrap; }
+.owners, .idle { table-layout: fixed; }
+.owners td, .idle td { overflow-wrap: anywhere; }
+.owners thead th:nth-child(1) { width: 28%; }
+.owners thead th:nth-child(3) { width: 12%; }
+.owners thead th.n, .idle thead th.n { width: 9%; }
+.idle thead th:nth-child(1), .idle thead th:nth-child(5) { width: 19%; }
+.idle thead th:nth-child(2) { width: 12%; }
 .findings td:last-child { width: 42%; }
 summary { cursor: pointer; }
 section > details > summary { padding: .25rem 0; }
@@ -82,7 +96,7 @@ td.unknown { border: 1px dashed var(--soft); }
 @media screen and (max-width: 62rem) {
   body { padding: 1rem; }
   section { overflow-x: auto; }
-  .gpus, .overview, .findings { min-width: 52rem; }
+  .gpus, .overview, .findings, .owners, .idle { min-width: 52rem; }
   .cards table { min-width: 36rem; }
   .cards > div, .map { overflow-x: auto; }
   .heat { width: max-content; }
@@ -96,6 +110,8 @@ td.unknown { border: 1px dashed var(--soft); }
   h2, h3, summary, thead, h2 + p, h2 + p + p { break-after: avoid; }
   tr, .cards > div { break-inside: avoid; }
   .gpus thead th:nth-child(3) { width: 16%; }
+  .loaded thead th:nth-child(3) { width: 12%; }
+  .loaded thead th:nth-child(5) { width: 9%; }
   .cards, .maps { display: block; }
   .cards > div { margin-bottom: .8rem; }
   .heat thead th { position: static; }

@@ -114,7 +114,7 @@ def _has_hardware(column: Column, group: Group) -> bool:
 
 
 def _folded(columns: Sequence[Column]) -> list[Column]:
-    """The idle A, B, C and Q profiles of one size become one column, such as nvidia_l4-4a/c/q, if no figure differs."""
+    """Unused A, B, C and Q profiles of one size become one column, such as nvidia_l4-4a/c/q, if no figure differs."""
     kept: dict[object, Column] = {}
     for column in columns:
         match = None if column.named else VGPU_SERIES.fullmatch(column.label)
@@ -168,6 +168,28 @@ def remaining(row: Row, at_least: str) -> str:
     if row["remaining"] is None and row["remaining_at_least"]:
         return at_least + figure(row["remaining_at_least"])
     return figure(row["remaining"])
+
+
+def owner(row: Row) -> str:
+    return "(none)" if row["group"] is None else str(row["group"])
+
+
+def grouping(report: Report) -> str:
+    return {
+        "cluster": "workload cluster",
+        "namespace": "vSphere Namespace",
+        "folder": "folder",
+        "attribute": f"the custom attribute '{report['attribute']}'",
+    }.get(report["group_by"], "workload cluster, or else vSphere Namespace, or else folder")
+
+
+def loads(report: Report) -> dict[tuple[str, str], Row]:
+    """Each GPU's load by its host's MOID and its address. An audit and a report of an earlier release have none."""
+    return {(row["host_moid"], row["address"]): row for row in report["load"]["gpus"]} if "usage" in report else {}
+
+
+def hours(value: float) -> str:
+    return f"{value / 24:.0f} d" if value >= 72 else f"{value:g} h"
 
 
 def sources(report: Report) -> set[str]:

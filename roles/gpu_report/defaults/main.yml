@@ -9,3 +9,7 @@ gpu_report_name: gpu-capacity
 gpu_report_per_host: true
 gpu_report_vgpu_profiles: null
 gpu_report_driver_packages: false
+gpu_report_group_by: auto
+gpu_report_attribute: null
+gpu_report_load_hours: 24
+gpu_report_idle_percent: 2

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Declare DirectPath Profiles, and report how much GPU capacity is consumed and remains
     description:
-      - Declares DirectPath Profiles, and prints the capacity of each.
+      - Declares DirectPath Profiles, and prints the capacity of each and who holds the GPUs.
       - With a folder, it also writes the report as files.
     options:
       gpu_report_datacenter:
@@ -31,9 +31,22 @@ argument_specs:
         description: Also get the figures of each host, which the heat map needs.
         type: bool
       gpu_report_vgpu_profiles:
-        description: Report only these vGPU profiles. By default every DirectPath Profile, or where there
-          is none, all that the hosts offer.
+        description: Report only these vGPU profiles. By default every DirectPath Profile, and all that
+          the hosts offer of each GPU model that has none.
         type: raw
       gpu_report_driver_packages:
         description: Read the hosts' driver versions, for drift. Needs the privilege Host.Config.Image.
         type: bool
+      gpu_report_group_by:
+        description: What an owner is, out of cluster (the workload cluster), namespace, folder and attribute.
+          With auto, the workload cluster, or else the namespace, or else the folder.
+        type: raw
+      gpu_report_attribute:
+        description: A custom attribute of VMs, such as a cost centre, whose values are the owners.
+        type: raw
+      gpu_report_load_hours:
+        description: How many hours of vCenter's GPU counters to read. With 0, none.
+        type: int
+      gpu_report_idle_percent:
+        description: An allocated GPU is idle if every sample of its load is below this percentage.
+        type: int

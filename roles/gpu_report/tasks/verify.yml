@@ -5,14 +5,21 @@
     __gpuops_options:
       - "{{ __gpu_report_options }}"
   register: __gpu_report_written
+  # The load of working GPUs differs in every run, and a site that has converged must not look changed.
+  changed_when:
+    - __gpu_report_written.changed
+    - not __gpu_report_written.only_load_changed | default(false)
 
 - name: Note the result
   ansible.builtin.set_fact:
     gpu_report_result:
-      changes: "{{ __gpu_report_declared.changes | default([]) + __gpu_report_written.changes }}"
+      changes: >-
+        {{ __gpu_report_declared.changes | default([])
+        + ([] if __gpu_report_written.only_load_changed else __gpu_report_written.changes) }}
       unmet: []
       profiles: "{{ __gpu_report_declared.profiles | default([]) }}"
       capacity: "{{ __gpu_report_written.capacity }}"
+      usage: "{{ __gpu_report_written.usage }}"
       files: "{{ __gpu_report_written.files }}"
 
 - name: Show the GPU capacity

@@ -8,3 +8,7 @@ __gpu_report_options:
   per_host: "{{ gpu_report_per_host }}"
   vgpu_profiles: "{{ gpu_report_vgpu_profiles }}"
   driver_packages: "{{ gpu_report_driver_packages }}"
+  group_by: "{{ gpu_report_group_by }}"
+  attribute: "{{ gpu_report_attribute }}"
+  load_hours: "{{ gpu_report_load_hours }}"
+  idle_percent: "{{ gpu_report_idle_percent }}"

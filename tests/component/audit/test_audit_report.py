@@ -34,7 +34,8 @@ def test_the_files_hold_the_result_beside_the_capacity_and_a_rerun_leaves_them(s
 
     succeeds("gpu_capacity_report", dest=tmp_path, cluster=DECLARED["cluster"], per_host=False, driver_packages=True)
     capacity = json.loads((tmp_path / "gpu-capacity.json").read_text())
-    assert {**stored, "audit": None, "as_of": None} == {**capacity, "audit": None, "as_of": None}
+    shared = stored.keys() - {"audit", "as_of"}
+    assert {key: stored[key] for key in shared} == {key: capacity[key] for key in shared}
 
     assert not succeeds("gpu_audit", dest=tmp_path, **DECLARED)["changed"]
     vcenter.state.cluster(DECLARED["cluster"]).vsan.unmap = True

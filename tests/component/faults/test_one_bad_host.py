@@ -107,7 +107,7 @@ def test_a_package_list_that_fails_is_null_and_no_drift(start_vcenter, tmp_path,
 def test_every_format_of_the_report_says_that_the_totals_are_partial(start_vcenter, tmp_path):
     start_vcenter(three_hosts(), "8.0.3").withhold("esx2", "config.*", BROKEN)
     succeeds("gpu_capacity_report", dest=tmp_path, vgpu_profiles=C12, formats="html,json,csv,prometheus,table")
-    text = {path.suffix: path.read_text() for path in tmp_path.iterdir()}
+    text = {path.suffix: path.read_text() for path in tmp_path.glob("gpu-capacity.*")}
     report = json.loads(text[".json"])
     assert_only_esx2_is_null({row["host"]: row for row in report["capacity"]})
     assert "The host is busy" in report["hosts"][1]["problem"]

@@ -12,7 +12,8 @@ datacenters:
         host_defaults:
           graphics: shared
           devices:
-            - {model: L4, count: 2}
+            # Percent for each hour, while a VM runs on the card.
+            - {model: L4, count: 2, load: [35, 80, 95, 90, 20, 70]}
             - ConnectX-6 Dx
           vms:
             - "app-{host}"
@@ -25,7 +26,8 @@ datacenters:
         hosts:
           - name: vdi01.example.com
             graphics: sharedDirect
-            devices: [L4]
+            # Nobody is at this desktop.
+            devices: [{model: L4, load: [0.4]}]
             vms:
               - {name: desktop-1, vgpus: [nvidia_l4-3b]}
 

@@ -14,6 +14,7 @@ from ansible_collections.gpuops.vsphere.tests.support.reports import SAMPLE, sam
 
 MODULE = "gpu_capacity_report"
 ALL = ["html", "json", "csv", "prometheus", "table"]
+ENDINGS = (".html", ".json", ".csv", ".prom", ".txt", "-usage.csv", "-gpus.csv")
 LONG_AGO = "2020-01-02T03:04:05Z"
 
 
@@ -41,7 +42,7 @@ def test_check_mode_predicts_a_real_run_and_the_second_changes_nothing(demo, tmp
 
     real = succeeds(MODULE, dest=dest, formats=ALL)
     assert real["changed"]
-    assert real["files"] == [str(dest / f"gpu-capacity.{end}") for end in ("html", "json", "csv", "prom", "txt")]
+    assert real["files"] == [str(dest / f"gpu-capacity{ending}") for ending in ENDINGS]
     assert sorted(real["files"]) == sorted(map(str, dest.iterdir()))
     assert [predicted[key] for key in ("changed", "changes", "diff")] == [True, real["changes"], real["diff"]]
 
@@ -63,7 +64,7 @@ def test_a_later_time_is_no_change_but_a_stopped_vm_is(demo, tmp_path):
     assert "2020-01-02 03:04:05 UTC" in (dest / "gpu-capacity.html").read_text()
 
     demo.state.remove_vm("desktop-1")
-    assert len(succeeds(MODULE, dest=dest, formats=ALL)["changes"]) == len(ALL)
+    assert len(succeeds(MODULE, dest=dest, formats=ALL)["changes"]) == len(ENDINGS)
     assert stored(dest)["as_of"] > LONG_AGO
     assert "2020-01-02" not in (dest / "gpu-capacity.html").read_text()
 
@@ -156,7 +157,7 @@ def test_the_rows_are_those_of_dpp_capacity(start_vcenter, tmp_path, version):
     assert result["capacity"] == [row for row in expected if row["scope"] == "cluster"] != []
 
 
-def test_on_vsphere_8_idle_profiles_are_folded_and_other_models_left_out(start_vcenter):
+def test_on_vsphere_8_unused_profiles_are_folded_and_other_models_left_out(start_vcenter):
     start_vcenter(troubled_fleet(), version="8.0.3")
     lines = [" ".join(line.split()) for line in succeeds(MODULE, per_host="false")["table"]]
     assert {

@@ -84,7 +84,7 @@ def test_the_sample_opens_and_is_written_back_unchanged():
 def test_keys_of_a_later_release_are_passed_over(name):
     later = {**sample(), "costs": []}
     later["capacity"] = [{**row, "price": 3} for row in later["capacity"]]
-    render = FORMATS[name][1]
+    render = FORMATS[name].render
     assert render(document.parse(json.dumps(later).encode(), "later")) == render(sample())
 
 
@@ -176,14 +176,14 @@ def test_the_table_shows_figures_reasons_and_the_host_failure():
     } <= set(lines)
 
 
-def test_the_table_drops_hosts_and_then_idle_profiles_and_says_so():
+def test_the_table_drops_hosts_and_then_unused_profiles_and_says_so():
     clusters, busy = (words(capacity_lines.capacity_table(sample(), limit)) for limit in (10, 5))
     assert {"Compute L4 12C 5 9 16 5", "Compute RDMA NIC 0 1 1 0"} <= set(clusters)
     assert not any(line.startswith("Compute esx") for line in clusters)
     assert "(hosts)" in clusters[-1]
     assert "Compute L4 12C 5 9 16 5" in busy
     assert "Compute RDMA NIC 0 1 1 0" not in busy
-    assert "(hosts, idle profiles)" in busy[-1]
+    assert "(hosts, unused profiles)" in busy[-1]
 
 
 def test_the_table_ends_however_many_standalone_hosts_there_are():
