@@ -12,6 +12,7 @@ action_groups:
     - gpu_graphics
     - gpu_info
     - gpu_passthrough
+    - gpu_usage_info
     - gpu_vm_pool
     - host_evacuation_info
     - host_maintenance
@@ -63,6 +64,8 @@ plugin_routing:
     gpu_operator:
       action_plugin: gpuops.vsphere.vcenter_info
     gpu_passthrough:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_usage_info:
       action_plugin: gpuops.vsphere.vcenter_info
     gpu_validate:
       action_plugin: gpuops.vsphere.vcenter_info

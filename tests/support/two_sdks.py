@@ -52,6 +52,7 @@ NEED_THE_NEW_SDK = {
         "test_scope_keeps_the_profiles_that_apply",
     ),
     "test_gpu_capacity_report.py": ("test_todays_json_keeps_every_key_and_type_of_the_frozen_sample",),
+    "test_report_usage.py": ("test_a_directpath_profile_hides_no_other_model",),
     "test_gpu_vm_pool.py": (
         "test_an_unknown_gpu_model_goes_by_vcenters_figures",
         "test_headroom_by_the_name_of_a_directpath_profile",

@@ -18,6 +18,7 @@ from ..._core.text import folded, natural_key
 from ..._gpu.devices import Devices
 from ..._report import document
 from ..._report.io.vcenter import read_rows
+from ..._report.subjects import with_every_model
 from ..._rollout.driver import driver_version, release
 from ..._storage.io.vsan import read_vsan
 from ..._storage.io.vsan_policy import read_policies
@@ -96,7 +97,7 @@ def read_capacity_report(vcenter: VCenter, vsphere: VSphere, scope: Scope, now: 
     targets = capacity.targets(vcenter.inventory, scope, per_host=False)
     hosts = [load.host for load in vsphere.loads]
     profiles = [] if isinstance(vsphere.profiles, Gap) else vsphere.profiles
-    subjects = capacity.select_subjects(Selection(), profiles, hosts, str(scope))
+    subjects = with_every_model(capacity.select_subjects(Selection(), profiles, hosts, str(scope)), hosts)
     rows = attempt(lambda: read_rows(vcenter, subjects, targets, vsphere.loads))
     if isinstance(rows, Gap):
         unknown = Figures(problem=rows.reason)
