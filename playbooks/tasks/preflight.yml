@@ -41,6 +41,11 @@
   when: __gpuops_has_clusters
   tags: [clusters]
 
+- name: Check what is to be deleted
+  ansible.builtin.include_tasks: removals.yml
+  when: __gpuops_checked.with_absent_items | length > 0
+  tags: [clusters, namespaces, classes]
+
 - name: Check the capacity report
   ansible.builtin.include_role:
     name: gpuops.vsphere.gpu_report

@@ -36,6 +36,11 @@
   when: __gpuops_has_clusters
   tags: [clusters]
 
+- name: Delete what is marked as absent, in reverse order
+  ansible.builtin.include_tasks: removals.yml
+  when: __gpuops_removal.changes | default([]) | length > 0
+  tags: [clusters, namespaces, classes]
+
 - name: Report the capacity
   ansible.builtin.include_role:
     name: gpuops.vsphere.gpu_report

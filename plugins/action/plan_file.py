@@ -23,6 +23,7 @@ SPEC = {
     "playbook": {"type": "str"},
     "dest": {"type": "raw"},
     "allow_reboot": {"type": "raw"},
+    "missing": {"type": "list", "elements": "dict", "default": []},
 }
 # In the result of a preflight, these are a forecast.
 ROLLOUT_KEYS = ("outages", "migrations", "batches", "rebooted")
@@ -41,6 +42,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return {"changed": False, "dest": log.dest}
         if (current := RunLog.current()) is None:
             raise PreconditionFailed("No plan file was started. The playbook has to run from its first task.")
+        for item in args["missing"]:
+            current.note_missing(item["task"], item["options"], item["reason"])
         # Read as they are: results are no templates, and a failed task's may hold what an option cannot.
         failed = variables["ansible_failed_result"] if args["state"] == "failed" else None
         allows_reboot = str(args["allow_reboot"]).strip().lower() in TRUE_WORDS

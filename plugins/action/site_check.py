@@ -20,6 +20,7 @@ from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._roles.common import fingerprint
 from ..plugin_utils._sealing import run_digest
 from ..plugin_utils._site_file import shapes
+from ..plugin_utils._site_file.removals import REMOVABLE, absent_items
 from ..plugin_utils._site_file.spelling import blank_targets, judged_near_misses, misspelt_keys
 
 ADDRESS = {"hostname": "VMWARE_HOST", "port": "VMWARE_PORT"}
@@ -47,6 +48,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         roles = known if args["roles"] is None else args["roles"]
         errors = [f"There is no role '{role}'.{near_names(role, known)}" for role in roles if role not in known]
         given: dict[str, bool] = {}
+        with_absent_items = []
         declaration = self._place(variables)
         in_effect = list(shapes.shared_variables())
         for role in (role for role in roles if role in known):
@@ -57,6 +59,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             for name, shape in declared.items():
                 errors += misspelt_keys(values.get(name, variables[name]), shape, name)
                 given[name] = bool(values.get(name, True))
+                if name in REMOVABLE:
+                    absent, contradictions = absent_items(values.get(name, variables[name]), name)
+                    errors += contradictions
+                    with_absent_items += [name] if absent else []
             declaration.update(values)
             in_effect += shapes.argument_spec(role)
         slips, warnings = judged_near_misses(variables, shapes.variable_names(), in_effect)
@@ -67,7 +73,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # The task's id keeps what a host registered in an earlier run of the role from matching.
         compared = {"fingerprint": declaration, "vcenter": declaration["address"]}
         digests = {key: run_digest(fingerprint([self._task._uuid, value])) for key, value in compared.items()}
-        return {**result, "variables": given, "check_mode": bool(self._task.check_mode), **digests}
+        found = {"variables": given, "with_absent_items": with_absent_items}
+        return {**result, **found, "check_mode": bool(self._task.check_mode), **digests}
 
     def _place(self, variables: Mapping[str, Any]) -> dict[str, Any]:
         """Where this host's tasks would connect. What all hosts share, as the controller's environment, is left out."""

@@ -30,6 +30,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.vcenter.hosts
   - gpuops.vsphere.vcenter.on_unreachable
   - gpuops.vsphere.vcenter.journal
+  - gpuops.vsphere.drain.clusters
   - gpuops.vsphere.attributes
 attributes:
   check_mode:
@@ -110,6 +111,8 @@ options:
     type: int
     default: 3600
 notes:
+  - A driver of another branch is refused if a vGPU node of O(kubernetes_clusters) has a guest driver that it does not
+    run. The message gives the steps in between. Any other vGPU VM of the hosts' clusters is named in a warning.
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.Image) to list packages.
   - A standalone host needs C(VcIntegrity.lifecycleSettings.Read), to tell whether it has an image.
   - An image needs C(VcIntegrity.lifecycleSoftwareSpecification.Read), and to change it
@@ -175,6 +178,27 @@ reboot_required:
   description: Whether any of RV(hosts) still needs the driver and its reboot.
   returned: success
   type: bool
+guests:
+  description:
+    - If a host gets a driver of another branch, the vGPU VMs of its cluster, running or not.
+    - Each has C(name) and C(host). C(driver) and C(kubernetes_cluster) are known only for a node of
+      O(kubernetes_clusters), and null otherwise.
+  returned: success, and when the guests are the reason for a failure
+  type: list
+  elements: dict
+  version_added: 0.3.0
+planned_drivers:
+  description: The wanted release, by the name of each host that did not run it yet and of each of RV(guests).
+  returned: success
+  type: dict
+  sample: {esx01.example.com: 580.65.05, training-gpu-7d9f4: 580.65.05}
+  version_added: 0.3.0
+needs:
+  description: The options that the change needs and the task lacks, such as C(allow_downgrade).
+  returned: when the task fails for lack of them
+  type: list
+  elements: str
+  version_added: 0.3.0
 hosts_skipped:
   description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
   returned: success
@@ -193,6 +217,9 @@ from typing import Any
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
 from ..module_utils._core.text import whole_number
+from ..module_utils._kube_login.io.declared import clusters_spec, declared_clusters
+from ..module_utils._operators import guests
+from ..module_utils._operators.io.guests import read_branch_change
 from ..module_utils._rollout import driver, driver_change, driver_rollout
 from ..module_utils._rollout.driver import Installed
 from ..module_utils._rollout.driver_image import require_method
@@ -248,6 +275,9 @@ def make_plan(task: Task) -> Plan:
     left_out += [skipped(item.status, f"{item.status.why_out} on someone else's behalf") for item in windows.held]
     pending = [item for item in hosts if driver.is_pending(item, request) and item not in windows.held]
 
+    branch_change = read_branch_change(vcenter, pending, request, this_run, declared_clusters(task))
+    guests.refuse_stranding(branch_change)
+
     image_plan = ImagePlan()
     if images:
         image_plan = plan_images(vcenter.rest, images, pending, request, params["allow_other_changes"], patience)
@@ -264,7 +294,7 @@ def make_plan(task: Task) -> Plan:
         return driver.host_row(item, waits, change, request.releases.driver)
 
     def result(current: Sequence[Installed], done: Collection[str]) -> dict[str, Any]:
-        return hosts_result([row(item, done) for item in current], left_out)
+        return {**hosts_result([row(item, done) for item in current], left_out), **branch_change.result()}
 
     def confirm() -> dict[str, Any]:
         again = read_status(vcenter, [item.ref for item in hosts if item.ref.moid in windows.moids])
@@ -279,6 +309,7 @@ def make_plan(task: Task) -> Plan:
         warnings=[
             *driver_rollout.warnings(hosts, windows, request),
             *driver_change.daemons_left_behind(pending, request),
+            *guests.cautions(branch_change),
             *notes,
         ],
         confirm=confirm,
@@ -288,6 +319,7 @@ def make_plan(task: Task) -> Plan:
 def main() -> None:
     spec = host_write_spec(
         **journal_spec(),
+        **clusters_spec(),
         components={"type": "raw"},
         depots={"type": "raw"},
         vib_urls={"type": "raw"},

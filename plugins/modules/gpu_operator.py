@@ -70,9 +70,17 @@ options:
     type: str
   host_driver_version:
     description:
-      - The version of NVIDIA's driver on the ESXi hosts, in quotes. A guest driver from a newer branch is refused.
+      - The version of NVIDIA's driver on the ESXi hosts, in quotes.
+      - A guest driver is refused unless it is of the hosts' branch, of the one before, or of the previous long-term
+        branch under a long-term one.
       - By default what vCenter says, with O(supervisor.cluster), or else what the nodes last reported.
     type: raw
+  planned_host_drivers:
+    description:
+      - For check mode, the driver versions that an earlier task of the run would install, as
+        M(gpuops.vsphere.gpu_driver) returns them in C(planned_drivers). The guest driver is judged against these.
+    type: dict
+    version_added: 0.3.0
   mig:
     description: Divide passthrough GPUs that support MIG.
     type: dict
@@ -231,7 +239,7 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: V(namespace), V(cluster), or V(host_driver) for hosts whose driver is too old for the guest driver.
+      description: V(namespace), V(cluster), or V(host_driver) for hosts whose driver does not run the guest driver.
       type: str
     name:
       description: The name of what is missing.
@@ -265,7 +273,7 @@ from ..module_utils._operators.change import (
     upgrade_policy,
 )
 from ..module_utils._operators.gpu_operator import WantedOperator, wanted_operator
-from ..module_utils._operators.guest_driver import hosts_behind
+from ..module_utils._operators.guest_driver import unjudged, unmet_by_hosts
 from ..module_utils._operators.io import gpu_operator as objects
 from ..module_utils._operators.io.helm import Helm, helm_session
 from ..module_utils._operators.io.steps import (
@@ -355,7 +363,12 @@ def host_driver_unmet(task: Task, current: GpuStack, wanted: WantedOperator, val
     if guest is None:
         return []
     stated = {"the hosts": wanted.host_driver} if wanted.host_driver else {}
-    return hosts_behind(guest, stated or supervisor_host_drivers(task) or reported_host_drivers(current.nodes))
+    planned = wanted.planned_host_drivers if task.check_mode else {}
+    of_nodes = {f"the host of {node.name}": planned[node.name] for node in current.nodes if node.name in planned}
+    hosts = stated or supervisor_host_drivers(task, planned) or {**reported_host_drivers(current.nodes), **of_nodes}
+    for warning in unjudged(guest, hosts):
+        task.warn(warning)
+    return unmet_by_hosts(guest, hosts)
 
 
 def layout_steps(
@@ -401,6 +414,7 @@ def main() -> None:
         mode={"type": "str", "choices": ["vgpu", "passthrough"]},
         license_token={"type": "str", "no_log": True},
         host_driver_version={"type": "raw"},
+        planned_host_drivers={"type": "dict"},
         mig={"type": "dict", "options": mig},
         time_slicing={"type": "dict", "options": time_slicing},
     )

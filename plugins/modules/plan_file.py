@@ -38,6 +38,11 @@ options:
   allow_reboot:
     description: When the run ends, whether it was allowed to reboot hosts.
     type: raw
+  missing:
+    description: With O(state=finished), further missing permissions, each with C(options), C(task) and C(reason).
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""

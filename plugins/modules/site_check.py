@@ -42,6 +42,12 @@ variables:
   returned: success
   type: dict
   sample: {esxi_gpu_graphics: true, gpu_report_dest: false}
+with_absent_items:
+  description: Those of the lists of VM classes, namespaces and clusters that have an item with C(state) V(absent).
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.3.0
 check_mode:
   description:
     - Whether this task runs in check mode. Unlike the variable C(ansible_check_mode), it also follows the keyword

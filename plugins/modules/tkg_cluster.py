@@ -291,6 +291,12 @@ disruptions:
   type: list
   elements: str
   version_added: 0.3.0
+nodes_removed:
+  description: The names of the nodes that go with the cluster, as far as the Supervisor shows them.
+  returned: success, with O(state=absent)
+  type: list
+  elements: str
+  version_added: 0.3.0
 needs:
   description: The options that the change needs and the task lacks, such as C(allow_scale_in).
   returned: when the task fails for lack of them
@@ -393,7 +399,11 @@ def make_plan(task: Task) -> Plan:
     timeout = seconds if task.params["wait"] else None
     kube, no_namespace = open_supervisor(task, wanted.namespace)
     if not wanted.present:
-        return Plan(NO_CLUSTER, unmet=[]) if no_namespace else plan_absent(task, kube, wanted, timeout)
+        return (
+            Plan({**NO_CLUSTER, "nodes_removed": []}, unmet=[])
+            if no_namespace
+            else plan_absent(task, kube, wanted, timeout)
+        )
 
     api = api_of(kube, discover(kube), wanted, namespace_exists=not no_namespace)
     catalog = read_catalog(kube, api, wanted, namespace_exists=not no_namespace)
@@ -433,12 +443,14 @@ def make_plan(task: Task) -> Plan:
 def plan_absent(task: Task, kube: Kube, wanted: WantedCluster, timeout: int | None) -> Plan:
     api = api_of(kube, discover(kube), wanted, namespace_exists=True)
     observed = clusters.observe(kube, api, wanted)
-    steps = []
+    steps, names = [], []
     if observed and not is_terminating(observed.cluster):
         refuse_wrapped(observed.cluster, wanted)
         if task.check_mode:
             clusters.delete_cluster(kube, api, wanted, dry_run=True)
-        lines = deletion_lines(observed.cluster, wanted, clusters.read_nodes(kube, api, wanted, observed))
+        nodes = clusters.read_nodes(kube, api, wanted, observed)
+        names = [name for of_pool in nodes.values() for name in of_pool]
+        lines = deletion_lines(observed.cluster, wanted, nodes)
         steps = [Step(lines, lambda: clusters.delete_cluster(kube, api, wanted), disruptions=lines)]
 
     def confirm() -> Json:
@@ -446,7 +458,8 @@ def plan_absent(task: Task, kube: Kube, wanted: WantedCluster, timeout: int | No
         return {}
 
     before = diff_view(topology_of(observed.cluster) if observed else None)
-    return Plan(NO_CLUSTER, steps, before, {}, confirm, always_confirm=observed is not None, unmet=[])
+    result = {**NO_CLUSTER, "nodes_removed": names}
+    return Plan(result, steps, before, {}, confirm, always_confirm=observed is not None, unmet=[])
 
 
 def main() -> None:

@@ -133,7 +133,7 @@ def a_gpu_node_with_another_ubuntu(lab, cluster, undo):
     add(undo, cluster, Node("z-newer", gpu="vgpu", os_version="24.04"))
 
 
-@trips("guest.cuda", "kubeflow.cuda", "kubeflow.room", "kubeflow.plain_pool")
+@trips("guest.branch", "guest.cuda", "kubeflow.cuda", "kubeflow.room", "kubeflow.plain_pool")
 def an_old_driver_and_no_plain_node(lab, cluster, undo):
     before = cluster.api.get(POLICY)["spec"]["driver"]["version"]
     patch(undo, cluster.api, POLICY, *({"spec": {"driver": {"version": value}}} for value in ("470.82.01", before)))

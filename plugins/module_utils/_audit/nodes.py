@@ -9,15 +9,16 @@ from typing import NamedTuple
 from .._core.documents import dig, holds, name_of
 from .._core.errors import Unsupported
 from .._core.text import counted, folded, listing
+from .._gpu.branches import branch_of
 from .._kube.gpu_node import GpuNode, reported_host_drivers
 from .._operators.guest_driver import (
     LICENSED,
     NOT_NEEDED,
     UNLICENSED,
-    branch_of,
     cuda_caveat,
     cuda_problem,
-    hosts_behind,
+    mismatch,
+    unjudged,
 )
 from .._operators.health import operator_problems, sick_pods
 from .._operators.node_upgrades import FAILED as UPGRADE_FAILED
@@ -189,10 +190,13 @@ def _guest_branch(found: GpuCluster) -> Problem | None:
     if not guests:
         raise NotExamined(NOT_REVEALED, "Neither the ClusterPolicy nor a node shows the version of the guest driver.")
     hosts = _host_drivers(found)
-    if behind := hosts_behind(guests[-1], {name: it for name, it in hosts.items() if isinstance(it, str)}):
-        return Problem(behind[0].message.partition(" Use a guest")[0])
+    told = {name: it for name, it in hosts.items() if isinstance(it, str)}
+    if problems := [problem for guest in guests if (problem := mismatch(guest, told))]:
+        return Problem(" ".join(problems))
     for version in hosts.values():
         known(version)
+    if doubts := [doubt for guest in guests for doubt in unjudged(guest, told)]:
+        raise NotExamined(NOT_REVEALED, doubts[0])
     return None
 
 
@@ -301,7 +305,7 @@ RULES = (
     Rule(
         "guest.branch",
         ERROR,
-        "The vGPU guest driver is from no newer branch than the hosts' driver",
+        "The vGPU guest driver is from a branch that the hosts' driver supports",
         "Upgrade the hosts with esxi_gpu_driver, or give the operator a driver version of their branch.",
         _vgpu_clusters,
         _guest_branch,

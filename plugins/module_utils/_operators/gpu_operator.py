@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core.documents import Json, dig, leaves, merged
 from .._core.errors import InvalidInput, Unsupported
-from .._core.text import secret_text
+from .._core.text import quoted_text, secret_text
 from .credentials import Credential, license_credential, pull_credential
 from .driver_proxy import parse_proxy, with_variables
 from .guest_driver import parse_host_driver
@@ -43,6 +43,7 @@ class WantedOperator:
     driver: Mapping[str, str] = field(default_factory=dict)
     license_token: str | None = field(default=None, repr=False)
     host_driver: str | None = None
+    planned_host_drivers: Mapping[str, str] = field(default_factory=dict)
     mig: Mig = field(default_factory=Mig)
     time_slicing: TimeSlicing = field(default_factory=TimeSlicing)
     proxy: Mapping[str, str] = field(default_factory=dict)
@@ -64,6 +65,10 @@ def wanted_operator(params: Mapping[str, Any]) -> WantedOperator:
         driver=parse_driver(params.get("driver")),
         license_token=token and token.strip(),
         host_driver=parse_host_driver(params.get("host_driver_version")),
+        planned_host_drivers={
+            name: quoted_text(version, f"planned_host_drivers.{name}")
+            for name, version in (params.get("planned_host_drivers") or {}).items()
+        },
         mig=parse_mig(params.get("mig")),
         time_slicing=parse_time_slicing(params.get("time_slicing")),
         proxy=parse_proxy(params.get("proxy")),

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from .._core.errors import InvalidInput
 from .._core.plan import Unmet
 from .._core.text import listing, one_name, version_numbers
+from .._gpu.branches import branch_of, either, guests_of, supports, unknown_branch_warnings
 
 # The oldest driver that runs any CUDA of a major version.
 CUDA_FLOORS = {11: "450.80.02", 12: "525.60.13", 13: "580"}
@@ -40,12 +41,6 @@ VIRTUALIZATION_MODE = re.compile(r"^\s*Virtualization Mode\s*:\s*(.*\S)", re.MUL
 LICENSED, UNLICENSED, UNKNOWN, NOT_NEEDED = "licensed", "unlicensed", "unknown", "not_needed"
 
 
-def branch_of(version: str | None) -> int | None:
-    """None for a digest, or a tag that does not start with the driver's version."""
-    match = re.match(r"([0-9]{3})(?![0-9a-z])", version or "")
-    return int(match[1]) if match else None
-
-
 def parse_host_driver(value: object) -> str | None:
     version = None if value is None else one_name(value, "host_driver_version")
     if version and branch_of(version) is None:
@@ -53,19 +48,43 @@ def parse_host_driver(value: object) -> str | None:
     return version
 
 
-def hosts_behind(guest: str, hosts: Mapping[str, str]) -> list[Unmet]:
-    """`hosts` has the driver version of each. Within a branch, any guest runs on any host."""
-    branch = branch_of(guest)
-    older = {name: version for name, version in hosts.items() if branch and (branch_of(version) or branch) < branch}
-    if not older:
+def mismatch(guest: str, hosts: Mapping[str, str]) -> str | None:
+    """Why the guest driver would not run on some of `hosts`, which has the driver version of each."""
+    branch = branch_of(guest) or 0
+    unfit = {name: host for name, host in _branches(hosts).items() if branch and supports(host, branch) is False}
+    sentences = [
+        f"The guest driver {guest} is {how} the driver of "
+        f"{listing(f'{name} ({hosts[name]})' for name in names)}, so the vGPU would not load."
+        for how, names in (
+            ("from a newer branch than", [name for name, host in unfit.items() if host < branch]),
+            ("from too old a branch for", [name for name, host in unfit.items() if host > branch]),
+        )
+        if names
+    ]
+    return " ".join(sentences) or None
+
+
+def unmet_by_hosts(guest: str, hosts: Mapping[str, str]) -> list[Unmet]:
+    if (problem := mismatch(guest, hosts)) is None:
         return []
-    message = (
-        f"The guest driver {guest} is from a newer branch than the driver of "
-        f"{listing(f'{name} ({version})' for name, version in older.items())}, so the vGPU would not load. "
-        f"Use a guest driver of branch {min(branch_of(version) or 0 for version in older.values())}, or upgrade the "
-        "hosts first with gpu_driver. If they have been, say so with host_driver_version."
-    )
+    branches = sorted(set(_branches(hosts).values()))
+    fitting = [own for own in guests_of(branches[0]) if all(supports(host, own) is not False for host in branches)]
+    advice = f"Use a guest driver of branch {either(fitting)}" if fitting else "Bring the hosts to one branch"
+    if (branch_of(guest) or 0) > branches[0]:
+        advice += ", or upgrade the hosts first with gpu_driver"
+    message = f"{problem} {advice}. If the hosts have another driver, say so with host_driver_version."
     return [Unmet("host_driver", guest, message, "precondition")]
+
+
+def unjudged(guest: str, hosts: Mapping[str, str]) -> list[str]:
+    """A warning for each branch that the table would need, to tell whether the guest driver runs on these hosts."""
+    branch = branch_of(guest)
+    in_doubt = [host for host in _branches(hosts).values() if branch and supports(host, branch) is None]
+    return unknown_branch_warnings([*in_doubt, branch] if in_doubt else [])
+
+
+def _branches(hosts: Mapping[str, str]) -> dict[str, int]:
+    return {name: branch for name, version in hosts.items() if (branch := branch_of(version))}
 
 
 def parse_cuda_version(value: object) -> str | None:

@@ -11,9 +11,9 @@ from .._core.documents import Json, dig, merged
 from .._core.errors import InvalidInput
 from .._core.text import name_list, quoted_text, whole_number
 from .._core.timestamps import parse_time
+from .._gpu.branches import branch_of
 from .._kube.gpu_node import FINISHED_PHASES, GpuNode
 from .._kube.pods import PROBE_LABEL, evidence_parts, pod_trouble
-from .guest_driver import branch_of
 from .images import mirrored
 
 PASSED, FAILED, NOT_TESTED, EXCLUDED = "passed", "failed", "not_tested", "excluded"

@@ -10,9 +10,10 @@ from .._core.documents import Json, dig
 from .._core.errors import PreconditionFailed, TaskFailed, Unsupported
 from .._core.plan import Unmet
 from .._core.text import counted, dns_label, listing, name_list, whole_number
+from .._gpu.branches import branch_of
 from .._kube.gpu_node import GpuNode
 from .gpu_operator import installed_mode
-from .guest_driver import LICENSED, NOT_NEEDED, branch_of, cuda_caveat, cuda_problem, parse_cuda_version
+from .guest_driver import LICENSED, NOT_NEEDED, cuda_caveat, cuda_problem, parse_cuda_version
 from .health import OperatorState, operator_problems
 from .images import parse_registry
 from .node_upgrades import FAILED as UPGRADE_FAILED

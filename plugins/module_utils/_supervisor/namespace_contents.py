@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .._core.text import counted, listing, natural_key
@@ -31,6 +31,11 @@ class Contents:
         claims = None if self.volumes is None else [volume.claim for volume in self.volumes]
         parts = [_amount(vms, "VM"), _amount(claims, "volume"), "its vSphere Pods" if self.has_pods else ""]
         return " and ".join(filter(None, parts))
+
+    def without_cluster(self, nodes: Collection[str]) -> Contents:
+        """A forecast. vCenter does not tell whose the volumes and pods are, so only the deletion can judge them."""
+        vms = self.vms and {key: name for key, name in self.vms.items() if name not in nodes}
+        return replace(self, vms=vms, volumes=self.volumes and (), has_pods=False)
 
     def users_of_class(self, vms_of_class: Collection[str]) -> str:
         if self.vms is None:

@@ -220,10 +220,14 @@ def describe_creation(library: Library) -> str:
     return f"{library.name}: create, subscribed to {settings(library)['subscription_url']}"
 
 
+def _shown_setting(value: object) -> str:
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value) or "none"
+
+
 def describe_edit(current: Library, wanted: Library) -> list[str]:
     old, new = settings(current), settings(wanted)
     lines = [
-        f"{current.name}: set {key} to {str(value).lower() if isinstance(value, bool) else value}"
+        f"{current.name}: {key} {_shown_setting(old[key])} -> {_shown_setting(value)}"
         for key, value in new.items()
         if old[key] != value
     ]

@@ -228,7 +228,7 @@ def _pool_edits(before: Pool, after: Pool) -> Iterator[Edit]:
         ("max_unavailable", before.max_unavailable, after.max_unavailable),
     ):
         if was != limit:
-            yield Edit(f"set {option} of pool {after.name} to {limit}")
+            yield Edit(f"change {option} of pool {after.name} from {'the default' if was is None else was} to {limit}")
     old, new = node_settings(before), node_settings(after)
     for what in old:
         if old[what] != new[what]:

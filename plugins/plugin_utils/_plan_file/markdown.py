@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from ...module_utils._core.text import counted
+from ...module_utils._gpu.branches import branch_of, either, guests_of
 from .run import Row, Run
 
 STOPPING = "VMs and nodes that stop"
@@ -61,6 +62,13 @@ def _outages(run: Run) -> Iterator[str]:
         if vms := run.hosts.get(key):
             yield f"### {title}"
             yield _table(["VM", "Host", "Kubernetes cluster"], map(_vm_cells, vms))
+    if unseen := run.hosts.get("unseen_guests"):
+        yield "### vGPU VMs whose guest driver is not known"
+        yield "The host driver changes its branch. A vGPU does not load if its guest driver does not fit the new one."
+        rows = [
+            [code(vm["name"]), code(vm["host"]), either(guests_of(branch_of(vm["host_driver"]) or 0))] for vm in unseen
+        ]
+        yield _table(["VM", "Host", "Guest branches that fit"], rows)
     if disrupting := [task for task in run.tasks if task["disruptions"]]:
         yield "### Changes that stop nodes or pods"
         yield _bullets(line for task in disrupting for line in task["disruptions"])

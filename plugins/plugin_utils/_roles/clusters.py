@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ansible import constants
 
 from ...module_utils._core.errors import InvalidInput
-from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS, listing, near_names, one_name
+from ...module_utils._core.text import FALSE_WORDS, TRUE_WORDS, as_list, listing, near_names, one_name
 from ...module_utils._tkg_standalone.cluster import PLATFORMS
 from .common import Options, fingerprint, given, mapping, mappings, scope_of
 from .gpu_stack import network_options
@@ -21,6 +21,7 @@ SCOPE_ALIASES = {"cluster_name": "cluster", "datacenter_name": "datacenter"}
 STACK_MODULES = ("network_operator", "operator", "validation")
 # What tells a cluster from any other, on a Supervisor or on standalone TKG.
 IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluster", "config_file", "config")
+DELETING = (*IDENTIFYING, "timeout")
 
 
 def tkg_clusters(inputs: Mapping[str, Any], check_slots: object = "fail", host: str = "localhost") -> list[Options]:
@@ -31,8 +32,7 @@ def tkg_clusters(inputs: Mapping[str, Any], check_slots: object = "fail", host: 
         where = f"{variable}[{index}]"
         item["name"] = one_name(item.get("name"), f"{where}.name")
         platform = platform_of(item, where)
-        if item.get("state") not in (None, "present"):
-            raise InvalidInput(f"{where} cannot have state absent. The playbook delete_cluster deletes a cluster.")
+        is_absent = _is_absent(item, bool(inputs.get("may_be_absent")), where)
         item.pop("platform", None)
         network, operator, validation = (item.pop(key, None) for key in STACK_MODULES)
         if platform == SUPERVISOR:
@@ -43,8 +43,33 @@ def tkg_clusters(inputs: Mapping[str, Any], check_slots: object = "fail", host: 
         if key in clusters:
             raise InvalidInput(f"{variable} declares '{item['name']}' twice.")
         stack = {**_stack(connection, network, operator, validation, where), "name": item["name"]}
-        clusters[key] = {**calls, "name": item["name"], "platform": platform, "check_slots": mode, "stack": stack}
-    return list(clusters.values())
+        clusters[key] = {
+            **calls,
+            "name": item["name"],
+            "platform": platform,
+            "path": "/".join(key),
+            "check_slots": mode,
+            "stack": stack,
+            "is_absent": is_absent,
+            "deletion": {**given({name: calls["cluster"].get(name) for name in DELETING}), "state": "absent"},
+        }
+    listed = list(clusters.values())
+    confirmed = _confirmed(listed, inputs.get("confirmed")) if any(item["is_absent"] for item in listed) else []
+    return [{**item, "is_confirmed": item["path"] in confirmed} for item in listed]
+
+
+def _is_absent(item: Options, may_be_absent: bool, where: str) -> bool:
+    if item.get("state") not in (None, "present", "absent"):
+        raise InvalidInput(f"{where}.state must be present or absent, not {item['state']!r}.")
+    if item.get("state") == "absent" and not may_be_absent:
+        raise InvalidInput(f"{where} has state absent, which only the playbooks site and delete_cluster act on.")
+    return item.get("state") == "absent"
+
+
+def _confirmed(clusters: Sequence[Options], confirmed: object) -> list[str]:
+    """`confirmed` is a list, or names with commas between them."""
+    names = [name for item in as_list(confirmed or []) for name in str(item).split(",") if name.strip()]
+    return [_confirmed_cluster(clusters, name)["path"] for name in names]
 
 
 def platform_of(item: Mapping[str, Any], where: str) -> str:
@@ -107,29 +132,25 @@ def slot_check_target(supervisor: Mapping[str, Any], namespace: str) -> Options:
 
 def cluster_to_delete(inputs: Mapping[str, Any], confirmed: object) -> Options:
     """`confirmed` is the name. Where that is declared twice, it is namespace/name or platform/namespace/name."""
-    clusters = tkg_clusters(inputs)
+    clusters = tkg_clusters({**inputs, "may_be_absent": True, "confirmed": None})
     if confirmed in (None, ""):
         raise InvalidInput(
             "Say which cluster to delete, with -e tkg_gpu_cluster_confirm_delete=NAME. "
             f"Declared: {listing(item['name'] for item in clusters) or 'none'}."
         )
+    return dict(_confirmed_cluster(clusters, confirmed)["deletion"])
+
+
+def _confirmed_cluster(clusters: Sequence[Options], confirmed: object) -> Options:
     wanted = one_name(confirmed, "tkg_gpu_cluster_confirm_delete")
-    matches = [item for item in clusters if f"/{_path(item)}".endswith(f"/{wanted}")]
+    matches = [item for item in clusters if f"/{item['path']}".endswith(f"/{wanted}")]
     if not matches:
         hint = near_names(wanted, (item["name"] for item in clusters))
         raise InvalidInput(f"tkg_gpu_cluster_clusters declares no cluster '{wanted}', so nothing is deleted.{hint}")
     if len(matches) > 1:
-        paths = listing(map(_path, matches))
+        paths = listing(item["path"] for item in matches)
         raise InvalidInput(f"More than one cluster is named '{wanted}'. Confirm one of: {paths}.")
-    options = matches[0]["cluster"]
-    return {
-        **given({key: options.get(key) for key in (*IDENTIFYING, "timeout")}),
-        "state": "absent",
-    }
-
-
-def _path(calls: Mapping[str, Any]) -> str:
-    return f"{calls['platform']}/{calls['namespace']}/{calls['name']}"
+    return matches[0]
 
 
 def operator_clusters(inputs: Mapping[str, Any]) -> list[Options]:

@@ -87,6 +87,8 @@ def _declared_clusters(site: Mapping[str, Any], further: list[Options]) -> Itera
     without_file: dict[str, Options] = {}
     variable = "tkg_gpu_cluster_clusters"
     for index, item in enumerate(mappings(site.get(variable), variable)):
+        if item.get("state") == "absent":
+            continue
         place = _created_place(item, f"{variable}[{index}]")
         if item.get("kubeconfig_dest"):
             by_file[_absolute(item["kubeconfig_dest"])] = place

@@ -33,12 +33,7 @@ def unexplained(stages: Mapping[str, Any]) -> list[str]:
         and not (item["kind"] == "vgpu" and hosts.get("prepares_vgpu"))
     ]
     gpus = {("gpu", item["name"]) for item in classes.get("vm_classes", ()) if has_gpu(item)}
-    still_unmet = [
-        item
-        for item in clusters.get("unmet", ())
-        if (item["kind"], item["name"]) not in gpus
-        and not (item["kind"] == "host_driver" and hosts.get("changes_driver"))
-    ]
+    still_unmet = [item for item in clusters.get("unmet", ()) if (item["kind"], item["name"]) not in gpus]
     clusters = {**clusters, "unmet": still_unmet}
     return list(dict.fromkeys(messages + _unexplained_for_clusters(clusters, namespaces.get("namespaces", ()))))
 
@@ -96,6 +91,8 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
         what = "Would be started" if check_mode else "Started"
         lines.append(f"{what} after an interrupted run: {named_vms(hosts['vms_resumed'])}.")
     lines += hosts_left(hosts)
+    if unseen := hosts.get("unseen_guests"):
+        lines.append(f"vGPU VMs whose guest driver is not known, and has to fit the new hosts: {named_vms(unseen)}.")
     lines += [
         f"Cluster {item['namespace']}/{item['name']} runs {item['version']} and is ready at {item['endpoint']}."
         for item in clusters.get("clusters", ())

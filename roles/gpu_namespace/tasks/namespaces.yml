@@ -13,7 +13,7 @@
   vars:
     __gpuops_options:
       - "{{ __gpu_namespace_scope }}"
-      - items: "{{ gpu_namespace_namespaces or [] }}"
+      - items: "{{ (gpu_namespace_namespaces or []) | reject('in', __gpu_namespace_absent) | list }}"
   register: __gpu_namespace_declared
 
 - name: Note the result

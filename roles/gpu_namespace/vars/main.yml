@@ -10,3 +10,7 @@ __gpu_namespace_verifies: >-
 __gpu_namespace_login_keys: [
   hostname, port, username, user, admin, password, pass, pwd, validate_certs, ca_path, proxy_host, proxy_port,
   datacenter, datacenter_name, cluster, cluster_name]
+# The playbook site leaves these to remove.yml.
+__gpu_namespace_absent: >-
+  {{ (gpu_namespace_namespaces or []) | selectattr('state', 'defined') | selectattr('state', '==', 'absent') | list
+  if __gpuops_in_site | default(false) else [] }}

@@ -14,6 +14,7 @@
 
 - name: Install the NVIDIA GPU Operator on {{ __gpuops_stack.name }}
   gpuops.vsphere.gpu_operator:
+    planned_host_drivers: "{{ esxi_gpu_result.planned_drivers | default({}) }}"
   vars:
     __gpuops_options: "{{ __gpuops_stack.operator }}"
   when: __gpuops_stack.operator is not none

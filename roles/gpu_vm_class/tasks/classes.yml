@@ -5,7 +5,7 @@
     __gpuops_options:
       - datacenter: "{{ gpu_vm_class_datacenter }}"
         cluster: "{{ gpu_vm_class_cluster }}"
-        items: "{{ gpu_vm_class_classes or [] }}"
+        items: "{{ (gpu_vm_class_classes or []) | reject('in', __gpu_vm_class_absent) | list }}"
   register: __gpu_vm_class_declared
 
 - name: Note the result

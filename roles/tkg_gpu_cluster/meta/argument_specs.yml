@@ -24,6 +24,7 @@ argument_specs:
           Supervisor. One of fail, warn and skip. A figure that is not known only warns.
         type: raw
       tkg_gpu_cluster_confirm_delete:
-        description: 'The one declared cluster that the playbook delete_cluster deletes: its name,
-          namespace/name or platform/namespace/name. Nothing else reads it.'
+        description: 'The cluster that may be deleted: its name, namespace/name or platform/namespace/name.
+          The playbook delete_cluster deletes that one. The playbook site takes a list, and deletes those of them
+          that have state absent.'
         type: raw

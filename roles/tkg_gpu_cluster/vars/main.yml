@@ -3,10 +3,15 @@ __tkg_gpu_cluster_inputs:
   datacenter: "{{ tkg_gpu_cluster_datacenter }}"
   cluster: "{{ tkg_gpu_cluster_cluster }}"
   items: "{{ tkg_gpu_cluster_clusters }}"
+  may_be_absent: "{{ __gpuops_in_site | default(false) }}"
+  confirmed: "{{ tkg_gpu_cluster_confirm_delete }}"
 # The checked clusters, each with the options of every module that works on it.
-__tkg_gpu_cluster_declared: >-
+__tkg_gpu_cluster_listed: >-
   {{ __tkg_gpu_cluster_inputs
   | gpuops.vsphere.role_logic('clusters.tkg_clusters', tkg_gpu_cluster_check_slots, inventory_hostname) }}
+__tkg_gpu_cluster_declared: "{{ __tkg_gpu_cluster_listed | rejectattr('is_absent') | list }}"
+__tkg_gpu_cluster_absent: "{{ __tkg_gpu_cluster_listed | selectattr('is_absent') | list }}"
+__tkg_gpu_cluster_retiring: "{{ __tkg_gpu_cluster_absent[tkg_gpu_cluster_position] }}"
 __tkg_gpu_cluster_current: "{{ __tkg_gpu_cluster_declared[__tkg_gpu_cluster_index] }}"
 
 # ansible_check_mode does not know of the keyword check_mode.

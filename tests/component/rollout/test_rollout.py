@@ -132,7 +132,10 @@ def test_driver_graphics_and_passthrough_share_their_reboots(start_vcenter, meth
     site = drivers.fleet(method, count=2, driver=None, esx1=bare, esx2=bare)
     vcenter = start_vcenter(site, first_driver_resets_graphics=resets_graphics)
     driver = {key: value for key, value in drivers.DECLARED[method].items() if key != "cluster"}
-    assert run_rollout(**DECLARED, cluster="GPU", driver=driver)["changes_driver"]
+    assert run_rollout(**DECLARED, cluster="GPU", driver=driver)["planned_drivers"] == {
+        "esx1": "550.54.10",
+        "esx2": "550.54.10",
+    }
     assert (vcenter.reboots, vcenter.peak_hosts_out("GPU")) == ({"esx1": reboots, "esx2": reboots}, 1)
     for esx in vcenter.state.hosts:
         assert (esx.available, esx.driver, esx.gpus[0].active_graphics_type) == (True, drivers.NEW, "sharedDirect")

@@ -29,7 +29,7 @@ def operator(chart_repository):
     return {
         "chart_repository": chart_repository.url,
         "mode": "vgpu",
-        "driver": {"repository": "nvcr.io/nvidia/vgpu", "image": "vgpu-guest-driver-5", "version": "550.54.15"},
+        "driver": {"repository": "nvcr.io/nvidia/vgpu", "image": "vgpu-guest-driver-5", "version": "580.65.06"},
         "license_token": "LICENCE-MARKER-97",
         "registry_username": "$oauthtoken",
         "registry_password": "NGC-MARKER-12",

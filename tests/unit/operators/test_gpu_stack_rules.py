@@ -14,9 +14,9 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.gpu_oper
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.guest_driver import (
     cuda_caveat,
     cuda_problem,
-    hosts_behind,
     license_state,
     parse_cuda_version,
+    unmet_by_hosts,
 )
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.helm_release import Chart, Release
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.installation import (
@@ -142,10 +142,10 @@ def test_only_an_idle_whole_gpu_is_divided_without_leave():
 
 @pytest.mark.parametrize(
     ("guest", "is_refused"),
-    [("580.95.05", False), ("570.86.15", False), ("595.58.03-grid", True), ("sha256:99", False)],
+    [("580.95.05", False), ("570.86.15", True), ("595.58.03-grid", True), ("sha256:99", False)],
 )
 def test_branches_are_compared_and_not_versions(guest, is_refused):
-    assert bool(hosts_behind(guest, {"esx01": "580.65.05", "esx02": "595.58.02"})) is is_refused
+    assert bool(unmet_by_hosts(guest, {"esx01": "580.65.05", "esx02": "595.58.02"})) is is_refused
 
 
 @pytest.mark.parametrize(

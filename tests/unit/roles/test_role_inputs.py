@@ -61,7 +61,6 @@ def test_a_list_of_declarations_is_checked(items, words):
             "15b3:101d (rdma)",
             {"changes": ["x"], "passthrough_devices": [{"device": "15b3:101d", "label": "rdma"}]},
         ),
-        ("clusters", "host_driver", "595.45.04", {"changes_driver": True}),
     ],
 )
 def test_site_accepts_a_missing_prerequisite_only_if_the_host_stage_brings_it(stage, kind, name, hosts):

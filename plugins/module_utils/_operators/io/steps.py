@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -171,7 +171,7 @@ def require_kept(left: list[str]) -> None:
         raise TaskFailed(f"The cluster accepted the change but did not keep it. Still to do: {'; '.join(left)}.")
 
 
-def supervisor_host_drivers(task: Task) -> dict[str, str]:
+def supervisor_host_drivers(task: Task, planned: Mapping[str, str]) -> dict[str, str]:
     """The driver of each vGPU host under the Supervisor, as far as vCenter tells this account."""
     settings = task.params["supervisor"]
     if settings is None or settings["cluster"] is None:
@@ -181,7 +181,7 @@ def supervisor_host_drivers(task: Task) -> dict[str, str]:
 
     scope = parse_scope(settings)
     try:
-        return read_vgpu_drivers(vcenter_connection(settings, lambda warning: None), scope)
+        return read_vgpu_drivers(vcenter_connection(settings, lambda warning: None), scope, planned)
     except GpuopsError as error:
         task.warn(f"The guest driver was not compared with the hosts' driver: {error.message}")
         return {}
