@@ -28,7 +28,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.query
 options:
   pending:
-    description: The hosts in scope that need a reboot, by name or MOID.
+    description: The hosts in scope that have to go through maintenance mode, by name or MOID.
     type: raw
   max_unavailable:
     description: The most hosts of one cluster that may be out at once, counting those that are out already.
@@ -57,6 +57,14 @@ options:
       stun_time_limit:
         description: The seconds of stun time that DRS will tolerate.
         type: int
+  assume_hosts:
+    description:
+      - The C(hosts) of the results of M(gpuops.vsphere.gpu_driver), M(gpuops.vsphere.gpu_passthrough) and
+        M(gpuops.vsphere.gpu_graphics), which tell what the run makes of each host.
+      - The task then also fails if running VMs would have nowhere to run afterwards.
+    type: list
+    elements: dict
+    version_added: 0.3.0
   timeout:
     description: Seconds to wait for a host that an interrupted run left rebooting.
     type: int
@@ -160,6 +168,7 @@ from ..module_utils._rollout.io.evacuation import check_batches
 from ..module_utils._rollout.io.maintenance import naming_vms_off, read_peers, read_status
 from ..module_utils._rollout.io.pinned_vms import read_moves, read_vms_off
 from ..module_utils._rollout.maintenance import HostStatus, doubt, refuse_live_jobs, why_foreign
+from ..module_utils._rollout.outlook import parse_outlook
 from ..module_utils._rollout.reboot import require_rebootable
 from ..module_utils._rollout.resync import VSAN_MODES
 from ..module_utils._vcenter.host import skipped
@@ -173,6 +182,7 @@ def make_plan(task: Task) -> Plan:
     names = name_list(task.params["pending"], "pending")
     limit = whole_number(task.params["max_unavailable"], "max_unavailable", 1)
     timeout = whole_number(task.params["timeout"], "timeout", 1)
+    outlook = parse_outlook(task.params["assume_hosts"])
     vcenter = open_vcenter(task)
     refs = vcenter.inventory.hosts(scope)
     pending = {host.moid for host in vcenter.inventory.hosts(replace(scope, hosts=names))} if names else set()
@@ -199,6 +209,7 @@ def make_plan(task: Task) -> Plan:
             assume,
             task.params["vsan_mode"],
             is_node=drains.is_node,
+            outlook=outlook,
         )
         stopping = [(host.ref, vm) for host in going for vm in takedown.stop[host.moid]]
         drains.check(stopping)
@@ -238,6 +249,7 @@ def main() -> None:
                 "stun_time_limit": {"type": "int"},
             },
         },
+        assume_hosts={"type": "list", "elements": "dict"},
         vsan_mode={"type": "str", "choices": list(VSAN_MODES)},
         max_unavailable={"type": "int", "default": 1},
         timeout={"type": "int", "default": 1800},

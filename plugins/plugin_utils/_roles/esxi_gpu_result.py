@@ -19,9 +19,13 @@ def batches(plans: Sequence[Row], configured: Sequence[Row]) -> list[Options]:
     rows = _all(configured, "hosts")
     pending = {row["moid"] for row in rows if row["reboot_required"]}
     installs = {row["moid"]: row["change"] for row in rows if row.get("change")}
+    deferred: dict[str, list[str]] = {}
+    for row in (row for row in rows if row.get("deferred")):
+        deferred.setdefault(row["moid"], []).extend(row["deferred"])
 
     def batch(plan: Row, hosts: Sequence[Row], reboots: bool) -> Options:
         names, moids = [host["name"] for host in hosts], [host["moid"] for host in hosts]
+        in_use = [host for host in hosts if reboots and host["moid"] in deferred]
         facts = {
             "names": names,
             "moids": moids,
@@ -33,6 +37,10 @@ def batches(plans: Sequence[Row], configured: Sequence[Row]) -> list[Options]:
             },
             # A host that an interrupted run has rebooted already is only checked and returned to service.
             "rebooted": [host["name"] for host in hosts if reboots and host["moid"] in pending],
+            "deferred": [host["moid"] for host in in_use],
+            "device_changes": {host["name"]: deferred[host["moid"]] for host in in_use},
+            # Whether such a change needs a reboot shows only once it is made.
+            "may_be_spared": [host["name"] for host in in_use if host["moid"] not in installs],
             "installs": [installs[moid] for moid in moids if reboots and moid in installs],
             **{
                 key: [vm for vm in plan[key] if vm["host_moid"] in moids]
@@ -63,7 +71,8 @@ def outcome(
     skipped = {
         row["moid"]: row for row in _all(configured, "hosts_skipped") + held if row["reason"] not in NOT_CONCERNED
     }
-    waiting = {row["moid"] for row in [*(row for row in rows if row["reboot_required"]), *_all(found, "interrupted")]}
+    unfinished = [row for row in rows if row["reboot_required"] or row.get("deferred")]
+    waiting = {row["moid"] for row in [*unfinished, *_all(found, "interrupted")]}
     back = set(_all(through, "moids"))
     still_waiting = waiting - back - {row["moid"] for row in held}
     devices = _all(rows, "devices")
@@ -138,11 +147,15 @@ def _all(results: Iterable[Row], key: str) -> list[Any]:
 def _lines(batch: Row) -> list[str]:
     to_start = [vm for vm in (*batch["outages"], *batch["vms_off"]) if not vm["supervisor_managed"]]
     drained = {*batch["drained"], *(vm["host"] for vm in batch["outages"] if vm.get("drained"))}
-    steps = {True: "maintenance mode, reboot, back in service", False: "finish an interrupted run"}
+    steps = {
+        **dict.fromkeys(batch["device_changes"], "maintenance mode, back in service"),
+        **dict.fromkeys(batch["rebooted"], "maintenance mode, reboot, back in service"),
+    }
     return [
         *(vm["change"] for vm in batch["outages"]),
+        *(line for lines in batch["device_changes"].values() for line in lines),
         *batch["installs"],
-        *(f"{name}: {steps[name in batch['rebooted']]}" for name in batch["names"]),
+        *(f"{name}: {steps.get(name, 'finish an interrupted run')}" for name in batch["names"]),
         *(f"{vm['host']}: start {vm['name']}" for vm in to_start),
         *(return_line(name) for name in batch["names"] if name in drained),
     ]

@@ -21,6 +21,10 @@
       when: __esxi_gpu_batch.reboots
       register: __esxi_gpu_entered
 
+    - name: Change the devices that were in use on {{ __esxi_gpu_batch.label }}
+      ansible.builtin.include_tasks: deferred.yml
+      when: __esxi_gpu_batch.deferred | length > 0
+
     - name: Install NVIDIA's driver on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.gpu_driver:
         esxi_hostname: "{{ __esxi_gpu_batch.moids | select('in', esxi_gpu_group.hosts) | list }}"
@@ -43,7 +47,7 @@
       loop_control: *each_group
       when: __esxi_gpu_batch.moids | intersect(esxi_gpu_group.hosts) | length > 0
 
-    - name: Reboot, and prove that the GPUs are back on {{ __esxi_gpu_batch.label }}
+    - name: Reboot if needed, and prove that the GPUs are back on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.host_reboot:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         purpose: rollout
@@ -67,9 +71,9 @@
       vars:
         __esxi_gpu_happened:
           outages: "{{ __esxi_gpu_entered.outages | default([]) }}"
-          # gpu_driver may have made the planned reboot, and host_reboot one that was not planned.
+          # gpu_driver may have made the planned reboot, and host_reboot one that was not planned, or none.
           rebooted: >-
-            {{ __esxi_gpu_batch.rebooted
+            {{ __esxi_gpu_batch.rebooted | reject('in', __esxi_gpu_batch.may_be_spared) | list
             + __esxi_gpu_rebooted.hosts | default([]) | selectattr('rebooted') | map(attribute='name') | list }}
 
   rescue:

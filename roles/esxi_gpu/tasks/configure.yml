@@ -1,5 +1,5 @@
 ---
-# Nothing here disrupts a host: what cannot take effect at once stays pending.
+# Nothing here disrupts a host: what cannot take effect at once stays pending, and a device in use is deferred.
 # A group's options are the user's, such as esxi_gpu_graphics with the overrides of its hosts.
 - name: Let vGPU VMs move between hosts
   gpuops.vsphere.vgpu_migration:
@@ -42,9 +42,10 @@
   loop_control: *each_group
   register: __esxi_gpu_graphics_set
 
-- name: Check that every host that needs a reboot can be evacuated, and plan the order
+- name: Check that every host that has to go down can be evacuated, and plan the order
   gpuops.vsphere.host_rollout_info:
-    pending: "{{ __esxi_gpu_to_reboot }}"
+    pending: "{{ __esxi_gpu_to_take_down }}"
+    assume_hosts: "{{ __esxi_gpu_rows }}"
     max_unavailable: "{{ esxi_gpu_rollout.max_unavailable }}"
     pinned_vms: "{{ esxi_gpu_rollout.pinned_vms }}"
     assume_vgpu_migration: "{{ esxi_gpu_rollout.vgpu_migration }}"
@@ -52,12 +53,16 @@
     timeout: "{{ esxi_gpu_rollout.reboot_timeout }}"
   vars:
     __gpuops_options: "{{ esxi_gpu_rollout.search | combine({'vsan_mode': esxi_gpu_rollout.vsan_mode}) }}"
-    __esxi_gpu_to_reboot: >-
+    __esxi_gpu_rows: >-
       {{ __esxi_gpu_configured | map(attribute='hosts', default=[]) | flatten
-      | selectattr('reboot_required') | map(attribute='moid') | list | intersect(esxi_gpu_rollout.hosts) }}
+      | selectattr('moid', 'in', esxi_gpu_rollout.hosts) | list }}
+    __esxi_gpu_to_take_down: >-
+      {{ (__esxi_gpu_rows | selectattr('reboot_required') | list
+      + __esxi_gpu_rows | selectattr('deferred', 'defined') | selectattr('deferred') | list)
+      | map(attribute='moid') | list }}
   loop: "{{ __esxi_gpu_groups.rollouts | selectattr('allow_reboot') | list }}"
   loop_control:
     loop_var: esxi_gpu_rollout
     label: "{{ esxi_gpu_rollout.label }}"
-  when: esxi_gpu_rollout.interrupted or __esxi_gpu_to_reboot | length > 0
+  when: esxi_gpu_rollout.interrupted or __esxi_gpu_to_take_down | length > 0
   register: __esxi_gpu_plans
