@@ -9,6 +9,7 @@ action_groups:
     - gpu_audit
     - gpu_capacity_report
     - gpu_driver
+    - gpu_export
     - gpu_graphics
     - gpu_info
     - gpu_passthrough
@@ -54,6 +55,8 @@ plugin_routing:
     gpu_capacity_report:
       action_plugin: gpuops.vsphere.vcenter_info
     gpu_driver:
+      action_plugin: gpuops.vsphere.vcenter_info
+    gpu_export:
       action_plugin: gpuops.vsphere.vcenter_info
     gpu_graphics:
       action_plugin: gpuops.vsphere.vcenter_info

@@ -40,7 +40,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     resized = any(getattr(options, name) != parser.get_default(name) for name in ("hosts", "latency"))
     if options.write and (resized or set(options.only) not in (set(PARTS), set(whole_runs.PARTS))):
         parser.error(
-            "--write replaces every figure, or with --only site inventory pool those of whole runs, "
+            "--write replaces every figure, or with --only site inventory pool export those of whole runs, "
             "so it cannot go with other parts, --hosts or --latency"
         )
     options.peers = None

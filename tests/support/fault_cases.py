@@ -50,6 +50,7 @@ VCENTER_CASES = [
     Case("dpp", BARE, PROFILE, title="create"),
     Case("dpp", BARE, {"name": "L4 4Q", "state": "absent"}, [("dpp", PROFILE)], title="delete"),
     Case("gpu_audit", ONE_VM, {"dest": FOLDER, "formats": "json"}),
+    Case("gpu_export", ONE_VM, {"dest": FOLDER}),
     # A refused query for one host would only cost that host's rows.
     Case("gpu_capacity_report", ONE_VM, {"dest": FOLDER, "formats": "json", "per_host": False}),
     *(

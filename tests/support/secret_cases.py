@@ -256,6 +256,7 @@ PLAYBOOKS = [
         gpu_report_dest="reports",
         gpu_report_formats=["html", "json", "csv", "prometheus"],
     ),
+    _playbook("export", gpuops_vcenter_password=_breakable("variable"), gpuops_export_dest="estate"),
     _playbook(
         "delete_cluster",
         tkg_gpu_cluster_clusters=[{**CLUSTER, "wait": False}],
