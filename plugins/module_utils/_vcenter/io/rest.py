@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -45,6 +46,7 @@ class Rest:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._token: str | None = None
+        self._logging_in = threading.Lock()
         self._kept = KeptOpen()
         # As `Soap.accepted`.
         self.accepted: set[str] = set()
@@ -76,23 +78,28 @@ class Rest:
         self._kept.close()
 
     def _send(self, method: str, path: str, body: Any = None, is_write: bool = False) -> Reply:
-        def attempt() -> Reply:
-            self._token = self._token or retrying(self._log_in)
+        def attempt(token: str) -> Reply:
             return send(
                 self._connection,
                 method,
                 f"/api{path}",
-                headers={SESSION_HEADER: self._token, "Content-Type": "application/json"},
+                headers={SESSION_HEADER: token, "Content-Type": "application/json"},
                 body=None if body is None else json.dumps(body).encode(),
                 is_write=is_write,
                 kept=self._kept,
             )
 
-        reply = attempt()
-        if reply.status == 401:
-            self._token = None
-            reply = attempt()
-        return reply
+        token = self._session()
+        reply = attempt(token)
+        return attempt(self._session(expired=token)) if reply.status == 401 else reply
+
+    def _session(self, expired: str | None = None) -> str:
+        """Calls in parallel share one login, since a second one would never be logged out."""
+        with self._logging_in:
+            if self._token == expired:
+                self._token = None
+            self._token = self._token or retrying(self._log_in)
+            return self._token
 
     def _log_in(self) -> str:
         headers = basic_authorization(self._connection)
