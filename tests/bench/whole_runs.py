@@ -9,6 +9,7 @@ from typing import Any
 
 from .cases import PLAYBOOK, TARGET_LATENCY_MS
 from .comparison import median
+from .export import export
 from .fleets import CLUSTER, GPUS, PROFILES, pool_fleet, ready_fleet, site_fleet, site_lists
 from .measuring import BenchFailed, Client, LabProcess, Run, progress
 from .tables import table, verdict
@@ -111,4 +112,4 @@ def _growth(each: float, smallest: float) -> list[str]:
     return [f"{each * 1000:.0f} ms", target if smallest else ""]
 
 
-PARTS = {"site": site, "inventory": inventory, "pool": pool}
+PARTS = {"site": site, "inventory": inventory, "pool": pool, "export": export}

@@ -28,7 +28,9 @@ def variables_of(questions):
 
 def test_every_playbook_has_a_wrapper_a_template_and_a_survey_that_fit(awx):
     templates = awx.all("job_templates")
-    assert sorted(item["playbook"] for item in templates) == sorted(path.name for path in ROOT.glob("playbooks/*.yml"))
+    # The export's whole result is two files, which AWX would discard with the job's folder.
+    jobs = sorted(path.name for path in ROOT.glob("playbooks/*.yml") if path.stem != "export")
+    assert sorted(item["playbook"] for item in templates) == jobs
     public = {
         name
         for path in ROOT.glob("roles/*/meta/argument_specs.yml")

@@ -39,3 +39,4 @@ def test_the_whole_runs_do_their_work_on_small_fleets():
     assert "\n| 2 | 3 | 2 | " in whole_runs.site(2, [(3, 2)])
     assert "\n| 2 | " in whole_runs.inventory([2])
     assert "\n| 3 | 1 | " in whole_runs.pool([3])
+    assert "| `export` | 2 | 5 | " in whole_runs.export(2, 5)

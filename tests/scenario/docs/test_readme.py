@@ -17,7 +17,7 @@ def commands_with(word):
     return [shlex.split(line, comments=True) for line in lines]
 
 
-def test_the_first_playbook_and_the_first_look_at_the_hosts(make_lab, tmp_path):
+def test_the_first_playbook_and_the_way_onto_a_vcenter(make_lab, tmp_path):
     (playbook,) = yaml_blocks(README)
     (tmp_path / "gpus.yml").write_text(playbook)
     lab = make_lab(kubernetes=False)
@@ -30,8 +30,10 @@ def test_the_first_playbook_and_the_first_look_at_the_hosts(make_lab, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    (look,), (check, real) = commands_with("ansible localhost"), commands_with("gpus.yml")
-    assert "10de:27b8" in run(look)
+    (export,), (plan,), (check, real) = map(commands_with, ("vsphere.export", "vsphere.site", "gpus.yml"))
+    run(export)
+    assert "VDI Cluster" in (tmp_path / "site.yml").read_text()
+    assert " changed=0 " in run(plan)
     assert "changed:" in run(check)
     assert lab.vcenter.writes == []
 

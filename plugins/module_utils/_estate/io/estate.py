@@ -1,0 +1,110 @@
+"""Reads an estate once. Beyond the hosts, what cannot be read costs only its own part."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TypeVar
+
+from ..._capacity.io.capacity import read_loads, read_profiles_if_any
+from ..._core.connection import Connection
+from ..._core.errors import GpuopsError, PermissionDenied
+from ..._core.io.waiting import side_by_side
+from ..._core.text import listing
+from ..._hosts.facts import nvidia_packages
+from ..._hosts.io.vgpu_migration import read_migration
+from ..._rollout.driver_image import Image
+from ..._rollout.io.vlcm import clusters_with_image, read_image
+from ..._supervisor.io.namespace_list import read_namespaces
+from ..._supervisor.io.supervisor import read_supervisors
+from ..._supervisor.io.vm_class import read_classes
+from ..._supervisor.namespace import Catalogue
+from ..._supervisor.namespace_list import NamespaceList
+from ..._vcenter.host import Host, problem_warnings
+from ..._vcenter.inventory import Entity, Scope
+from ..._vcenter.io.each_host import answer_or_error
+from ..._vcenter.io.host import read_packages
+from ..._vcenter.io.soap import Soap
+from ..._vcenter.io.vcenter import VCenter
+from ..estate import Estate
+from .workloads import read_workloads
+
+T = TypeVar("T")
+
+# Where every host is asked, this many refusals at the start are taken for the answer of all.
+REFUSALS_BELIEVED = 8
+
+
+def read_estate(vcenter: VCenter, scope: Scope, connection: Connection) -> Estate:
+    soap, inventory = vcenter.soap, vcenter.inventory
+    clusters, loads = inventory.clusters(scope), read_loads(soap, inventory.hosts(scope))
+    hosts = [load.host for load in loads]
+    unread = [f"The {inventory.place(item)} could not be read. {item.problem}" for item in inventory.unreadable(scope)]
+    unread += problem_warnings(hosts)
+
+    def readable(what: str, read: Callable[[], T], otherwise: T) -> T:
+        answer = answer_or_error(read)
+        if isinstance(answer, GpuopsError):
+            unread.append(f"The {what} could not be read. {answer.message}")
+            return otherwise
+        return answer
+
+    migrations = readable("DRS and vMotion settings", partial(read_migration, soap, [it.moid for it in clusters]), {})
+    images = _read_images(vcenter, clusters, unread)
+    packages = _read_packages(soap, [host for host in hosts if _needs_driver(host, images)], unread)
+    profiles = readable("DirectPath Profiles", partial(read_profiles_if_any, soap), [])
+    supervisors = readable("Supervisors", partial(read_supervisors, vcenter, scope), [])
+    classes, listed = [], NamespaceList((), Catalogue({}, {}, {}), {})
+    if supervisors:
+        classes = readable("VM classes", partial(read_classes, vcenter.rest), classes)
+        listed = readable("vSphere Namespaces", partial(read_namespaces, vcenter, scope), listed)
+    running = [item for item in listed.namespaces if item.state != "removing"]
+    homes = {home: [item.name for item in running if item.cluster in home.clusters] for home in supervisors}
+    workloads = read_workloads(connection, vcenter.rest, homes)
+    return Estate(
+        inventory=inventory,
+        scope=scope,
+        loads=loads,
+        migrations=migrations,
+        images=images,
+        packages=packages,
+        profiles=profiles,
+        supervisors=supervisors,
+        classes=classes,
+        namespaces=listed.namespaces,
+        catalogue=listed.catalogue,
+        workloads=workloads,
+        unread=[*unread, *listed.unread, *workloads.unread],
+    )
+
+
+def _read_images(vcenter: VCenter, clusters: Sequence[Entity], unread: list[str]) -> dict[str, Image | None]:
+    managed = clusters_with_image(vcenter.soap, clusters)
+    asked = [cluster for cluster in clusters if cluster.moid in managed]
+    answers = side_by_side(lambda cluster: answer_or_error(partial(read_image, vcenter.rest, cluster)), asked)
+    unread += _sentence("vLCM image", {cluster.name: answer for cluster, answer in zip(asked, answers)})
+    return {item.moid: None if isinstance(image, GpuopsError) else image for item, image in zip(asked, answers)}
+
+
+def _needs_driver(host: Host, images: Mapping[str, Image | None]) -> bool:
+    """An image holds for every host of its cluster, with a GPU or not."""
+    image = images.get(host.ref.cluster.moid) if host.ref.cluster else None
+    return host.reachable and bool(host.gpus or (image and nvidia_packages(image.components)))
+
+
+def _read_packages(soap: Soap, hosts: Sequence[Host], unread: list[str]) -> dict[str, dict[str, str]]:
+    """NVIDIA's alone. vCenter has no bulk form of this call, and logs each refusal."""
+
+    def ask(host: Host) -> dict[str, str] | GpuopsError:
+        return answer_or_error(lambda: nvidia_packages(read_packages(soap, host)))
+
+    answers, others = side_by_side(ask, hosts[:REFUSALS_BELIEVED]), hosts[REFUSALS_BELIEVED:]
+    is_refused = all(isinstance(answer, PermissionDenied) for answer in answers)
+    answers += answers[:1] * len(others) if is_refused else side_by_side(ask, others)
+    unread += _sentence("host driver", {host.name: answer for host, answer in zip(hosts, answers)})
+    return {host.moid: answer for host, answer in zip(hosts, answers) if not isinstance(answer, GpuopsError)}
+
+
+def _sentence(what: str, answers: Mapping[str, object]) -> list[str]:
+    errors = {name: answer.message for name, answer in answers.items() if isinstance(answer, GpuopsError)}
+    return [f"The {what} of {listing(errors, 3)} could not be read. {next(iter(errors.values()))}"] if errors else []
