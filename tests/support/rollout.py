@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from pathlib import Path
 
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._roles.kube_target import clusters_on_vsphere
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._sealing import unsealed
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.handover import handed_over
 from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import module_options
@@ -55,13 +56,15 @@ def run_rollout(check=False, **variables):
     return run_tasks("apply.yml", check, **variables)["esxi_gpu_result"]
 
 
-def run_tasks(file, check, play_hosts=("localhost",), limit=None, **variables):
-    """The facts that a task file of the role leaves."""
+def run_tasks(file, check, play_hosts=("localhost",), limit=None, site=None, **variables):
+    """The facts that a task file of the role leaves. `site` has variables under their whole names."""
     run_id = uuid.uuid4().hex[:12]
 
     def call(module, args, scope, check):
         options = module_options(module)
         args.update(handed_over(unsealed(scope["__gpuops_options"]), options))
+        if "kubernetes_clusters" in options:
+            args.setdefault("kubernetes_clusters", clusters_on_vsphere(site or {}, lambda value: value) or None)
         result = run_module(module, check, **args, **({"run_id": run_id} if "run_id" in options else {}))
         return {**result, "changed": False} if scope.get("__gpuops_preflight") else result
 
@@ -74,6 +77,6 @@ def run_tasks(file, check, play_hosts=("localhost",), limit=None, **variables):
         "ansible_limit": limit,
         "__esxi_gpu_checked": {"check_mode": check},
     }
-    role = Role(ROLE, call, {**play, **declared})
+    role = Role(ROLE, call, {**play, **declared, **(site or {})})
     role.run(file, check)
     return role.facts

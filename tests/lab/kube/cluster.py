@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Callable
 
 from .. import tls
+from ..vcenter.model import Vm
+from ..vcenter.state import State
 from . import discovery, helm_release, legacy_operator, volumes
 from .cleanup import cluster_scoped_paths, remove_additions
 from .control_plane import ControlPlane, kubeconfig
 from .controller import Controller
 from .front import Front, Identity, refusal
 from .gpu_operator import GpuOperator
+from .guests import Guest
 from .kubelet import Kubelets
 from .machine import DEFAULT_NODES, Faults, Node, Surroundings
 from .network_operator import NetworkOperator
@@ -51,6 +54,7 @@ class KubeCluster:
         self.storage = replace(self._initial_storage, shares=[])
         self._pod_security = pod_security
         self._surroundings = Surroundings()
+        self._guests: dict[str, Guest] = {}
         self._stack = ExitStack()
         self._server: Server | None = None
         self.faults = self._surroundings.faults
@@ -97,6 +101,7 @@ class KubeCluster:
         self.drop_replies = self._front.drop_replies
         self.before_request = self._front.before_request
         self.clear_faults = self._front.clear_faults
+        self.intercept = self._front.intercept
         self._stack.callback(self.close_endpoint)
         self.open_endpoint("lab")
 
@@ -140,8 +145,15 @@ class KubeCluster:
             self._kubelets.register(node)
             self.nodes[node.name] = node
 
+    def add_vm_node(self, node: Node, state: State, vm: Vm) -> None:
+        guest = Guest(state, vm, node.ready)
+        with self._controller.lock:
+            self.add_node(guest.changed(node))
+            self._guests[node.name] = guest
+
     def remove_node(self, name: str) -> None:
         with self._controller.lock:
+            self._guests.pop(name, None)
             self.nodes.pop(name, None)
             self._surroundings.mig_layouts.pop(name, None)
             self.api.delete(f"/api/v1/nodes/{name}")
@@ -174,9 +186,12 @@ class KubeCluster:
                 self.add_node(node)
 
     def _inputs(self) -> object:
-        return repr((self._surroundings, self.storage))
+        return repr((self._surroundings, self.storage, [guest.facts() for guest in list(self._guests.values())]))
 
     def _reconcile(self) -> None:
+        for name, guest in self._guests.items():
+            if node := guest.changed(self.nodes[name]):
+                self.add_node(node)
         self._provisioner.reconcile(self.storage)
         self._kubelets.reconcile()
         self._operator.reconcile()

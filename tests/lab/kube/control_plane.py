@@ -19,8 +19,8 @@ from .waiting import eventually
 START_SECONDS = 180
 # The node lifecycle controller is left out because the kubelet stand-in sends no heartbeats.
 CONTROLLERS = (
-    "clusterrole-aggregation,daemonset,deployment,garbagecollector,job,namespace,podgc,replicaset,resourcequota,"
-    "root-ca-cert-publisher,serviceaccount,statefulset,ttl-after-finished,"
+    "clusterrole-aggregation,daemonset,deployment,disruption,garbagecollector,job,namespace,podgc,replicaset,"
+    "resourcequota,root-ca-cert-publisher,serviceaccount,statefulset,ttl-after-finished,"
     "persistentvolume-binder,pv-protection,pvc-protection"
 )
 

@@ -100,6 +100,7 @@ class Front:
         self._identify = identify
         self._veto = veto
         self._rules: list[_Rule] = []
+        self._intercept: Callable[[LoggedRequest], str | None] | None = None
         self._lock = threading.Lock()
 
     def fail_requests(
@@ -118,6 +119,11 @@ class Front:
 
     def clear_faults(self) -> None:
         self._rules.clear()
+        self._intercept = None
+
+    def intercept(self, decide: Callable[[LoggedRequest], str | None]) -> None:
+        """`decide` says what is lost of each exchange: the "request", the "reply" or nothing."""
+        self._intercept = decide
 
     def before_request(self, method: str, pattern: str, action: Callable[[], object], skip: int = 0) -> None:
         self._rules.append(_Rule(method, pattern, 1, skip=skip, action=action))
@@ -138,13 +144,16 @@ class Front:
         agent = request.headers.get("User-Agent", "")
         user = identity.user if identity else None
         entry = LoggedRequest(request.method, request.path, request.query, user, agent, _parsed(request.body))
+        lost = self._intercept(entry) if self._intercept else None
+        if lost == "request":
+            return None
         self.log.requests.append(entry)
         if identity is None:
             reply = refusal(401, "Unauthorized")
         else:
             reply = _injected(rules) or self._veto(request) or self._forward(request, identity)
         entry.status = reply.status
-        return _delivered(reply, rules)
+        return None if lost else _delivered(reply, rules)
 
     def _fire_rules(self, request: Request) -> list[_Rule]:
         with self._lock:

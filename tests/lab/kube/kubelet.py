@@ -13,6 +13,7 @@ from .objects import (
     condition,
     dig,
     fingerprint,
+    has_condition,
     is_deleting,
     manifest,
     name_of,
@@ -74,9 +75,12 @@ class Kubelets:
                 "architecture": "amd64",
                 "kubeletVersion": node.kubernetes_version,
                 "containerRuntimeVersion": "containerd://2.1.4",
+                "systemUUID": node.uuid,
+                "bootID": node.boot_id,
             },
         }
-        resource = manifest("v1", "Node", node.name, labels={**labels, **node.labels}, spec={"taints": taints})
+        spec = {"taints": taints, **({"providerID": f"vsphere://{node.uuid}"} if node.uuid else {})}
+        resource = manifest("v1", "Node", node.name, labels={**labels, **node.labels}, spec=spec)
         self._api.apply(resource)
         self._api.patch(f"{path_of(resource)}/status", {"status": status})
 
@@ -89,6 +93,13 @@ class Kubelets:
                     self._finish_deletion(pod)
                 elif node.ready and not has_ended(pod):
                     self._report(pod, pods)
+                elif not node.running and has_condition(pod, "Ready"):
+                    self._mark_not_ready(pod)
+
+    def _mark_not_ready(self, pod: Json) -> None:
+        """What Kubernetes' node lifecycle controller does for the pods of a node that has gone silent."""
+        conditions = [{**it, "status": "False"} if it["type"] == "Ready" else it for it in pod["status"]["conditions"]]
+        self._api.set_status(pod, {**pod["status"], "conditions": conditions})
 
     def _finish_deletion(self, pod: Json) -> None:
         # A Job's finalizer keeps its pod until the pod has a final phase.

@@ -37,6 +37,10 @@ class Node:
     kubernetes_version: str = "v1.34.1"
     host_driver: str = "595.58.02"
     nics: tuple[str, ...] = ()
+    # Those of a node that is a VM in the lab's vCenter.
+    uuid: str = ""
+    boot_id: str = ""
+    running: bool = True
 
     def __post_init__(self) -> None:
         if self.gpu is not None and self.gpu not in DEFAULT_PRODUCTS:

@@ -12,6 +12,7 @@ from .objects import Json, dig, has_condition, is_deleting, labels_of, name_of, 
 DONE, REQUIRED, FAILED = "upgrade-done", "upgrade-required", "upgrade-failed"
 DELETING, DRAINING, RESTARTING = "pod-deletion-required", "drain-required", "pod-restart-required"
 TOO_MANY_REQUESTS = 429
+RETRY_SECONDS = 0.25
 
 
 class NodeUpgrades:
@@ -69,11 +70,18 @@ class NodeUpgrades:
             users = [it for it in self._pods_on(node) if _uses_gpu(it)]
             # The controller counts a DaemonSet's pod among those to delete, and kubectl's drain then skips it.
             emptied = not any(map(_is_daemon, users)) and self._evict(users, policy.get("podDeletion") or {})
-            self._move(node, RESTARTING if emptied else DRAINING if drain.get("enable") else FAILED)
+            if emptied is None:
+                self._cache.wake_in(RETRY_SECONDS)
+            else:
+                self._move(node, RESTARTING if emptied else DRAINING if drain.get("enable") else FAILED)
         elif state == DRAINING:
             skip = f"nvidia.com/{self._driver}-driver-upgrade-drain.skip"
             pods = [it for it in self._pods_on(node) if not _is_daemon(it) and labels_of(it).get(skip) != "true"]
-            self._move(node, RESTARTING if not drain.get("enable") or self._evict(pods, drain) else FAILED)
+            emptied = not drain.get("enable") or self._evict(pods, drain)
+            if emptied is None:
+                self._cache.wake_in(RETRY_SECONDS)
+            else:
+                self._move(node, RESTARTING if emptied else FAILED)
         elif state in (RESTARTING, FAILED) and is_current and has_condition(pod, "Ready"):
             stays = dig(node, "metadata", "annotations", self._was_cordoned)
             self._move(node, DONE, {} if stays else {"unschedulable": None}, {self._was_cordoned: None})
@@ -86,8 +94,8 @@ class NodeUpgrades:
         here = [pod for pod in self._cache.all("pods") if pod["spec"].get("nodeName") == name_of(node)]
         return [pod for pod in here if pod["status"].get("phase") in ("Pending", "Running")]
 
-    def _evict(self, pods: list[Json], allowed: Json) -> bool:
-        """As kubectl drain does, it evicts none if one needs a flag that is not given."""
+    def _evict(self, pods: list[Json], allowed: Json) -> bool | None:
+        """As kubectl drain does, it evicts none if one needs a flag that is not given. None means not yet."""
         for pod in pods:
             has_empty_dir = any("emptyDir" in volume for volume in pod["spec"].get("volumes", []))
             if (has_empty_dir and not allowed.get("deleteEmptyDir")) or not (_controller(pod) or allowed.get("force")):
@@ -101,13 +109,18 @@ class NodeUpgrades:
             except ApiError as error:
                 if error.status != TOO_MANY_REQUESTS:
                     raise
-                return False
+                budgets = self._api.items(f"/apis/policy/v1/namespaces/{namespace_of(pod)}/poddisruptionbudgets")
+                return None if any(_may_allow_soon(it.get("status", {})) for it in budgets) else False
         return True
 
     def _move(self, node: Json, state: str | None, spec: Json | None = None, annotations: Json | None = None) -> None:
         metadata = {"labels": {self._label: state}, "annotations": annotations or {}}
         metadata["resourceVersion"] = node["metadata"]["resourceVersion"]
         self._api.patch(path_of(node), {"metadata": metadata, "spec": spec or {}})
+
+
+def _may_allow_soon(budget: Json) -> bool:
+    return bool(budget.get("disruptionsAllowed")) or budget.get("currentHealthy", 0) < budget.get("expectedPods", 0)
 
 
 def _controller(pod: Json) -> Json | None:

@@ -30,6 +30,7 @@ from .tenancy import Tenancy, identity_of, publish, tenants_of
 from .tkc_controller import TkcController
 from .tokens import Tokens
 from .topology import groups_of
+from .vm_operator import VmOperator
 from .waiting import eventually
 from .workloads import Workloads
 
@@ -179,6 +180,7 @@ class Supervisor:
         watched = {
             "clusters": collection_path(self.api_version, "clusters"),
             "pools": collection_path(self.api_version, "machinedeployments"),
+            "vms": collection_path(self._generation.vm_operator_api, "virtualmachines"),
             **({"tkcs": self._collection()} if self._generation.tkc_version else {}),
         }
         self._controller = Controller(self.api, watched, self._reconcile, self._inputs, self.errors)
@@ -188,6 +190,7 @@ class Supervisor:
             self.api, self._controller, self._state, self._workloads, self._identify_on_workload, with_counts
         )
         self.faults = self._cluster_api.faults
+        self._vm_operator = VmOperator(self.api, self._controller, self._state, self._generation)
         self._tkcs = TkcController(self.api, self._controller, self._generation, self._cluster_api)
         admission = Admission(self._generation, self._classes, self._tenancy.tenant, self._cluster_api.upgrading)
         webhooks = Server(admission.answer, tls.authority().server_context)
@@ -226,6 +229,7 @@ class Supervisor:
         self.drop_replies = self._front.drop_replies
         self.before_request = self._front.before_request
         self.clear_faults = self._front.clear_faults
+        self.intercept = self._front.intercept
         server = Server(self._answer, tls.authority().server_context)
         stack.callback(server.stop)
         self.url, self.address, self.ca_path = server.url, server.address, tls.authority().ca_path
@@ -239,6 +243,7 @@ class Supervisor:
     def _reconcile(self) -> None:
         self._tenancy.sync()
         self._cluster_api.reconcile()
+        self._vm_operator.reconcile(self._cluster_api.clusters)
         if self._generation.tkc_version:
             self._tkcs.reconcile()
 

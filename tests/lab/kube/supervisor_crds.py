@@ -19,6 +19,7 @@ def supervisor_crds(generation: Generation, upstream: Path | None) -> list[Json]
         crd(cluster_api, "Cluster", "clusters", _cluster_spec(generation.cluster_version)),
         crd(cluster_api, "MachineDeployment", "machinedeployments", OBJECT),
         crd(cluster_api, "Machine", "machines", OBJECT),
+        crd(generation.vm_operator_api, "VirtualMachine", "virtualmachines", OBJECT),
         crd(tanzu_api, "TanzuKubernetesRelease", "tanzukubernetesreleases", OBJECT, namespaced=False),
         crd(generation.vm_operator_api, "VirtualMachineClass", "virtualmachineclasses", OBJECT, namespaced=not old),
     ]

@@ -82,7 +82,8 @@ class Tenancy:
         secrets = {"apiGroups": [""], "resources": ["secrets"]}
         catalogue = {"apiGroups": ["run.tanzu.vmware.com", "kubernetes.vmware.com", "storage.k8s.io"]}
         catalogue["resources"] = ["tanzukubernetesreleases", "kubernetesreleases", "osimages", "storageclasses"]
-        editable, shared = [tkcs, clusters, secrets], [catalogue]
+        vms = {"apiGroups": ["vmoperator.vmware.com"], "resources": ["virtualmachines"]}
+        editable, shared = [tkcs, clusters, secrets, vms], [catalogue]
         if self._generation.is_vsphere_7:
             editable.remove(clusters)
             shared.append({"apiGroups": ["vmoperator.vmware.com"], "resources": ["virtualmachineclasses"]})
