@@ -116,7 +116,7 @@ class MachineSet:
 
     def _join(self, machine: Machine, node: Node) -> None:
         try:
-            self._workload.add_node(node)
+            self._workload.add_vm_node(node, self._state, machine.vm)
             machine.node = node
         except ApiError as error:
             # A label or taint that Kubernetes does not accept.
@@ -142,7 +142,6 @@ def _node(machine: Machine, ready: bool) -> Node:
         control_plane=group.name == CONTROL_PLANE,
         ready=ready,
         kubernetes_version=group.version,
-        host_driver=(machine.vm.host.driver or "").partition("-")[0],
         nics=tuple(device.id for device in _passed_through(machine.vm) if device.card.is_nic),
         **_gpus(machine.vm),
     )
