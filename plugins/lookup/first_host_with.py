@@ -44,7 +44,9 @@ from ansible.plugins.lookup import LookupBase
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[bool]:
         batch, host = list(variables["ansible_play_batch"]), variables["inventory_hostname"]
-        return [_is_first(host, batch[: batch.index(host)], variables["hostvars"], term) for term in terms]
+        # A host that has failed leaves the batch, but still runs the `always` tasks of the block that it acted in.
+        earlier = batch[: batch.index(host)] if host in batch else []
+        return [_is_first(host, earlier, variables["hostvars"], term) for term in terms]
 
 
 def _is_first(host: str, earlier: list[str], hostvars: Mapping[str, Any], path: str) -> bool:
