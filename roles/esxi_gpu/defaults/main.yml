@@ -14,6 +14,10 @@ esxi_gpu_overrides: {}
 esxi_gpu_allow_reboot: false
 esxi_gpu_max_unavailable: 1
 esxi_gpu_pinned_vms: fail
+esxi_gpu_drain_nodes: true
+esxi_gpu_drain_timeout: 900
+esxi_gpu_before_batch: null
+esxi_gpu_after_batch: null
 esxi_gpu_vsan_mode: null
 esxi_gpu_on_unreachable: fail
 esxi_gpu_take_over: false

@@ -65,6 +65,19 @@ argument_specs:
         choices:
           - fail
           - shutdown
+      esxi_gpu_drain_nodes:
+        description: Whether a node of the site's Kubernetes clusters is cordoned and drained before its VM is shut
+          down. The next batch waits until it is Ready and offers its GPUs again.
+        type: bool
+      esxi_gpu_drain_timeout:
+        description: Seconds for the pods of one node to leave, including the wait for their disruption budgets.
+        type: int
+      esxi_gpu_before_batch:
+        description: A file of your own tasks, which run before each batch goes down and see esxi_gpu_batch.
+        type: raw
+      esxi_gpu_after_batch:
+        description: A file of your own tasks, which run after each batch is back and see esxi_gpu_batch.
+        type: raw
       esxi_gpu_vsan_mode:
         description: The vsan_mode of host_maintenance.
         type: raw
