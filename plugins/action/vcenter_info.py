@@ -17,9 +17,11 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
+from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action.normal import ActionModule as RunModule
 
 from ..module_utils._core.documents import without_none
+from ..module_utils._core.errors import InvalidInput
 from ..module_utils._core.plan import QUIET_VARIABLE
 from ..module_utils._core.text import as_list
 from ..plugin_utils._guard import guarded
@@ -27,6 +29,7 @@ from ..plugin_utils._inventory_logins import login_options
 from ..plugin_utils._module_defaults import group_defaults
 from ..plugin_utils._old_cores import undefined_variable, with_nulls
 from ..plugin_utils._plan_file.run_log import RunLog
+from ..plugin_utils._roles.kube_target import clusters_on_vsphere
 from ..plugin_utils._sealing import unsealed
 from ..plugin_utils._site_file.handover import handed_over
 from ..plugin_utils._site_file.shapes import CONNECTION_OPTIONS, Shape, module_options
@@ -58,7 +61,9 @@ class ActionModule(RunModule):  # type: ignore[misc]
         if "hostname" in options:
             self._complete_vcenter_login(options, variables)
         if "supervisor" in options:
-            self._complete_supervisor_login(options["supervisor"]["options"], variables)
+            self._task.args.update(self._supervisor_login(self._task.args, options, variables))
+        if "kubernetes_clusters" in options:
+            self._complete_clusters(options["kubernetes_clusters"]["options"], variables)
         if "run_id" in options:
             self._task.args["run_id"] = self._task.args.get("run_id") or _run_id()
         if module == "host_rollout_info":
@@ -96,17 +101,44 @@ class ActionModule(RunModule):  # type: ignore[misc]
             for item in args["items"]
         ]
 
-    def _complete_supervisor_login(self, options: Options, variables: Mapping[str, Any]) -> None:
-        if not isinstance(self._task.args.get("supervisor"), Mapping):
-            return
-        login = dict(self._task.args["supervisor"])
+    def _complete_clusters(self, options: Options, variables: Mapping[str, Any]) -> None:
+        args = self._task.args
+        clusters = args.get("kubernetes_clusters")
+        if clusters is None:
+            clusters = [handed_over(item, options) for item in self._clusters_of_site(variables)] or None
+        if isinstance(clusters, list):
+            args["kubernetes_clusters"] = [
+                {**item, **self._supervisor_login(item, options, variables)} if isinstance(item, Mapping) else item
+                for item in clusters
+            ]
+
+    def _clusters_of_site(self, variables: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """A mistake in them is for their own stage to report, unless this task may have to drain their nodes."""
+        try:
+            return clusters_on_vsphere(variables, self._templar.template)
+        except (AnsibleUndefinedVariable, InvalidInput) as error:
+            cause = error.message if isinstance(error, InvalidInput) else undefined_variable(str(error))
+        args = self._task.args
+        if boolean(args.get("drain_nodes", False), strict=False) and args.get("pinned_vms") == "shutdown":
+            raise AnsibleActionFail(
+                f"The site's clusters are needed to drain their nodes. {cause or 'They refer to something undefined.'}"
+            )
+        return []
+
+    def _supervisor_login(
+        self, given: Mapping[str, Any], outer: Options, variables: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """The completed option `supervisor` of `given`, if it has one."""
+        if not isinstance(given.get("supervisor"), Mapping):
+            return {}
+        login, options = dict(given["supervisor"]), outer["supervisor"]["options"]
         # Without the vCenter modules' defaults, a role would make its namespace in one vCenter and its cluster in that
         # of VMWARE_HOST.
         absent = [name for name in (*CONNECTION_OPTIONS, *PROXY_OPTIONS) if name not in _by_own_names(login, options)]
         names = [key for name in absent for key in (name, *options[name].get("aliases", ()))]
         login.update(group_defaults(self._task, "vcenter", names, self._templar.template))
         login.update(self._from_variables(login, options, variables))
-        self._task.args["supervisor"] = {**login, **login_options(_by_own_names(login, options))}
+        return {"supervisor": {**login, **login_options(_by_own_names(login, options))}}
 
     def _from_variables(
         self, given: Mapping[str, Any], options: Options, variables: Mapping[str, Any]
