@@ -81,6 +81,13 @@ options:
       - Both are also refused without it where vCenter does not show the user the VMs or the volumes.
     type: bool
     default: false
+  assume_deleted_nodes:
+    description:
+      - For check mode, by namespace, the nodes of the clusters that an earlier task would delete.
+      - They then do not stand in the way of O(state=absent). The volumes and pods of such a namespace are judged only
+        by the real run.
+    type: dict
+    version_added: 0.3.0
   timeout:
     description: Seconds to wait for the namespace to run or to be gone.
     type: int
@@ -183,6 +190,9 @@ def make_plan(task: Task) -> Plan:
     wanted = namespace.wanted_namespace(request, start, catalogue) if present else None
     contents = read_contents(vcenter.soap, current, wanted, catalogue)
     if not task.params["force"]:
+        nodes = (task.params["assume_deleted_nodes"] or {}).get(request.name)
+        if task.check_mode and not present and nodes is not None:
+            contents = contents.without_cluster(nodes)
         namespace.refuse_losses(start, wanted, catalogue, contents)
     changes = namespace.describe(current, wanted, catalogue, contents)
     if present and not changes:
@@ -217,6 +227,7 @@ def main() -> None:
         access={"type": "raw"},
         exclusive={"type": "bool", "default": False},
         force={"type": "bool", "default": False},
+        assume_deleted_nodes={"type": "dict"},
         timeout={"type": "int", "default": 600},
     )
     run_one_or_many(spec, make_plan, Kind("namespace", "namespace", "namespaces"))

@@ -100,6 +100,12 @@ options:
     description: Delete the class even if it is bound to a namespace or VMs use it.
     type: bool
     default: false
+  assume_bindings:
+    description:
+      - For check mode with O(state=absent), by namespace, the classes that earlier tasks would leave bound to it.
+      - Give an empty list for a namespace that would be deleted.
+    type: dict
+    version_added: 0.3.0
   timeout:
     description: Seconds to wait for a deletion.
     type: int
@@ -220,6 +226,8 @@ def make_plan(task: Task) -> Plan:
         hosts = task.once((vcenter, scope, new_groups), partial(with_device_groups, vcenter.soap, hosts, new_groups))
     wanted = vm_class.wanted_class(request, current, hosts) if request.present else None
     if current and not wanted and not task.params["force"]:
+        if task.check_mode:
+            current = vm_class.with_bindings(current, task.params["assume_bindings"] or {})
         vm_class.refuse_deleting_in_use(current)
     unmet, warnings = unmet_groups((wanted.devices - had).groups, hosts) if wanted else [], list[str]()
     if wanted and needs_hosts and not unmet:
@@ -259,6 +267,7 @@ def main() -> None:
         device_groups={"type": "raw"},
         check_hosts={"type": "str", "choices": ["fail", "warn", "skip"], "default": "fail"},
         force={"type": "bool", "default": False},
+        assume_bindings={"type": "dict"},
         timeout={"type": "int", "default": 300},
     )
     run_one_or_many(spec, make_plan, Kind("VM class", "vm_class", "vm_classes"))

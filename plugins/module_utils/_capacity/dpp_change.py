@@ -129,7 +129,7 @@ def describe(before: Profile | None, after: Profile | None) -> list[str]:
         verb = "adopt and rename" if _is_generated(before) else "rename"
         lines.append(f"{after.name}: {verb} the profile '{before.name}'")
     if before.description != after.description:
-        lines.append(f"{after.name}: {'set' if after.description else 'clear'} the description")
+        lines.append(f"{after.name}: description {before.description or ''!r} -> {after.description or ''!r}")
     return lines
 
 

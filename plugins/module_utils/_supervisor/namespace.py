@@ -210,7 +210,8 @@ def describe(before: Namespace | None, after: Namespace | None, catalogue: Catal
         for binding in sorted(f"{kind} {names.get(key, key)}" for key in had - has):
             lines.append(f"unbind {binding}" + (f", which {in_use[binding]}" if binding in in_use else ""))
     lines += [
-        f"limit storage policy {catalogue.policies.get(key, key)} to {f'{limit} MB' if limit else 'no limit'}"
+        f"limit of storage policy {catalogue.policies.get(key, key)} "
+        + " -> ".join(f"{size} MB" if size else "none" for size in (old.policies.get(key), limit))
         for key, limit in after.policies.items()
         if limit != old.policies.get(key)
     ]

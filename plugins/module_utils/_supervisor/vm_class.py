@@ -9,7 +9,7 @@ from typing import Any
 from .._core.documents import without_none
 from .._core.errors import GpuopsError, InvalidInput, PreconditionFailed
 from .._core.plan import Unmet
-from .._core.text import counted, dns_label, free_text, listing, name_list, optional_number
+from .._core.text import as_list, counted, dns_label, free_text, listing, name_list, optional_number
 from .._gpu.devices import DeviceRequest, Devices, describe_difference, parse_device_request, wanted_devices
 from .._gpu.host_support import judge_supply
 from .._gpu.vgpu_rules import require_one_vm_can_hold
@@ -158,6 +158,15 @@ def describe(before: VmClass | None, after: VmClass | None) -> list[str]:
         lines = [f"{name} {old[name]!r} -> {new[name]!r}" for name in SETTINGS if old[name] != new[name]]
     lines += describe_difference(before.devices if before else Devices(), after.devices)
     return [f"VM class {after.name}{uses}: {line}" for line in lines]
+
+
+def with_bindings(current: VmClass, bindings: Mapping[str, Any]) -> VmClass:
+    """A forecast. A namespace is not deleted, nor a class unbound, while VMs are left, so they go with the last one."""
+    kept = [name for name in current.namespaces if name not in bindings]
+    namespaces = (*kept, *(name for name, classes in bindings.items() if current.name in as_list(classes)))
+    return replace(
+        current, namespaces=namespaces, vms=current.vms if namespaces or not current.namespaces else frozenset()
+    )
 
 
 def refuse_deleting_in_use(current: VmClass) -> None:

@@ -47,7 +47,9 @@ def test_a_description_is_kept_set_and_cleared(start_vcenter, clears):
     vcenter = start_vcenter(empty_description_clears=clears)
     assert succeeds("dpp", name=" L4  12C")["profile"]["description"] == "Half an L4 for compute"
     assert vcenter.writes == []
-    assert converges(vcenter, "dpp", name="L4 12C", description="New")["changes"] == ["L4 12C: set the description"]
+    assert converges(vcenter, "dpp", name="L4 12C", description="New")["changes"] == [
+        "L4 12C: description 'Half an L4 for compute' -> 'New'"
+    ]
     converges(vcenter, "dpp", name="L4 12C", description="")
     assert not (vcenter.state.profile("L4 12C").description or "").strip()
 
