@@ -271,6 +271,7 @@ def _options_of_the_role(job: Mapping[str, Any], stage: str) -> Options:
     options = {**rollout["scope"], "on_unreachable": job["on_unreachable"], "check_privileges": rollout["allow_reboot"]}
     if stage == "driver":
         return {**options, "take_over": rollout["take_over"]}
+    options["when_in_use"] = "defer" if rollout["allow_reboot"] else "fail"
     return {**options, "on_no_match": "skip"} if job["is_part_of_play"] else options
 
 

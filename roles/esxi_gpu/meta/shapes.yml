@@ -2,7 +2,7 @@
 # What is inside the variables. plugins/plugin_utils/_site_file/shapes.py explains the keys.
 esxi_gpu_graphics: &graphics
   module: gpu_graphics
-  without: [datacenter, cluster, esxi_hostname, assume_passthrough, check_privileges]
+  without: [datacenter, cluster, esxi_hostname, assume_passthrough, check_privileges, when_in_use]
 esxi_gpu_passthrough: &passthrough
   module: gpu_passthrough.devices
 esxi_gpu_driver: &driver
