@@ -65,7 +65,7 @@ def _destination(value: object) -> str | None:
 def _finish(
     log: RunLog, hosts: Mapping[str, Any], allows_reboot: bool, failed: Mapping[str, Any] | None
 ) -> dict[str, Any]:
-    noted = log.read()
+    noted, hosts = log.read(), hosts if log.has_hosts_stage() else {}
     log.close()
     if failed and not (noted.is_plan or noted.changes):
         hosts = {key: value for key, value in hosts.items() if key not in ROLLOUT_KEYS}

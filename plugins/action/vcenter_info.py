@@ -66,14 +66,15 @@ class ActionModule(RunModule):  # type: ignore[misc]
             self._complete_clusters(options["kubernetes_clusters"]["options"], variables)
         if "run_id" in options:
             self._task.args["run_id"] = self._task.args.get("run_id") or _run_id()
+        log = RunLog.current() if PLAYBOOK in variables else None
         if module == "host_rollout_info":
             self._refuse_unordered_play(variables)
+            if log:
+                log.note_hosts_stage()
         self._prefer_own_python(variables)
         if self._task.check_mode and self._variable(variables, PREFLIGHT):
             return self._run_as_preflight(variables)
-        if PLAYBOOK in variables and (log := RunLog.current()):
-            return self._run_for_plan_file(log, variables)
-        return dict(super().run(tmp, variables))
+        return self._run_for_plan_file(log, variables) if log else dict(super().run(tmp, variables))
 
     def _take_options_from_role(self, options: Options, variables: Mapping[str, Any]) -> None:
         given = unsealed(self._variable(variables, ROLE_OPTIONS)) or {}

@@ -45,6 +45,13 @@ class RunLog:
     def note_missing(self, task: str, options: list[str], reason: str) -> None:
         _append({"options": options, "task": task, "reason": reason})
 
+    def note_hosts_stage(self) -> None:
+        _append({"hosts_stage": True})
+
+    def has_hosts_stage(self) -> bool:
+        """If not, an esxi_gpu_result is that of an earlier play of the user's."""
+        return any("hosts_stage" in row for row in _rows())
+
     def note_result(self, task: str, result: Row) -> None:
         if not (changes := result.get("changes")):
             return
@@ -62,7 +69,7 @@ class RunLog:
             self.publish(self.read())
 
     def read(self) -> Run:
-        rows = [json.loads(line) for line in _path().read_text(encoding="utf-8").splitlines()[1:]]
+        rows = _rows()
         missing = {row["reason"]: row for row in rows if "options" in row}
         tasks = [row for row in rows if "changes" in row]
         return Run(self.playbook, self.is_plan, self.started, tasks, list(missing.values()))
@@ -73,6 +80,10 @@ class RunLog:
 
     def close(self) -> None:
         _path().unlink()
+
+
+def _rows() -> list[Row]:
+    return [json.loads(line) for line in _path().read_text(encoding="utf-8").splitlines()[1:]]
 
 
 def _append(row: dict[str, Any]) -> None:

@@ -40,12 +40,14 @@ def test_check_mode_plans_past_missing_permissions_and_a_failed_run_writes_what_
         assert (plan.title, vcenter.writes) == ("Plan for gpuops.vsphere.site", [])
         assert [path[0] for path in plan.rows if len(path) == 1] == ["Outages", "Batches", "Changes", "Permissions"]
         assert (plan.stopped, plan.permissions) == ([TRAINER], ["esxi_gpu_allow_reboot", "allow_downgrade"])
+        assert plan.batches == [["esx1"], ["esx2"]]
 
         vcenter.fail("EnterMaintenanceMode_Task", fault=vim.fault.InvalidState(msg="Busy."), target="esx2", times=None)
         variables = {**SITE, "esxi_gpu_allow_reboot": True}
         output = run_playbook("prepare_hosts", tmp_path, vcenter.env, variables=variables, succeeds=False)
         record = read_plan(dest)
         assert (record.title, vcenter.reboots) == ("Run of gpuops.vsphere.prepare_hosts", {"esx1": 1})
+        assert record.batches == [["esx1"]]
         assert "The run failed: The rollout stopped at esx2" in record.status
         assert record.stopped == [event.name for event in vcenter.events if event.kind == "vm_stopped"] == [TRAINER]
         (installed,) = [line for line in record.changes if "-> 550.54.10" in line and "host driver" in line]

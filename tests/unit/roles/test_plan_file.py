@@ -29,6 +29,12 @@ def dest(tmp_path, monkeypatch):
     return tmp_path / "ticket 7" / "plan.md"
 
 
+def with_hosts(dest):
+    log = RunLog.start("prepare_hosts", False, str(dest))
+    log.note_hosts_stage()
+    return log
+
+
 def everywhere(name):
     vm = {"name": name, "host": name, "kubernetes_cluster": name}
     hosts = {
@@ -66,7 +72,7 @@ def test_the_file_of_a_killed_run_has_the_changes_so_far_and_says_that_it_is_inc
 
 
 def test_a_run_that_fails_before_its_first_write_does_not_pass_the_preflights_forecast_for_fact(dest):
-    result = _finish(RunLog.start("site", False, str(dest)), FORECAST, True, {"msg": "No.", "error_code": "not_found"})
+    result = _finish(with_hosts(dest), FORECAST, True, {"msg": "No.", "error_code": "not_found"})
     plan = read_plan(dest)
     assert (result["msg"], result["error_code"], plan.stopped, plan.batches) == ("No.", "not_found", [], [])
     assert RunLog.current() is None
@@ -83,8 +89,13 @@ def test_of_a_failed_task_only_the_disruptions_that_it_got_to_are_listed(dest):
 
 
 def test_pending_reboots_are_listed_as_a_permission_and_fail_nothing(dest):
-    result = _finish(RunLog.start("prepare_hosts", False, str(dest)), {"pending": ["esx1"]}, False, None)
+    result = _finish(with_hosts(dest), {"pending": ["esx1"]}, False, None)
     assert ("failed" in result, read_plan(dest).permissions) == (False, ["esxi_gpu_allow_reboot"])
+
+
+def test_the_reboots_of_an_earlier_play_are_not_this_playbooks(dest):
+    result = _finish(RunLog.start("create_cluster", False, str(dest)), FORECAST, False, None)
+    assert ("failed" in result, read_plan(dest).stopped, result["needs"]) == (False, [], [])
 
 
 def test_a_destination_that_cannot_be_used_is_refused_at_the_start(dest, tmp_path):
