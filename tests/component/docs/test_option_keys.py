@@ -105,7 +105,7 @@ def test_the_keys_that_ansible_does_not_check_are_those_that_the_modules_check()
         documented |= {
             tuple(sorted(option["options"]))
             for path, option in flattened(module_options(name), name)
-            if option.get("options") and path in spec and "options" not in spec[path]
+            if option.get("options") and "options" not in spec.get(path, {})
         }
     assert ("limit_mb", "name") in documented
     assert documented == set(keys_that_modules_check())

@@ -174,7 +174,7 @@ def _why_not(host: Host, wanted: VmDevice) -> str:
 
 def _reserved(host: Host, held: list[VmDevice]) -> list[VmDevice]:
     """Reservations take room like running VMs, as far as there is any."""
-    reserved: list[VmDevice] = []
+    reserved = [device for hold in host.holds for device in hold.devices]
     for name, count in host.reservations.items():
         wanted = VmDevice("vgpu", vgpu=name) if name in VGPU_TYPES else VmDevice("dynamic", allowed=(name,))
         for _unit in range(count):

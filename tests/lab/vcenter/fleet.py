@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from . import boot_needs, class_spec, device_groups, devices, fleet_content, fleet_software, fleet_storage
+from . import boot_needs, class_spec, device_groups, devices, fleet_content, fleet_software, fleet_storage, zones
 from .capacity import NoRoom, assign
 from .catalog import CARDS
 from .fleet_items import PASSTHROUGH, FleetError, Item, checked_item, given_fields, new_uuid
@@ -72,6 +72,8 @@ def build(fleet: str | os.PathLike[str] | Item, version: str, switches: Switches
         for entry in top.get(key, []):
             add(state, entry)
     fleet_content.link_supervisors(state)
+    for space in state.namespaces.values():
+        zones.reserve(space, state.vm_classes)
     fleet_storage.link_networks(state)
     settings = {**state.settings, **top.get("settings", {})}
     state.settings = {key: value for key, value in settings.items() if value is not None}
@@ -258,7 +260,7 @@ def add_vm_class(state: State, entry: Any) -> None:
 
 
 def _add_namespace(state: State, entry: Any) -> None:
-    fields = "description vm_classes access_list error volumes pod_memory_mb"
+    fields = "description vm_classes access_list error volumes pod_memory_mb resource_spec zones"
     item = checked_item("namespace", entry, f"cluster libraries storage_policies {fields}")
     clusters = [it for it in state.clusters if it.supervisor and item.get("cluster", it.name) == it.name]
     missing = set(item.get("vm_classes", [])) - set(state.vm_classes)

@@ -172,6 +172,7 @@ class Host(Entity):
     # Idle reserved units, by vGPU profile or vendor:device.
     reservations: dict[str, int] = field(default_factory=dict)
     device_groups: list[GroupOffer] = field(default_factory=list, repr=False)
+    holds: list[Hold] = field(default_factory=list, repr=False)
     reboots: int = 0
     # The vSAN action of the last request to enter maintenance mode.
     vsan_mode: str | None = None
@@ -251,6 +252,15 @@ class Membership:
     key: int
     name: str
     sequence: int
+
+
+@dataclass
+class Hold:
+    """The devices that a namespace's reservation keeps free for one VM of a class."""
+
+    namespace: str
+    vm_class: str
+    devices: list[VmDevice]
 
 
 @dataclass
@@ -411,6 +421,10 @@ class Namespace:
     storage_specs: list[dict[str, Any]] = field(default_factory=list)
     access_list: list[dict[str, Any]] = field(default_factory=list)
     resource_spec: dict[str, Any] | None = None
+    # ZoneSpecs as on the wire; the names of those marked for removal; and by zone, why a reservation does not fit.
+    zones: list[dict[str, Any]] = field(default_factory=list)
+    leaving_zones: list[str] = field(default_factory=list)
+    unreserved: dict[str, str] = field(default_factory=dict)
     config_status: str = "RUNNING"
     polls_left: int = 0
     # With a message here, configuring ends in ERROR.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeVar
 
-from . import boot_needs, capacity
+from . import boot_needs, capacity, zones
 from .capacity import NoRoom
 from .catalog import MELLANOX
 from .model import (
@@ -295,8 +295,8 @@ class State:
             vm.managed_by, vm.namespace, vm.vm_class = SUPERVISOR_EXTENSION, namespace, vm_class
             vm.cpu_count, vm.memory_mb = spec.cpu_count, spec.memory_mb
             boot_needs.provide(vm)
-            hosts = [host for cluster in space.cluster.supervisor_clusters for host in cluster.hosts]
             try:
+                hosts = zones.start_hosts(space, spec)
                 self.power_on(vm, sorted(hosts, key=lambda host: len(host.running_vms)))
             except NoRoom:
                 self.remove_vm(vm.moid)
@@ -313,6 +313,8 @@ class State:
                         vm.parent.children.remove(vm)
                     if vm.host:
                         vm.host.vms.remove(vm)
+                    if (space := self.namespaces.get(vm.namespace or "")) and space.zones:
+                        zones.reserve(space, self.vm_classes)
 
 
 def datacenter_of(entity: Entity) -> Datacenter:

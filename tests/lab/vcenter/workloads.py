@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from . import zones
 from .model import Folder, Namespace
 from .state import State, datacenter_of
 
@@ -18,6 +19,7 @@ def add_namespace(state: State, namespace: Namespace) -> None:
 
 def remove_namespace(state: State, namespace: Namespace) -> None:
     del state.namespaces[namespace.name]
+    zones.release(namespace)
     for vm in state.vms:
         if vm.namespace == namespace.name:
             state.remove_vm(vm.moid)
