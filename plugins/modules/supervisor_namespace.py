@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: supervisor_namespace
-short_description: Manage a vSphere Namespace and its VM classes, libraries, storage policies and access
+short_description: Manage a vSphere Namespace and its VM classes, libraries, storage policies, access and quotas
 description:
   - Creates, edits or deletes a namespace of a Supervisor, and waits until it runs or is gone.
   - The lists add to what is bound, unless O(exclusive) is set. A list that is left out is never touched.
@@ -70,6 +70,47 @@ options:
         type: str
         choices: [view, edit, owner]
         required: true
+  limits:
+    description: The most that the namespace's VMs and pods may use together. A key that is left out or null stays.
+    type: raw
+    version_added: 0.3.0
+    suboptions:
+      cpu_mhz:
+        description: CPU in MHz, at least 10. V(0) lifts the limit.
+        type: int
+      memory_mb:
+        description: Memory in MB. V(0) lifts the limit.
+        type: int
+  zones:
+    description:
+      - The vSphere Zones of the namespace, as one entry or a list. A plain string stands for C(name) alone. Needs
+        vCenter 9.0 or later. A new namespace gets only these zones, and without the option those of its Supervisor.
+      - vSphere has no limit for GPUs. The nearest is a reservation of a GPU class together with
+        C(disallow_unreserved_direct_path_usage).
+      - vCenter never returns these settings, so the module reads them from the Supervisor, with the same account. For
+        that it needs the library C(kubernetes) and at least the role view in the namespace.
+    type: raw
+    version_added: 0.3.0
+    suboptions:
+      name:
+        description: A zone of the Supervisor. M(gpuops.vsphere.supervisor_namespace_info) lists those of a namespace.
+        type: raw
+        required: true
+      vm_reservations:
+        description: How many VMs of each class are guaranteed their CPU, memory and devices in this zone.
+        type: raw
+        suboptions:
+          vm_class:
+            description: A VM class that is bound to the namespace.
+            type: raw
+            required: true
+          count:
+            description: The number of VMs. V(0) releases the reservation.
+            type: int
+            required: true
+      disallow_unreserved_direct_path_usage:
+        description: Let only VMs with a reservation use vGPUs and other DirectPath devices in this zone.
+        type: bool
   exclusive:
     description: Make each list that is given the exact list of its kind, and unbind the rest.
     type: bool
@@ -79,6 +120,7 @@ options:
       - Delete the namespace even if it has VMs, volumes or vSphere Pods, and them with it.
       - With O(exclusive), unbind a VM class or storage policy even if the namespace's VMs or volumes have it.
       - Both are also refused without it where vCenter does not show the user the VMs or the volumes.
+      - With O(exclusive), remove a zone. Nothing can start there any more, and the zone goes once it is empty.
     type: bool
     default: false
   assume_deleted_nodes:
@@ -89,12 +131,13 @@ options:
     type: dict
     version_added: 0.3.0
   timeout:
-    description: Seconds to wait for the namespace to run or to be gone.
+    description: Seconds to wait for the namespace to run or to be gone, and again for its reservations.
     type: int
     default: 600
 notes:
   - Needs the privileges C(Namespaces.Configure) and, to look up storage policies, C(StorageProfile.View). To delete a
     namespace or unbind a policy without O(force), it needs C(Cns.Searchable), which shows the volumes.
+  - Adding a zone also needs C(Namespaces.Manage).
   - vCenter replaces a list whole and has no version check, so two jobs that edit one namespace at the same moment can
     undo each other's change. The module reads again two seconds after its write, and resends what is missing.
 seealso:
@@ -113,6 +156,15 @@ EXAMPLES = r"""
     access:
       - {subject: ml-team, domain: example.com, type: group, role: edit}
 
+- name: Guarantee the team four GPU nodes, and allow it no more
+  gpuops.vsphere.supervisor_namespace:
+    name: ml
+    limits: {memory_mb: 524288}
+    zones:
+      - name: zone-a
+        vm_reservations: [{vm_class: l4-12c-rdma, count: 4}]
+        disallow_unreserved_direct_path_usage: true
+
 - name: Unbind every class but one
   gpuops.vsphere.supervisor_namespace:
     name: ml
@@ -122,7 +174,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 namespace:
-  description: The namespace, or null if it is absent. The lists are valid as input.
+  description:
+    - The namespace, or null if it is absent. The lists and C(limits) are valid as input.
+    - C(zones) is null unless O(zones) is given, and a zone's settings are null unless the task had to read them.
   returned: success, with O(name)
   type: dict
   sample:
@@ -135,6 +189,8 @@ namespace:
     content_libraries: []
     storage_policies: [{name: vsan-r1, limit_mb: null}]
     access: [{subject: ml-team, domain: example.com, type: group, role: edit}]
+    limits: {cpu_mhz: null, memory_mb: 524288}
+    zones: null
 unmet:
   description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
   returned: success
@@ -164,12 +220,15 @@ from ..module_utils._core.io.items import Kind, run_one_or_many
 from ..module_utils._core.io.runner import Task
 from ..module_utils._core.plan import Plan, Step, require_nothing_left
 from ..module_utils._core.text import whole_number
+from ..module_utils._kube_login.io.zones import ZoneReader
 from ..module_utils._supervisor import namespace
 from ..module_utils._supervisor.io.namespace import await_namespace, current_namespace, read_catalogue, write_namespace
 from ..module_utils._supervisor.io.namespace_contents import read_contents
 from ..module_utils._supervisor.io.supervisor import require_supervisors
+from ..module_utils._supervisor.io.zones import require_zones_supported
 from ..module_utils._supervisor.namespace import Namespace
 from ..module_utils._supervisor.supervisor import home_supervisor
+from ..module_utils._supervisor.zones import zone_warnings
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import vcenter_spec
 from ..module_utils._vcenter.io.session import open_vcenter
@@ -180,11 +239,15 @@ def make_plan(task: Task) -> Plan:
     present, timeout = task.params["state"] == "present", whole_number(task.params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
     rest = vcenter.rest
+    if request.zones:
+        require_zones_supported(vcenter.soap)
     supervisors = task.once((vcenter, scope), partial(require_supervisors, vcenter, scope))
     current = current_namespace(task, rest, request.name)
     if not current and not present:
         return Plan({"namespace": None}, before={}, after={}, unmet=[])
     supervisor = home_supervisor(request.name, current.cluster if current else None, supervisors, scope)
+    zones = ZoneReader(task, vcenter, supervisor, request)
+    current = zones.before(current)
     catalogue = read_catalogue(task, rest, request, current)
     start = current or Namespace(request.name, supervisor.moid)
     wanted = namespace.wanted_namespace(request, start, catalogue) if present else None
@@ -195,24 +258,30 @@ def make_plan(task: Task) -> Plan:
             contents = contents.without_cluster(nodes)
         namespace.refuse_losses(start, wanted, catalogue, contents)
     changes = namespace.describe(current, wanted, catalogue, contents)
+    asked = {name: zone for name, zone in (start.zones or {}).items() if name in (request.zones or ())}
+    not_in_effect = zone_warnings(request.name, asked)
     if present and not changes:
         namespace.require_no_error(start)
 
     def confirm() -> dict[str, Any]:
         found = await_namespace(rest, request.name, present, timeout)
         if found:
+            found = zones.after(found, timeout)
             left = namespace.describe(found, namespace.wanted_namespace(request, found, catalogue), catalogue, contents)
             require_nothing_left(left, may_resend=True)
         return {"namespace": namespace.row(found, supervisor.name, catalogue)}
 
+    # Only the route that names the Supervisor by its id creates a namespace with zones.
+    supervisor_id = supervisor.id if request.zones else supervisor.zonal_id
     return Plan(
         result={"namespace": namespace.row(wanted, supervisor.name, catalogue)},
-        steps=[Step(changes, partial(write_namespace, rest, current, wanted, supervisor.zonal_id))] if changes else [],
+        steps=[Step(changes, partial(write_namespace, rest, current, wanted, supervisor_id))] if changes else [],
         before=namespace.settings(current, catalogue) if current else {},
         after=namespace.settings(wanted, catalogue) if wanted else {},
+        warnings=[] if changes else not_in_effect,
         unmet=namespace.unmet_bindings(request, catalogue),
         confirm=confirm,
-        always_confirm=start.state != "running",
+        always_confirm=start.state != "running" or bool(not_in_effect),
     )
 
 
@@ -225,6 +294,8 @@ def main() -> None:
         content_libraries={"type": "raw"},
         storage_policies={"type": "raw"},
         access={"type": "raw"},
+        limits={"type": "raw"},
+        zones={"type": "raw"},
         exclusive={"type": "bool", "default": False},
         force={"type": "bool", "default": False},
         assume_deleted_nodes={"type": "dict"},

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: supervisor_namespace_info
-short_description: List vSphere Namespaces with their VM classes, libraries, storage policies and access
+short_description: List vSphere Namespaces with their VM classes, libraries, storage policies, access and quotas
 description:
   - Each namespace is listed as the options of M(gpuops.vsphere.supervisor_namespace) that declare it.
   - With O(cluster) or O(datacenter), only the namespaces of the Supervisors there are listed.
@@ -23,6 +23,13 @@ options:
   names:
     description: One namespace or a list. Left out, all are listed.
     type: raw
+  zone_settings:
+    description:
+      - Also read the reservations of each zone, which vCenter never returns. Without it they are null.
+      - It logs in to the Supervisor, and needs the library C(kubernetes) and the role view in each namespace. What it
+        cannot read stays null, with a warning.
+    type: bool
+    default: false
 notes:
   - The Read-only role is enough. Storage policies are listed by id unless the user also has C(StorageProfile.View),
     and content libraries unless the role is a global permission. The ids are valid as input too.
@@ -40,6 +47,7 @@ EXAMPLES = r"""
 - name: Read a namespace
   gpuops.vsphere.supervisor_namespace_info:
     names: ml
+    zone_settings: true
   register: saved
 
 - name: Put it back as it was
@@ -54,6 +62,7 @@ namespaces:
     - The namespaces, by name. The list is valid as O(gpuops.vsphere.supervisor_namespace#module:items). One that is
       being deleted is only in RV(status).
     - A cluster, library or storage policy is given by its id if its name is not unique.
+    - A limit that is not set is null. C(zones) is null before vSphere 9.
   returned: success
   type: list
   elements: dict
@@ -65,6 +74,11 @@ namespaces:
       content_libraries: []
       storage_policies: [{name: vsan-r1, limit_mb: null}]
       access: [{subject: ml-team, domain: example.com, type: group, role: edit}]
+      limits: {cpu_mhz: null, memory_mb: 524288}
+      zones:
+        - name: zone-a
+          vm_reservations: [{vm_class: l4-12c-rdma, count: 4}]
+          disallow_unreserved_direct_path_usage: true
 status:
   description:
     - For each namespace, its C(state) and vCenter's C(messages) about it.
@@ -82,6 +96,7 @@ query_result:
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
 from ..module_utils._core.text import selector
+from ..module_utils._kube_login.io.zones import with_all_settings
 from ..module_utils._supervisor.io.namespace_list import read_namespaces
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import vcenter_spec
@@ -90,13 +105,17 @@ from ..module_utils._vcenter.io.session import open_vcenter
 
 def make_plan(task: Task) -> Plan:
     scope, names = parse_scope(task.params), selector(task.params["names"], "names")
-    found = read_namespaces(open_vcenter(task), scope, names)
+    vcenter = open_vcenter(task)
+    found = read_namespaces(vcenter, scope, names)
+    if task.params["zone_settings"]:
+        found = with_all_settings(task, vcenter, found)
     status = {item.name: {"state": item.state, "messages": list(item.problems)} for item in found.namespaces}
     return Plan({"namespaces": found.rows(), "status": status}, warnings=found.unread)
 
 
 def main() -> None:
-    run(vcenter_spec(names={"type": "raw"}), make_plan, query_key="namespaces")
+    spec = vcenter_spec(names={"type": "raw"}, zone_settings={"type": "bool", "default": False})
+    run(spec, make_plan, query_key="namespaces")
 
 
 if __name__ == "__main__":

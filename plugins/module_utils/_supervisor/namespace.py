@@ -19,12 +19,16 @@ from .._core.text import (
     one_name,
     optional_number,
     tidy,
+    whole_number,
 )
 from .namespace_contents import Contents
 from .release_library import near_libraries
+from .zones import Zones, describe_zones, parse_zones, removed, reserved_classes, wanted_zones, zone_rows
 
 ROLES = ("view", "edit", "owner")
 SUBJECT_TYPES = ("user", "group")
+LIMITS = {"cpu_mhz": ("CPU", "MHz"), "memory_mb": ("memory", "MB")}
+LEAST_CPU_MHZ = 10
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,10 @@ class Subject:
 
 @dataclass(frozen=True)
 class Namespace:
-    """Libraries and policies are held by id; a policy's value is its limit in MB. `stored` is vCenter's document."""
+    """Libraries and policies are held by id; a policy's value is its limit in MB. `stored` is vCenter's document.
+
+    `limits` has only those of LIMITS that are set. `zones` is None unless they were read.
+    """
 
     name: str
     cluster: str
@@ -57,6 +64,8 @@ class Namespace:
     libraries: frozenset[str] = frozenset()
     policies: Mapping[str, int | None] = field(default_factory=dict)
     access: Mapping[Subject, str] = field(default_factory=dict)
+    limits: Mapping[str, int] = field(default_factory=dict)
+    zones: Zones | None = None
     stored: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
 
@@ -78,6 +87,8 @@ class Request:
     libraries: tuple[str, ...] | None
     policies: Mapping[str, int | None] | None
     access: Mapping[Subject, str] | None
+    limits: Mapping[str, int] | None = None
+    zones: Zones | None = None
 
 
 def subject_of(kind: str, name: str, domain: str) -> Subject:
@@ -94,14 +105,24 @@ def parse_request(params: Mapping[str, Any]) -> Request:
         libraries=name_list(params.get("content_libraries"), "content_libraries"),
         policies=None if policies is None else dict(map(_parse_policy, as_list(policies))),
         access=None if access is None else dict(map(_parse_access, as_list(access))),
+        limits=None if params.get("limits") is None else _parse_limits(params["limits"]),
+        zones=parse_zones(params.get("zones"), bool(params.get("exclusive"))),
     )
-    lists = (request.vm_classes, request.libraries, request.policies, request.access)
+    lists = (request.vm_classes, request.libraries, request.policies, request.access, request.limits, request.zones)
     if params.get("state") == "absent" and any(item is not None for item in lists):
         raise InvalidInput(
             f"state absent would delete the whole namespace '{request.name}', so it cannot go with a list of bindings. "
             "To unbind something, keep state present, list what should remain, and set exclusive."
         )
     return request
+
+
+def _parse_limits(value: object) -> dict[str, int]:
+    fields = known_keys(value, ("cpu_mhz", "memory_mb"), "limits")
+    limits = {key: whole_number(limit, f"limits: {key}") for key, limit in fields.items() if limit is not None}
+    if 0 < limits.get("cpu_mhz", 0) < LEAST_CPU_MHZ:
+        raise InvalidInput(f"limits: cpu_mhz is in MHz, and must be at least {LEAST_CPU_MHZ}, or 0 for no limit.")
+    return limits
 
 
 def _parse_policy(item: object) -> tuple[str, int | None]:
@@ -144,6 +165,17 @@ def wanted_namespace(request: Request, current: Namespace, catalogue: Catalogue)
             subject: role for subject, role in current.access.items() if subject in {*kept.access, *request.access}
         }
         wanted = replace(wanted, access={**staying, **request.access})
+    if request.limits is not None:
+        limits = {**current.limits, **request.limits}
+        wanted = replace(wanted, limits={key: limit for key, limit in limits.items() if limit})
+    if request.zones is not None:
+        wanted = replace(wanted, zones=wanted_zones(request.zones, current.zones or {}, request.exclusive))
+    tolerated = reserved_classes(current.zones) - current.vm_classes
+    if unbound := sorted(reserved_classes(wanted.zones) - wanted.vm_classes - tolerated):
+        raise InvalidInput(
+            f"The namespace '{current.name}' would reserve the VM class {listing(unbound)} without being able to use "
+            "it. Add it to vm_classes, or give its reservation the count 0."
+        )
     return wanted
 
 
@@ -181,6 +213,8 @@ def settings(namespace: Namespace, catalogue: Catalogue) -> dict[str, Any]:
             {"subject": subject.name, "domain": subject.domain, "type": subject.type, "role": namespace.access[subject]}
             for subject in sorted(namespace.access, key=lambda subject: subject.key)
         ],
+        "limits": {key: namespace.limits.get(key) for key in LIMITS},
+        "zones": zone_rows(namespace.zones),
     }
 
 
@@ -221,6 +255,13 @@ def describe(before: Namespace | None, after: Namespace | None, catalogue: Catal
         if old.access.get(who) != role
     ]
     lines += [f"revoke {role} from {who}" for who, role in old.access.items() if who not in after.access]
+    for key, (resource, unit) in LIMITS.items():
+        was, limit = old.limits.get(key), after.limits.get(key)
+        if limit and limit != was:
+            lines.append(f"limit {resource} to {limit} {unit}" + (f", instead of {was}" if was else ""))
+        elif was and not limit:
+            lines.append(f"lift the {resource} limit of {was} {unit}")
+    lines += describe_zones(old.zones, after.zones)
     return [f"Namespace {after.name}: {line}" for line in lines]
 
 
@@ -234,6 +275,11 @@ def refuse_losses(current: Namespace, wanted: Namespace | None, catalogue: Catal
     if wanted is None and str(contents):
         loss = f"Deleting the namespace '{current.name}' would delete {contents}."
         raise PreconditionFailed(" ".join([loss, *contents.gaps, "To delete it anyway, set force."]))
+    if wanted and (zones := removed(current.zones, wanted.zones)):
+        raise PreconditionFailed(
+            f"exclusive would remove the zone {listing(zones)} from the namespace '{current.name}', and its VMs and "
+            "pods there could not start again. Add it to zones, or set force."
+        )
     if wanted and (in_use := _unbound_in_use(current, wanted, catalogue, contents)):
         uses = "; ".join(f"{binding} {users}" for binding, users in in_use.items())
         loss = f"exclusive would unbind what the namespace '{current.name}' needs to add or replace nodes: {uses}."

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._core.text import tidy
 from .namespace import Catalogue, Namespace, settings
+from .supervisor import Supervisor
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class NamespaceList:
     catalogue: Catalogue
     clusters: Mapping[str, str | None]
     unread: Sequence[str] = ()
+    supervisors: Sequence[Supervisor] = ()
 
     def rows(self) -> list[dict[str, Any]]:
         return [

@@ -24,6 +24,8 @@ class Supervisor:
     zones: Mapping[str, Sequence[str]] | None = field(default_factory=dict, compare=False)
     # Its own id, if it spans clusters.
     zonal_id: str | None = None
+    # Its own id in any case, from vSphere 8 on and if vCenter tells.
+    id: str | None = field(default=None, compare=False)
 
     @property
     def clusters(self) -> tuple[str, ...]:

@@ -70,6 +70,12 @@ def test_from_check_mode_to_deletion(supervisor, training):
         ("/var/lib/kubelet", "50Gi", "vsan-r1"),
     ]
     assert succeeds("tkg_cluster_info", supervisor={"namespace": "ml"})["clusters"] == [done["cluster"]]
+    read = {key: done["cluster"][key] for key in ("version", "storage_class")}
+    read["control_plane"] = {key: done["cluster"]["control_plane"][key] for key in ("vm_class", "replicas")}
+    read["node_pools"] = [
+        {key: pool[key] for key in ("name", "vm_class", "replicas", "gpu")} for pool in done["cluster"]["node_pools"]
+    ]
+    assert succeeds("tkg_cluster", **only(training, **read))["changes"] == []
     assert (
         "Did you mean 'training'"
         in fails("tkg_cluster_info", "not_found", supervisor={}, namespace="ml", name="trainng")["msg"]

@@ -15,22 +15,25 @@ from ..._core.text import free_text, one_name
 from ..._vcenter.io.options import connection_spec
 from ..._vcenter.io.rest import Rest, segment
 from ..namespace import Catalogue, Namespace, Request, Subject, require_no_error, subject_of
+from ..zones import removed, staying
 from .library import read_library_names
 from .supervisor import NAMESPACES, read_namespace_homes
 from .vm_class import read_classes
+from .zones import zone_specs
 
 T = TypeVar("T")
 
 PRIVILEGE = "Namespaces.Configure"
 RACES = ("ALREADY_EXISTS", "CONCURRENT_CHANGE")
 RIVAL_SECONDS = 2
+LIMIT_FIELDS = {"cpu_mhz": "cpu_limit", "memory_mb": "memory_limit"}
 
 
 def read_namespace(rest: Rest, name: str) -> Namespace | None:
     document = rest.find(f"{NAMESPACES}/{segment(name)}", f"read the namespace '{name}'")
     if document is None:
         return None
-    service = document.get("vm_service_spec") or {}
+    service, quota = document.get("vm_service_spec") or {}, document.get("resource_spec") or {}
     return Namespace(
         name=name,
         cluster=document.get("cluster") or read_namespace_homes(rest).get(name) or "",
@@ -45,6 +48,7 @@ def read_namespace(rest: Rest, name: str) -> Namespace | None:
         libraries=frozenset(service.get("content_libraries") or ()),
         policies={item["policy"]: item.get("limit") or None for item in document.get("storage_specs") or ()},
         access={_subject(item): item["role"].lower() for item in document.get("access_list") or ()},
+        limits={key: int(quota[name]) for key, name in LIMIT_FIELDS.items() if quota.get(name)},
         stored=document,
     )
 
@@ -109,13 +113,17 @@ def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | Non
 
 
 def _bindings(namespace: Namespace | None) -> Namespace | None:
-    return namespace and replace(namespace, state="running", problems=(), has_pods=False)
+    return namespace and replace(namespace, state="running", problems=(), has_pods=False, zones=None)
 
 
 def _send(rest: Rest, before: Namespace | None, after: Namespace | None, zonal_id: str | None) -> None:
     if before and after:
         path = f"{NAMESPACES}/{segment(before.name)}"
-        rest.write("PATCH", path, _changed_fields(before, after), f"change the namespace '{before.name}'", PRIVILEGE)
+        if fields := _changed_fields(before, after):
+            rest.write("PATCH", path, fields, f"change the namespace '{before.name}'", PRIVILEGE)
+        for zone in removed(before.zones, after.zones):
+            doing = f"remove the zone {zone} from the namespace '{before.name}'"
+            rest.write("DELETE", f"{path}/zones/{segment(zone)}", None, doing, PRIVILEGE)
     elif after:
         fields = _changed_fields(Namespace(after.name, after.cluster), after)
         path, home = (
@@ -158,6 +166,17 @@ def _changed_fields(before: Namespace, after: Namespace) -> dict[str, Any]:
         fields["storage_specs"] = [
             {"policy": policy, **({"limit": limit} if limit else {})} for policy, limit in after.policies.items()
         ]
+    if before.limits != after.limits:
+        # Unlike the lists, the quota is changed field by field.
+        changed = [
+            (name, after.limits.get(key))
+            for key, name in LIMIT_FIELDS.items()
+            if after.limits.get(key) != before.limits.get(key)
+        ]
+        fields["resource_spec"] = {name if limit else f"{name}_unset": limit or True for name, limit in changed}
+    if any(zone != (before.zones or {}).get(name) for name, zone in staying(after.zones).items()):
+        # Zones that are to go stay in the list: they have a request of their own, which waits for their workloads.
+        fields["zones"] = zone_specs({**staying(before.zones), **staying(after.zones)})
     if before.access != after.access:
         stored = {_subject(item): item for item in before.stored.get("access_list") or ()}
         fields["access_list"] = [

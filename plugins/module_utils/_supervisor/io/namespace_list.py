@@ -15,12 +15,14 @@ from ..namespace_list import NamespaceList, unique_names
 from .library import read_library_names
 from .namespace import read_namespace, read_policy_names
 from .supervisor import read_namespace_homes, read_supervisors
+from .zones import ZONES_SINCE, with_zones
 
 
 def read_namespaces(vcenter: VCenter, scope: Scope, names: Collection[str] | None = None) -> NamespaceList:
-    """The catalogue has no VM classes."""
+    """The catalogue has no VM classes, and zones have no settings."""
     rest = vcenter.rest
-    homes = {moid: item for item in read_supervisors(vcenter, scope) for moid in item.clusters}
+    supervisors, has_zones = read_supervisors(vcenter, scope), vcenter.soap.version >= ZONES_SINCE
+    homes = {moid: item for item in supervisors for moid in item.clusters}
     listed = read_namespace_homes(rest)
     narrowed = bool(scope.cluster or scope.datacenter)
     known = sorted((name for name, home in listed.items() if home in homes or not narrowed), key=natural_key)
@@ -32,7 +34,8 @@ def read_namespaces(vcenter: VCenter, scope: Scope, names: Collection[str] | Non
 
     def read(name: str) -> Namespace | str | None:
         try:
-            return read_namespace(rest, name)
+            found = read_namespace(rest, name)
+            return with_zones(rest, found) if found and has_zones else found
         except (PermissionDenied, TaskFailed) as error:
             return f"The namespace '{name}' is left out. {error.message}"
 
@@ -42,7 +45,7 @@ def read_namespaces(vcenter: VCenter, scope: Scope, names: Collection[str] | Non
     cluster_names = unique_names({item.moid: item.name for item in vcenter.inventory.clusters(Scope())})
     moids = {item.name: homes[item.cluster].moid if item.cluster in homes else item.cluster for item in found}
     clusters = {name: cluster_names.get(moid, moid) or None for name, moid in moids.items()}
-    return NamespaceList(found, _read_catalogue(rest, found, unread), clusters, unread)
+    return NamespaceList(found, _read_catalogue(rest, found, unread), clusters, unread, supervisors)
 
 
 def _read_catalogue(rest: Rest, namespaces: Sequence[Namespace], unread: list[str]) -> Catalogue:

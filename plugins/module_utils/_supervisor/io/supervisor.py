@@ -52,6 +52,7 @@ def _with_zones(vcenter: VCenter, listed: list[Supervisor]) -> list[Supervisor]:
             names = {cluster.moid: cluster.name for cluster in vcenter.inventory.clusters(Scope())}
             name = names.get(clusters[0], info["name"])
             own = [Supervisor(name, clusters[0], info["config_status"], info["kubernetes_status"])]
+        own = [replace(item, id=key) for item in own]
         found += [replace(own[0], zones=zones, zonal_id=key)] if len(clusters) > 1 else own
     return [*found, *(replace(item, zones=None) for item in by_cluster.values())]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from .. import zones
 from ..model import Cluster, Namespace
 from ..state import State
 from ..workloads import add_namespace, remove_namespace
@@ -25,6 +26,14 @@ _SETTINGS = {
     "storage_specs?": [{"policy": str, "limit?": int}],
     "vm_service_spec?": {"vm_classes?": [str], "content_libraries?": [str]},
     "resource_spec?": dict,
+}
+_ZONE = {
+    "name": str,
+    "vm_reservations?": [{"reserved_vm_class": str, "count": int}],
+    **{
+        f"{key}?": int for key in ("cpu_limit_MHz", "cpu_reservation_MHz", "memory_limit_MiB", "memory_reservation_MiB")
+    },
+    "disallow_unreserved_direct_path_usage?": bool,
 }
 
 
@@ -103,12 +112,18 @@ def _get(owner: str, call: Call, name: str) -> Json:
     }
     if call.state.release >= _LIBRARY_LIST_SINCE:
         info["content_libraries"] = namespace.content_libraries or None
+    if owner == "supervisor" and call.state.release >= zones.ZONES_SINCE:
+        info["zones"] = [
+            {"zone": it["name"], "type": "WORKLOAD", "marked_for_removal": it["name"] in namespace.leaving_zones}
+            for it in zones.zones_of(namespace)
+        ]
     return info
 
 
 def _spec(call: Call, schema: Json) -> Json:
     libraries = {"content_libraries?": [_LIBRARY]} if call.state.release >= _LIBRARY_LIST_SINCE else {}
-    return checked(call.body, {**schema, **_SETTINGS, **libraries})
+    has_zones = call.state.release >= zones.ZONES_SINCE and "cluster" not in schema
+    return checked(call.body, {**schema, **_SETTINGS, **libraries, **({"zones?": [_ZONE]} if has_zones else {})})
 
 
 def _create(owner: str, call: Call) -> None:
@@ -125,6 +140,7 @@ def _create(owner: str, call: Call) -> None:
     if name in state.namespaces:
         raise ApiError("ALREADY_EXISTS", f"Namespace {name} already exists.")
     add_namespace(state, _edited(state, Namespace(name, cluster), spec))
+    zones.reserve(state.namespaces[name], state.vm_classes)
     _begin(state, state.namespaces[name])
 
 
@@ -134,7 +150,26 @@ def _update(call: Call, name: str, whole: bool = False) -> None:
     base = replace(current, description="", resource_spec=None, **cleared) if whole else current
     # In place, so that a test's reference to the namespace stays good.
     vars(current).update(vars(_edited(call.state, base, _spec(call, {}))))
+    zones.reserve(current, call.state.vm_classes)
     _begin(call.state, current)
+
+
+def _remove_zone(call: Call, name: str, zone: str) -> None:
+    namespace = _editable(call.state, name)
+    if all(it["name"] != zone for it in zones.zones_of(namespace)):
+        raise ApiError("NOT_FOUND", f"Zone {zone} was not found.")
+    namespace.leaving_zones = [*namespace.leaving_zones, zone]
+    zones.reserve(namespace, call.state.vm_classes)
+
+
+def _quota(current: Json | None, change: Json | None) -> Json | None:
+    """A field that is left out stays, and `<field>_unset` removes it."""
+    if change is None:
+        return current
+    if change.get("cpu_limit", 10) < 10:
+        raise invalid("The CPU limit must be at least 10 MHz.")
+    merged = {**(current or {}), **change}
+    return {key: it for key, it in merged.items() if not key.endswith("_unset") and not change.get(f"{key}_unset")}
 
 
 def _delete(call: Call, name: str) -> None:
@@ -161,12 +196,17 @@ def _edited(state: State, current: Namespace, spec: Json) -> Namespace:
     edited = replace(
         current,
         description=spec.get("description", current.description),
-        resource_spec=spec.get("resource_spec", current.resource_spec),
+        resource_spec=_quota(current.resource_spec, spec.get("resource_spec")),
         access_list=merged(current.access_list, spec.get("access_list"), _subject),
         storage_specs=merged(current.storage_specs, spec.get("storage_specs"), lambda it: it["policy"]),
         vm_classes=merged(current.vm_classes, service.get("vm_classes"), str),
         content_libraries=merged(current.content_libraries, libraries, lambda it: it["content_library"]),
     )
+    if "zones" in spec:
+        had = zones.zones_of(current) if current.name in state.namespaces else []
+        marked = [it for it in had if it["name"] in current.leaving_zones]
+        edited.zones = [*merged([it for it in had if it not in marked], spec["zones"], lambda it: it["name"]), *marked]
+        edited.leaving_zones = [it["name"] for it in marked]
     _check_references(state, current, edited)
     return edited
 
@@ -186,6 +226,9 @@ def _check_references(state: State, current: Namespace, edited: Namespace) -> No
         vm_class = state.vm_classes.get(name)
         if vm_class is None or (vm_class.config_status == "REMOVING" and name not in current.vm_classes):
             raise invalid(f"VM class {name} does not exist or is being deleted.")
+    for zone in edited.zones:
+        if zone["name"] not in zones.supervisor_zones(edited.cluster):
+            raise invalid(f"Zone {zone['name']} is not bound to the Supervisor.")
     for entry in edited.storage_specs:
         if all(policy.id != entry["policy"] for policy in state.storage_policies):
             raise invalid(f"Storage policy {entry['policy']} does not exist.")
@@ -227,6 +270,7 @@ ROUTES = [
     Route("PATCH", _BASE + "/{}", _update, _CONFIGURE),
     Route("PUT", _BASE + "/{}", partial(_update, whole=True), _CONFIGURE),
     Route("DELETE", _BASE + "/{}", _delete, _CONFIGURE),
+    Route("DELETE", _BASE + "/{}/zones/{}", _remove_zone, _CONFIGURE, since=zones.ZONES_SINCE),
     *(
         Route(method, _BASE + "/{}/access/{}/{}", partial(_access, method), None if method == "GET" else _CONFIGURE)
         for method in ("GET", "POST", "PUT", "DELETE")

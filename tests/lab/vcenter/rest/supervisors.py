@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..model import Cluster, Supervisor
 from ..state import State
+from ..zones import ZONES_SINCE, supervisor_zones, zones_of
 from .protocol import ApiError, Call, Json, Route, checked, invalid, message
 
 _BASE = "/api/vcenter/namespace-management"
@@ -208,12 +209,29 @@ def _summaries(call: Call) -> Json:
 
 
 def _topology(call: Call, supervisor_id: str) -> list[Json]:
-    cluster, supervisor = supervisor_by_id(call.state, supervisor_id)
-    zones = supervisor.zones or {cluster.moid: [cluster]}
+    zones = supervisor_zones(supervisor_by_id(call.state, supervisor_id)[0])
     return [{"zone": zone, "clusters": [it.moid for it in clusters]} for zone, clusters in zones.items()]
 
 
+def _bindings(call: Call, supervisor_id: str) -> Json:
+    cluster = supervisor_by_id(call.state, supervisor_id)[0]
+    own = [space for space in call.state.namespaces.values() if space.cluster is cluster]
+    return {
+        "zones": [
+            {
+                "zone": zone,
+                "type": "MANAGEMENT" if cluster in clusters else "WORKLOAD",
+                "namespaces": [space.name for space in own if any(it["name"] == zone for it in zones_of(space))],
+                "marked_for_removal": False,
+                "status": "READY",
+            }
+            for zone, clusters in supervisor_zones(cluster).items()
+        ]
+    }
+
+
 ROUTES = [
+    Route("GET", _BASE + "/supervisors/{}/zones/bindings", _bindings, since=ZONES_SINCE),
     Route("GET", _BASE + "/clusters", _clusters),
     Route("GET", _BASE + "/clusters/{}", _cluster),
     Route("PATCH", _BASE + "/clusters/{}", _update, _MANAGE),
