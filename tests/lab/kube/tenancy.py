@@ -17,6 +17,7 @@ from .front import Identity
 from .generations import Generation
 from .objects import Json, collection_path, fingerprint, manifest, path_of
 from .waiting import eventually
+from .zones import zone_objects
 
 RBAC = "rbac.authorization.k8s.io"
 EVERYONE = "sso:users"
@@ -32,6 +33,7 @@ class Tenant:
     storage_classes: dict[str, str]
     subjects: dict[str, list[tuple[str, str]]]
     read_write_many: bool = False
+    zones: tuple[Json, ...] = ()
 
     def may_edit(self, identity: Identity) -> bool:
         known_as = [("User", identity.user), *(("Group", group) for group in identity.groups)]
@@ -166,6 +168,7 @@ class Tenancy:
             objects.append(self._bound_class(vm_class, name, spec))
         for storage in tenant.storage_classes:
             objects.append(manifest("storage.k8s.io/v1", "StorageClass", storage, provisioner="csi.vsphere.vmware.com"))
+        objects += () if self._generation.is_vsphere_7 else tenant.zones
         return objects + self._storage_quotas(name, tenant.storage_classes)
 
     def _storage_quotas(self, namespace: str, limits: dict[str, str]) -> list[Json]:
@@ -224,7 +227,7 @@ def _tenant(space: Namespace, state: State) -> Tenant:
     classes = {name: _class_spec(state.vm_classes[name]) for name in space.vm_classes if name in state.vm_classes}
     supervisor = space.cluster.supervisor
     file_volumes = bool(supervisor and supervisor.file_volumes) and space.cluster.vsan.serves_files
-    return Tenant(classes, storage, subjects, file_volumes)
+    return Tenant(classes, storage, subjects, file_volumes, tuple(zone_objects(space, state)))
 
 
 def _storage_class(policy_name: str) -> str:
