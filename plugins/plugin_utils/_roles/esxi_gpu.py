@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -28,7 +29,7 @@ STAGES = ("graphics", "passthrough", "driver")
 OVERRIDABLE = ("graphics", "passthrough")
 CLUSTER_KEYS = ("name", "datacenter", *STAGES, "vgpu_migration", "overrides")
 KEYS_OF_THE_ROLE = ("datacenter", "cluster", "cluster_name", "esxi_hostname", "allow_reboot")
-LIMITS = ("max_unavailable", "maintenance_timeout", "reboot_timeout")
+LIMITS = ("max_unavailable", "maintenance_timeout", "reboot_timeout", "drain_timeout")
 ASSUMED_OF_MIGRATION = ("enabled", "drs_automation", "stun_time_limit")
 
 
@@ -76,10 +77,21 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
         "rollout": {
             "scope": scope_of(inputs),
             **{key: inputs[key] for key in ("pinned_vms", "vsan_mode")},
-            **{key: boolean(inputs[key], f"esxi_gpu_{key}") for key in ("allow_reboot", "take_over")},
+            **{key: boolean(inputs[key], f"esxi_gpu_{key}") for key in ("allow_reboot", "take_over", "drain_nodes")},
             **{key: whole_number(inputs[key], f"esxi_gpu_{key}", 1) for key in LIMITS},
+            **{key: _task_file(inputs[key], f"esxi_gpu_{key}") for key in ("before_batch", "after_batch")},
         },
     }
+
+
+def _task_file(value: object, variable: str) -> str | None:
+    """Left relative, it would be looked for among the role's own files."""
+    if value is None or not str(value).strip():
+        return None
+    path = os.path.abspath(os.path.expanduser(str(value).strip()))
+    if not os.path.isfile(path):
+        raise InvalidInput(f"{variable} must be a file of tasks, but there is no file {path}.")
+    return path
 
 
 def _overrides(value: object, variable: str) -> dict[str, Options]:
