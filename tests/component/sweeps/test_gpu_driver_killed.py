@@ -15,6 +15,7 @@ from ansible_collections.gpuops.vsphere.tests.support.drivers import (
 )
 from ansible_collections.gpuops.vsphere.tests.support.faults import one_in
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module, succeeds
+from ansible_collections.gpuops.vsphere.tests.support.rollout import RolloutFailed, run_rollout
 
 HOSTS = ["esx1", "esx2"]
 # Slow enough that what the dead run set off is still under way when the next one looks.
@@ -36,19 +37,13 @@ def alone(declared, **run):
     step("gpu_driver", **declared, **run, esxi_hostname=HOSTS, allow_reboot=True)
 
 
-def in_batches(declared, **run):
-    """The calls of the role esxi_gpu."""
-    hosts = step("gpu_driver", **declared, **run, esxi_hostname=HOSTS)["hosts"]
-    pending = [host["moid"] for host in hosts if host["reboot_required"]]
-    rollout = step("host_rollout_info", **run, esxi_hostname=HOSTS, pending=pending, max_unavailable=2)
-    for host in rollout["leftovers"]:
-        step("host_maintenance", **run, esxi_hostname=host["moid"], purpose="rollout", state="absent")
-    for batch in rollout["batches"]:
-        scope = {**run, "esxi_hostname": [host["moid"] for host in batch]}
-        step("host_maintenance", **scope, purpose="rollout", max_unavailable=2)
-        step("gpu_driver", **declared, **scope, allow_reboot=True)
-        step("host_reboot", **scope, verify_devices=True)
-        step("host_maintenance", **scope, purpose="rollout", state="absent")
+def in_batches(declared, run_id, take_over=False):
+    """The role esxi_gpu, each call of which is a new run."""
+    driver = {key: value for key, value in declared.items() if key != "cluster"}
+    try:
+        run_rollout(cluster=declared["cluster"], hosts=HOSTS, driver=driver, max_unavailable=2, take_over=take_over)
+    except RolloutFailed as failure:
+        raise Stopped(str(failure)) from None
 
 
 def assert_finished(vcenter, most_out):
