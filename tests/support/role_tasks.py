@@ -117,7 +117,7 @@ class Role:
                 self._tasks(task["rescue"], check, scope)
         elif action in ("ansible.builtin.import_tasks", "ansible.builtin.include_tasks"):
             file, applied = (args, {}) if isinstance(args, str) else (args["file"], args["apply"])
-            self.run(file, applied.get("check_mode", check), scope.inner(applied.get("vars")))
+            self.run(scope.render(file), applied.get("check_mode", check), scope.inner(applied.get("vars")))
         elif action == "ansible.builtin.set_fact":
             self.facts.update(scope.render(args))
         elif action == "ansible.builtin.fail":

@@ -1,11 +1,17 @@
 ---
 # A batch that does not reboot only finishes an interrupted run: it starts the VMs and closes the journal.
+- name: Run esxi_gpu_before_batch for {{ __esxi_gpu_batch.label }}
+  ansible.builtin.include_tasks: hook.yml
+  vars:
+    __esxi_gpu_hook: "{{ __esxi_gpu_batch.rollout.before_batch }}"
+  when: __esxi_gpu_batch.reboots and __esxi_gpu_batch.rollout.before_batch is truthy
+
 - name: Take one batch down and bring it back
   vars:
     __esxi_gpu_rollout: "{{ __esxi_gpu_batch.rollout }}"
     __gpuops_options: "{{ __esxi_gpu_rollout.scope | combine({'on_unreachable': 'fail'}) }}"
   block:
-    - name: Enter maintenance mode on {{ __esxi_gpu_batch.label }}
+    - name: Drain the nodes that have to stop, and enter maintenance mode on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.host_maintenance:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         state: present
@@ -13,6 +19,8 @@
         max_unavailable: "{{ __esxi_gpu_rollout.max_unavailable }}"
         pinned_vms: "{{ __esxi_gpu_rollout.pinned_vms }}"
         planned_outages: "{{ __esxi_gpu_batch.planned_outages }}"
+        drain_nodes: "{{ __esxi_gpu_rollout.drain_nodes }}"
+        drain_timeout: "{{ __esxi_gpu_rollout.drain_timeout }}"
         take_over: "{{ __esxi_gpu_rollout.take_over }}"
         timeout: "{{ __esxi_gpu_rollout.maintenance_timeout }}"
         on_unreachable: fail
@@ -57,7 +65,7 @@
       when: __esxi_gpu_batch.reboots
       register: __esxi_gpu_rebooted
 
-    - name: Leave maintenance mode on {{ __esxi_gpu_batch.label }}
+    - name: Leave maintenance mode, and wait for the drained nodes of {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.host_maintenance:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         state: absent
@@ -71,6 +79,7 @@
       vars:
         __esxi_gpu_happened:
           outages: "{{ __esxi_gpu_entered.outages | default([]) }}"
+          migrations: "{{ __esxi_gpu_entered.migrations | default([]) }}"
           # gpu_driver may have made the planned reboot, and host_reboot one that was not planned, or none.
           rebooted: >-
             {{ __esxi_gpu_batch.rebooted | reject('in', __esxi_gpu_batch.may_be_spared) | list
@@ -93,3 +102,9 @@
           batch: "{{ __esxi_gpu_batch.label }}"
           outages: "{{ __esxi_gpu_entered.outages | default([]) }}"
           released: "{{ __esxi_gpu_released }}"
+
+- name: Run esxi_gpu_after_batch for {{ __esxi_gpu_batch.label }}
+  ansible.builtin.include_tasks: hook.yml
+  vars:
+    __esxi_gpu_hook: "{{ __esxi_gpu_batch.rollout.after_batch }}"
+  when: __esxi_gpu_batch.rollout.after_batch is truthy

@@ -48,6 +48,7 @@
     assume_hosts: "{{ __esxi_gpu_rows }}"
     max_unavailable: "{{ esxi_gpu_rollout.max_unavailable }}"
     pinned_vms: "{{ esxi_gpu_rollout.pinned_vms }}"
+    drain_nodes: "{{ esxi_gpu_rollout.drain_nodes }}"
     assume_vgpu_migration: "{{ esxi_gpu_rollout.vgpu_migration }}"
     take_over: "{{ esxi_gpu_rollout.take_over }}"
     timeout: "{{ esxi_gpu_rollout.reboot_timeout }}"
