@@ -124,7 +124,7 @@ def plan_settings(soap: Soap, cluster: Entity | None, request: migration.Request
         expected = replace(current, hot_migration=enabled, drs_options={**current.drs_options, **changes})
         if changes:
             write = partial(write_drs_options, soap, cluster, expected.drs_options, timeout)
-            steps.append(Step(migration.describe_options(cluster, changes), write))
+            steps.append(Step(migration.describe_options(cluster, current, changes), write))
             before[cluster.name] = {key: current.option(key) for key in changes}
             after[cluster.name] = {key: value or None for key, value in changes.items()}
         warnings, row = migration.warnings(cluster, expected, request), migration.cluster_row(cluster, expected)

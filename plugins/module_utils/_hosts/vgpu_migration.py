@@ -101,15 +101,15 @@ def option_changes(current: Migration, request: Request) -> dict[str, str]:
     return {current.spelling(key): value for key, value in wanted.items() if (current.option(key) or "") != value}
 
 
-def describe_options(cluster: Entity, changes: Mapping[str, str]) -> list[str]:
+def describe_options(cluster: Entity, current: Migration, changes: Mapping[str, str]) -> list[str]:
     return [
-        f"{cluster.name}: set DRS option {key} to {value}" if value else f"{cluster.name}: remove DRS option {key}"
+        f"{cluster.name}: DRS option {key} {current.option(key) or 'none'} -> {value or 'none'}"
         for key, value in changes.items()
     ]
 
 
 def describe_hot_migration(enabled: bool) -> str:
-    return f"vCenter: set {HOT_MIGRATION} to {str(enabled).lower()}"
+    return f"vCenter: {HOT_MIGRATION} {str(not enabled).lower()} -> {str(enabled).lower()}"
 
 
 def warnings(cluster: Entity, after: Migration, request: Request) -> list[str]:
