@@ -16,7 +16,7 @@ from .._storage.vsan import VsanCluster
 from .._vcenter.inventory import Entity, Inventory, Scope
 from .estate import Estate
 from .snapshot_details import ClusterRules, Details
-from .snapshot_hosts import host_entry, vgpu_type_entries, vm_entries
+from .snapshot_hosts import directpath_entry, host_entry, vgpu_type_entries, vm_entries
 from .snapshot_names import Names
 from .snapshot_supervisor import supervisor_entry, supervisor_parts
 
@@ -120,8 +120,7 @@ def _drs(migration: Migration, rules: ClusterRules | None, names: Names) -> Json
             if not names.anonymous or (key.lower() in GPU_DRS_OPTIONS and value.strip().lstrip("-").isdecimal())
         },
         "rules": [
-            {**rule._asdict(), "name": names.of("rule", rule.name), "vms": list(rule.vms)}
-            for rule in (rules.drs_rules if rules else ())
+            {**rule._asdict(), "name": names.of("rule", rule.name)} for rule in (rules.drs_rules if rules else ())
         ],
     }
 
@@ -148,7 +147,7 @@ def _profile(profile: Profile, names: Names) -> Json:
         "description": names.text(profile.description),
         "vendor_name": profile.vendor_name,
         "vgpu_profile": profile.vgpu_profile and names.vgpu(profile.vgpu_profile),
-        "directpath_device": device and {"device": device.device, "label": names.optional("label", device.label)},
+        "directpath_device": device and directpath_entry(device, names),
         "dvx_device_class": names.optional("dvx", dvx["device_class"]) if dvx else None,
         "dvx_parameters": dict(dvx["parameters"]) if dvx and not names.anonymous else {},
         "device_group": names.optional("group", profile.device_group),

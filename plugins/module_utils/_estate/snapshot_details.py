@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .._storage.vsan import VsanCluster
 from .._storage.vsan_policy import StoragePolicy
+from .._vcenter.device import DeviceGroup
 from .._vcenter.vm import Vm
 
 
@@ -32,10 +33,13 @@ class VmHardware(NamedTuple):
 
 
 class Rule(NamedTuple):
+    """It keeps VMs with or apart from each other, or else from `hosts`."""
+
     name: str
     together: bool
     enabled: bool
-    vms: tuple[str, ...]
+    vms: Sequence[str]
+    hosts: Sequence[str] | None = None
 
 
 class Ha(NamedTuple):
@@ -64,9 +68,11 @@ class Details:
     hardware: Mapping[str, VmHardware] = field(default_factory=dict)
     rules: Mapping[str, ClusterRules] = field(default_factory=dict)
     vsan: Mapping[str, VsanCluster] = field(default_factory=dict)
+    memory_mb: Mapping[str, int] = field(default_factory=dict)
     bandwidths: Mapping[str, int | None] = field(default_factory=dict)
     uplinks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     storage: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     reservations: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    device_groups: Mapping[str, Sequence[DeviceGroup]] = field(default_factory=dict)
     policies: Sequence[StoragePolicy] = ()
     unread: Sequence[str] = ()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from .._core.documents import Json
 from .._core.text import folded, natural_key
 from .._hosts.facts import nvidia_packages
-from .._vcenter.device import PciDevice
+from .._vcenter.device import DeviceGroup, DirectPathDevice, PciDevice
 from .._vcenter.host import Host
 from .._vcenter.vm import Vm
 from .estate import Estate
@@ -31,6 +31,21 @@ def vgpu_type_entries(hosts: Sequence[Host]) -> list[Json]:
     ]
 
 
+def directpath_entry(device: DirectPathDevice, names: Names) -> Json:
+    return {"device": device.device, "label": names.optional("label", device.label)}
+
+
+def group_entries(groups: Iterable[DeviceGroup], names: Names) -> list[Json]:
+    return [
+        {
+            "name": names.of("group", group.name),
+            "vgpus": [names.vgpu(name) for name in group.vgpus],
+            "directpath_devices": [directpath_entry(device, names) for device in group.directpath],
+        }
+        for group in groups
+    ]
+
+
 def host_entry(host: Host, estate: Estate, details: Details, names: Names) -> Json:
     packages = estate.packages.get(host.moid)
     shown = (gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled)
@@ -45,6 +60,7 @@ def host_entry(host: Host, estate: Estate, details: Details, names: Names) -> Js
         "in_maintenance": host.in_maintenance,
         "reboot_required": host.reboot_flagged,
         "rebinds_without_reboot": host.rebinds_live,
+        "memory_mb": details.memory_mb.get(host.moid),
         "vmotion_mbps": details.bandwidths.get(host.moid),
         "graphics_type": host.graphics and host.graphics.default_type,
         "assignment_policy": host.graphics and host.graphics.assignment_policy,
@@ -54,6 +70,7 @@ def host_entry(host: Host, estate: Estate, details: Details, names: Names) -> Js
             "packages": None if packages is None else nvidia_packages(packages),
         },
         "vgpu_profiles": list(host.vgpu_profiles),
+        "device_groups": group_entries(details.device_groups.get(host.moid, ()), names),
         "reservations": dict(details.reservations.get(host.moid, {})),
         "devices": [
             _device(device, host, uses.get(device.address), names)
@@ -92,6 +109,7 @@ def vm_entries(estate: Estate, details: Details, names: Names) -> list[Json]:
                 "vgpus": [names.vgpu(name) for name in vm.vgpus],
                 "gpus": [gpu.address for gpu in host.gpus if gpu.serves_vgpu and vm.moid in gpu.graphics_vms],
                 "passthrough": _passthrough(vm, host, names) if vm.pci_addresses else [],
+                "device_groups": group_entries(vm.device_groups, names),
                 "unknown_devices": len(vm.unknown_devices),
                 "hardware": hardware and hardware._asdict(),
             }

@@ -15,6 +15,7 @@ VENDORS_OWN = {
     "folder": r"Namespaces",
     "group": r"(?i)(nvidia|mellanox):[\w@%:.+-]+",
     "key": r"nvidia\.com/gpu",
+    "zone": r"domain-c[0-9]+",
     "value": r"true|false|present",
 }
 

@@ -10,10 +10,12 @@ from .._storage.vsan import VsanCluster
 from .._supervisor.namespace import Catalogue, Namespace
 from .._supervisor.supervisor import Supervisor
 from .._supervisor.vm_class import VmClass
+from .._supervisor.zones import Zone, staying
 from .._tkg.nodes import CONTROL_PLANE
 from .._tkg.topology import Pool
 from .estate import Estate
 from .snapshot_details import Details
+from .snapshot_hosts import directpath_entry, group_entries
 from .snapshot_names import Names
 from .workload import Workload
 
@@ -71,9 +73,8 @@ def _vm_class(item: VmClass, names: Names) -> Json:
         "cpu_reservation": item.cpu_reservation,
         "memory_reservation": item.memory_reservation,
         "vgpus": [names.vgpu(name) for name in item.devices.vgpus],
-        "directpath_devices": [
-            {"device": it.device, "label": names.optional("label", it.label)} for it in item.devices.directpath
-        ],
+        "directpath_devices": [directpath_entry(device, names) for device in item.devices.directpath],
+        "device_groups": group_entries(item.devices.groups, names),
     }
 
 
@@ -99,6 +100,17 @@ def _namespace(item: Namespace, home: str, catalogue: Catalogue, names: Names) -
             }
             for subject, role in item.access.items()
         ],
+        "limits": {key: item.limits.get(key) for key in ("cpu_mhz", "memory_mb")},
+        "zones": [_zone(zone, names) for zone in staying(item.zones).values()],
+    }
+
+
+def _zone(zone: Zone, names: Names) -> Json:
+    counts = zone.vm_reservations
+    return {
+        "name": names.of("zone", zone.name),
+        "vm_reservations": None if counts is None else {names.of("class", key): counts[key] for key in sorted(counts)},
+        "reserved_only": zone.reserved_only,
     }
 
 

@@ -15,7 +15,7 @@ MOST_NAMES = 20
 WIDTH = 110
 CANNOT_KNOW = (
     "How long anything takes, and whether a host, a driver or a guest comes back as it should.",
-    "Whether CPU, memory, affinity rules and HA's reserve let DRS move a VM. The lab counts GPUs and devices.",
+    "Where DRS would put a VM. The lab counts devices and GPU VMs' memory, but not CPU, storage or networks.",
     "Whether vSAN can spare a host, and whether the real account has the privileges.",
     "Whether a host applies a graphics change without a reboot. It is taken to if it rebinds devices without one.",
     "What changed after the export. Files that the playbook wrote, such as reports, hold the simulation's figures.",

@@ -64,6 +64,7 @@ SMALL, NUMBER = range(4097), range(1 << 31)
 LEVELS = ("fully_automated", "partially_automated", "manual")
 GRAPHICS = one_of("shared", "shared_direct")
 DIRECTPATH = {"device": DEVICE, "label": OrNull(TEXT)}
+GROUPS = [{"name": NAME, "vgpus": [TEXT], "directpath_devices": [DIRECTPATH]}]
 PLACE = {"name": NAME, "datacenter": OrNull(DATACENTER), "folder": [NAME]}
 NODES = {"vm_class": OrNull(TEXT), "replicas": OrNull(SMALL), "os": Each(TEXT), "nodes": [VM]}
 # A list has one shape, that of its items. Keys that are not listed here are ignored.
@@ -81,7 +82,7 @@ SHAPE: Json = {
                     "enabled": bool,
                     "automation": OrNull(one_of(*LEVELS)),
                     "options": Each(TEXT),
-                    "rules": [{"name": TEXT, "together": bool, "enabled": bool, "vms": [VM]}],
+                    "rules": [{"name": TEXT, "together": bool, "enabled": bool, "vms": [VM], "hosts": OrNull([HOST])}],
                 }
             ),
             "ha": OrNull(
@@ -120,11 +121,12 @@ SHAPE: Json = {
             "state": one_of("connected", "not_responding", "disconnected", "unreadable"),
             "version": OrNull(RELEASE),
             **dict.fromkeys(("in_maintenance", "reboot_required", "rebinds_without_reboot"), bool),
-            "vmotion_mbps": OrNull(NUMBER),
+            **dict.fromkeys(("memory_mb", "vmotion_mbps"), OrNull(NUMBER)),
             "graphics_type": OrNull(GRAPHICS),
             "assignment_policy": OrNull(one_of("performance", "consolidation")),
             "driver": {"loaded": OrNull(bool), "version": OrNull(NAME), "packages": OrNull(Each(NAME))},
             "vgpu_profiles": [NAME],
+            "device_groups": GROUPS,
             "reservations": Each(SMALL),
             "devices": [
                 {
@@ -164,6 +166,7 @@ SHAPE: Json = {
             "passthrough": [
                 {"dynamic": bool, "device": OrNull(DEVICE), "label": OrNull(TEXT), "address": OrNull(TEXT)}
             ],
+            "device_groups": GROUPS,
             "unknown_devices": SMALL,
             "hardware": OrNull(
                 {
@@ -193,6 +196,7 @@ SHAPE: Json = {
             **dict.fromkeys(("cpu_count", "memory_mb", "cpu_reservation", "memory_reservation"), NUMBER),
             "vgpus": [TEXT],
             "directpath_devices": [DIRECTPATH],
+            "device_groups": GROUPS,
         }
     ],
     "namespaces": [
@@ -204,6 +208,8 @@ SHAPE: Json = {
             "libraries": [NAME],
             "storage_policies": [{"name": NAME, "limit_mb": OrNull(range(1 << 63))}],
             "access": [{"type": one_of("user", "group"), "subject": TEXT, "domain": TEXT, "role": NAME}],
+            "limits": dict.fromkeys(("cpu_mhz", "memory_mb"), OrNull(range(1 << 63))),
+            "zones": [{"name": NAME, "vm_reservations": OrNull(Each(SMALL)), "reserved_only": OrNull(bool)}],
         }
     ],
     "workload_clusters": [

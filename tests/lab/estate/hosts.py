@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ..vcenter import boot_needs
-from ..vcenter.capacity import NoRoom, free_placements, offered_types
+from ..vcenter import boot_needs, device_groups
+from ..vcenter.capacity import NoRoom, config_of, free_placements, offered_types
 from ..vcenter.catalog import CARDS, VGPU_TYPES
 from ..vcenter.fleet_software import HOST_DRIVER
-from ..vcenter.model import Host, PciDevice, Vm, VmDevice
+from ..vcenter.model import GroupOffer, Host, PciDevice, Vm, VmDevice
 from ..vcenter.packages import (
     DAEMON_BUILD,
     DAEMON_COMPONENT,
@@ -41,15 +41,16 @@ def configure(host: Host, entry: Json, vms: Sequence[Json], cards: Cards) -> Non
     host.connection_state = CONNECTION_STATES.get(entry["state"], "notResponding")
     host.in_maintenance = entry["in_maintenance"]
     host.live_passthrough = host.live_graphics = entry["rebinds_without_reboot"]
+    host.memory_mb = entry["memory_mb"] or host.memory_mb
     host.vmotion_gbps = entry["vmotion_mbps"] and gbps(entry["vmotion_mbps"])
     host.default_graphics_type = camel_case(entry["graphics_type"]) or "shared"
     host.assignment_policy = entry["assignment_policy"] or "performance"
-    host.reservations = dict(entry["reservations"])
     host.devices = [_device(item, entry, cards) for item in entry["devices"]]
     if all(device.address != BRIDGE for device in host.devices):
         host.devices.insert(0, PciDevice(BRIDGE, CARDS["Host bridge"], passthrough_capable=False))
     _link_virtual_functions(host)
     _find_mig(host, entry, vms, cards)
+    host.device_groups = [_offer(group, host, vms) for group in entry["device_groups"] if _has_members(group)]
     host.reboot_required = entry["reboot_required"] and not any(item.passthrough_pending for item in host.devices)
 
 
@@ -86,6 +87,11 @@ def equip(vm: Vm, entry: Json, host: Host) -> None:
         *(_passthrough(item, host) for item in entry["passthrough"]),
         *[VmDevice("dynamic", allowed=(NO_SUCH_DEVICE,), address=BRIDGE)] * bool(entry["unknown_devices"]),
     ]
+    for key, group in enumerate(entry["device_groups"]):
+        for member in device_groups.members_of([as_in_a_fleet(group)], ()):
+            alike = [it for it in vm.devices if not it.group and config_of(it) == config_of(member)]
+            for device in alike[:1]:
+                device.group = replace(member.group, key=key)
     if hardware := entry["hardware"]:
         vm.cpu_count, vm.memory_mb, vm.firmware = hardware["cpu_count"], hardware["memory_mb"], hardware["firmware"]
         vm.hardware_version, vm.extra_config = hardware["version"], dict(hardware["options"])
@@ -111,6 +117,30 @@ def seat_vgpus(host: Host, vms: Sequence[tuple[Vm, Json]]) -> None:
                 with suppress(NoRoom):
                     _lay_out(order)
                     break
+
+
+def as_in_a_fleet(group: Json) -> Json:
+    devices = [{"device": it["device"], "label": it["label"] or ""} for it in group["directpath_devices"]]
+    return {"name": group["name"], "vgpus": group["vgpus"], "directpath_devices": devices}
+
+
+def _has_members(group: Json) -> bool:
+    return bool(group["vgpus"] or group["directpath_devices"])
+
+
+def _offer(group: Json, host: Host, vms: Sequence[Json]) -> GroupOffer:
+    """No host tells which GPUs are linked. Those that a VM holds as this group are, and of the others neighbours."""
+    offer, size = device_groups.offer(as_in_a_fleet(group)), len(group["vgpus"])
+    positions = {gpu.address: index for index, gpu in enumerate(host.gpus)}
+    users = (vm for vm in vms if any(it["name"] == group["name"] for it in vm["device_groups"]))
+    held = [tuple(positions[at] for at in vm["gpus"] if at in positions) for vm in users]
+    seen = list(dict.fromkeys(part for part in held if len(part) == size))
+    rest = [index for index in positions.values() if all(index not in part for part in seen)]
+    if size:
+        offer.partitions = sorted(
+            [*seen, *(tuple(rest[at : at + size]) for at in range(0, len(rest) - size + 1, size))]
+        )
+    return offer
 
 
 def _lay_out(residents: Sequence[VmDevice]) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from ..vcenter import fleet_content, fleet_storage
+from ..vcenter import fleet_content, fleet_storage, zones
 from ..vcenter.fleet import add_vm_class
 from ..vcenter.model import Namespace
 from ..vcenter.state import State
 from ..vcenter.workloads import add_namespace
 from .document import Json
+from .hosts import as_in_a_fleet
 
 
 def add_all(state: State, snapshot: Json) -> None:
@@ -26,16 +27,47 @@ def add_all(state: State, snapshot: Json) -> None:
         add_namespace(state, _namespace(state, entry))
 
 
+def reserve(state: State, snapshot: Json) -> None:
+    """The hosts' idle reservations include those of the namespaces, which must not count twice."""
+    reported = {entry["id"]: dict(entry["reservations"]) for entry in snapshot["hosts"]}
+    for space in state.namespaces.values():
+        zones.reserve(space, state.vm_classes)
+    for host in state.hosts:
+        for unit in (device.vgpu or device.allowed[0] for hold in host.holds for device in hold.devices):
+            owners = (reported[it.moid] for it in (host, *host.cluster.hosts) if reported[it.moid].get(unit))
+            if owner := next(owners, None):
+                owner[unit] -= 1
+    for host in state.hosts:
+        host.reservations = {unit: count for unit, count in reported[host.moid].items() if count}
+
+
+def _zone(entry: Json) -> Json:
+    counts = (entry["vm_reservations"] or {}).items()
+    return {
+        "name": entry["name"],
+        "vm_reservations": [{"reserved_vm_class": name, "count": count} for name, count in counts],
+        "disallow_unreserved_direct_path_usage": bool(entry["reserved_only"]),
+    }
+
+
 def _add_class(state: State, entry: Json) -> None:
     keys = ("name", "description", "cpu_count", "memory_mb", "vgpus", "directpath_devices")
     reservations = {key: entry[key] or None for key in ("cpu_reservation", "memory_reservation")}
-    add_vm_class(state, {**{key: entry[key] for key in keys}, **reservations})
+    groups = list(map(as_in_a_fleet, entry["device_groups"]))
+    add_vm_class(state, {**{key: entry[key] for key in keys}, **reservations, "device_groups": groups})
 
 
 def _namespace(state: State, entry: Json) -> Namespace:
+    cluster, limits = state.entities[entry["cluster"]], entry["limits"]
+    # The zone of a Supervisor on one cluster shows only in its namespaces.
+    if not cluster.supervisor.zones and entry["zones"] and entry["zones"][0]["name"] != cluster.moid:
+        cluster.supervisor.zones = {entry["zones"][0]["name"]: [cluster]}
+    quota = {"cpu_limit": limits["cpu_mhz"], "memory_limit": limits["memory_mb"]}
     return Namespace(
         entry["name"],
-        state.entities[entry["cluster"]],
+        cluster,
+        resource_spec={key: limit for key, limit in quota.items() if limit} or None,
+        zones=list(map(_zone, entry["zones"])),
         description=entry["description"],
         vm_classes=list(entry["vm_classes"]),
         content_libraries=[{"content_library": state.library(name).id} for name in entry["libraries"]],

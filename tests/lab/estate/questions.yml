@@ -19,6 +19,7 @@
     - name: Read what blocks maintenance mode
       gpuops.vsphere.host_evacuation_info:
         vsan_check: false
+        drs_check: false
       register: host_evacuation_info
       failed_when: false
 

@@ -82,6 +82,7 @@ class _Builder:
             self._add_host(entry, by_host.get(entry["id"], []))
         for entry in snapshot["clusters"]:
             self._complete_cluster(entry)
+        namespaces.reserve(state, snapshot)
         state.profiles += map(_profile, snapshot["profiles"])
         fleet_storage.link_networks(state)
         for name in sorted(self.cards.unknown):
@@ -158,6 +159,8 @@ class _Builder:
         hosts.configure(host, entry, vms, self.cards)
         if hosts.install(host, entry["driver"], cluster.image):
             state.guess(f"The host driver could not be read, and is taken to be {host.driver}", host.name)
+        if host.device_groups:
+            state.guess("Idle GPUs form device groups with their neighbours", host.name)
         if entry["state"] != "connected":
             state.guess("A host that was out of reach or unreadable stays out of reach, without devices", host.name)
         made, folder = [], self._datacenter(entry).folder("vm")
@@ -178,7 +181,9 @@ class _Builder:
         def names(keys: list[str]) -> list[str]:
             return [state.entities[key].name for key in keys if key in state.entities]
 
-        cluster.drs_rules = [{**rule, "vms": names(rule["vms"])} for rule in (entry["drs"] or {}).get("rules", ())]
+        for rule in (entry["drs"] or {}).get("rules", ()):
+            members = {key: names(rule[key]) for key in ("vms", "hosts") if rule[key] is not None}
+            cluster.drs_rules.append({**{key: rule[key] for key in ("name", "together", "enabled")}, **members})
         if ha and ha["enabled"]:
             cluster.ha = {**ha, "failover_hosts": names(ha["failover_hosts"])}
         if cluster.image:

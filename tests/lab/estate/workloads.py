@@ -54,7 +54,11 @@ def copy_clusters(supervisor: Supervisor, generation: Generation, state: Copy, c
             )
     for cluster, is_whole in created:
         # One that was short of nodes may lack the room for them here too.
-        (supervisor.wait_for_cluster if is_whole else supervisor.workload)(cluster["namespace"], cluster["name"])
+        wait = supervisor.wait_for_cluster if is_whole else supervisor.workload
+        try:
+            wait(cluster["namespace"], cluster["name"])
+        except TimeoutError:
+            state.guess("A workload cluster had not settled when the playbook began", cluster["name"])
 
 
 def _manifest(supervisor: Supervisor, generation: Generation, cluster: Json) -> Json:

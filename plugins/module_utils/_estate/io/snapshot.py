@@ -17,18 +17,24 @@ from ..._rollout.io.stun_time import read_bandwidths
 from ..._storage.io.vsan import read_vsan, read_vsan_settings
 from ..._storage.io.vsan_policy import read_policies
 from ..._storage.vsan import VsanCluster
+from ..._vcenter.device import DeviceGroup
+from ..._vcenter.host import Host
 from ..._vcenter.inventory import Entity
+from ..._vcenter.io.device_groups import with_device_groups
 from ..._vcenter.io.each_host import answer_or_error
 from ..._vcenter.io.host import read_uplinks
 from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.vm import Vm
 from ..estate import Estate
 from ..snapshot import snapshot_clusters, snapshot_document
 from ..snapshot_details import ClusterRules, Details, Ha, Rule
 from .snapshot_vms import read_all_vms, read_hardware, read_places
 
 T = TypeVar("T")
+
+MEMORY_PATH = "hardware.memorySize"
 
 
 def read_snapshot(vcenter: VCenter, estate: Estate, anonymize: bool) -> tuple[Json, list[str]]:
@@ -64,13 +70,20 @@ def _read_details(vcenter: VCenter, estate: Estate) -> Details:
         hardware=part("the VMs' sizes", lambda: read_hardware(soap, vms), {}),
         rules=part("HA and the DRS rules", lambda: _read_rules(soap, clusters), {}),
         vsan={cluster.moid: vsan_of(cluster) for cluster in clusters if cluster in with_vsan},
+        memory_mb=part("the hosts' memory", lambda: _read_memory(soap, reachable), {}),
         bandwidths=part("the speed of vMotion", lambda: read_bandwidths(soap, (it.moid for it in gpu_hosts)), {}),
         uplinks=part("the hosts' uplinks", lambda: read_uplinks(soap, gpu_hosts), {}),
         storage=part("the hosts' storage controllers", lambda: read_storage_controllers(soap, gpu_hosts), {}),
         reservations=part("reserved GPUs", lambda: _read_reservations(soap, estate, clusters), {}),
+        device_groups=part("the hosts' device groups", lambda: _read_device_groups(soap, gpu_hosts, vms), {}),
         policies=part("the rules of storage policies", lambda: read_policies(vcenter), []) if with_vsan else [],
         unread=unread,
     )
+
+
+def _read_memory(soap: Soap, hosts: Sequence[Host]) -> dict[str, int]:
+    found = soap.properties(vim.HostSystem, (host.moid for host in hosts), [MEMORY_PATH], "read the hosts' memory")
+    return {key: int(values[MEMORY_PATH]) >> 20 for key, values in found.items() if MEMORY_PATH in values}
 
 
 def _read_rules(soap: Soap, clusters: Sequence[Entity]) -> dict[str, ClusterRules]:
@@ -81,6 +94,10 @@ def _read_rules(soap: Soap, clusters: Sequence[Entity]) -> dict[str, ClusterRule
 
 def _rules(config: Any) -> ClusterRules:
     ha, policy = config.dasConfig, config.dasConfig.admissionControlPolicy
+    groups = {
+        str(group.name): [moid(member) for member in (*getattr(group, "vm", ()), *getattr(group, "host", ()))]
+        for group in config.group
+    }
     return ClusterRules(
         Ha(
             enabled=bool(ha.enabled),
@@ -90,12 +107,35 @@ def _rules(config: Any) -> ClusterRules:
             failures_to_tolerate=getattr(policy, "failoverLevel", None),
             failover_hosts=tuple(map(moid, getattr(policy, "failoverHosts", ()))),
         ),
-        [
-            Rule(str(rule.name), isinstance(rule, vim.cluster.AffinityRuleSpec), bool(rule.enabled), vms)
-            for rule in config.rule
-            if (vms := tuple(map(moid, getattr(rule, "vm", ()))))
-        ],
+        [found for rule in config.rule if (found := _rule(rule, groups)).vms],
     )
+
+
+def _rule(rule: Any, groups: Mapping[str, list[str]]) -> Rule:
+    name, enabled = str(rule.name or ""), bool(rule.enabled)
+    if isinstance(rule, vim.cluster.VmHostRuleInfo):
+        hosts = groups.get(rule.affineHostGroupName or rule.antiAffineHostGroupName, [])
+        return Rule(name, bool(rule.affineHostGroupName), enabled, groups.get(rule.vmGroupName, []), hosts)
+    together = isinstance(rule, vim.cluster.AffinityRuleSpec)
+    return Rule(name, together, enabled, [moid(vm) for vm in getattr(rule, "vm", ())])
+
+
+def _read_device_groups(soap: Soap, hosts: Sequence[Host], vms: Sequence[Vm]) -> dict[str, Sequence[DeviceGroup]]:
+    """It takes a request for each host, so the first with the same cards and modes is asked whether it has any."""
+    kinds: dict[object, list[Host]] = {}
+    for host in hosts:
+        kinds.setdefault((host.version, host.vgpu_profiles, tuple(gpu.id for gpu in host.gpus)), []).append(host)
+    firsts, in_use = (
+        with_device_groups(soap, [kind[0] for kind in kinds.values()]),
+        {it.host for it in vms if it.device_groups},
+    )
+    others = [
+        host
+        for first, kind in zip(firsts, kinds.values())
+        if first.device_groups or any(host.moid in in_use for host in kind)
+        for host in kind[1:]
+    ]
+    return {it.moid: list((it.device_groups or {}).values()) for it in (*firsts, *with_device_groups(soap, others))}
 
 
 def _read_reservations(soap: Soap, estate: Estate, clusters: Sequence[Entity]) -> dict[str, Mapping[str, int]]:
