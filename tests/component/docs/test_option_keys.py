@@ -25,13 +25,17 @@ FREE_KEYS = {
     "dpp_capacity.new_nodes.planned_vm_classes",
     "gpu_driver.components",
     "gpu_graphics.assume_passthrough",
+    "gpu_operator.planned_host_drivers",
     "gpu_operator.values",
     "kubeflow.image_overrides",
     "network_operator.policy",
     "network_operator.values",
+    "plan_file.missing",
+    "supervisor_namespace.assume_deleted_nodes",
     "tkg_cluster.node_pools.labels",
     "tkg_cluster.variables",
     "tkg_standalone_cluster.config",
+    "vm_class_pci.assume_bindings",
 }
 
 
