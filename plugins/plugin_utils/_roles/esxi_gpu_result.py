@@ -84,6 +84,8 @@ def outcome(
     off_elsewhere = [vm for vm in _all(found, "vms_off") if vm["host_moid"] not in known]
     # Only the plan asks the clusters which of the VMs that move are their nodes.
     nodes = {vm["moid"]: vm for vm in _all(plans, "migrations")}
+    planned = {name: to for result in configured for name, to in (result.get("planned_drivers") or {}).items()}
+    unseen = {(vm["host"], vm["name"]): planned[vm["name"]] for vm in _all(configured, "guests") if not vm["driver"]}
     return {
         "changes": [
             *written,
@@ -99,9 +101,10 @@ def outcome(
         "vms_off": [*off_elsewhere, *(cut_off if still_off is None else still_off)],
         "pending": [host["name"] for host in _all(found, "hosts") if host["moid"] in still_waiting],
         "hosts_skipped": list(skipped.values()),
+        "unseen_guests": [{"name": name, "host": host, "host_driver": to} for (host, name), to in unseen.items()],
         # From the rest, the playbook site tells which prerequisites of its later stages these hosts will meet.
         "prepares_vgpu": bool(written or waiting) and any(map(_leads_to_vgpu, rows)),
-        "changes_driver": any("devices" not in row and row["reboot_required"] for row in rows),
+        "planned_drivers": {} if still_waiting else planned,
         "passthrough_devices": [{"device": identifier, "label": label} for identifier, label in passed],
         "sriov_devices": sorted({item["id"] for item in devices if item.get("virtual_functions")}),
     }
