@@ -13,7 +13,7 @@
     msg: >-
       {{ [__tkg_gpu_cluster_applied.management_cluster] | product(__tkg_gpu_cluster_applied.changes)
       | map('join', ': ') | list }}
-  when: __tkg_gpu_cluster_applied is changed
+  when: __tkg_gpu_cluster_applied.changes | length > 0
 
 - name: Work inside the cluster
   block:

@@ -38,5 +38,5 @@
   vars:
     __vsan_storage_each: "{{ __vsan_storage_policies.results | default([]) }}"
     __vsan_storage_done: >-
-      {{ (__vsan_storage_each + [__vsan_storage_services, __vsan_storage_validated])
+      {{ (__vsan_storage_policies.results | default([]) + [__vsan_storage_services, __vsan_storage_validated])
       | reject('skipped') | list }}
