@@ -51,7 +51,7 @@ td.n { white-space: nowrap; }
 .gpus thead th:nth-child(5) { width: 10%; }
 .loaded thead th:nth-child(1) { width: 17%; }
 .loaded thead th:nth-child(3) { width: 11%; }
-.loaded thead th:nth-child(4) { width: 6%; }
+.loaded thead th:nth-child(4) { width: 7%; }
 .loaded thead th:nth-child(5) { width: 8%; }
 .loaded thead th:nth-child(6) { width: 18%; }
 .loaded svg { width: 4.5em; height: 1.1em; vertical-align: -.15em; fill: var(--deep); background: #eef4f9; }
@@ -97,6 +97,7 @@ td.unknown { border: 1px dashed var(--soft); }
   body { padding: 1rem; }
   section { overflow-x: auto; }
   .gpus, .overview, .findings, .owners, .idle { min-width: 52rem; }
+  .loaded { min-width: 68rem; }
   .cards table { min-width: 36rem; }
   .cards > div, .map { overflow-x: auto; }
   .heat { width: max-content; }
