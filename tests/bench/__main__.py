@@ -77,7 +77,7 @@ def measure(options: argparse.Namespace) -> dict[str, str]:
     found.update({name: run() for name, run in whole_runs.PARTS.items() if name in options.only})
     # Last, since they fill this process's memory, which later children would report as theirs.
     if "calculations" in options.only:
-        found.update(calculations=calculations.times(), plans=calculations.plans())
+        found.update(calculations=calculations.times(), plans=calculations.plans(), room=calculations.room_plans())
     return found
 
 

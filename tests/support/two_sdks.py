@@ -59,6 +59,14 @@ NEED_THE_NEW_SDK = {
         "test_unknown_capacity_is_not_taken_for_zero",
         "test_vcenter_9_is_believed_over_the_estimate",
     ),
+    "test_make_room.py": (
+        "test_a_device_group_goes_by_vcenters_figures",
+        "test_reserved_room_is_neither_counted_nor_used_nor_freed",
+        "test_reserved_room_is_not_guessed_where_vcenter_has_no_figure",
+        "test_reserved_room_that_vcenter_does_not_explain_stops_moves_on_its_host",
+        "test_reserved_room_that_vcenter_ties_to_no_host_is_kept",
+    ),
+    "test_moves_hint.py": ("test_a_class_with_a_device_group_has_the_slots_that_vcenter_gives",),
     "test_privileges.py": (
         "test_read_modules_need_only_the_read_only_role[dpp_info]",
         "test_the_listed_privileges_suffice_and_each_is_needed[dpp always]",

@@ -22,6 +22,7 @@ from .test_examples import calls_in, module_of
 # The user, a vendor or another module chooses the keys of these.
 FREE_KEYS = {
     "dpp.dvx.parameters",
+    "dpp_capacity.new_nodes.planned_namespaces",
     "dpp_capacity.new_nodes.planned_vm_classes",
     "gpu_driver.components",
     "gpu_graphics.assume_passthrough",
