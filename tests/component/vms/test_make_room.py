@@ -257,7 +257,7 @@ def test_reserved_room_that_vcenter_ties_to_no_host_is_kept(start_vcenter):
         """The first query is that for the cluster."""
         return body if next(asked) else re.sub(rb"(<unusedReservation[^>]*>)0", rb"\g<1>1", body)
 
-    vcenter.rewrite("QueryDirectPathProfileCapacity", reserve_one_in_the_cluster)
+    vcenter.rewrite("*QueryCapacity", reserve_one_in_the_cluster)
     result = ask(1)
     assert (result["fits"], f"1 of {Q6}" in helps(result)["reservations"]["message"]) == (False, True)
 
