@@ -139,7 +139,16 @@ options:
             mode. Only C(name), C(vgpus), C(directpath_devices) and C(device_groups) are read.
         type: list
         elements: dict
+      planned_namespaces:
+        description:
+          - Namespaces whose zones are about to change, as M(gpuops.vsphere.supervisor_namespace) returns them in check
+            mode. Only C(name) and C(zones) are read.
+        type: list
+        elements: dict
 notes:
+  - On vSphere 9, O(new_nodes) also logs in to the Supervisor, which alone shows the namespace's reservations. That
+    needs the library C(kubernetes) and the role view in the namespace. Without them, a shortage that reserved slots
+    might cover is reported as not known.
   - Needs only the Read-only role (C(System.View) and C(System.Read)), on the hosts in scope and on all their VMs.
   - Sends one capacity query for each cluster or host that has rows, however many profiles there are.
 seealso:
@@ -305,6 +314,7 @@ query_result:
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ..module_utils._capacity import rows as capacity
@@ -315,6 +325,7 @@ from ..module_utils._capacity.usage import gpu_rows
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
 from ..module_utils._core.text import selector
+from ..module_utils._kube_login.io.zones import read_namespace_zones
 from ..module_utils._tkg.io.slots import plan_fit
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import host_spec
@@ -337,6 +348,7 @@ NEW_NODES = {
     "namespace": {"type": "str", "required": True},
     "node_changes": {"type": "list", "elements": "dict", "required": True, "options": NODE_CHANGE},
     "planned_vm_classes": {"type": "list", "elements": "dict"},
+    "planned_namespaces": {"type": "list", "elements": "dict"},
 }
 SELECTORS = ("esxi_hostname", "names", "ids", "vgpu_profiles", "directpath_devices", "device_groups")
 
@@ -344,7 +356,7 @@ SELECTORS = ("esxi_hostname", "names", "ids", "vgpu_profiles", "directpath_devic
 def make_plan(task: Task) -> Plan:
     if task.params["new_nodes"] is None:
         return read_figures(open_vcenter(task), task.params)
-    return plan_fit(task, read_figures)
+    return plan_fit(task, read_figures, partial(read_namespace_zones, task))
 
 
 def read_figures(vcenter: VCenter, params: Mapping[str, Any]) -> Plan:

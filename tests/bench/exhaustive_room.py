@@ -29,7 +29,6 @@ from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import host_wit
 
 NIC = DirectPathDevice("15b3:101d")
 SIZES = (4, 6, 8, 12)
-MOST_VMS = 9
 
 
 class Guest(NamedTuple):
@@ -67,11 +66,15 @@ class Outcome(NamedTuple):
 
 
 def random_case(seed: int, mixed: bool = False, classes: bool = False) -> Case:
-    """Two to four hosts with one to three GPUs and up to nine VMs. It asks for one to three more than fit."""
+    """Two to four hosts with one to three GPUs and up to nine VMs. It asks for one to three more than fit.
+
+    Mixed-size GPUs have far more states to search, so their fleets are smaller.
+    """
+    most_hosts, most_gpus, most_vms = (3, 2, 5) if mixed else (4, 3, 9)
     chance = random.Random(seed)
-    hosts, sizes = chance.randint(2, 4), chance.sample(SIZES, chance.randint(1, 2))
-    gpus: list[list[tuple[Guest, ...]]] = [[()] * chance.randint(1, 3) for host in range(hosts)]
-    for _vm in range(chance.randint(3, MOST_VMS)):
+    hosts, sizes = chance.randint(2, most_hosts), chance.sample(SIZES, chance.randint(1, 2))
+    gpus: list[list[tuple[Guest, ...]]] = [[()] * chance.randint(1, most_gpus) for host in range(hosts)]
+    for _vm in range(chance.randint(3, most_vms)):
         host, size = chance.randrange(hosts), chance.choice(sizes)
         index = chance.randrange(len(gpus[host]))
         if places := _places(gpus[host][index], size, mixed):

@@ -50,6 +50,10 @@ def has_gpu(vm_class: Row) -> bool:
     return any(slot.is_gpu for slot in _slots_of(vm_class))
 
 
+def has_devices(vm_class: str, classes: Row) -> bool:
+    return bool(_slots(vm_class, classes))
+
+
 def checked_changes(changes: Sequence[Row]) -> list[Row]:
     """A pool that names only one VM class keeps it."""
     for index, change in enumerate(changes):
@@ -114,6 +118,10 @@ def verdict(changes: Sequence[Row], classes: Row, figures: Row) -> Verdict:
         elif not holds:
             short.append(f"The nodes need {together}. These profiles use the same GPUs, which cannot hold them all.")
     return shortage(short, changes, classes) if short else unknown(doubts) if doubts else Verdict(True)
+
+
+def has_unused_reservations(figures: Row) -> bool:
+    return any(row["unused_reservation"] for row in figures["capacity"])
 
 
 def shortage(sentences: Sequence[str], changes: Sequence[Row], classes: Row) -> Verdict:

@@ -46,11 +46,11 @@ class GpuState:
         return self._minus[vgpu]
 
 
-_only_state = cache(GpuState)
+only_state = cache(GpuState)
 
 
 def state_of(card: Card) -> GpuState:
-    return _only_state(card._replace(residents=tuple(sorted(_plain(card, item) for item in card.residents))))
+    return only_state(card._replace(residents=tuple(sorted(_plain(card, item) for item in card.residents))))
 
 
 def _plain(card: Card, vgpu: VgpuType) -> VgpuType:

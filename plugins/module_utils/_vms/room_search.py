@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from heapq import heapify, heappop, heappush
@@ -66,6 +66,45 @@ def best_route(
     return _search(start, goal, len(best.hops) - 1, effort) or best
 
 
+class _Destinations:
+    """The hosts that can take one vGPU profile, best first.
+
+    A host nearly always gets worse as a plan goes on, so it is ranked anew only when it comes up, or by `review`.
+    """
+
+    def __init__(self, hosts: Sequence[HostRoom], prices: Sequence[float], sample: Tenant) -> None:
+        self._hosts, self._prices, self._sample = hosts, prices, sample
+        self._ranked: list[Rank] = []
+        self._judged: dict[int, tuple[HostRoom, Rank | None]] = {}
+        self.review(range(len(hosts)))
+
+    def review(self, indexes: Iterable[int]) -> None:
+        for index in indexes:
+            host, (judged, rank) = self._hosts[index], self._judged.get(index, (None, None))
+            if host is not judged:
+                if rank:
+                    del self._ranked[bisect_left(self._ranked, rank)]
+                after = host.taking(self._sample)
+                rank = _rank(index, host, after, self._prices[index]) if after else None
+                self._judged[index] = host, rank
+                if rank:
+                    insort(self._ranked, rank)
+
+    def best(self, tenant: Tenant, source: int) -> tuple[int, HostRoom] | None:
+        position = 0
+        while position < len(self._ranked):
+            index = self._ranked[position][3]
+            host = self._hosts[index]
+            if host is not self._judged[index][0]:
+                self.review([index])
+                position = 0
+            elif index != source and host.moid not in tenant.barred and (after := host.taking(tenant)):
+                return index, after
+            else:
+                position += 1
+        return None
+
+
 class _Greedy:
     """Clears the cheapest GPUs first. `by_host` clears the cheapest hosts first and fills the dearest, which suits
     hosts that spread their VMs: once such a host has an idle GPU, it would put the next VM on it."""
@@ -76,12 +115,12 @@ class _Greedy:
         self._prices = [_price(host) if by_host else 0.0 for host in hosts]
         self._hops: list[Hop] = []
         self._undo: list[tuple[int, HostRoom]] = []
-        # By vGPU profile: the hosts that can take one, best first; each one's entry; and those to be ranked anew.
-        self._ranks: dict[str, tuple[list[Rank], dict[int, Rank], set[int]]] = {}
+        self._destinations: dict[str, _Destinations] = {}
 
     def run(self) -> Route:
         while self._fits < self._goal:
             before = self._fits
+            self._review(range(len(self._hosts)))
             self._pool(self._clear_one_by_one())
             if self._fits == before:
                 break
@@ -91,17 +130,18 @@ class _Greedy:
         """Makes each clearing that gains by itself, and gives those that did not."""
         order, seen, failed = count(), set[Leavers](), []
 
-        def offers(index: int) -> Iterator[tuple[float, float, int, int, Leavers]]:
+        def offers(index: int) -> Iterator[tuple[float, float, int, int, int, Leavers]]:
             for leavers, gain in self._hosts[index].clearings():
                 if leavers not in seen:
                     seen.add(leavers)
-                    yield self._prices[index], len(leavers) / gain, next(order), index, leavers
+                    yield self._prices[index], len(leavers) / gain, next(order), gain, index, leavers
 
         queue = [offer for index in range(len(self._hosts)) for offer in offers(index)]
         heapify(queue)
         while queue and self._fits < self._goal:
-            index, leavers = heappop(queue)[3:]
-            if not self._clear(index, leavers, above=self._fits):
+            gain, index, leavers = heappop(queue)[3:]
+            first = self._destination(leavers[0], index)
+            if first is None or self._loss(*first) >= gain or not self._clear(index, leavers, above=self._fits):
                 failed.append((index, leavers))
             elif not _clears_gpu_by_gpu(self._hosts[index]):
                 for offer in offers(index):
@@ -112,8 +152,10 @@ class _Greedy:
         """Giving up an idle GPU pays once it has taken the VMs of two others, so losses are borne until then."""
         by_size: dict[int, list[tuple[int, Leavers]]] = {}
         for index, leavers in sorted(failed, key=lambda pair: len(pair[1])):
-            by_size.setdefault(leavers[0].vgpu.size_gb if leavers[0].vgpu else 0, []).append((index, leavers))
-        for clearings in by_size.values():
+            if (vgpu := leavers[0].vgpu) and not _are_on_full_gpus(self._hosts[index], leavers):
+                by_size.setdefault(vgpu.size_gb, []).append((index, leavers))
+        for clearings in by_size.values() if self._fits < self._goal else ():
+            self._review(range(len(self._hosts)))
             mark, fits = len(self._hops), self._fits
             for index, leavers in clearings:
                 if fits >= self._goal:
@@ -126,7 +168,7 @@ class _Greedy:
         """Moves those of `leavers` that are still there, or none unless more than `above` fit afterwards."""
         host, mark = self._hosts[source], len(self._hops)
         left = [tenant for tenant in leavers if tenant not in host.gone]
-        if mark + len(left) > self._limit or not host.located().issuperset(left):
+        if not left or mark + len(left) > self._limit or not host.located().issuperset(left):
             return False
         cleared = host.without(left)
         if cleared.fits <= host.fits:
@@ -146,33 +188,28 @@ class _Greedy:
         return self._hosts[index].fits - after.fits
 
     def _take_back(self, mark: int) -> None:
-        while len(self._undo) > 2 * mark:
-            self._set(*self._undo.pop())
-        del self._hops[mark:]
+        undone = self._undo[2 * mark :]
+        for index, host in reversed(undone):
+            self._set(index, host)
+        del self._undo[2 * mark :], self._hops[mark:]
+        self._review({index for index, host in undone})
 
     def _set(self, index: int, host: HostRoom) -> None:
-        if host is not self._hosts[index]:
-            self._fits -= self._loss(index, host)
-            self._hosts[index] = host
-            for lists in self._ranks.values():
-                lists[2].add(index)
+        self._fits -= self._loss(index, host)
+        self._hosts[index] = host
+
+    def _review(self, indexes: Collection[int]) -> None:
+        for destinations in self._destinations.values():
+            destinations.review(indexes)
 
     def _destination(self, tenant: Tenant, source: int) -> tuple[int, HostRoom] | None:
-        if tenant.profile not in self._ranks:
-            self._ranks[tenant.profile] = [], {}, set(range(len(self._hosts)))
-        ranked, entries, stale = self._ranks[tenant.profile]
-        for index in stale:
-            if index in entries:
-                del ranked[bisect_left(ranked, entries.pop(index))]
-            if after := self._hosts[index].taking(tenant):
-                entries[index] = _rank(index, self._hosts[index], after, self._prices[index])
-                insort(ranked, entries[index])
-        stale.clear()
-        for rank in ranked:
-            host = self._hosts[rank[3]]
-            if rank[3] != source and host.moid not in tenant.barred and (after := host.taking(tenant)):
-                return rank[3], after
-        return None
+        if tenant.profile not in self._destinations:
+            self._destinations[tenant.profile] = _Destinations(self._hosts, self._prices, tenant)
+        return self._destinations[tenant.profile].best(tenant, source)
+
+
+def _are_on_full_gpus(host: HostRoom, leavers: Leavers) -> bool:
+    return not any(gpu.state.room(vgpu)[1] for gpu in host.known for tenant, vgpu in gpu.vgpus if tenant in leavers)
 
 
 def _clears_gpu_by_gpu(host: HostRoom) -> bool:

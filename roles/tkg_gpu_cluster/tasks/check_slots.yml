@@ -7,6 +7,7 @@
       node_changes: >-
         {{ __tkg_gpu_cluster_earlier_nodes.get(__tkg_gpu_cluster_current.place, []) + __tkg_gpu_cluster_plan.node_changes }}
       planned_vm_classes: "{{ gpu_vm_class_result.vm_classes | default([]) if __tkg_gpu_cluster_dry_run else [] }}"
+      planned_namespaces: "{{ gpu_namespace_result.namespaces | default([]) if __tkg_gpu_cluster_dry_run else [] }}"
   vars:
     __gpuops_options: "{{ __tkg_gpu_cluster_current.vcenter }}"
   when: __tkg_gpu_cluster_starting_pools | length > 0

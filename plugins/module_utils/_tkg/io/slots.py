@@ -2,54 +2,107 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ..._capacity.io.capacity import read_loads
+from ..._capacity.io.dpp import FIRST_VERSION
 from ..._core.errors import GpuopsError, NotFound
 from ..._core.io.runner import Task
 from ..._core.io.unexpected import as_our_error
 from ..._core.plan import Plan
 from ..._core.text import dns_label
+from ..._supervisor.io.namespace_contents import read_namespace_vms
 from ..._supervisor.io.supervisor import read_namespace_homes, read_supervisors
 from ..._supervisor.io.vm_class import read_classes
+from ..._supervisor.supervisor import Supervisor
+from ..._supervisor.vm_class import VmClass
+from ..._supervisor.zones import Zones, parse_zones, reserved_classes
 from ..._vcenter.inventory import Scope, parse_scope
 from ..._vcenter.io.session import open_vcenter
 from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.io.vm import read_vms
 from ..._vms.io.make_room import read_cluster
 from ..._vms.room_demand import Demand
 from .. import slots
 from ..moves_hint import Need, about_moves
+from ..quota import Quota
 from ..slots import Row
 
+FigureReader = Callable[[VCenter, Row], Plan]
+ZoneReader = Callable[[VCenter, Supervisor, str], Zones]
+NO_FIGURES = Plan({"capacity": [], "gpus": None})
 
-def plan_fit(task: Task, read_figures: Callable[[VCenter, Row], Plan]) -> Plan:
+
+def plan_fit(task: Task, read_figures: FigureReader, read_zones: ZoneReader) -> Plan:
     """`read_figures` takes options of dpp_capacity. Whoever may edit clusters need not see hosts, so no read fails."""
     request = task.params["new_nodes"]
     namespace = dns_label(request["namespace"], "new_nodes.namespace")
     changes = slots.checked_changes(request["node_changes"])
     classes = slots.planned_classes(request["planned_vm_classes"] or ())
-    figures = Plan({"capacity": [], "gpus": None})
+    own = next((row for row in request["planned_namespaces"] or () if row.get("name") == namespace), {})
+    quota, figures, unread = Quota(namespace, planned=parse_zones(own.get("zones"), False) or {}), NO_FIGURES, None
     try:
         vcenter = open_vcenter(task)
-        classes = {**{item.name: item.row() for item in read_classes(vcenter.rest)}, **classes}
-        selectors = slots.selectors(changes, classes)
-        hosts = _hosts_of(vcenter, task.params, namespace, changes) if selectors else None
+        stored = read_classes(vcenter.rest)
+        classes = {**{item.name: item.row() for item in stored}, **classes}
+        needs_devices = any(slots.has_devices(name, classes) for name in +slots.nodes_added(changes))
+        supervisor = _supervisor_of(vcenter, task.params, namespace) if needs_devices else None
         try:
-            figures = read_figures(vcenter, {**task.params, **hosts, **selectors}) if hosts else figures
-            verdict = slots.verdict(changes, classes, figures.result)
-            if verdict.fits is False:
-                hint = _about_moves(vcenter, slots.room_wanted(changes, classes), figures.result["capacity"])
-                verdict = verdict._replace(reason=f"{verdict.reason} {hint}")
-        except NotFound as no_such_gpu:
-            verdict = slots.shortage([no_such_gpu.message], changes, classes)
+            if supervisor and vcenter.soap.version >= FIRST_VERSION:
+                quota = _with_use(
+                    vcenter, supervisor, replace(quota, zones=read_zones(vcenter, supervisor, namespace)), stored
+                )
+        except GpuopsError as error:
+            unread = error.message
+        if refusals := [] if unread else quota.refusals(changes, classes):
+            verdict = slots.Verdict(False, " ".join([*refusals, "Moving VMs would not do."]))
+        else:
+            scope = _scope(vcenter, task.params, supervisor, changes, set() if quota.grows() else quota.closed_zones())
+            changes = [*changes, *quota.drawn(changes)]
+            selectors = slots.selectors(changes, classes)
+            try:
+                figures = (
+                    read_figures(vcenter, {**task.params, **scope, **selectors}) if scope and selectors else figures
+                )
+                verdict = _judge(vcenter, changes, classes, figures.result, unread, quota)
+            except NotFound as no_such_gpu:
+                verdict = slots.shortage([no_such_gpu.message], changes, classes)
     except Exception as error:
         verdict = slots.unknown([as_our_error(error).message])
-    used = {change["vm_class"] for change in changes}
+    used = {change["vm_class"] for change in request["node_changes"]}
     gpu_classes = sorted(name for name in classes if name in used and slots.has_gpu(classes[name]))
     return replace(figures, result={**figures.result, "fit": {**verdict._asdict(), "gpu_classes": gpu_classes}})
+
+
+def _judge(
+    vcenter: VCenter, changes: Sequence[Row], classes: Row, figures: Row, unread: str | None, quota: Quota
+) -> slots.Verdict:
+    """`unread` says why the namespace's reservations are not known."""
+    verdict = slots.verdict(changes, classes, figures)
+    if verdict.fits is not False:
+        return verdict
+    if slots.has_unused_reservations(figures) and (unread or quota.grows()):
+        doubt = (
+            f"Some slots are reserved, and may serve the namespace. {unread or 'Its reservations are about to change'}"
+        )
+        return slots.unknown([f"{verdict.reason} {doubt}"])
+    hint = _about_moves(vcenter, slots.room_wanted(changes, classes), figures["capacity"])
+    return verdict._replace(reason=f"{verdict.reason} {hint}")
+
+
+def _with_use(vcenter: VCenter, supervisor: Supervisor, quota: Quota, classes: Sequence[VmClass]) -> Quota:
+    reserved = reserved_classes(quota.zones) | reserved_classes(quota.planned)
+    class_of = {vm: item.name for item in classes if item.name in reserved for vm in item.vms}
+    if not class_of or not quota.zones:
+        return quota
+    clusters = supervisor.zones or dict.fromkeys(quota.zones, supervisor.clusters)
+    zone_of = {host.moid: zone for zone, moids in clusters.items() for host in vcenter.inventory.hosts_of(moids)}
+    vms = read_vms(vcenter.soap, class_of.keys() & read_namespace_vms(vcenter.soap, quota.namespace).keys())
+    return replace(quota, in_use=Counter((zone_of.get(vm.host or "", ""), class_of[vm.moid]) for vm in vms))
 
 
 def _about_moves(vcenter: VCenter, wanted: Sequence[tuple[str, Demand, int]], rows: Sequence[Row]) -> str:
@@ -71,14 +124,23 @@ def _about_moves(vcenter: VCenter, wanted: Sequence[tuple[str, Demand, int]], ro
         return f"It cannot be told whether moving VMs would make room: {error.message}"
 
 
-def _hosts_of(vcenter: VCenter, params: Row, namespace: str, changes: Sequence[Row]) -> Mapping[str, Any] | None:
-    """The scope in which the nodes can start: that of the namespace's Supervisor, or else the task's cluster."""
+def _supervisor_of(vcenter: VCenter, params: Row, namespace: str) -> Supervisor | None:
     with suppress(GpuopsError):
         supervisors = read_supervisors(vcenter, parse_scope(params))
         home = read_namespace_homes(vcenter.rest).get(namespace) if supervisors else None
-        for supervisor in (item for item in supervisors if home in item.clusters):
-            if not supervisor.zones:
-                return {"cluster": supervisor.moid}
-            hosts = vcenter.inventory.hosts_of(slots.clusters_in_reach(supervisor.zones, changes))
-            return {"cluster": None, "esxi_hostname": [host.name for host in hosts]}
-    return None if params["cluster"] is None else {"cluster": params["cluster"]}
+        return next((item for item in supervisors if home in item.clusters), None)
+    return None
+
+
+def _scope(
+    vcenter: VCenter, params: Row, supervisor: Supervisor | None, changes: Sequence[Row], closed: Collection[str]
+) -> Mapping[str, Any] | None:
+    """Where the nodes can start on free slots: in the zones that are not `closed`, or else in the task's cluster."""
+    if supervisor is None:
+        return None if params["cluster"] is None else {"cluster": params["cluster"]}
+    if not supervisor.zones:
+        return {"cluster": supervisor.moid}
+    in_reach = slots.clusters_in_reach(supervisor.zones, changes)
+    shut = {moid for zone in closed for moid in supervisor.zones.get(zone, ())}
+    hosts = vcenter.inventory.hosts_of([moid for moid in in_reach if moid not in shut] or in_reach)
+    return {"cluster": None, "esxi_hostname": [host.name for host in hosts]}
