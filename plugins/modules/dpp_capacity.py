@@ -325,7 +325,9 @@ from ..module_utils._capacity.usage import gpu_rows
 from ..module_utils._core.io.runner import Task, run
 from ..module_utils._core.plan import Plan
 from ..module_utils._core.text import selector
-from ..module_utils._kube_login.io.zones import read_namespace_zones
+from ..module_utils._kube_login.io.zones import supervisor_kube
+from ..module_utils._supervisor.supervisor import Supervisor
+from ..module_utils._supervisor.zones import Zones
 from ..module_utils._tkg.io.slots import plan_fit
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import host_spec
@@ -357,6 +359,13 @@ def make_plan(task: Task) -> Plan:
     if task.params["new_nodes"] is None:
         return read_figures(open_vcenter(task), task.params)
     return plan_fit(task, read_figures, partial(read_namespace_zones, task))
+
+
+def read_namespace_zones(task: Task, vcenter: VCenter, supervisor: Supervisor, namespace: str) -> Zones:
+    # Imported late, so that no other task loads the Kubernetes client.
+    from ..module_utils._tkg.io.zones import read_zones
+
+    return read_zones(supervisor_kube(task, vcenter, supervisor), namespace)
 
 
 def read_figures(vcenter: VCenter, params: Mapping[str, Any]) -> Plan:

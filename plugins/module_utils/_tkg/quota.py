@@ -10,21 +10,31 @@ from dataclasses import dataclass, field
 
 from .._core.text import counted, listing
 from .._supervisor.zones import RESERVED_ONLY, Zone, Zones, staying
-from .slots import Row, has_devices, nodes_added
+from .slots import Row, Verdict, has_devices, nodes_added
 
 
 @dataclass(frozen=True)
 class Quota:
-    """`in_use` counts the namespace's VMs by zone and class. `planned` has the zones as the same run will set them."""
+    """`in_use` counts the namespace's VMs by zone and class. `planned` has the zones as the same run will set them.
+
+    `unread` says why nothing is known.
+    """
 
     namespace: str
     zones: Zones = field(default_factory=dict)
     in_use: Mapping[tuple[str, str], int] = field(default_factory=dict)
     planned: Zones = field(default_factory=dict)
+    unread: str | None = None
+
+    @property
+    def doubt(self) -> str | None:
+        """Why more of the reserved slots may be the namespace's than `drawn` counts."""
+        return self.unread or ("Its reservations are about to grow." if self._grows() else None)
 
     def closed_zones(self) -> set[str]:
-        """Those whose free slots are of no use to the namespace."""
-        return {name for name, zone in self._future().items() if zone.reserved_only or zone.leaving}
+        """Those whose free slots are of no use to the namespace. A reservation that grows takes free slots."""
+        closed = {name for name, zone in self._future().items() if zone.reserved_only or zone.leaving}
+        return set() if self._grows() else closed
 
     def drawn(self, changes: Sequence[Row]) -> list[Row]:
         """Changes to add, which cancel the nodes that start on a reservation and those that give one back."""
@@ -37,7 +47,7 @@ class Quota:
                 extra.append(_cancelling(name, nodes))
         return extra
 
-    def refusals(self, changes: Sequence[Row], classes: Row) -> list[str]:
+    def refusal(self, changes: Sequence[Row], classes: Row) -> Verdict | None:
         sentences = []
         for name, added in sorted((+nodes_added(changes)).items()):
             zones = _in_reach(self._future(), name, changes)
@@ -48,10 +58,9 @@ class Quota:
                     f"{listing(zone.name for zone in zones)} ({RESERVED_ONLY}). It needs {counted(added, 'more node')} "
                     f"of class {name}, with {counted(idle, 'reservation')} unused. Raise its vm_reservations."
                 )
-        return sentences
+        return Verdict(False, " ".join([*sentences, "Moving VMs would not do."])) if sentences else None
 
-    def grows(self) -> bool:
-        """Whether the same run will reserve more, which may come out of slots that are not free now."""
+    def _grows(self) -> bool:
         return any(
             count > _reserved(self.zones.get(name, Zone(name)), vm_class)
             for name, zone in self.planned.items()

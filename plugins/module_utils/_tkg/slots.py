@@ -120,10 +120,6 @@ def verdict(changes: Sequence[Row], classes: Row, figures: Row) -> Verdict:
     return shortage(short, changes, classes) if short else unknown(doubts) if doubts else Verdict(True)
 
 
-def has_unused_reservations(figures: Row) -> bool:
-    return any(row["unused_reservation"] for row in figures["capacity"])
-
-
 def shortage(sentences: Sequence[str], changes: Sequence[Row], classes: Row) -> Verdict:
     if _frees_other_gpus(changes, classes):
         return unknown([f"{' '.join(sentences)} Nodes of another class that go may make room"])

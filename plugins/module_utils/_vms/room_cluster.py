@@ -47,6 +47,11 @@ class Cluster:
         reachable = min([count, *self._by_devices(self.hosts)])
         return reachable + self.withheld if reachable > 0 else 0
 
+    def with_drivers(self, versions: Mapping[str, tuple[int, ...]]) -> Cluster:
+        settings = [replace(host.setting, driver=versions[host.moid]) for host in self.hosts]
+        hosts = (replace(host, setting=setting) for host, setting in zip(self.hosts, settings))
+        return replace(self, hosts=tuple(hosts))
+
     def _by_devices(self, hosts: Sequence[HostRoom]) -> list[int]:
         return [
             (sum(host.spare[index] for host in hosts) - self.devices_withheld[index]) // needed
@@ -120,6 +125,7 @@ def read_again(host: HostRoom, load: HostLoad, migration: Migration) -> HostRoom
         reserved=old.reserved,
         at_most=old.at_most,
         when_empty=old.when_empty,
+        driver=old.driver,
     )
     spare = tuple(map(min, new.spare, host.spare))
     return HostRoom(setting, new.known, new.layouts, 0 if has_taken else host.at_least, spare, has_taken=has_taken)

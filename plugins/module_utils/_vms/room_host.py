@@ -52,6 +52,7 @@ class Setting:
 
     `wanted` has the vGPUs of one new VM, and is empty if the host lacks one. `at_most` caps the VMs that fit, and
     `when_empty` is how many with device groups fit once no VM holds a device. `closed` hosts take no VM.
+    `driver` is the version of NVIDIA's host driver, and empty if that is not known.
     """
 
     load: HostLoad
@@ -63,6 +64,7 @@ class Setting:
     reserved: tuple[VgpuType, ...] = ()
     at_most: int | None = None
     when_empty: int = 0
+    driver: tuple[int, ...] = ()
 
 
 Leavers = tuple[Tenant, ...]
@@ -98,6 +100,11 @@ class HostRoom:
 
     def slots(self, vgpu: VgpuType) -> int:
         return min(sum(gpu.room(vgpu)[0] for gpu in gpus) for gpus in self._outlooks())
+
+    def admits(self, tenant: Tenant, source: HostRoom) -> bool:
+        """A running vGPU does not move reliably to an older driver."""
+        is_older = () < self.setting.driver < source.setting.driver
+        return self.setting is not source.setting and not is_older and self.moid not in tenant.barred
 
     def taking(self, tenant: Tenant) -> HostRoom | None:
         """None unless the VM's vGPU certainly fits."""

@@ -98,7 +98,7 @@ class _Destinations:
             if host is not self._judged[index][0]:
                 self.review([index])
                 position = 0
-            elif index != source and host.moid not in tenant.barred and (after := host.taking(tenant)):
+            elif host.admits(tenant, self._hosts[source]) and (after := host.taking(tenant)):
                 return index, after
             else:
                 position += 1
@@ -292,6 +292,6 @@ def _next_hops(hosts: Sequence[HostRoom]) -> Iterator[Hop]:
                 ranks = sorted(
                     _rank(index, other, after, 0)
                     for index, other in enumerate(hosts)
-                    if index != source and other.moid not in tenant.barred and (after := other.taking(tenant))
+                    if other.admits(tenant, host) and (after := other.taking(tenant))
                 )
                 yield from (Hop(tenant, source, rank[3]) for rank in ranks[:DESTINATIONS_TRIED])

@@ -34,7 +34,7 @@ def test_each_target_is_judged_by_the_median():
 
 def test_the_manual_has_a_place_for_every_table_and_keeps_its_text():
     page = PAGE.read_text(encoding="utf-8")
-    names = [*figures({}), "machine", "rollout", "calculations", "plans", "machine of whole runs", *PARTS]
+    names = [*figures({}), "machine", "rollout", "calculations", "plans", "room", "machine of whole runs", *PARTS]
     once = with_figures(page, {name: f"the new {name}" for name in names})
     assert once.count("the new ") == len(names)
     assert with_figures(once, dict.fromkeys(names, "x")) == with_figures(page, dict.fromkeys(names, "x"))

@@ -86,7 +86,7 @@ def test_a_shortage_is_an_answer_in_check_mode_and_its_advice_works(start_vcente
     plan, real = ask(2), fails(MODULE, "precondition", **room_for(2))
     for result in (plan, real):
         assert (result["fits"], result["short_by"], result["moves"], result["changed"]) == (False, 1, [], False)
-    assert (plan["warnings"], vcenter.writes) == ([real["msg"]], [])
+    assert (plan["warnings"][-1] in real["msg"], vcenter.writes) == (True, [])
     assert "short by 1. There is room for 0 now, and moves make room for 1." in real["msg"]
     assert helps(plan)["more_cards"]["message"] == "Add 1 L4 GPU."
     assert helps(plan)["power_off"]["message"] == "Make room for 1, then power off c-1, c-2."
@@ -143,7 +143,7 @@ def test_a_pinned_vm_stays_although_it_would_be_cheaper_to_move(start_vcenter, v
     host = lab_host("a", devices=["L4", NIC], vms=[{"name": "fixed", "vgpus": [Q6], **vm}])
     vcenter = start_vcenter(fleet(host, 2, cluster={"drs_rules": [rule] if rule else []}))
     short = ask(2)
-    assert f"fixed {reason}" in short["warnings"][0]
+    assert f"fixed {reason}" in short["warnings"][-1]
     assert ("power_off" in helps(short)) == ("managed_by" not in vm)
     assert converges(vcenter, MODULE, **room_for(1))["changes"] == ["b-1: move from b to a", "b-2: move from b to a"]
 
@@ -159,6 +159,15 @@ def test_a_pinned_vm_stays_although_it_would_be_cheaper_to_move(start_vcenter, v
 def test_rules_between_vms_and_hosts_are_kept(start_vcenter, rule, destination):
     start_vcenter(fleet(1, 3, 2, cluster={"drs_rules": [{"name": "rule", "vms": ["a-1"], **rule}]}))
     assert ask(1)["changes"] == [f"a-1: move from a to {destination}"]
+
+
+def test_no_vm_moves_to_an_older_driver(start_vcenter):
+    start_vcenter(fleet(1, lab_host("b", Q6, Q6, Q6, driver="550.54.16"), 2))
+    result = ask(1)
+    assert (result["changes"], "different NVIDIA drivers" in result["warnings"][-1]) == (
+        ["a-1: move from a to c"],
+        True,
+    )
 
 
 def test_hosts_on_which_no_vm_can_start_give_no_room(start_vcenter):

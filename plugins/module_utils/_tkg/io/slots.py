@@ -44,54 +44,49 @@ def plan_fit(task: Task, read_figures: FigureReader, read_zones: ZoneReader) -> 
     changes = slots.checked_changes(request["node_changes"])
     classes = slots.planned_classes(request["planned_vm_classes"] or ())
     own = next((row for row in request["planned_namespaces"] or () if row.get("name") == namespace), {})
-    quota, figures, unread = Quota(namespace, planned=parse_zones(own.get("zones"), False) or {}), NO_FIGURES, None
+    quota, figures = Quota(namespace, planned=parse_zones(own.get("zones"), False) or {}), NO_FIGURES
     try:
         vcenter = open_vcenter(task)
         stored = read_classes(vcenter.rest)
         classes = {**{item.name: item.row() for item in stored}, **classes}
         needs_devices = any(slots.has_devices(name, classes) for name in +slots.nodes_added(changes))
         supervisor = _supervisor_of(vcenter, task.params, namespace) if needs_devices else None
+        if supervisor and vcenter.soap.version >= FIRST_VERSION:
+            quota = _read_quota(vcenter, supervisor, quota, stored, read_zones)
+        unreserved = [*changes, *quota.drawn(changes)]
+        selectors = slots.selectors(unreserved, classes)
+        scope = _scope(vcenter, task.params, supervisor, changes, quota.closed_zones()) if selectors else None
         try:
-            if supervisor and vcenter.soap.version >= FIRST_VERSION:
-                quota = _with_use(
-                    vcenter, supervisor, replace(quota, zones=read_zones(vcenter, supervisor, namespace)), stored
-                )
-        except GpuopsError as error:
-            unread = error.message
-        if refusals := [] if unread else quota.refusals(changes, classes):
-            verdict = slots.Verdict(False, " ".join([*refusals, "Moving VMs would not do."]))
-        else:
-            scope = _scope(vcenter, task.params, supervisor, changes, set() if quota.grows() else quota.closed_zones())
-            changes = [*changes, *quota.drawn(changes)]
-            selectors = slots.selectors(changes, classes)
-            try:
-                figures = (
-                    read_figures(vcenter, {**task.params, **scope, **selectors}) if scope and selectors else figures
-                )
-                verdict = _judge(vcenter, changes, classes, figures.result, unread, quota)
-            except NotFound as no_such_gpu:
-                verdict = slots.shortage([no_such_gpu.message], changes, classes)
+            figures = read_figures(vcenter, {**task.params, **scope, **selectors}) if scope else figures
+            verdict = quota.refusal(changes, classes) or _judge(vcenter, unreserved, classes, figures.result, quota)
+        except NotFound as no_such_gpu:
+            verdict = slots.shortage([no_such_gpu.message], changes, classes)
     except Exception as error:
         verdict = slots.unknown([as_our_error(error).message])
-    used = {change["vm_class"] for change in request["node_changes"]}
+    used = {change["vm_class"] for change in changes}
     gpu_classes = sorted(name for name in classes if name in used and slots.has_gpu(classes[name]))
     return replace(figures, result={**figures.result, "fit": {**verdict._asdict(), "gpu_classes": gpu_classes}})
 
 
-def _judge(
-    vcenter: VCenter, changes: Sequence[Row], classes: Row, figures: Row, unread: str | None, quota: Quota
-) -> slots.Verdict:
-    """`unread` says why the namespace's reservations are not known."""
+def _judge(vcenter: VCenter, changes: Sequence[Row], classes: Row, figures: Row, quota: Quota) -> slots.Verdict:
     verdict = slots.verdict(changes, classes, figures)
     if verdict.fits is not False:
         return verdict
-    if slots.has_unused_reservations(figures) and (unread or quota.grows()):
-        doubt = (
-            f"Some slots are reserved, and may serve the namespace. {unread or 'Its reservations are about to change'}"
-        )
-        return slots.unknown([f"{verdict.reason} {doubt}"])
+    if quota.doubt and any(row["unused_reservation"] for row in figures["capacity"]):
+        return slots.unknown([f"{verdict.reason} Some slots are reserved, and may serve the namespace. {quota.doubt}"])
     hint = _about_moves(vcenter, slots.room_wanted(changes, classes), figures["capacity"])
     return verdict._replace(reason=f"{verdict.reason} {hint}")
+
+
+def _read_quota(
+    vcenter: VCenter, supervisor: Supervisor, quota: Quota, classes: Sequence[VmClass], read_zones: ZoneReader
+) -> Quota:
+    try:
+        return _with_use(
+            vcenter, supervisor, replace(quota, zones=read_zones(vcenter, supervisor, quota.namespace)), classes
+        )
+    except GpuopsError as error:
+        return Quota(quota.namespace, unread=error.message)
 
 
 def _with_use(vcenter: VCenter, supervisor: Supervisor, quota: Quota, classes: Sequence[VmClass]) -> Quota:

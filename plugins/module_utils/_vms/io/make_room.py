@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,10 +13,13 @@ from ..._capacity.io.dpp import FIRST_VERSION, why_unsupported
 from ..._capacity.load import HostLoad, profile_key
 from ..._capacity.rows import VCENTER, Subject, Target, subject_of
 from ..._core.errors import PreconditionFailed, Unsupported
-from ..._core.io.waiting import wait_until
+from ..._core.io.waiting import side_by_side, wait_until
 from ..._core.plan import Plan, Step, require_nothing_left
+from ..._core.text import version_numbers
 from ..._hosts.io.vgpu_migration import read_migration
+from ..._rollout.io.driver_order import Drivers
 from ..._vcenter.inventory import Entity
+from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
 from .. import consolidation
 from ..consolidation import Move
@@ -85,8 +88,8 @@ class Job:
 
 
 def plan_room(vcenter: VCenter, job: Job, loads: Sequence[HostLoad], check_mode: bool) -> Plan:
-    cluster = read_cluster(vcenter, job.entity, job.demand, loads)
-    planned = answer(cluster, job.count, None if job.max_moves is None else job.max_moves - len(job.done))
+    planned = _answer(vcenter.soap, read_cluster(vcenter, job.entity, job.demand, loads), job)
+    cluster = planned.cluster
     if not planned.fits and not check_mode:
         raise PreconditionFailed(" ".join([planned.shortage(), *cluster.warnings]), planned.result())
     moves, mover = planned.moves, _Mover(vcenter, job, planned)
@@ -105,6 +108,24 @@ def plan_room(vcenter: VCenter, job: Job, loads: Sequence[HostLoad], check_mode:
         unmet=consolidation.unmet(moves, cluster.migration),
         confirm=mover.confirm,
     )
+
+
+def _answer(soap: Soap, cluster: Cluster, job: Job) -> Answer:
+    """A host's driver version may cost a request, so all hosts are asked only if a first plan goes to an older one."""
+    limit = None if job.max_moves is None else job.max_moves - len(job.done)
+    planned, drivers = answer(cluster, job.count, limit), Drivers(soap, {}, may_list_packages=True)
+    hosts = {host.moid: host.setting.load.host for host in cluster.hosts}
+
+    def versions(moids: Collection[str]) -> dict[str, tuple[int, ...]]:
+        found = side_by_side(lambda moid: drivers.newest([hosts[moid]]), moids)
+        return {moid: version_numbers(version or "") for moid, version in zip(moids, found)}
+
+    known = versions({ref.moid for move in planned.moves for ref in (move.source, move.destination)})
+    if any(() < known[move.destination.moid] < known[move.source.moid] for move in planned.moves):
+        note = "The hosts have different NVIDIA drivers, and no VM moves to an older one."
+        cluster = replace(cluster.with_drivers(versions(hosts)), warnings=(*cluster.warnings, note))
+        planned = answer(cluster, job.count, limit)
+    return replace(planned, cluster=replace(cluster, warnings=(*cluster.warnings, *drivers.notes[:1])))
 
 
 class _Mover:

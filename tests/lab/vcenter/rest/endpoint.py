@@ -66,7 +66,9 @@ def decode(state: State, incoming: Incoming) -> Exchange:
     except ValueError:
         body, readable = None, False
     named = body.get("id") or body.get("namespace") if isinstance(body, dict) else None
-    write = incoming.method != "GET" and not logging_in and not (route and route.reads)
+    # Without a lab Supervisor, its login arrives here and is not found.
+    is_login = logging_in or url.path == "/wcp/login"
+    write = incoming.method != "GET" and not is_login and not (route and route.reads)
     request = Request(
         "rest", f"{incoming.method} {url.path}", parts[0] if parts else named, _logged(body), query, write
     )
