@@ -50,6 +50,7 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     assert "2 of 2 GPU nodes passed" in output
     assert ("[WARNING]: There is no VM class" in plan, "[WARNING]: There is no VM class" in output) == (True, False)
     assert re.search(r"GPU Cluster [^\"]*L4 12C 2 14 16", output)
+    assert ("ml/training 2 24 GB" in output, "Idle: 3 GB on 1 GPU, held by desktop-1." in output) == (True, True)
     assert sum(vm.running and vm.vgpus == ["nvidia_l4-12c"] for vm in lab.vcenter.state.vms) == 2
     assert stat.S_IMODE((folder / "training.kubeconfig").stat().st_mode) == 0o600
     assert "vdi01.example.com" not in {request.target for request in lab.vcenter.writes}
