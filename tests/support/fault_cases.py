@@ -29,6 +29,9 @@ VGPU, FEED = "nvidia_l4-4q", "https://content.example.com/lib.json"
 ESX, SCOPE = {"esxi_hostname": "esx01"}, {"cluster": CLUSTER}
 DESKTOP = {"name": "desktop-{host}", "vgpus": [VGPU]}
 BARE = fleet(host(devices=["L4", "ConnectX-6 Dx"]))
+PAIR = {"name": "Nvidia:2@grid_a100d-80c%NVLink", "vgpus": ["grid_a100d-80c"] * 2}
+TRAINER = {"name": "trainer", "hardware_version": 21, "power_state": "poweredOff"}
+LINKED = fleet(host(devices=["A100-80"] * 2, device_groups=[PAIR], vms=[TRAINER]))
 ONE_VM = fleet(host(devices=["L4"], vms=[DESKTOP]))
 STOPPED_VM = fleet(host(devices=["L4"], vms=[{**DESKTOP, "power_state": "poweredOff"}]))
 TWO_HOSTS = fleet(
@@ -75,12 +78,14 @@ VCENTER_CASES = [
     Case("supervisor_namespace", SUPERVISOR, {"name": "ml", "storage_policies": "gold"}, title="create"),
     Case("supervisor_namespace", SUPERVISOR, {"name": "old", "vm_classes": "small"}, title="bind"),
     Case("supervisor_namespace", SUPERVISOR, {"name": "old", "state": "absent"}, title="delete"),
+    Case("supervisor_namespace", SUPERVISOR, {"name": "old", "limits": {"memory_mb": 4096}}, title="limit"),
     Case("vgpu_consolidate", TWO_HOSTS, {**SCOPE, "vgpu_profile": VGPU}),
     Case("vgpu_migration", BARE, {**SCOPE, "enabled": True, "drs_automation": True}),
     Case("vm_class_pci", SUPERVISOR, {"name": "gpu", "cpu_count": 2, "memory_mb": 4096, "vgpus": VGPU}, title="create"),
     Case("vm_class_pci", SUPERVISOR, {"name": "small", "state": "absent"}, title="delete"),
     Case("vm_gpu", STOPPED_VM, {"name": "desktop-esx01", "vgpus": "nvidia_l4-12c"}, title="off"),
     Case("vm_gpu", ONE_VM, {"name": "desktop-esx01", "vgpus": "nvidia_l4-12c", "allow_shutdown": True}, title="on"),
+    Case("vm_gpu", LINKED, {"name": "trainer", "device_groups": PAIR["name"]}, title="group"),
     Case("vsan_policy", vsan_fleet(), {"name": "gold", "namespaces": "ml"}, title="create"),
     Case("vsan_policy", vsan_fleet(storage_policies=["gold"]), {"name": "gold", "state": "absent"}, title="delete"),
     Case("vsan_services", vsan_fleet(), {**SCOPE, **EVERYTHING}),
