@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.support.audit import found, having
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, succeeds
 
@@ -198,3 +199,15 @@ def test_evacuation_never_takes_free_gpus_for_a_group(start_vcenter, version, de
         assert vcenter.state.vm("trainer").host.name == "b"
     else:
         assert PAIR in str(row["blockers"] or row["notes"])
+
+
+@pytest.mark.parametrize(("version", "is_found"), [("8.0.3", False), ("9.0", True)])
+def test_the_audit_never_takes_free_gpus_for_a_group(start_vcenter, version, is_found):
+    classes, namespaces = [{"name": "pair", "device_groups": [PAIR]}], [{"name": "ml", "vm_classes": ["pair"]}]
+    site = fleet(
+        linked(vms=singles()), cluster={"supervisor": {"endpoint": ""}}, vm_classes=classes, namespaces=namespaces
+    )
+    split_pairs(start_vcenter(site, version))
+    result = succeeds("gpu_audit")
+    assert (("slots.spare", f"VM class pair on {CLUSTER}") in found(result)) is is_found
+    assert having(result, "passed") & {"class.devices", "slots.spare"} == {"class.devices"}

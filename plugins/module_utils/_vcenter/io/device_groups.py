@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ..._core.errors import GpuopsError
 from ..._core.io.waiting import side_by_side
 from ..._core.text import folded
 from ..device import DeviceGroup
@@ -24,7 +25,7 @@ HOSTS_AT_A_TIME = 8
 def with_device_groups(soap: Soap, hosts: Sequence[Host], until: Collection[str] | None = None) -> list[Host]:
     """One call for each GPU host, since hosts with equal cards differ in their links. One that fails keeps None.
 
-    With `until`, it stops asking once a host offers all of those groups.
+    It raises if all fail. With `until`, it stops asking once a host offers all of those groups.
     """
     able = [host for host in hosts if host.gpus and host.is_at_least(SINCE)]
     managers = soap.survey(vim.HostSystem, (host.moid for host in able), [MANAGER], "read the hosts")[0]
@@ -32,13 +33,17 @@ def with_device_groups(soap: Soap, hosts: Sequence[Host], until: Collection[str]
     offers: dict[str, Mapping[str, DeviceGroup]] = {
         host.moid: {} for host in hosts if host.reachable and host.moid not in asked
     }
+    errors: list[GpuopsError] = []
     for start in range(0, len(able), HOSTS_AT_A_TIME):
         batch = [host for host in able[start : start + HOSTS_AT_A_TIME] if MANAGER in managers.get(host.moid, {})]
         reads = [partial(_offers, soap, host, moid(managers[host.moid][MANAGER])) for host in batch]
         answers = side_by_side(answer_or_error, reads)
         offers.update({host.moid: found for host, found in zip(batch, answers) if isinstance(found, dict)})
+        errors += [found for found in answers if isinstance(found, GpuopsError)]
         if until is not None and any(set(map(folded, until)) <= set(found) for found in offers.values()):
             break
+    if errors and len(errors) == len(able):
+        raise errors[0]
     return [replace(host, device_groups=offers.get(host.moid)) for host in hosts]
 
 
