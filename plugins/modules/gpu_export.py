@@ -96,7 +96,7 @@ def make_plan(task: Task) -> Plan:
     scope, folder = parse_scope(task.params), parse_folder(task.params["dest"])
     connection = vcenter_connection(task.params, task.warn)
     vcenter = task.enter(vcenter_session(connection))
-    estate = read_estate(vcenter, scope, connection)
+    estate = read_estate(task, vcenter, scope, connection)
     snapshot, unread = read_snapshot(vcenter, estate, task.params["anonymize"])
     site = site_document(estate, vcenter.soap.about())
     files = place_files(folder, {"site.yml": render(site), "snapshot.json": snapshot_text(snapshot)})

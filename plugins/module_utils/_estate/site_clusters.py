@@ -100,8 +100,8 @@ def _standalone_variables(estate: Estate, hosts: Sequence[Host]) -> Declared:
 def _settings_of(hosts: Sequence[Host]) -> tuple[Json, Declared]:
     """What most of the hosts take, and the overrides of the others."""
     settings = host_settings(hosts)
-    graphics = _most_taken(settings, {}, lambda item: item.graphics, HostSettings.takes_graphics)
-    devices = _most_taken(settings, [], lambda item: item.passthrough, HostSettings.takes_passthrough)
+    graphics: Json = _most_taken(settings, {}, lambda item: item.graphics, HostSettings.takes_graphics)
+    devices: list[Json] = _most_taken(settings, [], lambda item: item.passthrough, HostSettings.takes_passthrough)
     overrides: Declared = {}
     for item in settings:
         own = {
@@ -203,7 +203,7 @@ def _migration(estate: Estate, cluster: Entity) -> Declared:
     def plan(options: Json) -> list[str]:
         unset = dict.fromkeys(("enabled", "drs_automation", "stun_time_limit"))
         request = vgpu_migration.parse_request({**unset, "cluster": cluster.moid, **options})
-        return vgpu_migration.describe_options(cluster, vgpu_migration.option_changes(current, request))
+        return vgpu_migration.describe_options(cluster, current, vgpu_migration.option_changes(current, request))
 
     options, gaps = {"enabled": current.hot_migration}, []
     for name, value in filled({name: row[name] for name in ("drs_automation", "stun_time_limit")}).items():

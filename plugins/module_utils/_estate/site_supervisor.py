@@ -12,6 +12,7 @@ from .._supervisor import namespace, vm_class
 from .._supervisor.namespace import Namespace
 from .._supervisor.namespace_contents import Contents
 from .._supervisor.vm_class import VmClass
+from .._supervisor.zones import staying
 from .._vcenter.inventory import Scope
 from .estate import Estate
 from .site_clusters import cluster_reference
@@ -74,6 +75,10 @@ def _namespace_item(estate: Estate, current: Namespace, place: Json | None) -> D
         return namespace.describe(current, wanted, catalogue, Contents()) + missing
 
     options = _tidied(namespace.settings(current, catalogue))
+    zones = staying(current.zones).values()
+    if len(zones) < 2 and not any(zone.vm_reservations or zone.reserved_only for zone in zones):
+        # Every namespace has a zone, and no one chose that of a Supervisor on one cluster.
+        options.pop("zones", None)
     return declarable(subject, {"name": current.name, **place}, options, plan)
 
 

@@ -20,6 +20,7 @@ ODD = '{{ 7 * 7 }} {% x %} it\'s "研究": #1'
 HOST = "{{ nowhere }}.example.com"
 TRAINING = {"name": "training", "namespace": "ml"}
 DRIVER = {"repository": "registry.example.com/nvidia", "image": "vgpu-guest-driver", "version": "580.65.06"}
+RESERVED = [{"vm_class": "l4-12c", "count": 2}]
 SECRETS = {"license_token": "T0KEN-81c3", "registry_username": "robot-4d1e", "registry_password": "pa55-77f0"}
 
 
@@ -41,6 +42,8 @@ def lab():
         pool = {"name": "gpu", "vm_class": "l4-12c", "gpu": True, "replicas": 1, "labels": {"team": "007"}}
         shape = {"storage_class": "vsan-r1", "control_plane": {"vm_class": "best-effort-small"}, "node_pools": [pool]}
         succeeds("tkg_cluster", **TRAINING, **shape, version="1.34", supervisor=login, timeout=300)
+        (zone,) = succeeds("supervisor_namespace_info", **login)["namespaces"][0]["zones"]
+        succeeds("supervisor_namespace", **login, name="ml", zones={**zone, "vm_reservations": RESERVED})
         succeeds("network_operator", **inside(lab), rdma=True, expected_nodes=0)
         succeeds("gpu_operator", **inside(lab), **SECRETS, mode="vgpu", driver=DRIVER, time_slicing={"replicas": 2})
         yield lab
@@ -91,6 +94,7 @@ def test_export_then_a_plan_without_a_change_then_drift_is_corrected(lab, tmp_pa
 def test_the_exported_cluster_and_operator_correct_drift_and_keep_the_secrets(lab, tmp_path):
     login = lab.vcenter.connection
     site, result = export(tmp_path, **login)
+    assert site["gpu_namespace_namespaces"][0]["zones"][0]["vm_reservations"] == RESERVED
     (cluster,) = site["tkg_gpu_cluster_clusters"]
     operator = {key: value for key, value in cluster.pop("operator").items() if key not in SECRETS}
     del cluster["network_operator"]

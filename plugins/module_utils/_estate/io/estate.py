@@ -9,10 +9,12 @@ from typing import TypeVar
 from ..._capacity.io.capacity import read_loads, read_profiles_if_any
 from ..._core.connection import Connection
 from ..._core.errors import GpuopsError, PermissionDenied
+from ..._core.io.runner import Task
 from ..._core.io.waiting import side_by_side
 from ..._core.text import listing
 from ..._hosts.facts import nvidia_packages
 from ..._hosts.io.vgpu_migration import read_migration
+from ..._kube_login.io.zones import with_all_settings
 from ..._rollout.driver_image import Image
 from ..._rollout.io.vlcm import clusters_with_image, read_image
 from ..._supervisor.io.namespace_list import read_namespaces
@@ -35,29 +37,30 @@ T = TypeVar("T")
 REFUSALS_BELIEVED = 8
 
 
-def read_estate(vcenter: VCenter, scope: Scope, connection: Connection) -> Estate:
+def read_estate(task: Task, vcenter: VCenter, scope: Scope, connection: Connection) -> Estate:
     soap, inventory = vcenter.soap, vcenter.inventory
     clusters, loads = inventory.clusters(scope), read_loads(soap, inventory.hosts(scope))
     hosts = [load.host for load in loads]
     unread = [f"The {inventory.place(item)} could not be read. {item.problem}" for item in inventory.unreadable(scope)]
     unread += problem_warnings(hosts)
 
-    def readable(what: str, read: Callable[[], T], otherwise: T) -> T:
+    def readable(what: str, read: Callable[[], T]) -> T | None:
         answer = answer_or_error(read)
         if isinstance(answer, GpuopsError):
             unread.append(f"The {what} could not be read. {answer.message}")
-            return otherwise
+            return None
         return answer
 
-    migrations = readable("DRS and vMotion settings", partial(read_migration, soap, [it.moid for it in clusters]), {})
+    migrations = readable("DRS and vMotion settings", partial(read_migration, soap, [it.moid for it in clusters])) or {}
     images = _read_images(vcenter, clusters, unread)
     packages = _read_packages(soap, [host for host in hosts if _needs_driver(host, images)], unread)
-    profiles = readable("DirectPath Profiles", partial(read_profiles_if_any, soap), [])
-    supervisors = readable("Supervisors", partial(read_supervisors, vcenter, scope), [])
-    classes, listed = [], NamespaceList((), Catalogue({}, {}, {}), {})
+    profiles = readable("DirectPath Profiles", partial(read_profiles_if_any, soap)) or []
+    supervisors = readable("Supervisors", partial(read_supervisors, vcenter, scope)) or []
+    classes = readable("VM classes", partial(read_classes, vcenter.rest)) if supervisors else None
+    listed = NamespaceList((), Catalogue({}, {}, {}), {})
     if supervisors:
-        classes = readable("VM classes", partial(read_classes, vcenter.rest), classes)
-        listed = readable("vSphere Namespaces", partial(read_namespaces, vcenter, scope), listed)
+        listed = readable("vSphere Namespaces", partial(read_namespaces, vcenter, scope)) or listed
+        listed = readable("reservations in zones", partial(with_all_settings, task, vcenter, listed)) or listed
     running = [item for item in listed.namespaces if item.state != "removing"]
     homes = {home: [item.name for item in running if item.cluster in home.clusters] for home in supervisors}
     workloads = read_workloads(connection, vcenter.rest, homes)
@@ -70,7 +73,7 @@ def read_estate(vcenter: VCenter, scope: Scope, connection: Connection) -> Estat
         packages=packages,
         profiles=profiles,
         supervisors=supervisors,
-        classes=classes,
+        classes=classes or (),
         namespaces=listed.namespaces,
         catalogue=listed.catalogue,
         workloads=workloads,
