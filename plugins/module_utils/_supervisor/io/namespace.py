@@ -87,14 +87,20 @@ def read_catalogue(task: Task, rest: Rest, request: Request, current: Namespace 
     def needed(is_needed: object, kind: str, read: Callable[[], dict[str, T]]) -> dict[str, T]:
         return task.once_before_writes((rest, kind), read) if is_needed else {}
 
+    # What is bound already can be given by its id, even by a user who may not see its name.
+    bound_policies = {key: key for key in (current.policies if current else ())}
+    bound_libraries = {key: key for key in (current.libraries if current else ())}
+    try:
+        policies = needed(request.policies or bound_policies, "policies", lambda: read_policy_names(rest))
+    except PermissionDenied:
+        if not set(request.policies or ()) <= set(bound_policies):
+            raise
+        policies = bound_policies
+    libraries = needed(request.libraries or bound_libraries, "libraries", lambda: read_library_names(rest))
     return Catalogue(
-        policies=needed(
-            request.policies or (current and current.policies), "policies", lambda: read_policy_names(rest)
-        ),
+        policies=policies,
         vm_classes=needed(request.vm_classes is not None, "classes", classes),
-        libraries=needed(
-            request.libraries or (current and current.libraries), "libraries", lambda: read_library_names(rest)
-        ),
+        libraries={**bound_libraries, **libraries},
     )
 
 
