@@ -43,7 +43,7 @@ def plan_fit(task: Task, read_figures: FigureReader, read_zones: ZoneReader) -> 
     namespace = dns_label(request["namespace"], "new_nodes.namespace")
     changes = slots.checked_changes(request["node_changes"])
     classes = slots.planned_classes(request["planned_vm_classes"] or ())
-    own = next((row for row in request["planned_namespaces"] or () if row.get("name") == namespace), {})
+    own: Row = next((row for row in request["planned_namespaces"] or () if row.get("name") == namespace), {})
     quota, figures = Quota(namespace, planned=parse_zones(own.get("zones"), False) or {}), NO_FIGURES
     try:
         vcenter = open_vcenter(task)
