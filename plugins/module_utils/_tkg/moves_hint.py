@@ -11,10 +11,10 @@ from .._vms.room_search import best_route
 
 
 class Need(NamedTuple):
-    """`count` more nodes of a VM class, and by name each vSphere cluster in which they may start."""
+    """So many more `nodes` of a VM class, and by name each vSphere cluster in which they may start."""
 
     vm_class: str
-    count: int
+    nodes: int
     clusters: Sequence[tuple[str, Cluster]]
 
 
@@ -42,7 +42,7 @@ def about_moves(needs: Iterable[Need]) -> str:
 
 def _way(need: Need) -> _Way:
     """A VM moves only within its cluster, so each cluster in turn gives what it can."""
-    missing = need.count - sum(cluster.remaining(cluster.hosts) for name, cluster in need.clusters)
+    missing = need.nodes - sum(cluster.remaining(cluster.hosts) for name, cluster in need.clusters)
     moves, calls = 0, []
     for name, cluster in need.clusters if missing > 0 else ():
         before = cluster.remaining(cluster.hosts)
