@@ -4,13 +4,14 @@ PYTHON ?= python3
 ARGS ?=
 
 .DEFAULT_GOAL := help
-COMMANDS := demo lab test test-matrix lint unit sanity units integration molecule component scenario bench docs probe dist clean
+COMMANDS := demo lab test test-full test-matrix lint unit sanity units integration molecule component scenario bench docs probe dist clean
 .PHONY: help python $(COMMANDS)
 
 help:
 	@echo 'make demo         run the site playbook against the lab'
 	@echo 'make lab          keep a lab running, and print the variables that point a playbook at it'
-	@echo 'make test         every check: lint, sanity, units, integration, molecule, component, scenario'
+	@echo 'make test         lint, sanity, units, integration, molecule and the quick component tests'
+	@echo 'make test-full    the slow tests that make test leaves out: the scenarios and the other component tests'
 	@echo 'make test-matrix  the units and the site playbook on the oldest and the newest ansible-core and pyvmomi'
 	@echo 'make lint         ruff, mypy and ansible-lint'
 	@echo 'make unit         the fast loop: tests/unit under plain pytest'

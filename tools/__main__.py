@@ -21,11 +21,12 @@ SINGLE_SUITES = {
 }
 SEVERAL_SUITES: dict[str, Callable[[], dict[str, suites.Suite]]] = {
     "lint": lambda: suites.LINTERS,
-    "test": suites.everything,
+    "test": suites.quick,
+    "test-full": suites.slow,
     "test-matrix": matrix.suites,
 }
-WITH_SCENARIOS = ("test", "scenario")
-NEED_PROGRAMS = (*WITH_SCENARIOS, "test-matrix", "demo", "lab", "bench", "integration", "molecule")
+WITH_SCENARIOS = ("test-full", "scenario")
+NEED_PROGRAMS = (*WITH_SCENARIOS, "test", "test-matrix", "demo", "lab", "bench", "integration", "molecule")
 NEED_PEERS = (*WITH_SCENARIOS, "bench")
 
 

@@ -20,6 +20,10 @@ from .results import Result, judged, junit_counts, refused
 
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 SCENARIOS = Path("extensions/molecule")
+# The folders of tests/component that `make test` has time for.
+QUICK_COMPONENTS = ("audit", "core", "docs", "gpu", "hosts", "limits", "secrets", "site_file", "supervisor")
+# These start first, so that no core idles at the end.
+LONGEST = ("component sweeps", "scenario", "scenario kube")
 
 
 @dataclass(frozen=True)
@@ -192,7 +196,20 @@ LINTERS: dict[str, Suite] = {
 }
 
 
-def everything() -> dict[str, Suite]:
+def _is_quick(name: str) -> bool:
+    return name.removeprefix("component ") in QUICK_COMPONENTS
+
+
+def quick() -> dict[str, Suite]:
     """Return the suites of `make test`, the long ones first so that the short ones fill the end."""
     ansible_test: dict[str, Suite] = {"sanity": sanity, "units": units, "integration": integration}
-    return parts("scenario") | parts("component") | ansible_test | LINTERS | molecule([])
+    components = {name: suite for name, suite in parts("component").items() if _is_quick(name)}
+    return ansible_test | LINTERS | molecule([]) | components
+
+
+def slow() -> dict[str, Suite]:
+    """Return the suites of `make test-full`: every one that `make test` leaves out."""
+    found = {name: suite for name, suite in (parts("scenario") | parts("component")).items() if not _is_quick(name)}
+    sampled = found["component sweeps"]
+    found["component sweeps"] = lambda job: sampled(replace(job, variables={"GPUOPS_FAULTS": "all"}))
+    return {name: found[name] for name in (*LONGEST, *found)}

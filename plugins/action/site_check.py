@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,6 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
-from ..filter import role_logic  # noqa: F401 - for the workers to inherit
 from ..module_utils._core.errors import InvalidInput
 from ..module_utils._core.text import near_names
 from ..plugin_utils._guard import guarded
@@ -33,6 +33,7 @@ PLACE_ENVIRONMENT = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "K
 # Ansible imports this file once, and then forks a worker for each host and task. The workers inherit what is loaded
 # here, where each of a large inventory's would load it again.
 shapes.role_variables("esxi_gpu")
+importlib.import_module("..filter.role_logic", __package__)
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

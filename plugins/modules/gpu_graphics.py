@@ -176,7 +176,7 @@ def main() -> None:
         assignment_policy={"type": "str", "choices": ["performance", "consolidation"]},
         vgpu_mode={"type": "str", "choices": ["same_size", "mixed_size"]},
         devices={"type": "raw"},
-        assume_passthrough={"type": "list", "elements": "dict"},
+        assume_passthrough={"type": "list", "elements": "dict", "no_log": False},
         check_privileges={"type": "bool", "default": False},
     )
     run(spec, make_plan, required_one_of=[("graphics_type", "assignment_policy", "vgpu_mode")])

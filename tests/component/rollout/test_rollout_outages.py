@@ -19,7 +19,8 @@ OLD_WORKER = {**WORKER, "extra_config": {"maintenance.vm.evacuation.poweroff": "
 POWER_OFF = "esx01: let vSphere power off worker, a Kubernetes node or other VM of the Supervisor"
 
 
-def pair(*vms, other=None, settings=HOT, **first):
+def pair(*vms, other=None, settings=None, **first):
+    settings = HOT if settings is None else settings
     return fleet(
         host(**{"devices": DEVICES, **first}, vms=list(vms)), other or host("esx02"), settings=settings, cluster=OPT_IN
     )

@@ -28,7 +28,7 @@ def pod(name, owner="ReplicaSet", gpu=True, empty_dir=False):
     }
 
 
-def line(*pods, driver=GPU_DRIVER, nodes=NODES, **policy):
+def line(*pods, driver=GPU_DRIVER, nodes=tuple(NODES), **policy):
     return restart_line(driver, nodes, nodes, {**CHART_DEFAULT, **policy}, Workloads(pods, pods))
 
 

@@ -36,7 +36,8 @@ def verdict(changes, *rows):
     return slots.verdict(changes, CLASSES, {"capacity": rows})
 
 
-def fit(changes, classes=CLASSES, **options):
+def fit(changes, classes=None, **options):
+    classes = CLASSES if classes is None else classes
     planned = [{**item, "name": name} for name, item in classes.items()]
     request = {"namespace": "ml", "node_changes": changes, "planned_vm_classes": planned}
     return succeeds("dpp_capacity", **{"cluster": CLUSTER, **options}, new_nodes=request)["fit"]

@@ -60,8 +60,8 @@ def wanted(ca=None, **options):
     return wanted_cluster({"name": "training", "namespace": "ml", **options}, {"ca.pem": ca} if ca else None)
 
 
-def plan(cluster, catalog=NEW, nodes=NODES, **options):
-    return plan_cluster(cluster, wanted(**options), catalog, nodes)
+def plan(cluster, catalog=NEW, nodes=None, **options):
+    return plan_cluster(cluster, wanted(**options), catalog, NODES if nodes is None else nodes)
 
 
 def texts(change):
