@@ -193,7 +193,7 @@ def main() -> None:
         assignment_policy={"type": "str", "choices": ["performance", "consolidation"]},
         vgpu_mode={"type": "str", "choices": ["same_size", "mixed_size"]},
         devices={"type": "raw"},
-        assume_passthrough={"type": "list", "elements": "dict"},
+        assume_passthrough={"type": "list", "elements": "dict", "no_log": False},
         when_in_use=WHEN_IN_USE,
         check_privileges={"type": "bool", "default": False},
     )
