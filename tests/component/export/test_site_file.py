@@ -197,6 +197,28 @@ def test_with_the_read_only_role_it_says_what_it_could_not_see(start_vcenter, tm
     assert (run_site(site), vcenter_writes(vcenter)) == ([], [])
 
 
+def test_the_user_who_exported_can_check_the_file(start_vcenter, tmp_path, monkeypatch):
+    bound = {"name": "ml", "storage_policies": ["gold"], "libraries": ["Images"]}
+    top_level = {"namespaces": [bound], "storage_policies": ["gold"], "libraries": ["Images"]}
+    vcenter = start_vcenter(fleet(host(), cluster={"supervisor": True, "image": True}, **top_level))
+    monkeypatch.setenv("VMWARE_USER", vcenter.add_user("reader")["username"])
+    vcenter.state.users[-1].has_global_permission = False
+    site, _result = export(tmp_path)
+    (namespace,) = site["gpu_namespace_namespaces"]
+    assert namespace["storage_policies"] == [{"name": vcenter.state.storage_policy("gold").id}]
+    assert namespace["content_libraries"] == [vcenter.state.library("Images").id]
+    assert run_site(site) == []
+
+
+def test_a_namespace_keeps_its_limits_and_its_zones(exported):
+    zonal = {"name": "A", "supervisor": {"zones": {"a": ["A"], "b": ["B"]}}, "hosts": [host("a1")]}
+    limited = {"name": "ml", "resource_spec": {"cpu_limit": 5000}, "zones": [{"name": "a"}, {"name": "b"}]}
+    site, _left_out = exported({"clusters": [zonal, {"name": "B", "hosts": [host("b1")]}], "namespaces": [limited]})
+    assert site["gpu_namespace_namespaces"] == [
+        {"name": "ml", "limits": {"cpu_mhz": 5000}, "zones": [{"name": "a"}, {"name": "b"}]}
+    ]
+
+
 def test_a_cluster_that_cannot_be_read_costs_only_itself(start_vcenter, tmp_path):
     vcenter = start_vcenter(BUSY)
     vcenter.withhold("a01.example.com", "config.*", vmodl.fault.HostCommunication())
