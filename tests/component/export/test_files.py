@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.shapes import shared_variables, variable_names
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.spelling import judged_near_misses
 from ansible_collections.gpuops.vsphere.tests.support.fleets import fleet, host
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails, refuses, succeeds
 
@@ -81,3 +83,8 @@ def test_a_file_for_dest_is_refused_before_the_login(vcenter, tmp_path, name):
     (tmp_path / "taken").touch()
     assert "is no folder" in fails("gpu_export", "invalid_input", dest=tmp_path / name)["msg"]
     assert vcenter.requests == []
+
+
+def test_a_slip_in_the_switch_that_hides_names_is_an_error():
+    errors, _warnings = judged_near_misses({"gpuops_export_anonymise": True}, variable_names(), shared_variables())
+    assert "Did you mean 'gpuops_export_anonymize'?" in errors[0]
