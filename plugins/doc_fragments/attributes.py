@@ -10,13 +10,13 @@ class ModuleDocFragment:
 options: {}
 attributes:
   check_mode:
-    description: Sends no write in check mode, and predicts the C(changed) and C(changes) of a real run.
+    description: Changes nothing in check mode, and predicts the C(changed) and C(changes) of a real run.
     support: full
   diff_mode:
     description: Shows what changes, or would change, in diff mode.
     support: full
   idempotent:
-    description: A second run with the same options changes nothing and sends no write.
+    description: A second run with the same options changes nothing and sends no write request.
     support: full
 requirements:
   - Python >= 3.9
@@ -33,7 +33,7 @@ attributes:
     support: N/A
     details: This module only reads.
   idempotent:
-    description: A second run with the same options changes nothing and sends no write.
+    description: A second run with the same options changes nothing and sends no write request.
     support: full
 requirements:
   - Python >= 3.9

@@ -10,10 +10,10 @@ class ModuleDocFragment:
 options:
   items:
     description:
-      - A whole list in one task, in place of O(name). Each item is a mapping with C(name) and any other options of this
-        module. What an item leaves out comes from the task.
-      - The items share their logins and reads. All are checked before the first write, and then changed in order. A
-        failure names its item.
+      - Manages several objects in one task. Use it instead of O(name). Each item is a mapping with C(name) and any
+        other options of this module. What an item leaves out comes from the task.
+      - The items share their sessions and queries. All items are checked before anything is changed, and they are then
+        applied in order. An error names the item that failed.
     type: list
     elements: dict
 """

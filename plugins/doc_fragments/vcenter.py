@@ -21,7 +21,7 @@ options:
     aliases: [admin, user]
   password:
     description:
-      - The user's password. A wrong one is tried only once.
+      - The user's password. A rejected password is not retried.
       - Falls back to the variable C(gpuops_vcenter_password), then to E(VMWARE_PASSWORD).
     type: str
     aliases: [pass, pwd]
@@ -34,8 +34,8 @@ options:
     description:
       - Whether to verify TLS certificates.
       - Falls back to the variable C(gpuops_vcenter_validate_certs), then to E(VMWARE_VALIDATE_CERTS), then to V(true).
-      - A CA, from wherever it comes, outranks a false in the environment. Without one, a warning says that the
-        environment switched verification off.
+      - If a CA is given in any way, a false value in the environment variable is ignored. If no CA is given, the module
+        warns that the environment turned verification off.
     type: bool
   ca_path:
     description:
@@ -74,7 +74,8 @@ options:
   esxi_hostname:
     description:
       - One host or a list of hosts, by name (in any letter case) or MOID.
-      - O(datacenter), O(cluster) and this option narrow each other. An empty list is an error.
+      - O(datacenter), O(cluster) and this option are combined, so a host must match all that you set. An empty list is
+        an error.
     type: raw
 """
 
@@ -95,8 +96,9 @@ options:
     description:
       - What to do if none of the hosts in O(esxi_hostname) has a matching device, as in one batch of a play with
         C(serial).
-      - V(skip) leaves them out with a warning, provided that another host of O(cluster), O(datacenter) or else the
-        vCenter has one. So a typing error still fails.
+      - V(skip) skips these hosts with a warning. The task still fails if no other host has a matching device, so that a
+        typing error is caught. The other hosts are those of O(cluster) or O(datacenter), or of the whole vCenter if
+        neither is set.
     type: str
     choices: [fail, skip]
     default: fail
@@ -107,12 +109,12 @@ options:
 options:
   take_over:
     description:
-      - Go on although the journal says that another job holds a host. Set it only when that job is dead; otherwise
-        its lease runs out ten minutes after its last sign of life.
+      - Continue even though the journal in vCenter says that another job is working on a host. Set this only if you
+        know that the other job has died. Without it, that job's lease expires ten minutes after its last activity.
     type: bool
     default: false
   run_id:
     description:
-      - Names this job in the journal. By default all tasks of one playbook run share one id.
+      - The id of this job in the journal. By default all tasks of one playbook run share one id.
     type: str
 """

@@ -23,7 +23,7 @@ requirements:
   - vCenter 9.0 or later, and pyvmomi >= 9.0
 options:
   names:
-    description: One name or a list. A string is one name, whatever commas it holds.
+    description: One name or a list of names. A string is treated as one name, even if it contains commas.
     type: raw
   ids:
     description: One id or a list. A profile is listed if either O(names) or O(ids) has it.
@@ -50,7 +50,7 @@ EXAMPLES = r"""
 RETURN = r"""
 profiles:
   description:
-    - The profiles, by name. C(type) is V(vgpu), V(dynamic_directpath), V(dvx) or V(device_group).
+    - The profiles, sorted by name. C(type) is V(vgpu), V(dynamic_directpath), V(dvx) or V(device_group).
     - The setting of that type is in C(vgpu_profile), C(directpath_device) (with C(device) and C(label)), C(dvx) (with
       C(device_class) and C(parameters)) or C(device_group). The other three are null.
   returned: success

@@ -9,10 +9,13 @@ DOCUMENTATION = r"""
 module: gpu_audit
 short_description: Audit the GPU stack from the ESXi host to the Kubeflow notebook
 description:
-  - Walks the chain from host mode, host driver, vGPU profile, VM class, binding and free slots to nodes, guest driver,
-    licence, storage and Kubeflow, and names the first broken link.
-  - Reports each rollout that was interrupted, and each VM that one of this collection's jobs left off.
-  - What cannot be examined is listed with the reason. It never counts as passed, and the rest goes on.
+  - Checks each layer that a GPU workload depends on, in order, and reports the first error. The layers are the host's
+    GPU mode, host driver, vGPU profile, VM class, namespace binding, free slots, nodes, guest driver, licence, storage
+    and Kubeflow.
+  - Reports each host rollout that was interrupted, and each VM that one of this collection's jobs powered off and did
+    not power on again.
+  - A check that cannot be made is listed with the reason. It never counts as passed, and the audit continues with the
+    other checks.
   - Changes nothing in vCenter or in a cluster. It runs C(nvidia-smi -q) in the driver pod of each vGPU node.
 version_added: 0.2.0
 author:
@@ -24,7 +27,7 @@ options:
   discover:
     description:
       - Audit every vSphere Namespace of the Supervisors in scope, and each cluster in them that has a GPU pool.
-      - By default true, unless O(namespaces) or O(clusters) names something.
+      - The default is true, unless you set O(namespaces) or O(clusters).
     type: bool
   directpath_profiles:
     description: The names of DirectPath Profiles that should exist.
@@ -67,8 +70,8 @@ options:
         type: int
   vsan_services:
     description:
-      - What should be on in vSAN. With V(false), that service is not examined.
-      - One that is left out is expected where a cluster has Kubeflow.
+      - The vSAN services that should be enabled. A service that you set to V(false) is not checked.
+      - A service that you omit is expected to be enabled if a Kubernetes cluster has Kubeflow.
     type: dict
     suboptions:
       cluster:
@@ -92,7 +95,7 @@ options:
     suboptions:
       name:
         description:
-          - What findings call a cluster that is not reached through a Supervisor.
+          - The name to use in findings for a cluster that is not reached through a Supervisor.
           - Without a connection, it is also the kubeconfig context.
         type: raw
       kubeconfig:
@@ -115,7 +118,7 @@ options:
         type: bool
       supervisor:
         description:
-          - Log in through a Supervisor. The connection options that it leaves out are those of the task.
+          - Log in through a Supervisor. Connection options that you omit here are taken from the task.
           - With another vCenter, account or O(clusters[].supervisor.address), only the cluster itself is audited.
         type: dict
         suboptions:
@@ -135,7 +138,7 @@ options:
             type: raw
             aliases: [datacenter_name]
           cluster:
-            description: The vSphere cluster of the Supervisor. The namespace already tells it.
+            description: The vSphere cluster of the Supervisor. It is optional, because the namespace identifies it.
             type: raw
             aliases: [cluster_name]
           hostname:
@@ -165,17 +168,20 @@ options:
             description: The proxy's port.
             type: int
       standalone:
-        description: A standalone TKG cluster. Without a connection it is not examined, and no fallback is used.
+        description:
+          - A standalone TKG cluster. It is checked only if this item has its own connection options, and no default
+            connection is used.
         type: bool
         default: false
       expected_nodes:
-        description: The least number of GPU nodes. On a Supervisor, by default the size of the GPU pools.
+        description: The minimum number of GPU nodes. On a Supervisor, by default the size of the GPU pools.
         type: int
       cuda_version:
-        description: A CUDA version, such as V("12.4"), that the nodes' driver has to run.
+        description: A CUDA version, such as V("12.4"), that the nodes' driver must support.
         type: raw
       kubeflow:
-        description: Kubeflow should be installed. One that is found is audited without this too.
+        description:
+          - Expect Kubeflow to be installed. If the audit finds Kubeflow, it checks it even without this option.
         type: dict
         suboptions:
           components:
@@ -193,12 +199,15 @@ options:
     type: raw
   fail_on:
     description:
-      - Fail if there is a finding of this severity or a graver one, out of V(error), V(warning) and V(info).
-      - The files are written first, and the failed task has the whole result.
+      - Fail if there is a finding of this severity or higher. From highest to lowest, the severities are V(error),
+        V(warning) and V(info).
+      - The report files are still written, and the failed task still returns the full result.
     type: raw
     default: never
   fail_on_unexamined:
-    description: Also fail if something was not examined, unless it is skipped or nothing is declared for it.
+    description:
+      - Also fail if a check could not be made. This excludes rules that you skipped and rules for which you declared
+        nothing to check.
     type: bool
     default: false
   dest:
@@ -209,7 +218,7 @@ options:
     type: raw
     default: [html, json]
   name:
-    description: The files' name, to which C(.html) or C(.json) is added.
+    description: The name of the report files, to which C(.html) or C(.json) is added.
     type: raw
     default: gpu-audit
 requirements:
@@ -240,7 +249,8 @@ EXAMPLES = r"""
 RETURN = r"""
 findings:
   description:
-    - The gravest first. Within a severity, those that stop running work come first, then the order of the chain.
+    - The findings, sorted by severity with errors first. Within a severity, findings that stop running workloads come
+      first, and the rest follow the order of the layers from host to notebook.
     - Each has the rule's C(id), a C(severity), the C(object), the C(evidence) and the C(fix).
   returned: when the audit ran
   type: list
@@ -258,7 +268,8 @@ rules:
   description:
     - Every rule with its C(id), what it C(expects), and the number of objects that C(passed), C(failed) or were
       C(not_examined).
-    - Its C(status) is V(failed), V(not_examined), V(passed) or V(not_applicable); the first that is true of any object.
+    - Its C(status) is V(failed), V(not_examined), V(passed) or V(not_applicable), whichever comes first in this list
+      and applies to at least one object.
   returned: when the audit ran
   type: list
   elements: dict
@@ -272,7 +283,9 @@ lines:
   type: list
   elements: str
 files:
-  description: The absolute paths of the files, rewritten or not. In check mode, only those that are up to date.
+  description:
+    - The absolute paths of the report files, whether or not they changed. Check mode lists only those that are already
+      up to date.
   returned: when the audit ran
   type: list
   elements: str

@@ -9,8 +9,8 @@ DOCUMENTATION = r"""
 module: gpu_info
 short_description: List the GPUs and passthrough-capable NICs of ESXi hosts
 description:
-  - Tells for each host which devices it has, how each is configured, what is active, which VMs use it, and whether
-    a reboot is pending. Also tells where the GPU hosts of one cluster differ.
+  - Reports for each host which devices it has, how each is configured, what is active, which VMs use it, and whether a
+    reboot is pending. Also reports the differences between the GPU hosts of a cluster.
   - Covers the whole vCenter unless a scope is given. A host that cannot be reached or read is listed with its
     C(state), and null for what is not known. The task fails only if no host in scope can be read.
 version_added: 0.1.0
@@ -24,7 +24,8 @@ extends_documentation_fragment:
 options:
   driver_packages:
     description:
-      - Also read the NVIDIA packages of each GPU host. Before vSphere 9.1 only they tell the version of the driver.
+      - Also read the NVIDIA packages of each GPU host. Before vSphere 9.1, this is the only way to get the driver
+        version.
       - Costs one request for each GPU host, and needs the privilege C(Host.Config.Image).
     type: bool
     default: false
@@ -48,7 +49,7 @@ hosts:
     - The hosts in scope. C(state) is V(connected), V(not_responding), V(disconnected) or V(unreadable).
     - C(problem) says why the host, its packages or one of its VMs could not be read, and is otherwise null.
     - A device's C(configured_mode) and C(active_mode) are V(passthrough), V(sriov), V(shared_direct), V(shared),
-      V(basic) (a GPU with no driver) or V(host) (a NIC that the host keeps).
+      V(basic) (a GPU with no driver) or V(host) (a NIC that ESXi itself uses).
   returned: success
   type: list
   elements: dict

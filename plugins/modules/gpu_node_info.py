@@ -20,7 +20,9 @@ extends_documentation_fragment:
   - gpuops.vsphere.query
 options:
   names:
-    description: One node name or a list of them. By default all. A name that is not a GPU node fails.
+    description:
+      - One node name or a list of them. By default, all GPU nodes are listed. The task fails if a name is not a GPU
+        node.
     type: raw
 seealso:
   - module: gpuops.vsphere.gpu_validate
@@ -36,7 +38,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 nodes:
-  description: The GPU nodes, sorted by name. What the GPU Operator has not labelled is V(null).
+  description:
+    - The GPU nodes, sorted by name. A value is V(null) if the GPU Operator has not set the node label that it comes
+      from.
   returned: success
   type: list
   elements: dict
@@ -96,7 +100,7 @@ unmet:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 

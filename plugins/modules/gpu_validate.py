@@ -12,8 +12,8 @@ version_added: 0.1.0
 description:
   - Waits until the GPU Operator's pods are ready, the expected nodes and GPUs are there, and every node with NVIDIA
     hardware offers a GPU. A cluster without a GPU always fails.
-  - Then runs CUDA VectorAdd on one GPU of every GPU node, side by side, and removes those pods. They pass the
-    C(restricted) pod security level and evict nothing.
+  - Then runs CUDA VectorAdd on one GPU of every GPU node, in parallel, and removes the test pods afterwards. The pods
+    meet the C(restricted) pod security level and evict nothing.
   - Asks C(nvidia-smi) in the driver's pod whether each vGPU is licensed. An unlicensed one passes VectorAdd, and slows
     down later.
   - A node that is labelled C(nvidia.com/gpu.deploy.operands=false) is listed as V(excluded), and the others are tested.
@@ -25,17 +25,21 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 attributes:
   check_mode:
-    details: Judges the operator and the nodes as they are, without waiting, and runs no pod or licence check.
+    details:
+      - Check mode evaluates the current state of the operator and the nodes without waiting. It starts no pod and
+        checks no licence.
   diff_mode:
     support: N/A
-    details: The probe pods are not changes.
+    details: The temporary test pods are not reported as changes.
 options:
   expected_nodes:
-    description: The least number of working GPU nodes. Excluded nodes count, with a warning, if another node works.
+    description:
+      - The minimum number of working GPU nodes. Excluded nodes count towards this number, with a warning, provided that
+        at least one other node works.
     type: int
     default: 1
   expected_gpus:
-    description: The least number of GPUs on those nodes together.
+    description: The minimum number of GPUs on those nodes together.
     type: int
     default: 1
   busy_nodes:
@@ -57,7 +61,7 @@ options:
   cuda_version:
     description:
       - A CUDA version in quotes, such as V("12.4"), that every node's driver must be able to run.
-      - A driver that runs it without its newest features gives a warning.
+      - The module warns if a driver supports this CUDA version only without its newest features.
     type: raw
   load_test:
     description:
@@ -89,17 +93,17 @@ options:
   image_pull_secrets:
     description:
       - One name or a list of names of Secrets in O(namespace), for pulling those images.
-      - In the operator's namespace, by default those of its own validator.
+      - In the operator's namespace, the default is the pull secrets of the operator's own validator.
     type: raw
   namespace:
-    description: The Kubernetes namespace for the probe pods. It must exist. By default the GPU Operator's.
+    description: The Kubernetes namespace for the test pods. It must exist. By default the GPU Operator's.
     type: str
   timeout:
     description: How many seconds to wait for the operator and the nodes. A driver can take 20 minutes to build.
     type: int
     default: 1800
   probe_timeout:
-    description: How many seconds the probe pods may take, pulling the image included.
+    description: How many seconds the test pods may take, pulling the image included.
     type: int
     default: 600
 seealso:
@@ -148,7 +152,8 @@ nodes:
       description: V(licensed), V(unlicensed), V(unknown), V(not_needed) for a whole GPU, or V(null) if not checked.
       type: str
     detail:
-      description: The reason for the status. For a failed probe, the pod's state, warnings and last log lines.
+      description:
+        - The reason for the status. For a failed test, it includes the pod's state, warnings and last log lines.
       type: str
 unmet:
   description: Missing prerequisites that another module could create. Outside check mode they fail the task.
@@ -157,13 +162,15 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: V(namespace), V(operator) or V(cluster), which in check mode also stands for too few GPU nodes.
+      description:
+        - V(namespace), V(operator) or V(cluster). In check mode, V(cluster) can also mean that there are too few GPU
+          nodes.
       type: str
     name:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 

@@ -7,19 +7,21 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_vm_pool
-short_description: Run as many VMs of a pool as the GPUs have room for, and leave slots free for others
+short_description: Run as many VMs of a pool as GPU capacity allows, and keep some slots free
 description:
-  - Starts the pool's VMs in natural order (C(gpu-2) before C(gpu-10)) while O(keep_free) slots would still remain, and
-    stops them, last first, when fewer remain. It asks vCenter again after every start and every round of stops.
-  - A VM starts only if O(keep_free) holds on whichever host DRS picks, counting that it may lock a whole GPU to its
-    own size. A VM stops for headroom only if that helps to free a slot. So a second run changes nothing.
-  - If vCenter has no room for a VM, that ends the filling with VMs like it, and is no failure.
+  - Starts the pool's VMs in natural order (C(gpu-2) before C(gpu-10)) as long as O(keep_free) slots would remain free.
+    If fewer are free, it stops VMs in reverse order. A slot is the capacity for one vGPU or one passthrough device. The
+    module reads the capacity again after every start and every round of stops.
+  - A VM is started only if O(keep_free) would still be met on whichever host DRS picks. This takes into account that
+    its vGPU can restrict a whole GPU to profiles of the same size. A VM is stopped for O(keep_free) only if that helps
+    to free a slot. A second run therefore changes nothing.
+  - If vCenter has no capacity for a VM, the module starts no more VMs of that kind. This is not a failure.
   - Figures come from DirectPath Profiles on vSphere 9, and otherwise from the estimate of
     M(gpuops.vsphere.dpp_capacity).
-  - A pattern or a folder takes only VMs with a vGPU or a GPU in passthrough. Templates and VMs that the Supervisor or
+  - A pattern or a folder selects only VMs with a vGPU or a GPU in passthrough. Templates and VMs that the Supervisor or
     another extension manages are never members.
-  - It leaves alone VMs that are orphaned, inaccessible or on a host that is out of reach, and VMs that host maintenance
-    or M(gpuops.vsphere.vm_gpu) has stopped. Those that may be running count towards O(max_running).
+  - It leaves alone VMs that are orphaned, inaccessible or on an unreachable host, and VMs that host maintenance or
+    M(gpuops.vsphere.vm_gpu) has stopped. Those that may be running count towards O(max_running).
   - Another member takes the place of a VM that does not start or stop. The task then fails only if no VM runs, or if
     O(min_running), O(max_running) or O(keep_free) is not met.
 version_added: 0.1.0
@@ -33,8 +35,8 @@ attributes:
   check_mode:
     support: full
     details:
-      - The first move is the one that a real run tries. For the later ones, check mode assumes that each VM starts on
-        its own host while that has room.
+      - The first start or stop that check mode predicts is the one that a real run tries. For later ones, it assumes
+        that each VM starts on its current host while that host has free capacity.
       - It cannot foresee a start that vCenter refuses for lack of memory or CPU, or a VM that fails to boot.
 options:
   vms:
@@ -54,9 +56,10 @@ options:
     default: running
   keep_free:
     description:
-      - How many slots of O(keep_free_profile) to leave free. Without it, VMs start until there is no room.
+      - How many slots of O(keep_free_profile) to leave free. Without it, VMs are started until no capacity is left.
       - Slots are counted on the hosts of O(esxi_hostname), or else in the one cluster that the pool is in.
-      - Where the estimate knows only a lower bound, that is used. Where nothing is known, the task fails.
+      - If the estimate gives only a lower bound for the free slots, that bound is used. If the free slots cannot be
+        determined at all, the task fails.
     type: int
   keep_free_profile:
     description:
@@ -64,20 +67,23 @@ options:
       - By default the one profile that the pool's VMs have.
     type: raw
   min_running:
-    description: Run at least this many. It outranks O(keep_free), with a warning.
+    description:
+      - Run at least this many VMs. This takes precedence over O(keep_free), with a warning if the two conflict.
     type: int
     default: 0
   max_running:
     description: Run at most this many.
     type: int
   allow_start:
-    description: With V(false), only the stops are made. That lets several pools all free slots before any takes them.
+    description:
+      - With V(false), VMs are only stopped and none is started. Use this to let several pools free their slots before
+        any pool starts VMs.
     type: bool
     default: true
   stop_method:
     description:
-      - V(shutdown) waits for VMware Tools, asks the guest, and counts the slot as free once the VM is off. Without
-        O(force_stop), VMs whose Tools does not run are the last to be chosen.
+      - V(shutdown) waits for VMware Tools, asks the guest to shut down, and counts the slot as free once the VM is off.
+        Without O(force_stop), VMs in which VMware Tools is not running are stopped last.
       - V(suspend) keeps the guest's state. vSphere cannot suspend a VM with a passthrough device.
     type: str
     choices: [shutdown, suspend]
@@ -93,9 +99,9 @@ options:
 notes:
   - Needs the privileges C(VirtualMachine.Interact.PowerOn) and C(VirtualMachine.Interact.PowerOff) on the pool's VMs,
     and C(VirtualMachine.Interact.Suspend) to suspend. It has to be able to read every VM that uses the hosts' GPUs.
-  - With O(esxi_hostname), the members are the VMs on those hosts, and they start only while those hosts have room.
-    One that DRS starts elsewhere all the same leaves the pool for later runs, with a warning. Where DRS places VMs,
-    prefer O(cluster).
+  - With O(esxi_hostname), the members are the VMs on those hosts, and they start only while those hosts have free
+    capacity. If DRS starts a VM on another host anyway, the module warns, and later runs no longer count that VM as a
+    member. Where DRS places VMs, prefer O(cluster).
 seealso:
   - module: gpuops.vsphere.dpp_capacity
   - module: gpuops.vsphere.vm_gpu
@@ -147,8 +153,8 @@ vms_skipped:
   elements: dict
 capacity:
   description:
-    - What remains afterwards. The profile of O(keep_free) comes first, then those of the pool's VMs.
-    - The keys mean what they do in M(gpuops.vsphere.dpp_capacity).
+    - The free capacity afterwards. The profile of O(keep_free) comes first, then those of the pool's VMs.
+    - The keys are the same as in M(gpuops.vsphere.dpp_capacity).
   returned: success
   type: list
   elements: dict
@@ -162,7 +168,7 @@ capacity:
       source: estimate
       problem: null
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

@@ -9,10 +9,11 @@ DOCUMENTATION = r"""
 module: host_reboot
 short_description: Reboot ESXi hosts that are in maintenance mode, and wait until they are back
 description:
-  - A host goes on reading "connected" for a while after the request, so it counts as back only when it is connected
-    with a later boot time. Several hosts go side by side.
-  - A host that M(gpuops.vsphere.host_maintenance) put into maintenance is rebooted once while it stays there, and
-    again only if something is pending again, or with O(force). A reboot that is under way is waited for.
+  - vCenter still shows a host as connected for a while after the reboot request. The module therefore waits until the
+    host is connected and has a later boot time. Several hosts are rebooted in parallel.
+  - A host that M(gpuops.vsphere.host_maintenance) put into maintenance mode is rebooted only once while it stays in
+    that mode, unless a new change needs a reboot or you set O(force). If a reboot is already in progress, the module
+    waits for it.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -25,14 +26,17 @@ attributes:
   idempotent:
     support: partial
     details:
-      - A host that someone else put into maintenance has no journal to remember the reboot, so each run reboots it.
+      - The module records a reboot in the host's journal, which this collection keeps in vCenter. A host that someone
+        else put into maintenance mode has no journal entry, so every run reboots it.
 options:
   esxi_hostname:
     description: One host or a list of hosts, by name (in any letter case) or MOID.
     type: raw
     required: true
   purpose:
-    description: With V(rollout), a host that is in maintenance for any reason but a rollout of ours is refused.
+    description:
+      - With V(rollout), the task fails if a host is in maintenance mode for any reason other than a rollout by this
+        collection.
     type: str
     choices: [maintenance, rollout]
     default: maintenance
@@ -82,19 +86,21 @@ hosts_skipped:
   elements: dict
 vms_off:
   description:
-    - The VMs that are off because we took these hosts down,
-      each with C(name), C(moid), C(host), C(host_moid) and C(supervisor_managed).
+    - The VMs that are off because this collection evacuated these hosts, each with C(name), C(moid), C(host),
+      C(host_moid) and C(supervisor_managed).
     - A failure names them in its message too. It is null if vCenter could not be asked afterwards.
   returned: failure, once the hosts are found
   type: list
   elements: dict
 unmet:
-  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  description:
+    - In check mode, the missing prerequisites, each with C(kind), C(name) and C(message). A real run fails if any is
+      missing.
   returned: success
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

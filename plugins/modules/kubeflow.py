@@ -10,12 +10,13 @@ module: kubeflow
 short_description: Install, change or remove chosen components of a Kubeflow release
 version_added: 0.2.0
 description:
-  - Renders the release's own example with kustomize, applies it server-side in order, and waits until it is ready.
+  - Renders the release's C(example) kustomization with kustomize, applies it server-side in order, and waits until it
+    is ready.
   - Never installs the password, OIDC, cookie and storage secrets that Kubeflow publishes. It generates its own, and
     keeps them across runs.
   - Checks the cluster's version, CPU, memory, default StorageClass and GPU driver first.
-  - An option that is left out keeps what an earlier run declared, which the ConfigMap C(kube-system/gpuops-kubeflow)
-    records. A run that was interrupted is finished by the next.
+  - An option that you omit keeps its value from the previous run, which is recorded in the ConfigMap
+    C(kube-system/gpuops-kubeflow). If a run is interrupted, the next run finishes its work.
   - Uses a cert-manager that someone else installed as it is. Refuses a cluster with someone else's Istio or Kubeflow.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -24,7 +25,8 @@ extends_documentation_fragment:
 options:
   state:
     description:
-      - V(absent) removes the O(components) with what only they needed, or all of Kubeflow if none is named.
+      - V(absent) removes the O(components) and any dependencies that no other component needs, or all of Kubeflow if
+        none is named.
       - Profiles, volumes, namespaces, CRDs and the databases' passwords stay, unless O(delete_data=true).
     type: str
     choices: [present, absent]
@@ -32,18 +34,22 @@ options:
   version:
     description:
       - A release of kubeflow/community-distribution, such as V(26.03.1) or V(v1.11.0), in quotes.
-      - By default the installed one, or V(26.03.1) at first. With O(source), what its images show.
+      - The default is the installed release, or V(26.03.1) for a first installation. With O(source), the release is
+        detected from its images.
     type: raw
   allow_downgrade:
-    description: Permit a O(version) that is older than the installed one, whose databases it may not read.
+    description:
+      - Permit a O(version) that is older than the installed one. The older release may be unable to read the existing
+        databases.
     type: bool
     default: false
     version_added: 0.3.0
   source:
     description:
-      - In place of the download from GitHub, a copy of the release as a folder or a tar or zip archive, or a
-        file that C(kustomize build) rendered. An archive or a file may be a URL. An empty text returns to GitHub.
-      - It is only read. A rendered file is applied whole, and needs no kustomize.
+      - A copy of the release to use instead of downloading it from GitHub. It can be a folder, a tar or zip archive, or
+        a file that C(kustomize build) rendered. An archive or a file may be a URL. An empty string resets the source to
+        GitHub.
+      - The source is never modified. A rendered file is applied whole, and needs no kustomize.
     type: str
   checksum:
     description: The SHA-256 that the archive or the rendered file must have.
@@ -51,8 +57,8 @@ options:
   components:
     description:
       - One name or a list, out of V(notebooks), V(volumes), V(tensorboard), V(pipelines), V(katib), V(training),
-        V(kserve) and V(spark), or V(all). What they need is added, and can also be named. That is V(dashboard),
-        V(profiles), V(base), V(knative), V(dex), V(oauth2_proxy), V(istio) and V(cert_manager).
+        V(kserve) and V(spark), or V(all). Their dependencies are added automatically, and can also be named. These are
+        V(dashboard), V(profiles), V(base), V(knative), V(dex), V(oauth2_proxy), V(istio) and V(cert_manager).
       - V(extras) is whatever else the source's example lists.
       - Installed components that are not named stay. A first install without this option gets V(notebooks).
     type: raw
@@ -74,16 +80,18 @@ options:
         type: str
   registry:
     description:
-      - A private registry for every image, as a host and perhaps a path. Each image keeps its path, tag and digest.
+      - A private registry for every image, as a host name with an optional path. Each image keeps its path, tag and
+        digest.
       - RV(images) lists what to copy there, also in check mode. Nodes must be able to pull without a pull secret.
-      - An empty text returns to the public registries.
+      - An empty string resets the images to the public registries.
     type: str
   image_overrides:
     description:
-      - Images to use in place of the release's. A key is an image, a repository or a path above repositories, and
-        the longest that fits counts. The tag stays, unless the value has one. O(registry) moves the outcome.
+      - Images to use instead of those in the release. Each key is an image, a repository or a path prefix of several
+        repositories, and the longest match wins. The image keeps its tag unless the value has one. O(registry) is
+        applied after these overrides.
       - An image that is known to have been deleted from its registry is refused until it is overridden.
-      - Istio's images come from C(docker.io/istio) without this. An empty mapping returns to the release's images.
+      - Istio's images come from C(docker.io/istio) even without this option. An empty mapping removes all overrides.
     type: dict
     version_added: 0.3.0
   storage_class:
@@ -96,10 +104,10 @@ options:
     type: dict
     suboptions:
       cpu:
-        description: The default number of cores. At first V(2).
+        description: The default number of cores. A first installation uses V(2).
         type: raw
       memory:
-        description: The default memory. At first V(4Gi).
+        description: The default memory. A first installation uses V(4Gi).
         type: raw
       workspace_size:
         description: The default size of a notebook's volume, such as V(20Gi).
@@ -107,7 +115,7 @@ options:
       images:
         description:
           - The Jupyter images, in place of the release's. The first is the default.
-          - A plain string stands for C(image) alone.
+          - An item can also be a plain string with the name of the image.
           - An image whose CUDA is too new for the driver of a GPU node is refused.
         type: raw
         suboptions:
@@ -152,7 +160,7 @@ options:
         type: str
         choices: [load_balancer, node_port, none]
       hostname:
-        description: The name or address that users type. You make it lead to the Service.
+        description: The name or address that users type. You must point it at the Service yourself, for example in DNS.
         type: str
       certificate:
         description: The certificate and its chain, as PEM text.
@@ -177,11 +185,13 @@ options:
   wait:
     description:
       - Wait until Kubeflow's Deployments, StatefulSets and DaemonSets are ready, even if nothing changed.
-      - Check mode with nothing to change then fails on a Deployment that has passed its progress deadline.
+      - If there is nothing to change, check mode then fails if a Deployment has passed its progress deadline.
     type: bool
     default: true
   timeout:
-    description: How many seconds to retry objects that wait for a CRD or a webhook, and how many to allow each wait.
+    description:
+      - How many seconds to retry objects that wait for a CRD or a webhook, and the time limit for each of the other
+        waits.
     type: int
     default: 1800
 requirements:
@@ -238,7 +248,7 @@ kubeflow:
       type: list
       elements: str
     reused:
-      description: Those that someone else installed.
+      description: The components that were installed without this collection.
       type: list
       elements: str
     registry:
@@ -278,7 +288,8 @@ images:
       description: The image to copy there. The same as C(image) without O(registry).
       type: str
 images_left:
-  description: With O(registry), the places that still name another registry, in a form that was not moved.
+  description:
+    - With O(registry), the places that still name another registry, in a form that the module could not rewrite.
   returned: success
   type: list
   elements: str
@@ -300,7 +311,7 @@ unmet:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 

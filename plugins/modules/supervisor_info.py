@@ -37,7 +37,7 @@ supervisors:
     - C(state) is V(configuring), V(running), V(removing) or V(error). C(kubernetes_state) is V(ready), V(warning) or
       V(error).
     - C(zones) has the C(name), C(clusters) and C(hosts) of each zone. It is empty for a Supervisor on one cluster, and
-      null if vCenter does not tell, as for a user without the privilege C(Namespaces.Manage).
+      null if vCenter does not report it, for example to a user without the privilege C(Namespaces.Manage).
     - C(problem) says why C(endpoint) could not be read.
   returned: success
   type: list

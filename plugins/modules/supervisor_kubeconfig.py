@@ -12,9 +12,9 @@ version_added: 0.1.0
 description:
   - Logs in with a vCenter account and writes the token to a file of mode 0600, for kubectl and other collections.
     No kubectl plugin is needed, and the token is not returned.
-  - The file stays as it is while it is for the same target and user, the server accepts its token, and that token has
-    more than ten minutes left.
-  - The Kubernetes modules of this collection need no file. Give them their option C(supervisor).
+  - The file is not rewritten as long as it is for the same target and user, the server accepts its token, and that
+    token has more than ten minutes left.
+  - The Kubernetes modules of this collection need no file. Use their C(supervisor) option instead.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.vcenter
@@ -34,7 +34,8 @@ options:
   dest:
     description:
       - The file to write, in a folder that exists.
-      - A file that holds anything but one token login, as C(~/.kube/config) usually does, is never overwritten.
+      - The module overwrites only a file that holds a single token login and nothing else. It therefore does not
+        overwrite a typical C(~/.kube/config).
     type: path
     required: true
 requirements:
@@ -79,7 +80,7 @@ unmet:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 

@@ -9,11 +9,12 @@ DOCUMENTATION = r"""
 module: supervisor_library
 short_description: Give a Supervisor the content library that holds its Kubernetes releases
 description:
-  - Subscribes to a feed of Kubernetes releases, waits for the first sync, and makes the library a Supervisor's source
-    of releases. With O(name) alone it uses a library that exists, a local one too.
+  - Creates a content library that subscribes to a feed (a published library) of Kubernetes releases, waits for the
+    first sync, and makes it a Supervisor's source of releases. If you give only O(name), it uses an existing library,
+    which may be a local one.
   - Up to vSphere 8 a Supervisor has one source, which is replaced only if it is empty or O(force) is set. From
     vSphere 9 the library is added to the Supervisor's libraries. No library is ever deleted.
-  - vCenter tries a new feed before anything is written, in check mode too.
+  - vCenter tests a new subscription URL before anything is changed, in check mode too.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -29,7 +30,9 @@ options:
   cluster:
     description: The vSphere cluster of the Supervisor. It may be left out where there is only one Supervisor.
   name:
-    description: The library's name, or the id of one that exists. Among namesakes, O(subscription_url) decides.
+    description:
+      - The library's name, or the id of one that exists. If several libraries have this name, the one with the matching
+        O(subscription_url) is used.
     type: raw
     required: true
   subscription_url:
@@ -64,8 +67,9 @@ options:
     default: false
   force:
     description:
-      - Replace a source that has releases, put an empty library beside it, or give a library that has items another
-        feed. Running clusters can then scale or upgrade only to the releases that remain.
+      - Allow the module to replace a source library that contains releases, to add an empty library next to it, or to
+        change the subscription URL of a library that contains items. Running clusters can then scale or upgrade only to
+        the releases that remain.
     type: bool
     default: false
   timeout:
@@ -117,7 +121,7 @@ library:
     item_count: 42
     supervisor: {name: GPU Cluster, moid: domain-c8}
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: tkg_cluster_info
-short_description: List the workload clusters of a vSphere Namespace
+short_description: List the VKS clusters of a vSphere Namespace
 version_added: 0.1.0
 description:
   - Reports each cluster's version, pools and readiness, whether it is a Cluster or a TanzuKubernetesCluster.
@@ -22,7 +22,9 @@ options:
     description: The vSphere Namespace. Required unless O(supervisor.namespace) is given.
     type: str
   names:
-    description: One cluster name or a list of them. By default all. A name that does not exist fails.
+    description:
+      - One cluster name or a list of them. By default, all clusters are listed. The task fails if a name does not
+        exist.
     type: raw
     aliases: [name]
   wait:
@@ -34,10 +36,10 @@ options:
   ready_nodes_seen:
     description:
       - Ends the wait early, once RV(clusters[].ready_nodes) differs from this number by a tenth of the nodes or more.
-      - A play can show progress by passing each answer to the next call.
+      - To show progress, call the module repeatedly and pass it the number of ready nodes from the previous call.
     type: int
   timeout:
-    description: How many seconds to wait. A task that fails on this still returns RV(clusters).
+    description: How many seconds to wait. A task that times out still returns RV(clusters).
     type: int
     default: 1800
 seealso:
@@ -136,7 +138,7 @@ unmet:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: vcenter_info
-short_description: Check the connection, and tell which vCenter it reaches
+short_description: Check the connection, and report which vCenter it reaches
 description:
   - Logs in as every other module of the collection would, with the task's options, C(module_defaults), the
     C(gpuops_vcenter_*) variables and the environment, in that order.
-  - O(datacenter) and O(cluster) are checked to exist.
+  - The task fails if O(datacenter) or O(cluster) does not exist.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)

@@ -10,13 +10,13 @@ module: vcenter_mob_config
 short_description: Switch the Managed Object Browser on or off in a vCenter appliance's vpxd.cfg
 description:
   - Runs on the appliance, over SSH. The role C(vcenter_mob) first checks that this is possible.
-  - Sets C(<enableDebugBrowse>) under C(<vpxd>), and adds it beside C(<hostnameUrl>) where it is absent. Every other
-    byte, the owner and the mode stay. The result is checked to be well-formed before it is written, and a backup is
-    kept beside the file.
+  - Sets C(<enableDebugBrowse>) under C(<vpxd>), and adds it beside C(<hostnameUrl>) where it is absent. The rest of the
+    file, its owner and its mode are unchanged. The result is checked to be well-formed before it is written, and a
+    backup is kept beside the file.
   - vpxd reads the file when it starts. With O(allow_restart) it is restarted after a change, and if it does not come
     back, the backup is restored and it is restarted again.
-  - Without O(allow_restart), a note beside the file remembers the edit. RV(restart_required) stays true until vpxd has
-    restarted, and a later run with O(allow_restart) does that.
+  - Without O(allow_restart), a marker file next to it records that a restart is pending. RV(restart_required) stays
+    true until vpxd has restarted, and a later run with O(allow_restart) does that.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -24,11 +24,15 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 options:
   enabled:
-    description: Whether the browser is on. V(false) is written out too, since older vCenters take absence for on.
+    description:
+      - Whether the browser is on. V(false) is written out too, because older vCenters turn the browser on if the
+        setting is absent.
     type: bool
     required: true
   allow_restart:
-    description: Leave to restart vpxd. vCenter's API and the vSphere Client are away for some minutes; VMs run on.
+    description:
+      - Whether the module may restart vpxd. A restart makes vCenter's API and the vSphere Client unavailable for a few
+        minutes. VMs keep running.
     type: bool
     default: false
   path:
@@ -69,7 +73,7 @@ enabled:
   returned: success
   type: bool
 restart_required:
-  description: Whether vpxd has yet to read it.
+  description: Whether vpxd must be restarted for the setting to take effect.
   returned: success
   type: bool
 backup:
@@ -82,7 +86,7 @@ restored:
   returned: when vpxd did not come back
   type: bool
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

@@ -9,7 +9,7 @@ DOCUMENTATION = r"""
 module: volume_validate
 short_description: Prove that a Kubernetes cluster can provision ReadWriteMany volumes
 description:
-  - Creates a claim, waits until it is bound to a volume, and deletes it, which deletes the volume.
+  - Creates a PersistentVolumeClaim, waits until it is bound to a volume, and deletes it, which deletes the volume.
   - If it stays pending, the failure has the provisioner's own warnings.
   - No pod mounts the volume, so this does not prove that the nodes can reach the file servers.
 version_added: 0.2.0
@@ -27,8 +27,9 @@ attributes:
 options:
   storage_class:
     description:
-      - The class to try. Without it, the cluster's default.
-      - It has to bind at once, and delete its volumes. One that is missing is waited for, for two minutes at most.
+      - The storage class to test. Without it, the cluster's default.
+      - The class must bind volumes immediately and must have the reclaim policy C(Delete). If it does not exist yet,
+        the module waits up to two minutes for it.
     type: raw
   access_mode:
     description: What to ask for.
@@ -61,13 +62,14 @@ EXAMPLES = r"""
 
 RETURN = r"""
 volume:
-  description: What was asked for. Its C(status) is V(passed), or V(not_tested) in check mode.
+  description: The test claim. Its C(status) is V(passed), or V(not_tested) in check mode.
   returned: success
   type: dict
   sample: {storage_class: vsan-r1, access_mode: ReadWriteMany, size: 1Gi, status: passed}
 unmet:
   description:
-    - In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+    - In check mode, the missing prerequisites, each with C(kind), C(name) and C(message). A real run fails if any is
+      missing.
     - The kinds are V(namespace), V(cluster) and V(storage_class).
   returned: success
   type: list

@@ -11,10 +11,10 @@ short_description: Manage a vSAN storage policy and bind it to vSphere Namespace
 description:
   - Creates, edits or deletes a VM storage policy. A rule that is left out stays as it is, and so do all other
     rules, such as tags and space reservation.
-  - Refuses protection that the cluster has too few hosts for. RAID 1 needs 3, 5 or 7 hosts for 1, 2 or 3 failures.
-    RAID 5 needs 4 hosts, or 3 on vSAN ESA. RAID 6 needs 6.
-  - A policy belongs to the whole vCenter. O(cluster) only says whose hosts to count. Without it, one vSAN cluster with
-    enough hosts will do.
+  - Fails if the cluster has too few hosts for the policy. RAID 1 needs 3, 5 or 7 hosts for 1, 2 or 3 failures. RAID 5
+    needs 4 hosts, or 3 on vSAN ESA. RAID 6 needs 6.
+  - A policy belongs to the whole vCenter. O(cluster) only selects the hosts to count. Without it, the check passes if
+    any one vSAN cluster has enough hosts.
 version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -27,7 +27,7 @@ options:
     type: raw
     required: true
   state:
-    description: V(absent) is refused while a VM, a volume or a vSphere Namespace has the policy.
+    description: V(absent) is refused while a VM, a volume or a vSphere Namespace uses the policy.
     type: str
     choices: [present, absent]
     default: present
@@ -41,19 +41,20 @@ options:
     description:
       - V(1) mirrors. V(5) and V(6) use erasure coding, which saves space, and tolerate 1 and 2 failures. V(0) keeps a
         single copy. V(RAID-5) and the like work too.
-      - A new policy gets V(1). On an existing one, a level that tolerates another number of failures also needs
-        O(failures_to_tolerate).
+      - A new policy gets V(1). To change an existing policy to a level that tolerates a different number of failures,
+        also set O(failures_to_tolerate).
     type: raw
   stripes:
-    description: Over how many disks each copy is spread, from 1 to 12. A new policy gets 1.
+    description: The number of disk stripes for each copy, from 1 to 12. A new policy gets 1.
     type: int
   namespaces:
     description:
       - vSphere Namespaces to bind the policy to. Their workload clusters then have it as a storage class.
-      - It only adds, and creates no namespace. M(gpuops.vsphere.supervisor_namespace) sets limits and unbinds.
+      - This option never removes a binding and never creates a namespace. M(gpuops.vsphere.supervisor_namespace) sets
+        limits and unbinds.
     type: raw
   check_hosts:
-    description: Switch it off for a two-node or stretched cluster, whose witness this module does not count.
+    description: Set it to V(false) for a two-node or stretched cluster, whose witness this module does not count.
     type: bool
     default: true
   timeout:
@@ -63,7 +64,7 @@ options:
 notes:
   - Needs the privileges C(StorageProfile.View) and C(StorageProfile.Update), and C(Namespaces.Configure) for
     O(namespaces).
-  - A changed rule holds for new volumes. The module never reapplies a policy to existing ones, and warns if there
+  - A changed rule applies only to new volumes. The module never reapplies a policy to existing ones, and warns if there
     are any.
 seealso:
   - module: gpuops.vsphere.vsan_services
@@ -106,12 +107,14 @@ namespaces_bound:
   type: list
   elements: str
 unmet:
-  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  description:
+    - In check mode, the missing prerequisites, each with C(kind), C(name) and C(message). A real run fails if any is
+      missing.
   returned: success
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

@@ -22,7 +22,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 options:
   unmap:
-    description: Whether vSAN takes TRIM and UNMAP from guests. On vSAN ESA it cannot be turned off.
+    description: Whether vSAN accepts TRIM and UNMAP from guests. On vSAN ESA it cannot be turned off.
     type: bool
   file_service:
     description:
@@ -31,16 +31,18 @@ options:
     type: bool
   file_service_network:
     description:
-      - The name or MOID of the file servers' port group. Needed to turn the service on, and fixed from then on.
+      - The name or MOID of the file servers' port group. It is required to turn the service on, and cannot be changed
+        afterwards.
     type: raw
   file_service_ovf_url:
     description:
-      - The HTTPS address of the appliance's OVF, for a vCenter without the internet. Used only if vCenter has none yet.
+      - The HTTPS address of the appliance's OVF, for a vCenter without the internet. It is used only if vCenter does
+        not have the appliance yet.
     type: str
   file_service_domain:
     description:
-      - The cluster's one domain. A new one needs every key. In an existing one, what is left out stays as it is, and so
-        does Active Directory.
+      - The cluster's file service domain. A new domain needs every key. In an existing domain, keys that you omit keep
+        their values, and the Active Directory settings are kept too.
     type: dict
     suboptions:
       name:
@@ -54,7 +56,7 @@ options:
         description: DNS search domains.
         type: raw
       subnet_mask:
-        description: Of the file servers, as V(255.255.255.0) or V(24).
+        description: The subnet mask of the file servers, as V(255.255.255.0) or V(24).
         type: raw
       gateway:
         description: Of the file servers.
@@ -69,11 +71,13 @@ options:
             type: str
             required: true
           fqdn:
-            description: Its DNS name, which has to resolve in both directions.
+            description: Its DNS name, which needs forward and reverse DNS records.
             type: str
             required: true
           primary:
-            description: Clients mount through this one. If none is marked, the primary stays, or else is the first.
+            description:
+              - Whether this is the primary file server, through which clients mount shares. If no server is marked, the
+                current primary is kept, or else the first server becomes the primary.
             type: bool
   file_volumes:
     description: Whether the cluster's Supervisor gives its workload clusters ReadWriteMany volumes.
@@ -125,7 +129,7 @@ RETURN = r"""
 vsan:
   description:
     - The cluster's vSAN. C(file_volumes) is null without a Supervisor, and C(file_service_domain) is valid as input.
-    - C(read_write_many) says whether all that such volumes need is set up.
+    - C(read_write_many) says whether everything that ReadWriteMany volumes need is set up.
   returned: success
   type: dict
   sample:
@@ -141,7 +145,7 @@ vsan:
     file_volumes: false
     read_write_many: false
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str
