@@ -187,6 +187,14 @@ guests:
   type: list
   elements: dict
   version_added: 0.3.0
+hosts_left_behind:
+  description:
+    - If there are RV(guests), the hosts of their clusters that the task leaves on another branch.
+    - Each has C(name), C(driver), and in C(guests) the names of the vGPU VMs that may come to run on it.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.3.0
 planned_drivers:
   description: The wanted release, by the name of each host that did not run it yet and of each of RV(guests).
   returned: success

@@ -173,6 +173,12 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+disruptions:
+  description: Those of the changes that delete what runs in a namespace. A plan file lists them among its outages.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.3.0
 namespace:
   description:
     - The namespace, or null if it is absent. The lists and C(limits) are valid as input.
@@ -235,6 +241,7 @@ from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:
+    task.about.setdefault("disruptions", [])
     scope, request = parse_scope(task.params), namespace.parse_request(task.params)
     present, timeout = task.params["state"] == "present", whole_number(task.params["timeout"], "timeout", 1)
     vcenter = open_vcenter(task)
@@ -273,9 +280,11 @@ def make_plan(task: Task) -> Plan:
 
     # Only the route that names the Supervisor by its id creates a namespace with zones.
     supervisor_id = supervisor.id if request.zones else supervisor.zonal_id
+    write = partial(write_namespace, rest, current, wanted, supervisor_id)
+    deletes_workloads = not present and bool(str(contents))
     return Plan(
         result={"namespace": namespace.row(wanted, supervisor.name, catalogue)},
-        steps=[Step(changes, partial(write_namespace, rest, current, wanted, supervisor_id))] if changes else [],
+        steps=[Step(changes, write, disruptions=changes if deletes_workloads else ())] if changes else [],
         before=namespace.settings(current, catalogue) if current else {},
         after=namespace.settings(wanted, catalogue) if wanted else {},
         warnings=[] if changes else not_in_effect,

@@ -16,10 +16,19 @@ def verdict(met: bool, target: str) -> str:
     return f"{target}: {'met' if met else MISSED}"
 
 
+def without_targets(text: str) -> str:
+    """Targets are for those who tune the code. The manual gives the figures alone."""
+    if not text.startswith("| "):
+        return text
+    header, _rule, *rows = (line[2:-2].split(" | ") for line in text.splitlines())
+    kept = [index for index, name in enumerate(header) if name != "Target"]
+    return table([header[index] for index in kept], ([row[index] for index in kept] for row in rows))
+
+
 def with_figures(page: str, figures: Mapping[str, str]) -> str:
-    """Puts each text between the page's two markers of that name."""
+    """Puts each text between the page's two markers of that name, if it has them."""
     for name, text in figures.items():
         opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
-        start = page.index(opening)
-        page = f"{page[:start]}{opening}\n\n{text}\n\n{page[page.index(closing, start) :]}"
+        if (start := page.find(opening)) >= 0:
+            page = f"{page[:start]}{opening}\n\n{without_targets(text)}\n\n{page[page.index(closing, start) :]}"
     return page

@@ -22,6 +22,15 @@ class Guest:
 
 
 @dataclass(frozen=True)
+class HostLeftBehind:
+    """A host of the same cluster that keeps another branch. DRS may place any of `guests` on it."""
+
+    name: str
+    driver: str
+    guests: list[str]
+
+
+@dataclass(frozen=True)
 class BranchChange:
     """`hosts` has the present driver of each host that has yet to go to `target`.
 
@@ -32,11 +41,13 @@ class BranchChange:
     hosts: Mapping[str, str | None] = field(default_factory=dict)
     guests: Sequence[Guest] = ()
     gaps: Sequence[str] = ()
+    left_behind: Sequence[HostLeftBehind] = ()
 
     def result(self) -> dict[str, Any]:
         return {
             "guests": [asdict(guest) for guest in self.guests],
             "planned_drivers": dict.fromkeys([*self.hosts, *(guest.name for guest in self.guests)], self.target),
+            "hosts_left_behind": [asdict(host) for host in self.left_behind],
         }
 
 

@@ -70,7 +70,7 @@ def _outages(run: Run) -> Iterator[str]:
         ]
         yield _table(["VM", "Host", "Guest branches that fit"], rows)
     if disrupting := [task for task in run.tasks if task["disruptions"]]:
-        yield "### Changes that stop nodes or pods"
+        yield "### Changes that stop VMs, nodes or pods"
         yield _bullets(line for task in disrupting for line in task["disruptions"])
 
 

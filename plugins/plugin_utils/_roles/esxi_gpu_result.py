@@ -86,6 +86,9 @@ def outcome(
     nodes = {vm["moid"]: vm for vm in _all(plans, "migrations")}
     planned = {name: to for result in configured for name, to in (result.get("planned_drivers") or {}).items()}
     unseen = {(vm["host"], vm["name"]): planned[vm["name"]] for vm in _all(configured, "guests") if not vm["driver"]}
+    # A guest has to fit every host of its cluster, also one that this run does not upgrade.
+    left_behind = [host for host in _all(configured, "hosts_left_behind") if host["name"] not in planned]
+    planned.update({guest: host["driver"] for host in left_behind for guest in host["guests"]})
     return {
         "changes": [
             *written,

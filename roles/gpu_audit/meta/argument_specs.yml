@@ -29,7 +29,7 @@ argument_specs:
         description: Rules to leave out, by id or by a pattern such as kubeflow.*.
         type: raw
       gpu_audit_fail_on:
-        description: Fail the play on a finding of this severity or a graver one, out of error, warning and
+        description: Fail the play on a finding of this severity or a higher one, out of error, warning and
           info.
         type: raw
       gpu_audit_fail_on_unexamined:

@@ -11,7 +11,7 @@ argument_specs:
         type: raw
       gpu_shift_cluster:
         description: The vSphere cluster of the VM pools and of the Supervisor. A VM pool's cluster or
-          a node pool's supervisor.cluster beats it.
+          a node pool's supervisor.cluster overrides it.
         type: raw
       gpu_shift_name:
         description: The shift that begins.

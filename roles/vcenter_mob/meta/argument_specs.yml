@@ -10,7 +10,7 @@ argument_specs:
         description: Whether the browser is on.
         type: bool
       vcenter_mob_allow_restart:
-        description: Leave to restart vpxd after a change. Without it the file is edited, and the restart stays pending.
+        description: Whether vpxd may be restarted after a change. If not, the file is edited and the restart waits.
         type: bool
       vcenter_mob_host:
         description: The appliance, by inventory name or address.

@@ -28,6 +28,7 @@ FREE_KEYS = {
     "gpu_graphics.assume_passthrough",
     "gpu_operator.planned_host_drivers",
     "gpu_operator.values",
+    "host_rollout_info.assume_hosts",
     "kubeflow.image_overrides",
     "network_operator.policy",
     "network_operator.values",

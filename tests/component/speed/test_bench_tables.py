@@ -6,7 +6,7 @@ from ansible_collections.gpuops.vsphere.tests.bench.__main__ import PAGE, parse
 from ansible_collections.gpuops.vsphere.tests.bench.comparison import Key
 from ansible_collections.gpuops.vsphere.tests.bench.figures import figures
 from ansible_collections.gpuops.vsphere.tests.bench.measuring import Run
-from ansible_collections.gpuops.vsphere.tests.bench.tables import with_figures
+from ansible_collections.gpuops.vsphere.tests.bench.tables import table, with_figures
 from ansible_collections.gpuops.vsphere.tests.bench.whole_runs import PARTS
 
 
@@ -32,9 +32,15 @@ def test_each_target_is_judged_by_the_median():
     assert "| 11.0x | 5.0x | 10x: **missed** | 300 MB | 300 MB: **missed** |" in tables["growth"]
 
 
-def test_the_manual_has_a_place_for_every_table_and_keeps_its_text():
+def test_the_manual_gets_the_figures_without_their_targets():
+    measured = {"peers": table(["Hosts", "Target", "Time", "Target"], [[1000, "6: met", "2 s", ""]]), "runs": "x"}
+    page = "<!-- peers -->\n\n{}\n\n<!-- /peers -->"
+    assert with_figures(page.format("old"), measured) == page.format("| Hosts | Time |\n|---|---|\n| 1,000 | 2 s |")
+
+
+def test_the_manual_has_a_place_for_its_tables_and_keeps_its_text():
     page = PAGE.read_text(encoding="utf-8")
-    names = [*figures({}), "machine", "rollout", "calculations", "plans", "room", "machine of whole runs", *PARTS]
+    names = ["peers", "machine", "calculations", "plans", "room", "machine of whole runs", *PARTS]
     once = with_figures(page, {name: f"the new {name}" for name in names})
     assert once.count("the new ") == len(names)
     assert with_figures(once, dict.fromkeys(names, "x")) == with_figures(page, dict.fromkeys(names, "x"))

@@ -122,7 +122,7 @@ def test_one_check_lists_every_permission_that_an_upgrade_needs(lab, tmp_path):
     assert plan.permissions == ["esxi_gpu_allow_reboot", "allow_scale_in", "allow_driver_restart"], plan.status
     assert (sorted(plan.batches), lasting_writes(lab)) == ([["esx1"], ["esx2"]], [])
     assert plan.under("Outages", "vGPU VMs whose guest driver is not known")[1:] == [["desktop", "esx1", "570 or 550"]]
-    *scaling, restart = plan.first_cells("Outages", "Changes that stop nodes or pods")
+    *scaling, restart = plan.first_cells("Outages", "Changes that stop VMs, nodes or pods")
     assert "driver.version 550.54.15 -> 570.148.08" in restart
     assert [node in restart and node in scaling[-1] for node in gpu_nodes(lab)] == [True, True]
     assert TOKEN not in (tmp_path / "plan.md").read_text()

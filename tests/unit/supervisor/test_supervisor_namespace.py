@@ -136,6 +136,7 @@ def test_deleting_one_with_vms_and_volumes_is_refused_and_names_them(start_vcent
     assert contents in message and "force" in message
     result = converges(vcenter, MODULE, name="ml", state="absent", force=True)
     assert (result["namespace"], result["changes"]) == (None, [f"Namespace ml: delete, with {contents}"])
+    assert result["disruptions"] == result["changes"]
     assert (state.namespaces, state.vms) == ({}, [])
 
 

@@ -133,7 +133,7 @@ def converge(task: Task, plan: Plan, make_plan: Callable[[Task], Plan], made: li
         task.warn(warning)
     result = dict(plan.result)
     if disruptions := [line for step in plan.steps for line in step.disruptions]:
-        task.about["disruptions"] = disruptions
+        task.about["disruptions"] = list(dict.fromkeys([*task.about.get("disruptions", ()), *disruptions]))
     if plan.unmet is not None:
         result["unmet"] = _rows(plan.unmet)
     if plan.before is not None or plan.after is not None:

@@ -14,7 +14,8 @@ from ..._vcenter.io.host import survey_hosts
 from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.io.vm import survey_vms
 from ..._vcenter.journal import Run
-from ..guests import BranchChange, Guest
+from ..guests import BranchChange, Guest, HostLeftBehind
+from .host_drivers import vgpu_drivers_of
 
 
 def read_branch_change(
@@ -37,7 +38,15 @@ def read_branch_change(
     nodes, gaps = _read_nodes(clusters) if vms else ({}, [])
     gaps += [f"It is not known whether the VM {moid} has a vGPU. {error.message}" for moid, error in unread.items()]
     guests = [Guest(vm.name, homes[vm.moid], *nodes.get(folded(vm.name), (None, None))) for vm in vms]
-    return BranchChange(target, hosts, guests, gaps)
+    changing = {item.ref.moid for item in pending}
+    staying = [host for host in around if host.ref.moid not in changing] if guests else []
+    drivers, cluster_of = vgpu_drivers_of(vcenter.soap, staying), {host.name: host.ref.cluster for host in around}
+    left_behind = [
+        HostLeftBehind(name, driver, [guest.name for guest in guests if cluster_of[guest.host] == cluster_of[name]])
+        for name, driver in drivers.items()
+        if branch_of(driver) != branch_of(target)
+    ]
+    return BranchChange(target, hosts, guests, gaps, left_behind)
 
 
 def _running_driver(item: Installed) -> str | None:
