@@ -148,7 +148,7 @@ def test_driver_graphics_and_passthrough_share_their_reboots(start_vcenter, meth
 def test_a_guest_is_planned_for_the_driver_of_a_host_that_the_run_leaves_behind(start_vcenter, hosts, planned):
     start_vcenter(drivers.fleet("vibs", count=2, esx1={"vms": [{"name": "node", "vgpus": ["nvidia_l4-12c"]}]}))
     driver = {key: value for key, value in drivers.DECLARED["vibs"].items() if key != "cluster"}
-    result = run_rollout(cluster="GPU", hosts=hosts, driver=driver, vgpu_migration={"enabled": True})
+    result = run_rollout(cluster="GPU", hosts=hosts, driver=driver, pinned_vms="shutdown", check=True)
     assert result["planned_drivers"] == {**dict.fromkeys(hosts, "550.54.10"), "node": planned}
 
 
