@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import json
+import shutil
+import tempfile
 from pathlib import Path
 
-from ansible_collections.gpuops.vsphere.plugins.module_utils._estate.io.estate import read_estate
-from ansible_collections.gpuops.vsphere.plugins.module_utils._estate.io.snapshot import read_snapshot as take
-from ansible_collections.gpuops.vsphere.plugins.module_utils._estate.snapshot import snapshot_text
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.inventory import Scope
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.options import vcenter_connection
-from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.vcenter import vcenter_session
 from ansible_collections.gpuops.vsphere.tests.lab.estate.document import read_snapshot
 from ansible_collections.gpuops.vsphere.tests.lab.estate.state import copy_of
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
@@ -20,10 +16,8 @@ VERSION_1 = Path(__file__).with_name("snapshot_version_1.json")
 
 def write_snapshot(connection, path, anonymize=False):
     """`connection` has the options of a module."""
-    login = vcenter_connection(connection, print)
-    with vcenter_session(login) as vcenter:
-        document = take(vcenter, read_estate(vcenter, Scope(), login), anonymize)[0]
-    path.write_text(snapshot_text(document), encoding="utf-8")
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copyfile(succeeds("gpu_export", dest=folder, anonymize=anonymize, **connection)["snapshot"], path)
     return path
 
 

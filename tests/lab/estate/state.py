@@ -83,6 +83,9 @@ class _Builder:
         for entry in snapshot["clusters"]:
             self._complete_cluster(entry)
         namespaces.reserve(state, snapshot)
+        for entry in snapshot["namespaces"]:
+            if any(zone["vm_reservations"] is None for zone in entry["zones"]):
+                state.guess("A namespace's reservations could not be read, so its VMs cannot use them", entry["name"])
         state.profiles += map(_profile, snapshot["profiles"])
         fleet_storage.link_networks(state)
         for name in sorted(self.cards.unknown):

@@ -16,6 +16,7 @@ from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import lab_flee
 from ansible_collections.gpuops.vsphere.tests.support.playbooks import playbook_environment, run_to_end
 from ansible_collections.gpuops.vsphere.tests.support.snapshots import VERSION_1, write_snapshot
 from ansible_collections.gpuops.vsphere.tools import __main__ as tools
+from ansible_collections.gpuops.vsphere.tools import probe
 from ansible_collections.gpuops.vsphere.tools.checkout import PACKAGE, ToolError
 
 OLD, NEW = "570.133.10-1OEM.800.1.0.20613240", "580.65.05-1OEM.800.1.0.20613240"
@@ -122,3 +123,16 @@ def test_the_probe_lists_where_a_vcenter_differs_from_its_copy(tmp_path):
     assert "| dpp_capacity.capacity.max |  | nvidia_l4-12c | 4 | 2 | 1 |" in text
     assert "gpu_info" not in text and "acme" not in text
     assert [path.name for path in tmp_path.iterdir()] == ["differences.md"]
+
+
+@pytest.mark.parametrize(
+    ("args", "ran"),
+    [((), ["targets", "compare"]), (("-v", "readonly_hosts"), ["targets"]), (("differences",), ["compare"])],
+)
+def test_the_probe_compares_unless_only_targets_are_named(monkeypatch, args, ran):
+    calls = []
+    for name in probe.REQUIRED:
+        monkeypatch.setenv(name, "vcenter.invalid")
+    monkeypatch.setattr(probe, "_run_targets", lambda *arguments: calls.append("targets") or 2)
+    monkeypatch.setattr(probe, "_compare", lambda *arguments: calls.append("compare") or 0)
+    assert (probe.probe(args), calls) == (2 * ("targets" in ran), ran)

@@ -61,7 +61,9 @@ def _read_details(vcenter: VCenter, estate: Estate) -> Details:
         plain = VsanCluster(cluster.name, cluster.moid, hosts=0, enabled=True)
         return part(f"the vSAN settings of cluster '{cluster.name}'", partial(read, vcenter, cluster), plain)
 
-    nodes = part("which clusters have vSAN", lambda: read_nodes(soap, [host.ref for host in reachable]), {})
+    nodes: Mapping[str, str] = part(
+        "which clusters have vSAN", lambda: read_nodes(soap, [host.ref for host in reachable]), {}
+    )
     with_vsan = {host.ref.cluster for host in reachable if host.moid in nodes}
     return Details(
         version=soap.about()["version"],

@@ -54,7 +54,7 @@ def _route(host: Any, port: int) -> tuple[str, int]:
 def getaddrinfo(host: Any, port: Any, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0) -> Any:
     """No name server is asked."""
     found = _getaddrinfo(LOOPBACK, port, socket.AF_INET, type, proto)
-    if host is None or not found[0][4][1] or flags & socket.AI_PASSIVE:
+    if host in (None, LOOPBACK) or not found[0][4][1] or flags & socket.AI_PASSIVE:
         return found
     return [(*entry[:4], _route(host, entry[4][1])) for entry in found]
 
