@@ -114,7 +114,8 @@ outages:
     - The VMs that the batches will stop, in their order.
     - C(change) is the line that stands for it in the changes of M(gpuops.vsphere.host_maintenance). A Kubernetes node
       has the name of its VM.
-    - A node that is drained first also has C(node), C(kubernetes_cluster) and C(drained).
+    - A node that is drained first also has C(node), C(kubernetes_cluster), C(drained) and C(pods_losing_data), the
+      pods whose C(emptyDir) volumes are deleted.
   returned: success
   type: list
   elements: dict

@@ -2,6 +2,8 @@
 - name: Find the hosts
   ansible.builtin.import_tasks: find_hosts.yml
 
+# configure.yml holds the settings and the plan. A real run goes through it twice, first in check mode so that a mistake
+# changes nothing. Under --check only the second of the three tasks below runs.
 - name: Check the settings and the rollout before changing anything
   ansible.builtin.include_tasks:
     file: configure.yml

@@ -33,6 +33,7 @@
       ansible.builtin.include_tasks: deferred.yml
       when: __esxi_gpu_batch.deferred | length > 0
 
+    # This reboots a host whose driver it changes. The reboot task below then only checks that host.
     - name: Install NVIDIA's driver on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.gpu_driver:
         esxi_hostname: "{{ __esxi_gpu_batch.moids | select('in', esxi_gpu_group.hosts) | list }}"

@@ -1,4 +1,5 @@
 ---
+# to_list has the clusters of esxi_gpu_clusters, and is empty unless a flat variable such as esxi_gpu_hosts names hosts.
 - name: Find out which of the declared clusters the named hosts are in
   gpuops.vsphere.gpu_info:
   vars:
@@ -9,6 +10,7 @@
     label: "{{ esxi_gpu_place.cluster }}"
   register: __esxi_gpu_listed
 
+# A job is a set of hosts that share one rollout, with its limit of unavailable hosts and its timeouts.
 - name: Make one job of the hosts that declare the same cluster and limits
   ansible.builtin.set_fact:
     __esxi_gpu_jobs: >-

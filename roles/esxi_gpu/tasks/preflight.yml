@@ -17,6 +17,7 @@
   ansible.builtin.fail:
     msg: "{{ __esxi_gpu_hosts_left | join(' ') }} Nothing was changed."
   vars:
+    # The results whose reboot_required is certain: all but those of graphics settings that are yet to be written.
     # A new graphics setting may take effect without a reboot. Only the real run can tell.
     __esxi_gpu_certain: >-
       {{ __esxi_gpu_driver_staged.results | default([]) + __esxi_gpu_passthrough_set.results | default([])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from pyVmomi import vim
 
 from ansible_collections.gpuops.vsphere.tests.lab.kube.cluster import KubeCluster
 from ansible_collections.gpuops.vsphere.tests.lab.kube.machine import Node
@@ -39,8 +40,12 @@ def shared_cluster(shared_chart_repository):
 def lab(shared_cluster, monkeypatch):
     """Two hosts that need a reboot. Each has a node, whose VM has another name."""
     cluster = shared_cluster
-    devices = [{"model": "L4", "passthrough": True}, "ConnectX-6 Dx"]
-    vms = ["app-{host}", {"name": "edge-{host}-x7k2p", "directpath_devices": [L4]}]
+    devices = [{"model": "L4", "passthrough": True, "count": 2}, "ConnectX-6 Dx"]
+    vms = [
+        "app-{host}",
+        {"name": "edge-{host}-x7k2p", "directpath_devices": [L4]},
+        {"name": "render-{host}", "directpath_devices": [L4], "power_state": "poweredOff"},
+    ]
     with VCenter(fleet(hosts(2, devices=devices, vms=vms, live=False))) as vcenter:
         for name, value in vcenter.env.items():
             monkeypatch.setenv(name, value)
@@ -158,3 +163,40 @@ def test_a_node_of_a_standalone_cluster_is_not_stopped_without_a_kubeconfig(lab)
     with pytest.raises(RolloutFailed, match=f"{VMS[0]} is named like a node of cluster edge.*kubeconfig_dest"):
         lab.roll(site={"tkg_gpu_cluster_clusters": [{"name": "edge", "platform": "vsphere"}]})
     assert lab.vcenter.writes == []
+
+
+def test_a_vm_that_does_not_start_keeps_no_node_out_of_service(lab):
+    cache = {
+        "spec": {
+            "template": {"spec": {"volumes": [{"name": "cache", "emptyDir": {}}]}},
+            "strategy": {"type": "Recreate", "rollingUpdate": None},
+        }
+    }
+    before = serving_on(lab.cluster, NODES[0])
+    lab.cluster.api.patch(f"/apis/apps/v1/namespaces/{draining.NAMESPACE}/deployments/serving", cache)
+    (pod,) = eventually(lambda: [name for name in serving_on(lab.cluster, NODES[0]) if name not in before])
+    draining.await_serving(lab.cluster, 2)
+    assert lab.roll(check=True)["outages"][0]["pods_losing_data"] == [f"models/{pod}"]
+
+    state = lab.vcenter.state
+    state.power_on(state.vm("render-esx01"), [state.host("esx01")])
+    lab.vcenter.settle()
+    lab.vcenter.fail(
+        "PowerOnVM_Task", vim.fault.GenericVmConfigFault(reason="No disk"), target="render-esx01", times=None
+    )
+    with pytest.raises(RolloutFailed, match="not every VM that we stopped runs again"):
+        lab.roll()
+    assert (cordoned(lab.cluster), offered(lab.cluster), lab.vcenter.reboots) == ([], ALL_GPUS, {"esx01": 1})
+
+
+def test_an_outage_of_the_cluster_during_the_drain_leaves_no_node_cordoned(lab):
+    # The cordon lands without a reply, and the node cannot be read again until the module has given up.
+    def after_the_claim(request):
+        lab.cluster.drop_replies("PATCH", "/nodes/")
+        lab.cluster.fail_requests("GET", f"/nodes/{NODES[0]}$", 503, times=3, skip=1)
+
+    lab.vcenter.on_call("SetField", after_the_claim)
+    with pytest.raises(RolloutFailed, match=r"Cluster edge.*HTTP 503"):
+        lab.roll()
+    assert [bool(write.body["spec"].get("unschedulable")) for write in lab.cluster.log.writes] == [True, False]
+    assert (cordoned(lab.cluster), stopped(lab.vcenter), journals(lab.vcenter)) == ([], [], [])

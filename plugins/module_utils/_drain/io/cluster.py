@@ -75,14 +75,19 @@ def evict_all(kube: Kube, node: str, timeout: int, each_poll: Callable[[], None]
     wait_until(poll, lambda left: listing(left) or None, f"the drain of node {node}", timeout)
 
 
-def return_nodes(kube: Kube, key: str, off: Collection[str], timeout: int, each_poll: Callable[[], None]) -> None:
-    """Uncordons each marked node once it is back. `off` are the MOIDs of the VMs that are known to have stopped."""
+def return_nodes(
+    kube: Kube, key: str, off: Collection[str], failed: Collection[str], timeout: int, each_poll: Callable[[], None]
+) -> None:
+    """Uncordons each marked node once it is back.
+
+    `off` are the MOIDs of the VMs that are known to have stopped. Those of `failed` did not start, and stay cordoned.
+    """
 
     def poll() -> Sequence[str]:
         each_poll()
         reasons = []
         for node in kube.items(NODES):
-            if (before := marks.before_of(node, key)) is None:
+            if (before := marks.before_of(node, key)) is None or before.vm in failed:
                 continue
             if reason := marks.why_not_back(node, before, before.vm in off):
                 reasons.append(reason)

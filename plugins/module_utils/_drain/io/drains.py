@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core.documents import Json
-from ..._core.errors import GpuopsError, PreconditionFailed
+from ..._core.errors import ConnectionFailed, GpuopsError, PreconditionFailed
 from ..._core.io.runner import Task
 from ..._core.io.waiting import wait_until
 from ..._core.text import listing
@@ -55,6 +55,7 @@ class Drains:
         self._clusters = declared_clusters(task)
         self._names: dict[DeclaredCluster, dict[str, str]] = {}
         self._workers: dict[str, Worker | None] = {}
+        self._losing: dict[str, list[str]] = {}
         self.drained: set[str] = set()
         self.stopped: set[str] = set()
 
@@ -81,7 +82,8 @@ class Drains:
                     f"{hosts[worker.vm.moid].name}, and cannot be drained: {'; '.join(reasons)}. "
                     f"Stop these pods, or change their budgets. {WITHOUT_DRAINING}"
                 )
-            if losing := listing(with_local_data(pods)):
+            self._losing[worker.vm.moid] = with_local_data(pods)
+            if losing := listing(self._losing[worker.vm.moid]):
                 self._task.warn(f"The drain of node {worker.node} deletes the emptyDir volumes of {losing}.")
 
     def outage_row(self, host: HostRef, vm: Vm) -> dict[str, Any]:
@@ -92,7 +94,8 @@ class Drains:
         if worker.through_supervisor:
             stop = f"pause the cluster and have the Supervisor shut down {vm.name}"
         change = f"{self.drain_line(host, vm)}, then {stop}"
-        return {**row, **_as_node(worker), "drained": True, "change": change}
+        losing = self._losing.get(vm.moid, [])
+        return {**row, **_as_node(worker), "drained": True, "pods_losing_data": losing, "change": change}
 
     def drain_line(self, host: HostRef, vm: Vm) -> str:
         (worker,) = self._among([vm])
@@ -130,7 +133,13 @@ class Drains:
             wait_until(running, lambda names: f"{names} still runs" if names else None, what, patience)
 
     def bring_back(
-        self, host: HostRef, tags: Collection[str], off: Collection[str], timeout: int, each_poll: Callable[[], None]
+        self,
+        host: HostRef,
+        tags: Collection[str],
+        off: Collection[str],
+        timeout: int,
+        each_poll: Callable[[], None],
+        failed: Collection[str] = (),
     ) -> None:
         """It goes by the marks alone, so any run can do it. One cluster's trouble keeps no other's nodes out."""
         key, problems = self._key(host), list[GpuopsError]()
@@ -151,7 +160,7 @@ class Drains:
         for cluster in clusters:
             with attempt(cluster):
                 if cluster.kube:
-                    return_nodes(cluster.kube, key, off, timeout, each_poll)
+                    return_nodes(cluster.kube, key, off, failed, timeout, each_poll)
             # Also after a node has failed to come back, which Cluster API may then replace.
             with attempt(cluster):
                 if cluster.on_supervisor and cluster.kube:
@@ -205,4 +214,7 @@ def _about(cluster: DeclaredCluster, advice: str = "") -> Iterator[None]:
         yield
     except GpuopsError as error:
         error.message = f"Cluster {cluster.name}: {error.message} {advice}".rstrip()
+        if isinstance(error, ConnectionFailed):
+            # Its narrower kinds would be taken to mean that vCenter is out of reach.
+            raise ConnectionFailed(error.message, error.result) from None
         raise

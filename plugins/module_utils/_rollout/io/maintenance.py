@@ -31,6 +31,8 @@ from .resync import await_vsan, maintenance_spec
 # vCenter gives up by itself this long after we would have, in case this job is dead by then.
 SERVER_GRACE_SECONDS = 60
 GUEST_SHUTDOWN_SECONDS = 900
+# How long the undoing of a drain waits for a cluster that has stopped answering.
+OUTAGE_SECONDS = 120
 # A host that has just booted refuses to leave maintenance mode until its services are up.
 LEAVE_PAUSES_SECONDS = (2, 5, 15, 40, 60)
 
@@ -45,9 +47,15 @@ class Nodes(Protocol):
         """Drains the nodes, and stops those that only a Supervisor can stop."""
 
     def bring_back(
-        self, host: HostRef, tags: Collection[str], off: Collection[str], timeout: int, each_poll: Callable[[], None]
+        self,
+        host: HostRef,
+        tags: Collection[str],
+        off: Collection[str],
+        timeout: int,
+        each_poll: Callable[[], None],
+        failed: Collection[str] = (),
     ) -> None:
-        """`off` are the MOIDs of the VMs that are known to have stopped."""
+        """`off` are the MOIDs of the VMs that are known to have stopped, and `failed` those that did not start."""
 
 
 def clusters_unknown(host: HostRef) -> PreconditionFailed:
@@ -153,11 +161,13 @@ def enter_maintenance(
         _require_as_planned(vcenter, host, stop)
     drained = host.entry.drained if host.entry else ()
     _claim(vcenter, lease, Entry(run.id, run.purpose, run.now, drained=drained), run, budget)
-    task = host.entering
+    task, is_draining = host.entering, False
     try:
         if nodes and lease.entry and (tags := nodes.clusters_of(stop)):
             lease.take(replace(lease.entry, drained=tuple(sorted({*lease.entry.drained, *tags}))))
+            is_draining = True
             nodes.take_out(host.ref, stop, timeout, each_poll)
+            is_draining = False
         ours = [vm for vm in stop if not vm.supervisor_managed]
         stop_vms(vcenter, ours, run, min(timeout, GUEST_SHUTDOWN_SECONDS), each_poll)
         task = task or _start_entering(vcenter, host, vsan_mode, timeout)
@@ -166,9 +176,11 @@ def enter_maintenance(
         if any(was_asked(vcenter.soap, vm) for vm in stop):
             error.result["changed"] = True
         # With the outcome unknown, the entry has to stay for whoever looks next.
-        if not isinstance(error, ConnectionFailed):
+        is_cut_off = isinstance(error, ConnectionFailed)
+        # A drain is undone by its marks, so that is safe in any case.
+        if is_draining or not is_cut_off:
             with suppress(GpuopsError):
-                _withdraw(vcenter, host, lease, task, timeout, nodes)
+                _withdraw(vcenter, host, lease, task, min(timeout, OUTAGE_SECONDS) if is_cut_off else timeout, nodes)
         raise
     entered.append(lease)
 
@@ -273,8 +285,7 @@ def _withdraw(
             lease.clear()
         return
     off = _vms_off(vcenter, after)
-    start_vms(vcenter, [(vm, entry) for vm, entry in marked if not vm.running], timeout, lease.keep)
-    _return_nodes(after, lease, off, timeout, nodes)
+    _restart(vcenter, after, lease, [(vm, entry) for vm, entry in marked if not vm.running], off, timeout, nodes)
     # A guest that was asked to shut down may yet do so. The entries stay, so that the next run starts it.
     if any(vm.running for vm, entry in marked):
         lease.give_up()
@@ -293,8 +304,7 @@ def leave_maintenance(vcenter: VCenter, host: HostStatus, run: Run, timeout: int
     if host.in_maintenance:
         _leave(vcenter, host, lease, timeout)
     if lease.entry:
-        start_vms(vcenter, read_marked_vms(vcenter, [host]), timeout, lease.keep)
-    _return_nodes(host, lease, off, timeout, nodes)
+        _restart(vcenter, host, lease, read_marked_vms(vcenter, [host]), off, timeout, nodes)
     lease.clear()
 
 
@@ -303,12 +313,30 @@ def _vms_off(vcenter: VCenter, host: HostStatus) -> set[str]:
     return {vm.moid for vm in read_vms(vcenter.soap, host.vms) if not vm.running} if is_drained else set()
 
 
-def _return_nodes(host: HostStatus, lease: Lease, off: Collection[str], timeout: int, nodes: Nodes | None) -> None:
-    """The host's entry stays until they are back, so that it still counts as unavailable to every other job."""
-    if lease.entry and lease.entry.drained:
+def _restart(
+    vcenter: VCenter,
+    host: HostStatus,
+    lease: Lease,
+    marked: Sequence[tuple[Vm, Entry]],
+    off: Collection[str],
+    timeout: int,
+    nodes: Nodes | None,
+) -> None:
+    """The host's entry stays until its nodes are back, so that it still counts as unavailable to every other job."""
+    tags = lease.entry.drained if lease.entry else ()
+    try:
+        start_vms(vcenter, marked, timeout, lease.keep)
+    except GpuopsError as error:
+        # One VM that cannot start must not keep the other nodes off and their cluster paused.
+        if tags and nodes and not isinstance(error, ConnectionFailed):
+            with suppress(GpuopsError):
+                failed = {vm.moid for vm in read_vms(vcenter.soap, (vm.moid for vm, entry in marked)) if not vm.running}
+                nodes.bring_back(host.ref, tags, off, timeout, lease.keep, failed)
+        raise
+    if tags:
         if nodes is None:
             raise clusters_unknown(host.ref)
-        nodes.bring_back(host.ref, lease.entry.drained, off, timeout, lease.keep)
+        nodes.bring_back(host.ref, tags, off, timeout, lease.keep)
 
 
 def _leave(vcenter: VCenter, host: HostStatus, lease: Lease, timeout: int) -> None:
