@@ -58,6 +58,9 @@ def _outages(run: Run) -> Iterator[str]:
         yield f"### {STOPPING}"
         rows = [[*_vm_cells(vm), "yes" if vm.get("drained") else "no"] for vm in stopped]
         yield _table(["VM", "Host", "Kubernetes cluster", "Drained first"], rows)
+    if losing := [[code(pod), code(vm["node"])] for vm in stopped for pod in vm.get("pods_losing_data", ())]:
+        yield "### Pods whose emptyDir volumes a drain deletes"
+        yield _table(["Pod", "Node"], losing)
     for title, key in (("VMs that are still off", "vms_off"), (MIGRATING, "migrations")):
         if vms := run.hosts.get(key):
             yield f"### {title}"
