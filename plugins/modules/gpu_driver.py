@@ -18,7 +18,7 @@ description:
   - Hosts that M(gpuops.vsphere.host_maintenance) put into maintenance in this playbook run are done together, and stay
     in maintenance. Hosts in service are taken down and brought back one at a time. A host that is in maintenance for
     any other reason is left alone.
-  - Before the first write, it checks that every host that it would take down can be emptied. It stops no VM.
+  - Before the first write, it checks that every host that it would take down can be evacuated. It stops no VM.
   - A host that fails stays in maintenance, and no further host is taken down. After that, or after a killed job, run
     the task again. It waits for what is still under way and finishes the rest, without a second reboot.
   - A draft of the image that holds other changes, whoever owns it, is never touched and stops the task.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_evacuation_info
-short_description: Tell whether ESXi hosts can be emptied for maintenance, and what stands in the way
+short_description: Tell whether ESXi hosts can be evacuated for maintenance, and what stands in the way
 description:
   - Judges each host as if it alone went into maintenance mode now, and names each running VM that DRS would not move.
   - It knows about devices, vGPU migration and its stun time, DRS automation, free GPUs, host drivers, HA's failover

@@ -12,10 +12,10 @@ description:
   - Before a host goes in, this is noted in its custom attribute C(gpuops.journal). So any later run, from any machine,
     can tell our hosts from those that someone else is working on. An entry holds for one maintenance window, which
     vCenter's events have to confirm.
-  - Fails before anything is touched if a running VM would keep a host from emptying, as
+  - Fails before anything is touched if a running VM would block the evacuation of a host, as
     M(gpuops.vsphere.host_evacuation_info) tells it, or if a privilege is missing.
   - On vSAN, each host first waits until no object resynchronises, and has to pass vSAN's what-if check.
-  - Several hosts go side by side, but enter in turn on vSAN. If entering does not end within O(timeout), the task is
+  - Several hosts go in parallel, but enter in turn on vSAN. If entering does not end within O(timeout), the task is
     cancelled and the host stays in service. A host that refuses to leave is asked again for two minutes.
 version_added: 0.1.0
 author:

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Switch vCenter's Managed Object Browser on or off
     description:
       - Edits vpxd's configuration on the appliance over SSH.
-      - With leave, it restarts vpxd.
+      - If you allow it, it restarts vpxd.
     options:
       vcenter_mob_enabled:
         description: Whether the browser is on.

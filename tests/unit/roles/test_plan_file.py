@@ -63,6 +63,13 @@ def test_a_character_that_reverses_the_text_is_spelt_out():
     assert "`vm\\u202e1`" in render(Run("site", True, "noon", hosts={"outages": [{"name": "vm\u202e1"}]}))
 
 
+def test_the_pods_that_lose_their_local_data_are_among_the_outages(tmp_path):
+    outage = {"name": "gpu-1", "host": "esx1", "node": "gpu-1", "pods_losing_data": ["ml/trainer"]}
+    (tmp_path / "plan.md").write_text(render(Run("site", True, "noon", hosts={"outages": [outage]})))
+    listed = read_plan(tmp_path / "plan.md").under("Outages", "Pods whose emptyDir volumes a drain deletes")
+    assert listed == [["ml/trainer", "gpu-1"]]
+
+
 def test_the_file_of_a_killed_run_has_the_changes_so_far_and_says_that_it_is_incomplete(dest):
     RunLog.start("site", False, str(dest))
     RunLog.current().note_result("Classes", {"changes": ["VM class a: create"]})
