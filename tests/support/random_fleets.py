@@ -26,7 +26,7 @@ DRIVERS = ("570.133.10-1OEM.800.1.0.20613240", "580.65.05-1OEM.800.1.0.20613240"
 def random_fleet(seed, version, troubled=True):
     """With `troubled`, some hosts are out of reach, in maintenance, off their image or waiting for a reboot."""
     maker = _Maker(random.Random(f"{seed} {version}"), version, troubled)
-    datacenters = [maker.datacenter() for _ in range(maker.dice.choice((1, 1, 2)))]
+    datacenters = [maker.datacenter() for _number in range(maker.dice.choice((1, 1, 2)))]
     vgpus = maker.some(sorted(maker.vgpus), 4)
     profiles = [{"name": maker.name("profile"), "vgpu": vgpu, "description": maker.name("for")} for vgpu in vgpus]
     profiles += [{"name": maker.name("profile"), "device": NIC, "label": "rdma"}] * maker.chance(0.5)
@@ -69,7 +69,7 @@ class _Maker:
         return {
             "name": self.name("Site"),
             "folder": self.dice.choice(("", "Europe/North")),
-            "clusters": [self.cluster() for _ in range(self.dice.randint(1, 2))],
+            "clusters": [self.cluster() for _number in range(self.dice.randint(1, 2))],
             "hosts": [self.host(self.make())] if self.chance(0.25) else [],
         }
 
@@ -86,7 +86,7 @@ class _Maker:
         make, name, has_image = self.make(), self.name("Cluster"), self.chance(0.6)
         has_supervisor = not self.supervisors and self.chance(0.7)
         offered_before, self.vgpus = self.vgpus, set()
-        hosts = [self.host(make, has_image) for _ in range(self.dice.randint(1, 4))]
+        hosts = [self.host(make, has_image) for _number in range(self.dice.randint(1, 4))]
         if has_supervisor:
             self.supervisors.append(name)
             self.bindable = set(self.vgpus)
@@ -116,7 +116,7 @@ class _Maker:
             "driver": self.dice.choice((*DRIVERS, None)) if drifts else make["driver"],
             "live": self.chance(0.5),
             "vmotion_gbps": self.dice.choice((10, 25, 25, 100, None)),
-            "devices": [self.gpu(model) for model in make["models"] for _ in range(self.dice.randint(1, 2))],
+            "devices": [self.gpu(model) for model in make["models"] for _number in range(self.dice.randint(1, 2))],
             "in_maintenance": self.trouble(0.08),
             "reboot_required": self.trouble(0.05),
             "connection_state": self.dice.choice(("notResponding", "disconnected"))
@@ -129,7 +129,7 @@ class _Maker:
             host["devices"].append({"model": "ConnectX-6 Dx", **settings.get(make["nic"], {})})
         offered = self.offered(host)
         self.vgpus.update(offered if host["connection_state"] == "connected" else ())
-        for _ in range(self.dice.randint(0, 6)):
+        for _number in range(self.dice.randint(0, 6)):
             self.add_vm(host, offered)
         return host
 

@@ -84,12 +84,12 @@ def _owners(report: Report) -> Content:
 
 def _owner(row: Row, total: int, powered_off: Sequence[str]) -> Html:
     bound = "\u2265" * row["partial"]
-    bar = tag("i", css="used", style=f"width:{row['allocated_gb'] / (total or 1):.1%}")
+    share = tag("i", css="used", style=f"width:{row['allocated_gb'] / (total or 1):.1%}")
     return tag(
         "tr",
         tag("th", name(view.owner(row)), " ", tag("small", KINDS.get(row["kind"]), css="soft"), scope="row"),
         figures(view.figure(row["vms"])),
-        tag("td", tag("span", bar, css="meter", aria_hidden="true"), css="bar"),
+        tag("td", tag("span", share, css="meter", aria_hidden="true"), css="bar"),
         figures(f"{bound}{row['allocated_gb']:,} GB"),
         measured(figures(f"{view.figure(row['idle_gb'])} GB")),
         figures(f"{bound}{row['powered_off_gb']:,} GB"),

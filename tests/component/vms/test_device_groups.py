@@ -19,9 +19,9 @@ SIZE = {"cpu_count": 8, "memory_mb": 65536}
 MIGRATES = {"enabled": True, "drs_automation": True, "stun_time_limit": 9000}
 
 
-def linked(name="esx01", vms=(), groups=GROUPS, **settings):
+def linked(name="esx01", vms=(), groups=tuple(GROUPS), **settings):
     cards = [{"model": "A100-80", "count": 4}, {"model": "ConnectX-6 Dx", "passthrough": True}]
-    return host(name, cards, device_groups=groups, vms=list(vms), **settings)
+    return host(name, cards, device_groups=list(groups), vms=list(vms), **settings)
 
 
 def trainer(**settings):

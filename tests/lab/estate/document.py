@@ -259,7 +259,7 @@ def read_snapshot(path: str | os.PathLike[str]) -> Json:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise SnapshotError(f"{path} is not a snapshot. Give the snapshot.json that gpuops.vsphere.export wrote.")
     version = document.get("version")
-    if type(version) is int and version > VERSION:
+    if isinstance(version, int) and version > VERSION:
         raise SnapshotError(
             f"The snapshot {path} has format version {version}, and this checkout reads version {VERSION}. "
             "Use a checkout as new as the collection that exported it."
@@ -303,7 +303,8 @@ def _check(value: Any, shape: Any) -> None:
     elif shape is bool:
         _expect(value, isinstance(value, bool), "true or false")
     elif isinstance(shape, range):
-        _expect(value, type(value) is int and value in shape, f"a whole number from {shape.start} to {shape.stop - 1}")
+        is_number = isinstance(value, int) and not isinstance(value, bool)
+        _expect(value, is_number and value in shape, f"a whole number from {shape.start} to {shape.stop - 1}")
     elif isinstance(shape, list):
         _expect(value, isinstance(value, list), "a list")
         _check_members(value, ((index, shape[0]) for index in range(len(value))))

@@ -69,7 +69,7 @@ Loader.add_constructor("tag:yaml.org,2002:str", _text)
 @pytest.mark.parametrize("seed", range(3))
 def test_any_name_stays_text_as_a_key_a_value_and_a_comment(seed):
     dice = random.Random(seed)
-    for name in [*PIECES, "x" * 1100, *("".join(dice.choices(PIECES, k=dice.randint(2, 5))) for _ in range(60))]:
+    for name in [*PIECES, "x" * 1100, *("".join(dice.choices(PIECES, k=dice.randint(2, 5))) for _number in range(60))]:
         plain = {"list": [name, {"name": name, "more": [{name: name}]}], "by_name": {name: {"short": [name]}}}
         assert yaml.load(render({**comments(name), **plain}), Loader) == plain
 

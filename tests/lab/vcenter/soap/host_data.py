@@ -50,8 +50,18 @@ def _product(version: str) -> Any:
     return about("VMware ESXi", version, apiVersion=f"{version}.0", **fields)
 
 
+def pci_devices(host: Host) -> list[Any]:
+    """From 9.1, the SDK has a device name its driver's version. How that is written is assumed."""
+    tells = tuple(map(int, host.version.split(".")[:2])) >= (9, 1)
+    driver = host.driver.partition("-")[0] if tells and host.driver else None
+    return [
+        pci_device(it.address, it.card, driver if it.card.is_gpu and not it.passthrough_active else None)
+        for it in host.devices
+    ]
+
+
 @constant
-def pci_device(address: str, card: Card) -> Any:
+def pci_device(address: str, card: Card, driver: str | None = None) -> Any:
     _domain, bus, rest = address.split(":")
     slot, function = rest.split(".")
     return vim.host.PciDevice(
@@ -66,6 +76,7 @@ def pci_device(address: str, card: Card) -> Any:
         deviceId=signed(card.device_id),
         subDeviceId=0,
         deviceName=card.name,
+        directPathInfo=vim.host.PciDevice.DirectPathInfo(driverVersion=driver) if driver else None,
     )
 
 

@@ -264,7 +264,7 @@ _HOST: Getters = {
     "hardware.cpuInfo": lambda state, it: vim.host.CpuInfo(numCpuPackages=1, numCpuCores=32, numCpuThreads=64),
     "hardware.cpuPkg": lambda state, it: [_CPU],
     "hardware.memorySize": lambda state, it: it.memory_mb << 20,
-    "hardware.pciDevice": lambda state, it: [host_data.pci_device(dev.address, dev.card) for dev in it.devices],
+    "hardware.pciDevice": lambda state, it: host_data.pci_devices(it),
     "config.host": lambda state, it: reference(it),
     "config.product": lambda state, it: host_data.product(it),
     "config.pciPassthruInfo": nvidia_driver.passthrough_info,
