@@ -38,6 +38,7 @@ CONSEQUENCES = (
     *(f"/clusters/AI/{part}" for part in ("image/commit", "image/compliance*", "image/last_apply*", "peak_hosts_out")),
     *(f"/clusters/AI/vsan/{part}" for part in ("last_check", "resync_polls")),
     *(f"/hosts/{host}/{part}" for host in REBOOTED for part in ("boot_time", "reboots", "vms", "vsan_mode")),
+    *(f"/vms/{vm}/boot_time" for vm in (WORKER, "simulation")),
     "*polls_left",
 )
 
