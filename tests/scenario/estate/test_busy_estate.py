@@ -142,6 +142,8 @@ def test_what_would_stop_the_last_host_stops_the_run_before_its_first_write(
     lab.vcenter.state.cluster("AI").vsan.resync_polls = 0
     if change:
         change(lab.vcenter.state)
+    # This lab has no Supervisor to ask whether the worker is a node of the declared cluster.
+    variables = {**variables, "esxi_gpu_drain_nodes": False}
     output = run_playbook("site", tmp_path, lab.env, *SITE, "--skip-tags=clusters", variables=variables, succeeds=False)
     failure = output.rpartition("TASK [")[2]
     assert ([word for word in words if word not in failure], lab.vcenter.writes) == ([], [])
