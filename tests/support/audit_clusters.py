@@ -103,8 +103,8 @@ def an_interrupted_rollout(lab, cluster, undo):
         state.set_custom_value(entity, JOURNAL, journal_entry(purpose))
 
 
-@trips("slots.pool", "cluster.ready", "node.count", "guest.branch", "license.valid")
-def too_large_a_pool_on_old_hosts_without_licences(lab, cluster, undo):
+@trips("guest.branch", "guest.operator", "guest.gpus")
+def hosts_older_than_their_guests(lab, cluster, undo):
     for name in ("esx01", "esx02"):
         host = lab.vcenter.state.host(name)
         assign(undo, host, "driver", "550.54.10")
@@ -112,6 +112,10 @@ def too_large_a_pool_on_old_hosts_without_licences(lab, cluster, undo):
             key: replace(item, version="550.54.10", vib_version="550.54.10") for key, item in host.components.items()
         }
         assign(undo, host, "components", older)
+
+
+@trips("slots.pool", "cluster.ready", "node.count", "license.valid")
+def too_large_a_pool_without_licences(lab, cluster, undo):
     assign(undo, cluster.faults, "unlicensed", {"*"})
     assign(undo, lab.supervisor.faults, "paused", True)
     path = lab.supervisor.cluster_path("ml", "training")
