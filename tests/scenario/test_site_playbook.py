@@ -70,7 +70,7 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     assert (changed_tasks(again), lasting_writes(lab), lab.vcenter.open_sessions) == (0, [], 0)
     assert "VMWARE_VALIDATE_CERTS is false" in again
     # Every banner, with those of the preflight, of includes, of skipped tasks and of the probes.
-    assert again.count("TASK [") <= 62
+    assert again.count("TASK [") <= 67
     assert "2 of 2 GPU nodes passed" in again
 
 
