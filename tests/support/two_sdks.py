@@ -20,6 +20,8 @@ NEED_THE_NEW_SDK = {
         "test_a_description_is_kept_set_and_cleared",
         "test_a_lost_write_is_read_again",
         "test_a_profile_in_use_anywhere_is_not_deleted",
+        "test_a_profile_that_a_person_named_is_renamed_only_by_id",
+        "test_a_profile_that_allows_several_devices_is_not_taken_for_its_first",
         "test_a_stopped_vm_holds_a_profile_only_if_vcenter_says_so",
         "test_absent_never_deletes_a_profile_of_another_name",
         "test_adopts_what_vcenter_made",
@@ -66,6 +68,19 @@ NEED_THE_NEW_SDK = {
         "test_reserved_room_that_vcenter_does_not_explain_stops_moves_on_its_host",
         "test_reserved_room_that_vcenter_ties_to_no_host_is_kept",
     ),
+    "test_device_groups.py": (
+        "test_a_vm_is_not_stopped_for_two_free_gpus_that_are_no_pair",
+        "test_evacuation_never_takes_free_gpus_for_a_group[9.0-no whole pair]",
+        "test_evacuation_never_takes_free_gpus_for_a_group[9.0-one pair free]",
+        "test_the_audit_never_takes_free_gpus_for_a_group[9.0-True]",
+        "test_the_estimate_counts_every_member",
+    ),
+    "test_gpu_cards.py": (
+        "test_a_valid_type_is_accepted_before_its_card_serves_vgpu",
+        "test_the_estimate_agrees_with_vcenter_on_every_type_of_every_card",
+    ),
+    "test_item_lists.py": ("test_labels_tell_devices_apart_and_an_absent_profile_claims_none",),
+    "test_rows_as_input.py": ("test_directpath_profiles",),
     "test_moves_hint.py": ("test_a_class_with_a_device_group_has_the_slots_that_vcenter_gives",),
     "test_privileges.py": (
         "test_read_modules_need_only_the_read_only_role[dpp_info]",
