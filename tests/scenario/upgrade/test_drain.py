@@ -59,8 +59,9 @@ def lab(shared_cluster, monkeypatch):
         cluster.log.clear()
         site = {"gpu_operator_clusters": [{"name": "edge", "kubeconfig": cluster.kubeconfig}]}
 
-        def roll(check=False, site=site, **variables):
-            return run_rollout(check, site=site, passthrough=[NIC], pinned_vms="shutdown", **variables)
+        def roll(check=False, **variables):
+            variables.setdefault("site", site)
+            return run_rollout(check, passthrough=[NIC], pinned_vms="shutdown", **variables)
 
         yield SimpleNamespace(vcenter=vcenter, cluster=cluster, roll=roll)
         assert marked(cluster.api) == []
