@@ -30,6 +30,7 @@
     - __tkg_gpu_cluster_retiring.is_confirmed or __tkg_gpu_cluster_dry_run
   register: __tkg_gpu_cluster_standalone
 
+# Collects the changes, the node VMs that leave each namespace, and the confirmations that are still missing.
 - name: Note what goes with each cluster, and whether that is confirmed
   ansible.builtin.set_fact:
     __gpuops_removal: "{{ __gpuops_removal | combine(__tkg_gpu_cluster_addition, recursive=true, list_merge='append') }}"
