@@ -34,7 +34,7 @@ KEYS = {
     "drift": ("cluster", "cluster_moid", "setting", "values"),
 }
 # Files of earlier releases lack these, and `left_out` too.
-ADDED_KEYS = {"capacity": ("partial", "device_group"), "hosts": ("problem",)}
+ADDED_KEYS = {"capacity": ("device_group", "partial"), "hosts": ("problem",)}
 # Files of earlier releases lack these tables, and so does an audit's.
 USAGE_KEYS = {
     "usage": ("group", "kind", "vms", "allocated_gb", "powered_off_vms", "powered_off_gb", "partial", "idle_gb"),
