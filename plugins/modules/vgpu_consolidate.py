@@ -54,7 +54,7 @@ options:
   max_moves:
     description:
       - The most vMotions in this run. Without it there is no limit.
-      - A host is emptied whole or not at all, and O(make_room_for) is met whole or not at all.
+      - No host is freed only in part, and O(make_room_for) is never met only in part.
     type: int
   timeout:
     description: Seconds to wait for each vMotion. After that it is cancelled.
@@ -122,7 +122,7 @@ hosts_freed:
   sample: [{name: vdi02.example.com, moid: host-21, other_vgpu_vms: 0}]
 hosts_skipped:
   description:
-    - The hosts that cannot be emptied, each with C(name), C(moid) and C(reason).
+    - The hosts that cannot be freed, each with C(name), C(moid) and C(reason).
     - Those with a VM that has to stay may still take VMs. Those in maintenance or out of reach take none.
     - With O(make_room_for), the hosts that do not count, because no VM can start on them.
   returned: success

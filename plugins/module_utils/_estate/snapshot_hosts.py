@@ -48,7 +48,6 @@ def group_entries(groups: Iterable[DeviceGroup], names: Names) -> list[Json]:
 
 def host_entry(host: Host, estate: Estate, details: Details, names: Names) -> Json:
     packages = estate.packages.get(host.moid)
-    shown = (gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled)
     uses = {
         **dict.fromkeys(details.storage.get(host.moid, ()), "storage"),
         **dict.fromkeys(details.uplinks.get(host.moid, ()), "network"),
@@ -66,7 +65,7 @@ def host_entry(host: Host, estate: Estate, details: Details, names: Names) -> Js
         "assignment_policy": host.graphics and host.graphics.assignment_policy,
         "driver": {
             "loaded": host.driver_loaded,
-            "version": next(shown, None),
+            "version": host.shown_driver,
             "packages": None if packages is None else nvidia_packages(packages),
         },
         "vgpu_profiles": list(host.vgpu_profiles),

@@ -43,7 +43,7 @@ def nvidia_packages(packages: Mapping[str, str]) -> dict[str, str]:
 
 def _driver(host: Host, packages: Mapping[str, str] | None) -> Row:
     installed = None if packages is None else nvidia_packages(packages)
-    versions = [gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled]
+    versions = [host.shown_driver] if host.shown_driver else []
     versions += [version.split("-")[0] for name, version in (installed or {}).items() if "daemon" not in name.lower()]
     return {
         "loaded": host.driver_loaded,

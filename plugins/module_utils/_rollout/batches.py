@@ -43,7 +43,7 @@ def plan_rollout(
     interrupted = [host for host in hosts if is_ours(host, run)]
     resumed = [host for host in interrupted if host.in_maintenance or (host.entering and host.moid in pending)]
     waiting = [host for host in hosts if host.moid in pending and host not in resumed]
-    # One that was being emptied goes on first, since its VMs may be off and its nodes cordoned.
+    # One that was being evacuated goes on first, since its VMs may be off and its nodes cordoned.
     fresh = sorted((host for host in waiting if not host.why_out), key=lambda host: host not in interrupted)
     returning = {host.moid for host in interrupted}
     others = [host for host in peers if host.moid not in returning]

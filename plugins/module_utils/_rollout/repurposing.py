@@ -50,25 +50,25 @@ class Repurposing:
         changing = {host.moid for host in self.hosts if self._changes_vgpus(host)}
         if not changing:
             return
-        to_go, emptied = {moid for batch in self.batches for moid in batch}, set[str]()
+        to_go, evacuated = {moid for batch in self.batches for moid in batch}, set[str]()
         for batch in (*self.batches, ()):
             to_go -= set(batch)
             leaving = [vm for vm in self.vms if vm.host in batch and vm.moid not in self.stopped]
-            displaced = [vm for vm in self.vms if vm.host in emptied]
+            displaced = [vm for vm in self.vms if vm.host in evacuated]
             hosts = [
-                host if host.moid in to_go else self._after(host, host.moid in emptied)
+                host if host.moid in to_go else self._after(host, host.moid in evacuated)
                 for host in self.hosts
                 if host.moid not in batch
             ]
             roaming = [vm for vm in displaced if vm.moid not in self.stopped or self.is_placed_by_drs(vm)]
-            residents = [vm for vm in self.vms if vm.host not in emptied]
+            residents = [vm for vm in self.vms if vm.host not in evacuated]
             usable = [host for host in hosts if host.moid in self.destinations]
             yield from _placed([*roaming, *leaving], usable, residents)
             if any(vm not in roaming for vm in displaced):
                 # Those that start on their own host again take slots there.
                 yield from _placed([*displaced, *leaving], hosts, residents)
-            emptied |= changing.intersection(batch)
-        for host in (host for host in self.hosts if host.moid in emptied):
+            evacuated |= changing.intersection(batch)
+        for host in (host for host in self.hosts if host.moid in evacuated):
             bound = [
                 vm for vm in self.vms if vm.host == host.moid and vm.moid in self.stopped and not self._may_roam(vm)
             ]
@@ -83,9 +83,9 @@ class Repurposing:
             for old, new in zip(host.devices, self.outlook.after(host).devices)
         )
 
-    def _after(self, host: Host, is_emptied: bool) -> Host:
+    def _after(self, host: Host, is_evacuated: bool) -> Host:
         after = self.outlook.after(host)
-        devices = tuple(replace(item, graphics_vms=()) for item in after.devices) if is_emptied else after.devices
+        devices = tuple(replace(item, graphics_vms=()) for item in after.devices) if is_evacuated else after.devices
         return replace(after, devices=devices)
 
     def _without_devices(self) -> Iterator[Vm]:

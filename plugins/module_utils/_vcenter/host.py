@@ -96,6 +96,11 @@ class Host(HostState):
         return any(gpu.active_graphics.type in ("shared", "shared_direct") for gpu in driven) if driven else None
 
     @property
+    def shown_driver(self) -> str | None:
+        """The running driver's version, which a GPU names from vSphere 9.1 on, unless it is in passthrough."""
+        return next((gpu.driver_version for gpu in self.gpus if gpu.driver_version and not gpu.active.enabled), None)
+
+    @property
     def gpus(self) -> list[PciDevice]:
         return [device for device in self.devices if device.kind == "gpu"]
 

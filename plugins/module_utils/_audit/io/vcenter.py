@@ -181,7 +181,7 @@ def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:
     refusals: list[Gap] = []
 
     def version_of(host: Host) -> str | Gap:
-        shown = next((gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled), None)
+        shown = host.shown_driver
         if shown or refusals:
             return release(shown) if shown else refusals[0]
         try:

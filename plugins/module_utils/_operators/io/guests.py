@@ -51,8 +51,7 @@ def read_branch_change(
 
 def _running_driver(item: Installed) -> str | None:
     """Until its reboot, a host may list the new package and run the old."""
-    shown = (gpu.driver_version for gpu in item.host.gpus if gpu.driver_version and not gpu.active.enabled)
-    return next(shown, None) or releases_in(item.packages).driver
+    return item.host.shown_driver or releases_in(item.packages).driver
 
 
 def _is_in_rollout(item: Installed, run: Run) -> bool:

@@ -18,8 +18,7 @@ def vgpu_drivers_of(soap: Soap, hosts: Sequence[Host]) -> dict[str, str]:
     """By host name. Only where a GPU does not show its driver are the host's packages listed."""
 
     def version_of(host: Host) -> str | None:
-        shown = (gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled)
-        return next(shown, None) or driver_version(read_packages(soap, host))
+        return host.shown_driver or driver_version(read_packages(soap, host))
 
     loaded = [host for host in hosts if host.driver_loaded]
     return {host.name: release(version) for host, version in zip(loaded, side_by_side(version_of, loaded)) if version}

@@ -54,8 +54,7 @@ class Drivers:
 
     def _version(self, host: Host) -> str | None:
         if host.moid not in self._versions:
-            shown = (gpu.driver_version for gpu in host.gpus if gpu.driver_version and not gpu.active.enabled)
-            version = next(shown, None) or self._listed(host)
+            version = host.shown_driver or self._listed(host)
             self._versions[host.moid] = version and release(version)
         return self._versions[host.moid]
 

@@ -81,8 +81,8 @@ def read_vms_off(vcenter: VCenter, hosts: Sequence[HostStatus]) -> list[dict[str
     stopped = [vm for vm in residents if not vm.running]
     by_vsphere = read_powered_off_by_vsphere(vcenter.soap, stopped)
     # The Supervisor's VMs take no journal entry, so its stopped GPU VMs on a drained host all count.
-    emptied = {host.moid for host in drained}
-    nodes = {vm.moid for vm in stopped if vm.supervisor_managed and has_devices(vm) and vm.host in emptied}
+    evacuated = {host.moid for host in drained}
+    nodes = {vm.moid for vm in stopped if vm.supervisor_managed and has_devices(vm) and vm.host in evacuated}
     off += [(vm.host, vm) for vm in stopped if vm.moid in by_vsphere | nodes]
     return [vm_row(host.ref, vm) for host in ours.values() for home, vm in off if home == host.moid]
 
