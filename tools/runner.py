@@ -1,4 +1,4 @@
-"""Run suites side by side, and report on all of them whichever fail."""
+"""Run suites in parallel, and report on all of them whichever fail."""
 
 from __future__ import annotations
 

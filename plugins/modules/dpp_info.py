@@ -77,7 +77,7 @@ from functools import partial
 from ..module_utils._capacity.dpp import parse_selection
 from ..module_utils._capacity.io.dpp import read_profiles
 from ..module_utils._core.io.runner import Task, run
-from ..module_utils._core.io.waiting import side_by_side
+from ..module_utils._core.io.waiting import in_parallel
 from ..module_utils._core.plan import Plan
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.options import vcenter_spec
@@ -90,7 +90,7 @@ def make_plan(task: Task) -> Plan:
     everything = read_profiles(vcenter.soap)
     profiles = selection.pick(everything)
     if scope.cluster or scope.datacenter:
-        by_cluster = side_by_side(partial(read_profiles, vcenter.soap), vcenter.inventory.clusters(scope))
+        by_cluster = in_parallel(partial(read_profiles, vcenter.soap), vcenter.inventory.clusters(scope))
         applicable = {profile.id for found in by_cluster for profile in found}
         profiles = [profile for profile in profiles if profile.id in applicable]
     return Plan({"profiles": [profile.row() for profile in profiles]}, warnings=selection.misses(everything))

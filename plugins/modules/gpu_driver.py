@@ -247,7 +247,7 @@ from ..module_utils._vcenter.host import hosts_result, skipped, split_reachable
 from ..module_utils._vcenter.inventory import parse_write_scope
 from ..module_utils._vcenter.io.host import survey_hosts
 from ..module_utils._vcenter.io.options import host_write_spec, journal_spec
-from ..module_utils._vcenter.io.rest_tasks import Patience
+from ..module_utils._vcenter.io.rest_tasks import Waiter
 from ..module_utils._vcenter.io.session import current_run, open_vcenter
 
 
@@ -264,11 +264,11 @@ def make_plan(task: Task) -> Plan:
     require_method(refs, with_image, request)
     this_run = current_run(task, vcenter, "rollout")
     holds_hosts = params["allow_reboot"] and not task.check_mode
-    patience = Patience(timeout, lease_keeper(vcenter, refs if holds_hosts else (), this_run))
+    waiter = Waiter(timeout, lease_keeper(vcenter, refs if holds_hosts else (), this_run))
 
     images = {cluster: read_image(vcenter.rest, cluster) for cluster in clusters} if request.components else {}
     reachable, left_out = split_reachable(
-        read_settled(vcenter, refs, request, this_run, patience), params["on_unreachable"]
+        read_settled(vcenter, refs, request, this_run, waiter), params["on_unreachable"]
     )
     if params["on_unreachable"] == "skip":
         surveyed = survey_hosts(vcenter.soap, [host.ref for host in reachable])
@@ -288,9 +288,9 @@ def make_plan(task: Task) -> Plan:
 
     image_plan = ImagePlan()
     if images:
-        image_plan = plan_images(vcenter.rest, images, pending, request, params["allow_other_changes"], patience)
+        image_plan = plan_images(vcenter.rest, images, pending, request, params["allow_other_changes"], waiter)
     vetted = {} if params["allow_other_changes"] else image_plan.images
-    job = Job(vcenter, request, this_run, patience, limit, params["vsan_mode"], params["accept_eula"], vetted)
+    job = Job(vcenter, request, this_run, waiter, limit, params["vsan_mode"], params["accept_eula"], vetted)
     if params["check_privileges"]:
         require_install_privileges(job, pending)
     notes = require_ready(job, windows)

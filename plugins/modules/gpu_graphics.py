@@ -178,7 +178,7 @@ def make_plan(task: Task) -> Plan:
         steps=[
             Step(graphics.describe(plan), partial(update_graphics, soap, plan.host, plan.after)) for plan in to_write
         ],
-        side_by_side=True,
+        in_parallel=True,
         before={plan.host.name: graphics.settings(plan, plan.before) for plan in to_write},
         after={plan.host.name: graphics.settings(plan, plan.after) for plan in to_write},
         warnings=graphics.driverless_warning(plans),

@@ -374,14 +374,16 @@ def host_driver_unmet(task: Task, current: GpuStack, wanted: WantedOperator, val
 def layout_steps(
     reached: Reached, current: GpuStack, wanted: WantedOperator, upgrades: Json, timeout: int
 ) -> list[Step]:
-    mig, has_leave = wanted.mig, wanted.release.allow_driver_restart
+    mig, may_restart = wanted.mig, wanted.release.allow_driver_restart
     if mig.layout is None:
         return []
-    due = sharing.forecast_layout(current.nodes, mig, has_leave, current.installation.release is not None)
+    due = sharing.forecast_layout(current.nodes, mig, may_restart, current.installation.release is not None)
     lines, done = [sharing.layout_line(mig, due)], list[str]()
 
     def apply() -> None:
-        nodes = sharing.to_divide(objects.wait_for_examined_nodes(reached.require(), upgrades, timeout), mig, has_leave)
+        nodes = sharing.to_divide(
+            objects.wait_for_examined_nodes(reached.require(), upgrades, timeout), mig, may_restart
+        )
         done.extend(lines if nodes else ())
         objects.request_layout(reached.require(), nodes, mig)
 

@@ -192,7 +192,7 @@ def make_plan(task: Task) -> Plan:
             Step(passthrough.describe(plan), partial(update_passthrough, soap, plan.host, plan.changes))
             for plan in to_write
         ],
-        side_by_side=True,
+        in_parallel=True,
         before={plan.host.name: passthrough.settings(item.before for item in plan.changes) for plan in to_write},
         after={plan.host.name: passthrough.settings(item.after for item in plan.changes) for plan in to_write},
         warnings=passthrough.last_vgpu_warnings(changing),

@@ -336,7 +336,7 @@ def make_plan(task: Task) -> Plan:
             "vms_off": staying_off + [vm_row(*item) for item in stopping],
         },
         steps=steps,
-        side_by_side=not in_turn,
+        in_parallel=not in_turn,
         before={"hosts": [maintenance.host_row(host, this_run) for host in hosts]},
         after={"hosts": expected},
         confirm=confirm,

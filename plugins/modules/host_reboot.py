@@ -111,7 +111,7 @@ from functools import partial
 from typing import Any
 
 from ..module_utils._core.io.runner import Task, run
-from ..module_utils._core.io.waiting import side_by_side
+from ..module_utils._core.io.waiting import in_parallel
 from ..module_utils._core.plan import Plan, Step
 from ..module_utils._core.text import whole_number
 from ..module_utils._rollout import reboot
@@ -154,9 +154,9 @@ def make_plan(task: Task) -> Plan:
 
     def confirm() -> dict[str, Any]:
         leases = [item.lease for item in reboots]
-        side_by_side(partial(Rebooting.await_return, batch=leases), reboots)
+        in_parallel(partial(Rebooting.await_return, batch=leases), reboots)
         if params["verify_devices"]:
-            side_by_side(partial(Rebooting.await_devices, batch=leases), reboots)
+            in_parallel(partial(Rebooting.await_devices, batch=leases), reboots)
         again = read_status(vcenter, [host.ref for host in hosts])
         return {"hosts": [reboot.host_row(host, host.moid in records, host.boot_time) for host in again]}
 
@@ -166,7 +166,7 @@ def make_plan(task: Task) -> Plan:
     return Plan(
         result={"hosts": rows, "hosts_skipped": left_out},
         steps=[Step([f"{item.status.name}: reboot"], partial(item.request, this_run)) for item in requested],
-        side_by_side=True,
+        in_parallel=True,
         before={item.status.name: {"rebooted": False} for item in requested},
         after={item.status.name: {"rebooted": True} for item in requested},
         unmet=reboot.unmet_maintenance([item.status for item in requested]),

@@ -107,7 +107,7 @@ def test_a_mistake_in_a_later_stage_stops_before_the_first_write(untouched_lab, 
 
 
 @pytest.mark.parametrize("flags", [("--check",), ()])
-def test_without_leave_to_reboot_it_stops_with_that_reason(make_lab, tmp_path, flags):
+def test_without_permission_to_reboot_it_stops_with_that_reason(make_lab, tmp_path, flags):
     lab = make_lab(kubernetes=False)
     variables = {"esxi_gpu_allow_reboot": "false", "gpu_namespace_namespaces": [], "tkg_gpu_cluster_clusters": []}
     output = run_playbook("site", tmp_path, lab.env, *EXAMPLE, *flags, variables=variables, succeeds=False)

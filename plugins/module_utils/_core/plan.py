@@ -51,7 +51,7 @@ class Plan:
     after: Mapping[str, Any] | None = None
     confirm: Callable[[], Mapping[str, Any]] | None = None
     always_confirm: bool = False
-    side_by_side: bool = False
+    in_parallel: bool = False
     warnings: Sequence[str] = ()
     unmet: Sequence[Unmet] | None = None
 

@@ -119,14 +119,14 @@ def restart_causes(current: GpuStack, chart: Chart, change: ReleaseChange) -> li
 def retries_upgrade(current: GpuStack, wanted: WantedOperator, waits: bool) -> bool:
     """Whether an upgrade that failed is tried again. Without leave, a task that waits could only fail."""
     stuck = [node.name for node in current.drivers if node.is_stuck and not node.is_skipped]
-    has_leave = wanted.release.allow_driver_restart or not current.is_working
-    if stuck and waits and not has_leave:
+    may_restart = wanted.release.allow_driver_restart or not current.is_working
+    if stuck and waits and not may_restart:
         raise NotAllowed(
             ["allow_driver_restart"],
             f"The driver's upgrade has left {listing(stuck)} cordoned in {FAILED}. "
             "Set allow_driver_restart: true to try it again.",
         )
-    return bool(stuck and has_leave)
+    return bool(stuck and may_restart)
 
 
 def upgrade_policy(chart: Chart, values: Json) -> Json:

@@ -51,7 +51,7 @@ def plan_cluster(
     target, warnings = target_topology(current, wanted, catalog)
     target, settings = with_settings(target, wanted, kind)
     edits = list(_creation(target, settings) if current is None else _edits(current, target, settings, nodes or {}))
-    _require_leave(edits, wanted)
+    _require_permission(edits, wanted)
     for pool in target.pools:
         before = current.pool(pool.name) if current else None
         if pool.zone and not (before and before.zone == pool.zone):
@@ -236,7 +236,7 @@ def _pool_edits(before: Pool, after: Pool) -> Iterator[Edit]:
             yield Edit(text, None if before.replicas == 0 else REPLACEMENT)
 
 
-def _require_leave(edits: list[Edit], wanted: WantedCluster) -> None:
+def _require_permission(edits: list[Edit], wanted: WantedCluster) -> None:
     refusals = {}
     for option, given, effect in (
         (REPLACEMENT, wanted.allow_node_replacement, "replaces"),

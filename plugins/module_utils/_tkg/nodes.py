@@ -65,8 +65,8 @@ def replacement(current: Topology | None, target: Topology, name: str) -> str | 
 def replaced_nodes(current: Topology, target: Topology, nodes: Nodes) -> Iterator[str]:
     for name, size in _sizes(current).items():
         verb, pool = replacement(current, target, name), target.pool(name)
-        is_emptied = pool is not None and pool.replicas == 0
-        if verb and not is_emptied and size != 0:
+        is_scaled_to_zero = pool is not None and pool.replicas == 0
+        if verb and not is_scaled_to_zero and size != 0:
             yield f"{verb} {_naming(name, size, nodes)}"
 
 

@@ -85,7 +85,7 @@ def test_a_bug_between_two_writes_keeps_the_changes_and_quotes_no_secret(start_v
 
     def with_a_bad_second_step(task):
         plan = make_plan(task)
-        return replace(plan, steps=[plan.steps[0], replace(plan.steps[1], apply=crash)], side_by_side=False)
+        return replace(plan, steps=[plan.steps[0], replace(plan.steps[1], apply=crash)], in_parallel=False)
 
     monkeypatch.setattr(gpu_passthrough, "make_plan", with_a_bad_second_step)
     result = run_unguarded("gpu_passthrough", cluster=CLUSTER, devices=[NIC])

@@ -12,9 +12,9 @@ import pytest
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.io.soap import Soap
 from ansible_collections.gpuops.vsphere.tests.support import drivers
+from ansible_collections.gpuops.vsphere.tests.support.concurrent_jobs import head_start, race
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, fleet, host, hosts
 from ansible_collections.gpuops.vsphere.tests.support.modules import run_module, succeeds
-from ansible_collections.gpuops.vsphere.tests.support.rivals import head_start, race
 
 STRIDE = 1 if os.environ.get("GPUOPS_FAULTS") == "all" else 4
 VGPU = "nvidia_l4-12q"

@@ -46,7 +46,7 @@ def pending(result):
 
 @both_ways
 @each_version
-def test_without_leave_the_image_is_saved_and_no_host_is_disturbed(start_vcenter, version, switches):
+def test_without_permission_the_image_is_saved_and_no_host_is_disturbed(start_vcenter, version, switches):
     theirs = {"NVD-AIE-800": OLD, "nvd-gpu-mgmt-daemon": OLD, "Intel-icen": "1.2-1"}
     vcenter = start_vcenter(fleet("image", image={"components": theirs}), version, **switches)
     result = converges(vcenter, MODULE, **IMAGE)
@@ -55,7 +55,7 @@ def test_without_leave_the_image_is_saved_and_no_host_is_disturbed(start_vcenter
     assert (vcenter.events, {write.protocol for write in vcenter.writes}) == ([], {"rest"})
 
 
-def test_without_leave_vibs_cost_no_write(start_vcenter):
+def test_without_permission_vibs_cost_no_write(start_vcenter):
     vcenter = start_vcenter(fleet("vibs", esx2={"driver": NEW}))
     result = succeeds(MODULE, **AS_VIBS)
     assert (result["changed"], pending(result), vcenter.writes) == (False, ["esx1", "esx3"], [])
@@ -147,7 +147,7 @@ def test_a_host_without_a_gpu_gets_no_vib(start_vcenter):
     ],
 )
 @both_ways
-def test_an_apply_that_would_change_more_needs_leave(start_vcenter, drift, named, switches):
+def test_an_apply_that_would_change_more_needs_permission(start_vcenter, drift, named, switches):
     vcenter = start_vcenter(fleet("image", esx3=drift), **switches)
     for allow_reboot in (False, True):
         assert f"esx3: {named}" in refuses(vcenter, MODULE, "precondition", **IMAGE, allow_reboot=allow_reboot)
@@ -320,7 +320,7 @@ def test_a_gpu_that_does_not_return_keeps_its_host_out_on_every_run(start_vcente
 
 @each_method
 def test_the_lease_outlasts_a_long_wait(start_vcenter, method):
-    switches = {"reboot_down_polls": 400, "apply_patience_polls": 1000}
+    switches = {"reboot_down_polls": 400, "apply_wait_polls": 1000}
     vcenter = start_vcenter(fleet(method, count=2), **switches)
     host, margins = vcenter.state.host("esx1"), []
 

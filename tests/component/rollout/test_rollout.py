@@ -29,7 +29,7 @@ def test_only_pending_hosts_reboot_once_and_in_turn(start_vcenter, version):
     assert (run_rollout(**DECLARED)["changes"], vcenter.writes) == ([], [])
 
 
-def test_without_leave_it_reports_what_is_pending(start_vcenter):
+def test_without_permission_it_reports_what_is_pending(start_vcenter):
     vcenter = start_vcenter(fleet(hosts(2, **BARE)))
     assert run_rollout(**DECLARED, allow_reboot="false")["pending"] == ["esx01", "esx02"]
     assert vcenter.events == []

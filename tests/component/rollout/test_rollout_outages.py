@@ -59,7 +59,7 @@ def test_a_supervisors_worker_is_judged_like_any_other_vm(start_vcenter, monkeyp
     assert (empties(vcenter, monkeypatch), vcenter.state.vm("worker").running) == (not reasons, True)
 
 
-def test_a_worker_that_vsphere_powers_off_needs_leave_and_is_named(start_vcenter):
+def test_a_worker_that_vsphere_powers_off_needs_permission_and_is_named(start_vcenter):
     vcenter = start_vcenter(pair({**OLD_WORKER, "tools_running": False}))
     assert verdict() == (False, ["powered_off_for_maintenance"])
     assert "pinned_vms" in refuses(vcenter, "host_maintenance", "precondition", **ESX)

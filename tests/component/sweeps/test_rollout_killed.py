@@ -54,5 +54,5 @@ def test_one_host_at_a_time_beside_one_that_is_held(start_vcenter, lands, share)
     sweep(start_vcenter, lands, share, budget=2)
 
 
-def test_two_hosts_side_by_side(start_vcenter):
+def test_two_hosts_in_parallel(start_vcenter):
     sweep(start_vcenter, lands=True, share=1, budget=3)

@@ -16,7 +16,7 @@ from .waiting import eventually
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 
 
 def is_crd_from_helm(request: Request) -> bool:
@@ -27,7 +27,7 @@ def is_crd_from_helm(request: Request) -> bool:
 def wait_until_served(api: Api) -> None:
     wanted = {name_of(definition) for definition in api.items(CRDS) if not is_deleting(definition)}
     with suppress(TimeoutError):
-        eventually(lambda: wanted <= _served(api), PATIENCE_SECONDS)
+        eventually(lambda: wanted <= _served(api), TIMEOUT_SECONDS)
 
 
 def _served(api: Api) -> set[str]:

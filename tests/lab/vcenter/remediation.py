@@ -65,7 +65,7 @@ def remediate(state: State, host: Host, image: Image) -> Steps:
 
 
 def _wait(state: State, done: Callable[[], bool]) -> Generator[None, None, bool]:
-    for _poll in range(state.switches.apply_patience_polls):
+    for _poll in range(state.switches.apply_wait_polls):
         yield
         if done():
             return True

@@ -81,7 +81,7 @@ class Switches:
 
     # Host software
     commit_scans: bool = False
-    apply_patience_polls: int = 20
+    apply_wait_polls: int = 20
     apply_reboots_held_hosts: bool = True
     apply_failure_in_result: bool = False
     vib_errors_in_result: bool = True

@@ -67,7 +67,7 @@ def test_vgpu_from_check_mode_to_removal(plain_cluster, chart_repository, vgpu, 
     assert list(home.iterdir()) == list(temporary_folder.iterdir()) == []
 
 
-def test_what_restarts_drivers_needs_leave_and_the_rest_does_not(plain_cluster, vgpu):
+def test_what_restarts_drivers_needs_permission_and_the_rest_does_not(plain_cluster, vgpu):
     succeeds("gpu_operator", **vgpu)
     before = driver_of(plain_cluster)
     plain_cluster.log.clear()
@@ -125,7 +125,7 @@ def test_takes_over_a_release_made_by_hand_and_keeps_its_driver(plain_cluster, c
     assert plain_cluster.api.get(POLICY)["spec"]["dcgmExporter"]["enabled"] is False
 
 
-def test_a_driver_that_never_ran_is_named_and_can_be_fixed_without_leave(plain_cluster, vgpu):
+def test_a_driver_that_never_ran_is_named_and_can_be_fixed_without_permission(plain_cluster, vgpu):
     plain_cluster.faults.unpullable = {"vgpu-guest-drivr"}
     typo = {**vgpu, "driver": {**vgpu["driver"], "image": "vgpu-guest-drivr"}}
     assert not succeeds("gpu_operator", **typo, wait=False)["operator"]["ready"]

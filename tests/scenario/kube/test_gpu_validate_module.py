@@ -25,7 +25,7 @@ def target(plain_cluster, vgpu):
     return {"kubeconfig": plain_cluster.kubeconfig}
 
 
-def test_every_gpu_node_is_probed_side_by_side_and_nothing_is_left(plain_cluster, target):
+def test_every_gpu_node_is_probed_in_parallel_and_nothing_is_left(plain_cluster, target):
     planned = succeeds("gpu_validate", check=True, **target, expected_nodes=2)
     assert (statuses(planned), planned["unmet"]) == ({"gpu-1": "not_tested", "gpu-2": "not_tested"}, [])
     assert plain_cluster.log.writes == []

@@ -135,7 +135,7 @@ def test_a_fault_can_be_put_in_the_task(start):
     assert lab.vc.reboots == {"esx01.example.com": 1}
 
 
-def test_requests_run_side_by_side(start):
+def test_requests_run_in_parallel(start):
     lab = start()
     everyone = threading.Barrier(4, timeout=30)
     lab.vc.on_call("POST /api/session", lambda request: everyone.wait(), times=None)

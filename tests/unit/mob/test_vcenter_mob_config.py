@@ -155,7 +155,7 @@ def test_a_symbolic_link_stays_one(appliance):
     assert ON in appliance.path.read_bytes()
 
 
-def test_without_leave_the_restart_stays_pending_until_a_run_has_it(appliance):
+def test_without_permission_the_restart_stays_pending_until_a_run_has_it(appliance):
     first, second = (succeeds(MODULE, **appliance.options(allow_restart="false")) for attempt in range(2))
     assert [(item["changed"], item["restart_required"]) for item in (first, second)] == [(True, True), (False, True)]
     assert (appliance.restarts, len(second["warnings"])) == (0, 1)

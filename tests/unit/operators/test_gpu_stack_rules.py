@@ -132,7 +132,7 @@ def test_bad_declarations(options, words):
         after(options)
 
 
-def test_only_an_idle_whole_gpu_is_divided_without_leave():
+def test_only_an_idle_whole_gpu_is_divided_without_permission():
     mig, newcomer = Mig(layout="all-1g.5gb"), replace(A100, name="new", labels={})
     assert forecast_layout([A100], mig, False, True) == [A100]
     assert forecast_layout([A100, newcomer], mig, False, True) is None
@@ -225,7 +225,7 @@ def test_the_network_operator_shares_a_login_only_with_a_registry():
 
 
 @pytest.mark.parametrize("change", [{"nodeAffinity": {"x": 1}}, {"tolerations": [{"operator": "Exists"}]}])
-def test_moving_the_nic_drivers_pods_needs_leave(change):
+def test_moving_the_nic_drivers_pods_needs_permission(change):
     driver = {"repository": "a.io/x", "image": "doca-driver", "version": "1"}
     nodes = [RdmaNode("worker", True, allocatable=frozenset({"rdma/a"}))]
     current = NetworkStack(Installation(NETWORK_OPERATOR, "network"), {"spec": {"ofedDriver": driver}}, nodes)

@@ -33,8 +33,8 @@ def test_only_the_confirmed_one_of_three_namesakes_is_deleted():
     inputs = declared(AWS, AZURE, ON_SUPERVISOR)
     with pytest.raises(InvalidInput, match="aws/default/gpu, azure/default/gpu, supervisor/ml/gpu"):
         clusters.cluster_to_delete(inputs, "gpu")
-    doomed = clusters.cluster_to_delete(inputs, "azure/default/gpu")
-    assert (doomed["platform"], doomed["state"], SECRET in str(doomed)) == ("azure", "absent", False)
+    to_delete = clusters.cluster_to_delete(inputs, "azure/default/gpu")
+    assert (to_delete["platform"], to_delete["state"], SECRET in str(to_delete)) == ("azure", "absent", False)
     assert "platform" not in clusters.cluster_to_delete(inputs, "ml/gpu")
 
 
@@ -74,8 +74,8 @@ def test_a_deletion_never_drops_the_connection_that_was_declared(option):
 
 
 def test_a_null_in_supervisor_keeps_the_roles_cluster():
-    doomed = clusters.cluster_to_delete(declared({**ON_SUPERVISOR, "supervisor": {"cluster": None}}), "gpu")
-    assert doomed["supervisor"] == {"cluster": "GPU Cluster"}
+    to_delete = clusters.cluster_to_delete(declared({**ON_SUPERVISOR, "supervisor": {"cluster": None}}), "gpu")
+    assert to_delete["supervisor"] == {"cluster": "GPU Cluster"}
 
 
 @pytest.mark.parametrize(

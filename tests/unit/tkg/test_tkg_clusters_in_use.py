@@ -51,7 +51,7 @@ FIRST = {
     "control_plane": {"vm_class": "small"},
     "node_pools": [SYSTEM, GPU],
 }
-LEAVE = {"allow_node_replacement": True, "allow_scale_in": True}
+ALLOWED = {"allow_node_replacement": True, "allow_scale_in": True}
 NODES = {"": ["cp-a"], "system": ["system-a"], "gpu": ["gpu-a", "gpu-b"]}
 PROXY = {"https": "me:MARKER@proxy.invalid:3128/", "no_proxy": "10.0.0.0/8, .corp"}
 
@@ -121,12 +121,12 @@ def test_one_os_version_in_a_task_holds_for_its_other_new_gpu_pools():
 
 def test_a_mix_of_ubuntu_versions_is_refused_and_all_can_move_together(cluster):
     with pytest.raises(InvalidInput, match=r"Ubuntu 22\.04 in pool gpu and Ubuntu 24\.04 in pool more"):
-        plan(cluster, node_pools=[{**MORE, "os_version": "24.04"}], **LEAVE)
+        plan(cluster, node_pools=[{**MORE, "os_version": "24.04"}], **ALLOWED)
     both = applied(cluster, node_pools=[MORE])
     with pytest.raises(InvalidInput, match="same os_version"):
-        plan(both, node_pools=[{**GPU, "os_version": "24.04"}], **LEAVE)
-    applied(both, node_pools=[{**pool, "os_version": "24.04"} for pool in (GPU, MORE)], **LEAVE)
-    applied(both, node_pools=[{**SYSTEM, "os_version": "24.04"}], **LEAVE)
+        plan(both, node_pools=[{**GPU, "os_version": "24.04"}], **ALLOWED)
+    applied(both, node_pools=[{**pool, "os_version": "24.04"} for pool in (GPU, MORE)], **ALLOWED)
+    applied(both, node_pools=[{**SYSTEM, "os_version": "24.04"}], **ALLOWED)
 
 
 def test_a_mix_that_others_made_does_not_stop_a_resize(cluster):
@@ -149,12 +149,12 @@ def test_the_default_taint_never_leaves_a_cluster_without_room_for_ordinary_pods
 
 
 @pytest.mark.parametrize("catalog", [NEW, TKC])
-def test_an_ubuntu_control_plane_needs_leave_and_its_image_in_an_upgrade(catalog):
+def test_an_ubuntu_control_plane_needs_permission_and_its_image_in_an_upgrade(catalog):
     cluster, noble = applied(None, catalog, **{**FIRST, "node_pools": [SYSTEM]}), {"os_version": "24.04"}
     with pytest.raises(PreconditionFailed, match=r"control plane's OS from the default OS to ubuntu 24\.04.*cp-a"):
         plan(cluster, catalog, control_plane=noble)
     with pytest.raises(InvalidInput, match=r"no OSImage for Ubuntu 24\.04"):
-        plan(applied(cluster, catalog, control_plane=noble, **LEAVE), catalog, version="1.32", **LEAVE)
+        plan(applied(cluster, catalog, control_plane=noble, **ALLOWED), catalog, version="1.32", **ALLOWED)
 
 
 @pytest.mark.parametrize(
@@ -169,12 +169,12 @@ def test_an_ubuntu_control_plane_needs_leave_and_its_image_in_an_upgrade(catalog
     ],
 )
 def test_a_change_names_the_nodes_that_it_costs(cluster, options, expected):
-    assert texts(plan(cluster, node_pools=[{"name": "gpu", **options}], **LEAVE))[1:] == expected
+    assert texts(plan(cluster, node_pools=[{"name": "gpu", **options}], **ALLOWED))[1:] == expected
 
 
 def test_a_pool_with_its_own_storage_class_is_not_said_to_be_replaced(cluster):
     entry(cluster, "gpu")["variables"]["overrides"].append({"name": "storageClass", "value": "nvme"})
-    assert texts(plan(cluster, storage_class="silver", **LEAVE))[1:] == [
+    assert texts(plan(cluster, storage_class="silver", **ALLOWED))[1:] == [
         "replace the 1 node of the control plane: cp-a",
         "replace the 1 node of pool system: system-a",
     ]
@@ -197,16 +197,16 @@ def test_a_proxy_and_a_ca_need_leave_and_show_no_password(catalog, pem):
     cluster = applied(None, catalog, **FIRST)
     with pytest.raises(PreconditionFailed, match="may replace the 2 nodes of pool gpu") as refusal:
         plan(cluster, catalog, proxy=PROXY, ca=pem)
-    change = plan(cluster, catalog, proxy=PROXY, ca=pem, **LEAVE)
+    change = plan(cluster, catalog, proxy=PROXY, ca=pem, **ALLOWED)
     assert texts(change)[0] == "use the proxy http://********@proxy.invalid:3128, except for 10.0.0.0/8, .corp"
     assert "MARKER" not in str([refusal.value.message, change.lines, diff_view(change.target)])
     assert (change.secret is not None) == (catalog is OLD)
 
-    after = applied(cluster, catalog, proxy=PROXY, ca=pem, **LEAVE)
+    after = applied(cluster, catalog, proxy=PROXY, ca=pem, **ALLOWED)
     assert "http://me:MARKER@proxy.invalid:3128" in str(after)
     as_saved = b"\xef\xbb\xbf" + pem.replace(b"\n", b"\r\n") * 2
     assert plan(after, catalog, proxy={"no_proxy": [".corp", "10.0.0.0/8"]}, ca=as_saved).lines == []
-    view = diff_view(topology_of(applied(after, catalog, proxy={"http": "", "https": ""}, **LEAVE)))
+    view = diff_view(topology_of(applied(after, catalog, proxy={"http": "", "https": ""}, **ALLOWED)))
     assert (view["proxy"], len(view["trusted_cas"])) == (None, 1)
 
 
@@ -214,7 +214,7 @@ def test_a_proxy_reaches_a_pool_that_overrides_its_variable_and_keeps_the_rest(c
     theirs = {"ntp": {"servers": ["a"]}, "trust": {"additionalTrustedCAs": [{"caCert": {"secretRef": {"key": "b"}}}]}}
     cluster["spec"]["topology"]["variables"].append({"name": "osConfiguration", "value": theirs})
     entry(cluster, "gpu")["variables"]["overrides"].append({"name": "osConfiguration", "value": {"sshd": {"port": 2}}})
-    after = applied(cluster, proxy=PROXY, ca=pem, **LEAVE)
+    after = applied(cluster, proxy=PROXY, ca=pem, **ALLOWED)
     shared, own = variable(after, "osConfiguration"), topology_of(after).pool("gpu").overrides["osConfiguration"]
     assert (shared["ntp"], own["sshd"], own["systemProxy"]) == (theirs["ntp"], {"port": 2}, shared["systemProxy"])
     assert [len(value["trust"]["additionalTrustedCAs"]) for value in (shared, own)] == [2, 1]
@@ -222,7 +222,7 @@ def test_a_proxy_reaches_a_pool_that_overrides_its_variable_and_keeps_the_rest(c
 
 def test_a_key_beside_the_certificate_stays_out_of_the_cluster_and_a_cut_file_is_refused(cluster, pem):
     key = Path(authority().server.key_path).read_bytes()
-    assert "PRIVATE" not in str(applied(cluster, ca=key + pem, **LEAVE))
+    assert "PRIVATE" not in str(applied(cluster, ca=key + pem, **ALLOWED))
     for damaged in (pem + pem[:200], pem[:100] + pem[165:]):
         with pytest.raises(InvalidInput, match="damaged or cut short"):
             wanted(ca=damaged)
@@ -239,7 +239,7 @@ def test_variables_are_merged_and_survive_the_supervisors_defaults():
     assert plan(cluster, variables=given).lines == []
     with pytest.raises(PreconditionFailed, match=r'set the variable pro\.token to "\*+"'):
         plan(cluster, variables={"pro": {"token": "MARKER"}})
-    assert variable(applied(cluster, variables={"list": None}, **LEAVE), "list") is None
+    assert variable(applied(cluster, variables={"list": None}, **ALLOWED), "list") is None
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ FIRST = {
     "control_plane": {"vm_class": "small"},
     "node_pools": [SYSTEM, GPU],
 }
-LEAVE = {"allow_node_replacement": True, "allow_scale_in": True}
+ALLOWED = {"allow_node_replacement": True, "allow_scale_in": True}
 
 
 def wanted(**options):
@@ -93,12 +93,12 @@ def limits(least, most):
         gpu_pool(volumes=[{"name": "kubelet", "mount_path": "/k", "capacity": "80Gi"}]),
     ],
 )
-def test_each_replacement_in_a_tkc_needs_leave_and_keeps_what_others_wrote(catalog, options):
+def test_each_replacement_in_a_tkc_needs_permission_and_keeps_what_others_wrote(catalog, options):
     tkc = applied(None, catalog, **FIRST)
     tkc["spec"]["topology"]["nodePools"][1]["nodeDrainTimeout"] = "5m"
     with pytest.raises(PreconditionFailed, match="allow_node_replacement"):
         plan(tkc, catalog, **options)
-    topology = applied(tkc, catalog, **options, **LEAVE)["spec"]["topology"]
+    topology = applied(tkc, catalog, **options, **ALLOWED)["spec"]["topology"]
     assert topology["nodePools"][1]["nodeDrainTimeout"] == "5m"
     for key in ("tkr", "storageClass"):
         assert [pool[key] for pool in topology["nodePools"]] == [topology["controlPlane"][key]] * 2
@@ -108,18 +108,18 @@ def test_the_first_gpu_pool_moves_a_whole_tkc_to_ubuntu():
     tkc = applied(None, TKC, **{**FIRST, "node_pools": [SYSTEM]})
     with pytest.raises(PreconditionFailed, match=r"control plane's OS.*OS of pool system"):
         plan(tkc, TKC, node_pools=[GPU])
-    annotations = applied(tkc, TKC, node_pools=[GPU], **LEAVE)["metadata"]["annotations"]
+    annotations = applied(tkc, TKC, node_pools=[GPU], **ALLOWED)["metadata"]["annotations"]
     assert annotations == {"run.tanzu.vmware.com/resolve-os-image": "os-name=ubuntu,os-version=22.04"}
 
 
 def test_on_vsphere_7_the_release_decides_the_os():
     ubuntu = applied(None, VSPHERE_7, **FIRST)
     assert (topology_of(ubuntu).version, "annotations" in ubuntu["metadata"]) == ("v1.30.8+vmware.1-tkg.2", False)
-    assert plan(ubuntu, VSPHERE_7, version="1.31", **LEAVE).target.version == "v1.31.4+vmware.1-tkg.1"
+    assert plan(ubuntu, VSPHERE_7, version="1.31", **ALLOWED).target.version == "v1.31.4+vmware.1-tkg.1"
     photon = applied(None, VSPHERE_7, **{**FIRST, "node_pools": [SYSTEM]})
     with pytest.raises(InvalidInput, match=r"only for Photon.*v1.30.8\+vmware.1-tkg.2"):
-        plan(photon, VSPHERE_7, node_pools=[GPU], **LEAVE)
-    moved = applied(photon, VSPHERE_7, version="1.31", node_pools=[GPU], **LEAVE)
+        plan(photon, VSPHERE_7, node_pools=[GPU], **ALLOWED)
+    moved = applied(photon, VSPHERE_7, version="1.31", node_pools=[GPU], **ALLOWED)
     assert topology_of(moved).version == "v1.31.4+vmware.1-tkg.1"
 
 
@@ -154,7 +154,7 @@ def test_a_tkc_needs_a_whole_release_name_if_none_can_be_listed():
 def test_an_upgrade_needs_the_image_of_pools_that_the_task_does_not_name(catalog):
     cluster = applied(None, catalog, **{**FIRST, "version": "1.31"})
     with pytest.raises(InvalidInput, match=r"no OSImage for Ubuntu 22.04, only for Photon 5"):
-        plan(cluster, catalog, version="1.32", **LEAVE)
+        plan(cluster, catalog, version="1.32", **ALLOWED)
 
 
 def test_a_release_without_22_04_gives_its_own_ubuntu():
@@ -177,14 +177,14 @@ def test_the_systems_of_a_release(spec, systems):
 def test_classes_are_checked_for_every_node_that_would_start():
     cluster = applied(None, CLUSTER, **FIRST)
     unbound = replace(CLUSTER, vm_class_gpus={"small": 0})
-    assert plan(cluster, unbound, **gpu_pool(replicas=1), **LEAVE).unmet == []
+    assert plan(cluster, unbound, **gpu_pool(replicas=1), **ALLOWED).unmet == []
     for options in (gpu_pool(replicas=3), gpu_pool(labels={"a": "b"}), {"version": "1.31"}):
-        assert [item.name for item in plan(cluster, unbound, **options, **LEAVE).unmet] == ["l4"]
-    (unmet,) = plan(cluster, CLUSTER, **gpu_pool(vm_class="small", gpu=True), **LEAVE).unmet
+        assert [item.name for item in plan(cluster, unbound, **options, **ALLOWED).unmet] == ["l4"]
+    (unmet,) = plan(cluster, CLUSTER, **gpu_pool(vm_class="small", gpu=True), **ALLOWED).unmet
     assert (unmet.kind, unmet.name) == ("gpu", "small")
 
 
-def test_autoscaling_needs_leave_where_it_could_remove_nodes():
+def test_autoscaling_needs_permission_where_it_could_remove_nodes():
     fixed = applied(None, CLUSTER, **FIRST)
     scaled = applied(fixed, CLUSTER, **limits(2, 4))
     assert "replicas" not in scaled["spec"]["topology"]["workers"]["machineDeployments"][1]
@@ -192,7 +192,7 @@ def test_autoscaling_needs_leave_where_it_could_remove_nodes():
     for cluster, options in ((fixed, limits(1, 4)), (scaled, limits(1, 4)), (scaled, limits(2, 3)), (scaled, back)):
         with pytest.raises(PreconditionFailed, match="allow_scale_in"):
             plan(cluster, CLUSTER, **options)
-    assert applied(scaled, CLUSTER, **back, **LEAVE)["spec"] == fixed["spec"]
+    assert applied(scaled, CLUSTER, **back, **ALLOWED)["spec"] == fixed["spec"]
     assert plan(scaled, CLUSTER, **gpu_pool(initial_replicas=1)).lines == []
     with pytest.raises(Unsupported, match=r"1\.27 or later"):
         plan(applied(None, CLUSTER, **{**FIRST, "version": "1.26"}), CLUSTER, **limits(2, 4))
@@ -201,7 +201,7 @@ def test_autoscaling_needs_leave_where_it_could_remove_nodes():
 @pytest.mark.parametrize(("rollout", "needs_spare"), [({}, True), ({"max_surge": 0}, False)])
 def test_a_rollout_without_surge_needs_no_spare_node(rollout, needs_spare):
     cluster = applied(None, CLUSTER, **FIRST)
-    change = plan(cluster, CLUSTER, **gpu_pool(labels={"a": "b"}, **rollout), **LEAVE)
+    change = plan(cluster, CLUSTER, **gpu_pool(labels={"a": "b"}, **rollout), **ALLOWED)
     (row,) = node_changes(change, Observed(cluster, None), CLUSTER)
     assert (row["pool"], row["nodes"], row["replaced"], row["needs_spare_node"]) == ("gpu", 2, True, needs_spare)
     with pytest.raises(InvalidInput, match="both 0"):
@@ -251,8 +251,8 @@ def test_a_second_volume_at_one_path_is_refused():
     cluster = applied(None, CLUSTER, **FIRST)
     volume = {"name": "images", "mount_path": "/var/lib/containerd/", "capacity": "200Gi"}
     with pytest.raises(InvalidInput, match="already has the volume 'containerd'"):
-        plan(cluster, CLUSTER, **gpu_pool(volumes=[volume]), **LEAVE)
-    assert plan(cluster, CLUSTER, **gpu_pool(volumes=[{**volume, "name": "containerd"}]), **LEAVE).replaces_nodes
+        plan(cluster, CLUSTER, **gpu_pool(volumes=[volume]), **ALLOWED)
+    assert plan(cluster, CLUSTER, **gpu_pool(volumes=[{**volume, "name": "containerd"}]), **ALLOWED).replaces_nodes
 
 
 @pytest.mark.parametrize("distribution", [{"fullVersion": "1.30.8+vmware.1-tkg.2"}, {"version": "v1.30"}])

@@ -77,7 +77,7 @@ def test_a_version_matches_by_whole_components(asked, matches):
         {"node_pools": [{"name": "gpu", "volumes": [{"name": "kubelet", "mount_path": "/k", "capacity": "80 GiB"}]}]},
     ],
 )
-def test_each_replacement_needs_leave_and_converges(catalog, options):
+def test_each_replacement_needs_permission_and_converges(catalog, options):
     cluster = applied(None, catalog, **FIRST)
     untouched = copy.deepcopy(cluster)
     with pytest.raises(PreconditionFailed, match="allow_node_replacement"):
@@ -143,7 +143,7 @@ def test_gpu_defaults_can_be_added_to_or_declined():
     )
 
 
-def test_an_empty_pool_needs_no_leave(cluster):
+def test_an_empty_pool_needs_no_permission(cluster):
     entries(cluster)[1]["replicas"] = 0
     for pool in ({"state": "absent"}, {"vm_class": "small"}):
         assert len(plan_cluster(cluster, wanted(node_pools=[{"name": "gpu", **pool}]), NEW).lines) == 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._core.documents import Json, dig, name_of
 from ..._core.errors import PermissionDenied
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._kube.gpu_node import gpu_nodes
 from ..._kube.io.client import Kube
 from ..._kube.io.gpu_node import unfinished_pods
@@ -61,4 +61,4 @@ def _read_sick_pods(kube: Kube, survey: Survey) -> dict[str, str]:
         parts = evidence_parts(*read_evidence(kube, pod)) or [pod_trouble(pod)]
         return f"pod {name_of(pod)} shows {'; '.join(parts).rstrip('.')}"
 
-    return dict(zip(first, side_by_side(account, first.values())))
+    return dict(zip(first, in_parallel(account, first.values())))

@@ -12,7 +12,7 @@ from ..._core.connection import Connection, parse_address
 from ..._core.documents import dig, name_of
 from ..._core.errors import AuthenticationFailed, ConnectionFailed, PermissionDenied
 from ..._core.io.runner import Task
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._kube.io.client import Kube, kube_session, require_library
 from ..._kube_login.io import supervisor as login
 from ..._kube_login.io.options import open_cluster
@@ -83,7 +83,7 @@ def _from_vcenter(task: Task, request: Request, now: str) -> tuple[Facts, docume
         for supervisor in (() if isinstance(vsphere.namespaces, Gap) else known(vsphere.supervisors))
         for pair in _search(vcenter, connection, request, vsphere, supervisor, unsearched)
     ]
-    clusters = side_by_side(lambda pair: _look_inside(request, *pair), seen)
+    clusters = in_parallel(lambda pair: _look_inside(request, *pair), seen)
     facts = Facts(request, vsphere, clusters, unsearched)
     with suppress(NotExamined):
         needed = [(offer.home, offer.vm_class.devices) for offer in offers(facts, vsphere)]
@@ -128,7 +128,7 @@ def _list_clusters(
     door = login.Supervisor(connection, parse_address(endpoint, "The Supervisor's endpoint"))
     with kube_session(lambda: login.log_in(door)) as kube:
         served = discover(kube)
-        found = side_by_side(lambda name: attempt(lambda: observe_all(kube, served, name, None)), namespaces)
+        found = in_parallel(lambda name: attempt(lambda: observe_all(kube, served, name, None)), namespaces)
     return door, dict(zip(namespaces, found))
 
 
@@ -175,8 +175,8 @@ def _read_named(task: Task, facts: Facts, clusters: Sequence[NamedCluster]) -> l
     def read(number: int) -> ClusterFacts:
         return ClusterFacts(clusters[number], attempt(lambda: read_inside(known(opened[number]), facts.request)))
 
-    side_by_side(log_in, queues)
-    return side_by_side(read, range(len(clusters)))
+    in_parallel(log_in, queues)
+    return in_parallel(read, range(len(clusters)))
 
 
 def _account(settings: Mapping[str, Any]) -> Account:

@@ -13,7 +13,7 @@ from ..._capacity.io.dpp import read_profiles
 from ..._capacity.rows import Figures, Subject, Target
 from ..._capacity.usage import gpu_rows
 from ..._core.errors import PermissionDenied
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._core.text import folded, natural_key
 from ..._gpu.devices import Devices
 from ..._report import document
@@ -128,7 +128,7 @@ def _read_places(
         return NamespaceFacts(wanted[name], at_home)
 
     concerned = {*reached, *(placed.get(name) for name in wanted)}
-    return [item for item in everywhere if item.moid in concerned], side_by_side(read, sorted(wanted, key=natural_key))
+    return [item for item in everywhere if item.moid in concerned], in_parallel(read, sorted(wanted, key=natural_key))
 
 
 def _declared_vsans(vcenter: VCenter, request: Request, homes: list[str]) -> list[str] | Gap:
@@ -191,7 +191,7 @@ def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:
             return NO_PACKAGES
         return release(installed) if installed else Gap(NOT_REVEALED, f"{host.name} lists no driver of NVIDIA.")
 
-    return dict(zip((host.moid for host in hosts), side_by_side(lambda host: attempt(lambda: version_of(host)), hosts)))
+    return dict(zip((host.moid for host in hosts), in_parallel(lambda host: attempt(lambda: version_of(host)), hosts)))
 
 
 def _read_room(

@@ -16,11 +16,11 @@ from ..plan import QUIET_VARIABLE, Plan, Step, Unmet
 from ..redaction import without_echoes, without_secrets
 from .query import compile_query
 from .unexpected import as_our_error, failure_of
-from .waiting import side_by_side
+from .waiting import in_parallel
 
 T = TypeVar("T")
 
-ATTEMPTS_AFTER_SETBACKS = 3
+ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ def _rows(unmet: Sequence[Unmet]) -> list[dict[str, str]]:
 
 def _apply_until_known(plan: Plan, plan_again: Callable[[], Plan], made: list[str]) -> Mapping[str, Any]:
     """After a lost reply or another job's write, plans again from a new read. What has landed drops out of the plan."""
-    attempts_left, has_steps = ATTEMPTS_AFTER_SETBACKS, bool(plan.steps)
+    attempts_left, has_steps = ATTEMPTS, bool(plan.steps)
     while True:
         in_doubt: list[str] = []
         try:
@@ -201,8 +201,8 @@ def _apply(plan: Plan, made: list[str], in_doubt: list[str]) -> None:
             if isinstance(error, OutcomeUnknown) and step.done is None:
                 in_doubt.extend(step.changes)
 
-    if plan.side_by_side:
-        side_by_side(attempt, enumerate(plan.steps))
+    if plan.in_parallel:
+        in_parallel(attempt, enumerate(plan.steps))
     else:
         for numbered in enumerate(plan.steps):
             attempt(numbered)

@@ -1,4 +1,4 @@
-"""Waiting for a state, retrying a call, and running calls side by side."""
+"""Waiting for a state, retrying a call, and running calls in parallel."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def back_off(seconds: float) -> None:
     time.sleep(seconds)
 
 
-def let_rivals_write(seconds: float) -> None:
+def wait_for_concurrent_writes(seconds: float) -> None:
     """vCenter has no compare-and-set. After this pause, a read shows the write of a job that read before ours."""
     time.sleep(seconds)
 
@@ -79,7 +79,7 @@ def retrying(read: Callable[[], T]) -> T:
     return read()
 
 
-def side_by_side(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_parallel(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """The results in order. After a failure, calls that have not begun are dropped.
 
     The threads are daemons, which an executor's are not: a cancelled job must not go on rebooting hosts.

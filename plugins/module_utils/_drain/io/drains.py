@@ -129,8 +129,8 @@ class Drains:
             return listing(vm.name for vm in read_vms(self._soap, (item.vm.moid for item in asked)) if vm.running)
 
         if asked:
-            what, patience = "the Supervisor to shut the nodes down", min(timeout, GUEST_SHUTDOWN_SECONDS)
-            wait_until(running, lambda names: f"{names} still runs" if names else None, what, patience)
+            what, limit = "the Supervisor to shut the nodes down", min(timeout, GUEST_SHUTDOWN_SECONDS)
+            wait_until(running, lambda names: f"{names} still runs" if names else None, what, limit)
 
     def bring_back(
         self,

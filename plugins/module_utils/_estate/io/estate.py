@@ -10,7 +10,7 @@ from ..._capacity.io.capacity import read_loads, read_profiles_if_any
 from ..._core.connection import Connection
 from ..._core.errors import GpuopsError, PermissionDenied
 from ..._core.io.runner import Task
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._core.text import listing
 from ..._hosts.facts import nvidia_packages
 from ..._hosts.io.vgpu_migration import read_migration
@@ -84,7 +84,7 @@ def read_estate(task: Task, vcenter: VCenter, scope: Scope, connection: Connecti
 def _read_images(vcenter: VCenter, clusters: Sequence[Entity], unread: list[str]) -> dict[str, Image | None]:
     managed = clusters_with_image(vcenter.soap, clusters)
     asked = [cluster for cluster in clusters if cluster.moid in managed]
-    answers = side_by_side(lambda cluster: answer_or_error(partial(read_image, vcenter.rest, cluster)), asked)
+    answers = in_parallel(lambda cluster: answer_or_error(partial(read_image, vcenter.rest, cluster)), asked)
     unread += _sentence("vLCM image", {cluster.name: answer for cluster, answer in zip(asked, answers)})
     return {item.moid: None if isinstance(image, GpuopsError) else image for item, image in zip(asked, answers)}
 
@@ -101,9 +101,9 @@ def _read_packages(soap: Soap, hosts: Sequence[Host], unread: list[str]) -> dict
     def ask(host: Host) -> dict[str, str] | GpuopsError:
         return answer_or_error(lambda: nvidia_packages(read_packages(soap, host)))
 
-    answers, others = side_by_side(ask, hosts[:REFUSALS_BELIEVED]), hosts[REFUSALS_BELIEVED:]
+    answers, others = in_parallel(ask, hosts[:REFUSALS_BELIEVED]), hosts[REFUSALS_BELIEVED:]
     is_refused = all(isinstance(answer, PermissionDenied) for answer in answers)
-    answers += answers[:1] * len(others) if is_refused else side_by_side(ask, others)
+    answers += answers[:1] * len(others) if is_refused else in_parallel(ask, others)
     unread += _sentence("host driver", {host.name: answer for host, answer in zip(hosts, answers)})
     return {host.moid: answer for host, answer in zip(hosts, answers) if not isinstance(answer, GpuopsError)}
 

@@ -10,7 +10,7 @@ from ..._capacity.io.dpp import query_capacity
 from ..._capacity.rows import Target, subject_of
 from ..._core.documents import Json
 from ..._core.errors import GpuopsError
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._hosts.io.disks import read_storage_controllers
 from ..._rollout.io.resync import read_nodes
 from ..._rollout.io.stun_time import read_bandwidths
@@ -149,6 +149,6 @@ def _read_reservations(soap: Soap, estate: Estate, clusters: Sequence[Entity]) -
         figures = query_capacity(soap, list(counted.values()), target)
         return {unit: item.unused_reservation for unit, item in zip(counted, figures) if item.unused_reservation}
 
-    totals = dict(zip(clusters, side_by_side(reserved, list(map(Target, clusters)))))
+    totals = dict(zip(clusters, in_parallel(reserved, list(map(Target, clusters)))))
     hosts = [it.ref for it in estate.hosts if it.reachable and it.ref.cluster and totals.get(it.ref.cluster)]
-    return dict(zip((it.moid for it in hosts), side_by_side(reserved, [Target(it.cluster, it) for it in hosts])))
+    return dict(zip((it.moid for it in hosts), in_parallel(reserved, [Target(it.cluster, it) for it in hosts])))

@@ -11,7 +11,7 @@ from ..._audit.rule import Gap, attempt
 from ..._core.connection import Connection, parse_address
 from ..._core.documents import is_terminating, name_of
 from ..._core.errors import PreconditionFailed
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._core.text import listing
 from ..._kube.io.client import Kube, kube_session, require_library
 from ..._kube_login.io import supervisor as login
@@ -44,7 +44,7 @@ def read_workloads(connection: Connection, rest: Rest, namespaces: Mapping[Super
                 closed.setdefault(clusters.reason, []).append(name)
             else:
                 found += clusters
-    read = side_by_side(lambda pair: _with_operators(*pair), found)
+    read = in_parallel(lambda pair: _with_operators(*pair), found)
     return Workloads(
         clusters=[workload for workload, gaps in read],
         closed_namespaces=[name for names in closed.values() for name in names],
@@ -69,7 +69,7 @@ def _list_clusters(
         def clusters_in(namespace: str) -> list[tuple[login.Supervisor, Workload]]:
             return [(door, workload) for workload in _read_namespace(kube, served, namespace)]
 
-        return dict(zip(namespaces, side_by_side(lambda name: attempt(partial(clusters_in, name)), namespaces)))
+        return dict(zip(namespaces, in_parallel(lambda name: attempt(partial(clusters_in, name)), namespaces)))
 
 
 def _read_namespace(kube: Kube, served: Served, namespace: str) -> list[Workload]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ..._core.connection import Connection
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._rollout.driver import driver_version, release
 from ..._vcenter.host import Host
 from ..._vcenter.inventory import Scope
@@ -21,7 +21,7 @@ def vgpu_drivers_of(soap: Soap, hosts: Sequence[Host]) -> dict[str, str]:
         return host.shown_driver or driver_version(read_packages(soap, host))
 
     loaded = [host for host in hosts if host.driver_loaded]
-    return {host.name: release(version) for host, version in zip(loaded, side_by_side(version_of, loaded)) if version}
+    return {host.name: release(version) for host, version in zip(loaded, in_parallel(version_of, loaded)) if version}
 
 
 def read_vgpu_drivers(connection: Connection, scope: Scope, planned: Mapping[str, str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..._core.documents import Json, dig, name_of
 from ..._core.errors import GpuopsError, PermissionDenied, PreconditionFailed, TaskFailed, TimedOut
-from ..._core.io.waiting import Transient, side_by_side, wait_until
+from ..._core.io.waiting import Transient, in_parallel, wait_until
 from ..._core.text import listing
 from ..._kube.gpu_node import GpuNode
 from ..._kube.io.client import Kube
@@ -71,7 +71,7 @@ def read_licenses(kube: Kube, survey: Survey, expected: Expectation) -> dict[str
 
     def ask_again() -> list[str]:
         nodes = unsettled()
-        states.update(zip(nodes, side_by_side(ask, nodes)))
+        states.update(zip(nodes, in_parallel(ask, nodes)))
         return unsettled()
 
     try:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..._core.errors import ConnectionFailed
-from ..._core.io.waiting import Transient, side_by_side
+from ..._core.io.waiting import Transient, in_parallel
 from ..._vcenter.inventory import HostRef
 from ..._vcenter.io.host import read_hosts, read_packages
-from ..._vcenter.io.rest_tasks import Patience
+from ..._vcenter.io.rest_tasks import Waiter
 from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.journal import Run
 from .. import reboot
@@ -22,7 +22,7 @@ from .vlcm import is_applying, read_components
 
 
 def read_settled(
-    vcenter: VCenter, refs: Sequence[HostRef], request: Request, run: Run, patience: Patience
+    vcenter: VCenter, refs: Sequence[HostRef], request: Request, run: Run, waiter: Waiter
 ) -> list[HostStatus]:
     def read() -> tuple[list[HostStatus], list[str]]:
         hosts = read_status(vcenter, refs)
@@ -35,7 +35,7 @@ def read_settled(
         busy += [f"{host.name} is rebooting" for host in hosts if reboot.under_way(host)]
         return hosts, busy + [f"{host.name} is leaving maintenance" for host in hosts if host.entry and host.leaving]
 
-    return patience.wait(read, lambda found: "; ".join(found[1]) or None, "the work of an interrupted run")[0]
+    return waiter.wait(read, lambda found: "; ".join(found[1]) or None, "the work of an interrupted run")[0]
 
 
 def read_installed(vcenter: VCenter, hosts: Sequence[HostStatus], request: Request) -> list[Installed]:
@@ -53,8 +53,8 @@ def read_installed(vcenter: VCenter, hosts: Sequence[HostStatus], request: Reque
         return replace(item, components=read_components(vcenter.rest, item.ref))
 
     details = read_hosts(vcenter.soap, [host.ref for host in hosts])
-    listed = side_by_side(read, [Installed(status, host, {}) for status, host in zip(hosts, details)])
-    return side_by_side(with_components, listed)
+    listed = in_parallel(read, [Installed(status, host, {}) for status, host in zip(hosts, details)])
+    return in_parallel(with_components, listed)
 
 
 def _installing(vcenter: VCenter, hosts: Sequence[HostRef], request: Request) -> list[str]:

@@ -11,7 +11,7 @@ from ..._core.plan import Step
 from ..._core.url import shown
 from ..._vcenter.inventory import Entity
 from ..._vcenter.io.rest import Rest
-from ..._vcenter.io.rest_tasks import Patience
+from ..._vcenter.io.rest_tasks import Waiter
 from .. import driver_image
 from ..driver import Installed, Request
 from ..driver_image import Image
@@ -41,7 +41,7 @@ def plan_images(
     pending: Sequence[Installed],
     request: Request,
     allow_other_changes: bool,
-    patience: Patience,
+    waiter: Waiter,
 ) -> ImagePlan:
     """`pending` are the hosts that an apply is meant for, now or in a later task."""
 
@@ -49,7 +49,7 @@ def plan_images(
         hosts = [item for item in pending if item.ref.cluster == cluster]
         if not hosts:
             return
-        result = scan(rest, cluster, patience)
+        result = scan(rest, cluster, waiter)
         if has_components:
             driver_image.require_applicable(hosts, result, request)
         else:
@@ -69,13 +69,11 @@ def plan_images(
     for cluster in images:
         vet(cluster, has_components=cluster not in edits)
 
-    steps = [
-        Step([f"vCenter: import depot {shown(url)}"], partial(import_depot, rest, url, patience)) for url in depots
-    ]
+    steps = [Step([f"vCenter: import depot {shown(url)}"], partial(import_depot, rest, url, waiter)) for url in depots]
     if depots:
         steps.append(Step([], partial(confirm_catalog, rest, request)))
     for cluster, edit in edits.items():
-        commit = partial(commit_components, rest, cluster, request, patience)
+        commit = partial(commit_components, rest, cluster, request, waiter)
         lines = driver_image.describe_edit(cluster, images[cluster], edit)
         steps += [Step(lines, commit), Step([], partial(confirm, cluster))]
     return ImagePlan(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from ..._core.errors import GpuopsError, PermissionDenied
-from ..._core.io.waiting import POOL_SIZE, side_by_side
+from ..._core.io.waiting import POOL_SIZE, in_parallel
 from ..._core.text import version_numbers
 from ..._vcenter.host import Host
 from ..._vcenter.io.each_host import answer_or_error
@@ -32,14 +32,14 @@ class Drivers:
         self._done.update(moids)
 
     def newest(self, hosts: Sequence[Host]) -> str | None:
-        return max(filter(None, side_by_side(self._version, hosts)), key=version_numbers, default=None)
+        return max(filter(None, in_parallel(self._version, hosts)), key=version_numbers, default=None)
 
     def sift(self, hosts: Sequence[Host], needed: str | None) -> Iterator[tuple[list[Host], list[Host]]]:
         """Ever more of the hosts, and at last all, as those that can take a vGPU from `needed` and the older ones."""
         count = POOL_SIZE if needed else len(hosts)
         while True:
             asked = hosts[:count]
-            verdicts = side_by_side(partial(self._is_older, needed), asked) if needed else [False] * len(asked)
+            verdicts = in_parallel(partial(self._is_older, needed), asked) if needed else [False] * len(asked)
             older = [host for host, is_older in zip(asked, verdicts) if is_older]
             yield [host for host, is_older in zip(asked, verdicts) if not is_older], older
             if count >= len(hosts):

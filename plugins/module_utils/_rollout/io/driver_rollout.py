@@ -15,7 +15,7 @@ from ..._vcenter.inventory import Entity, HostRef
 from ..._vcenter.io.host import read_hosts
 from ..._vcenter.io.journal import RENEWALS_IN_A_LEASE, Lease
 from ..._vcenter.io.privileges import missing_privileges
-from ..._vcenter.io.rest_tasks import Patience
+from ..._vcenter.io.rest_tasks import Waiter
 from ..._vcenter.io.sdk import vim
 from ..._vcenter.io.vcenter import VCenter
 from ..._vcenter.journal import LEASE, Reboot, Run
@@ -42,7 +42,7 @@ class Job:
     vcenter: VCenter
     request: Request
     run: Run
-    patience: Patience
+    waiter: Waiter
     max_unavailable: int
     vsan_mode: str | None
     accept_eula: bool
@@ -160,7 +160,7 @@ class Remediation:
         if not host.why_out:
             _require_evacuation(job, [host])
         budget = maintenance.Budget([host], job.max_unavailable)
-        enter_maintenance(job.vcenter, host, run, job.vsan_mode, job.patience.timeout, budget=budget)
+        enter_maintenance(job.vcenter, host, run, job.vsan_mode, job.waiter.timeout, budget=budget)
 
     def _take_over(self) -> None:
         host = self.window.hosts[0].status
@@ -196,8 +196,8 @@ class Remediation:
         for cluster in dict.fromkeys(ref.cluster for ref in lacking if ref.cluster):
             members = [ref for ref in lacking if ref.cluster == cluster]
             # Unless the cluster's policy says otherwise, vLCM takes them in turn.
-            patience = Patience(job.patience.timeout * len(members), job.patience.each_poll)
-            apply_image(job.vcenter.rest, cluster, members, job.accept_eula, patience)
+            waiter = Waiter(job.waiter.timeout * len(members), job.waiter.each_poll)
+            apply_image(job.vcenter.rest, cluster, members, job.accept_eula, waiter)
         for ref in self._refs:
             self._reboot(ref)
 
@@ -206,7 +206,7 @@ class Remediation:
 
     def _finish_install(self, ref: HostRef) -> None:
         job = self.job
-        if finish_install(job.vcenter.soap, ref, self.install_tasks[ref.moid], job.request.vib_urls, job.patience):
+        if finish_install(job.vcenter.soap, ref, self.install_tasks[ref.moid], job.request.vib_urls, job.waiter):
             return
         (item,) = read_installed(job.vcenter, self._held([ref]), job.request)
         if not item.host.reboot_flagged and (problem := driver.not_confirmed(item, job.request)):
@@ -216,16 +216,16 @@ class Remediation:
         """vLCM reboots a host by itself, unless it could install the driver live."""
         (host,), record = self._held([ref]), self.records[ref.moid]
         if not reboot.was_accepted(host, record):
-            begin_reboot(self.job.vcenter, host, record, self.job.patience.timeout).request(self._run)
+            begin_reboot(self.job.vcenter, host, record, self.job.waiter.timeout).request(self._run)
 
     def _confirm(self, rebooted: bool) -> None:
         job = self.job
         self.stopped_daemons.clear()
         if rebooted:
-            job.patience.wait(partial(self._held, self._refs), self._not_back, f"{self._names} to come back")
+            job.waiter.wait(partial(self._held, self._refs), self._not_back, f"{self._names} to come back")
         if not self.window.own:
             self._stay_in_maintenance()
-        briefly = Patience(min(job.patience.timeout, DEVICE_TIMEOUT_SECONDS), job.patience.each_poll)
+        briefly = Waiter(min(job.waiter.timeout, DEVICE_TIMEOUT_SECONDS), job.waiter.each_poll)
         try:
             briefly.wait(
                 lambda: read_installed(job.vcenter, self._held(self._refs), job.request),
@@ -256,12 +256,12 @@ class Remediation:
         for host in self._held(self._refs):
             if host.entry and not host.in_maintenance:
                 run = replace(job.run, purpose=host.entry.purpose)
-                enter_maintenance(job.vcenter, host, run, job.vsan_mode, job.patience.timeout)
+                enter_maintenance(job.vcenter, host, run, job.vsan_mode, job.waiter.timeout)
                 self._store_record(self._held([host.ref])[0])
 
     def _bring_back(self) -> None:
         (host,) = self._held(self._refs)
-        leave_maintenance(self.job.vcenter, host, self._run, self.job.patience.timeout)
+        leave_maintenance(self.job.vcenter, host, self._run, self.job.waiter.timeout)
 
     def _require_vetted_images(self) -> None:
         for cluster, image in self.job.vetted_images.items():

@@ -10,7 +10,7 @@ from ..._core.errors import TaskFailed, Unsupported
 from ..._core.url import shown
 from ..._vcenter.inventory import HostRef
 from ..._vcenter.io.faults import describe
-from ..._vcenter.io.rest_tasks import Patience
+from ..._vcenter.io.rest_tasks import Waiter
 from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.tasks import UNFINISHED, finish_task, start_task
@@ -33,10 +33,10 @@ def start_install(soap: Soap, host: HostRef, urls: Sequence[str]) -> str:
     return start_task(soap, install, doing)
 
 
-def finish_install(soap: Soap, host: HostRef, task: str, urls: Sequence[str], patience: Patience) -> bool:
+def finish_install(soap: Soap, host: HostRef, task: str, urls: Sequence[str], waiter: Waiter) -> bool:
     """False if the host's installer says that it had every VIB already."""
     try:
-        result = finish_task(soap, task, _doing(host), patience.timeout, patience.each_poll)
+        result = finish_task(soap, task, _doing(host), waiter.timeout, waiter.each_poll)
     except TaskFailed:
         fault = soap.properties(vim.Task, [task], ["info"], _doing(host))[task]["info"].error
         if not isinstance(fault, vim.fault.PlatformConfigFault):

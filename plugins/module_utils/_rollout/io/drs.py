@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..._core.errors import GpuopsError
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._vcenter.inventory import Entity
 from ..._vcenter.io.each_host import answer_or_error
 from ..._vcenter.io.faults import describe
@@ -30,7 +30,7 @@ def ask_drs(soap: Soap, evacuations: Sequence[Evacuation], batches: Sequence[Seq
             group = [item for item in members if item.host.ref.cluster == cluster]
             if cluster and any(item.relies_on_drs for item in group):
                 groups.setdefault(cluster, []).append(group)
-    for judged in side_by_side(lambda cluster: list(_judge(soap, cluster, groups[cluster])), groups):
+    for judged in in_parallel(lambda cluster: list(_judge(soap, cluster, groups[cluster])), groups):
         by_moid.update((item.host.moid, item) for item in judged)
     return [by_moid[item.host.moid] for item in evacuations]
 

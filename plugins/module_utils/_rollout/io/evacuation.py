@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..._capacity.fit import FITS, NO_ROOM, UNKNOWN, place_by_figures, place_elsewhere
 from ..._capacity.io.dpp import query_capacity, why_unsupported
 from ..._capacity.rows import Subject, Target
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._hosts.io.vgpu_migration import read_migration
 from ..._hosts.vgpu_migration import Migration
 from ..._vcenter.device import DeviceGroup
@@ -97,7 +97,7 @@ class _Room:
         estimated = place_elsewhere(vms, in_service, self._residents) if vms else {}
         if UNKNOWN not in estimated.values() or why_unsupported(self._soap):
             return estimated
-        return place_by_figures(vms, side_by_side(self._remaining, [host for host in hosts if host.vgpu_profiles]))
+        return place_by_figures(vms, in_parallel(self._remaining, [host for host in hosts if host.vgpu_profiles]))
 
     def _remaining(self, host: Host) -> Mapping[str | DeviceGroup, int | None]:
         if host.in_maintenance:

@@ -145,7 +145,7 @@ def enter_maintenance(
     budget: Budget | None = None,
     nodes: Nodes | None = None,
 ) -> None:
-    """Hosts that go side by side share `entered`, so that the slow ones keep the leases of the quick ones alive."""
+    """Hosts that go in parallel share `entered`, so that the slow ones keep the leases of the quick ones alive."""
     lease = Lease(vcenter.journal, host.ref, host.entry)
     entered = [] if entered is None else entered
     if host.in_maintenance and host.entry:

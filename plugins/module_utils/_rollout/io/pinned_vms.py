@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..._core.errors import ConnectionFailed, GpuopsError, PermissionDenied, TaskFailed, Unsupported
-from ..._core.io.waiting import side_by_side, wait_until
+from ..._core.io.waiting import in_parallel, wait_until
 from ..._core.text import TRUE_WORDS, listing
 from ..._vcenter.host import HostState
 from ..._vcenter.inventory import HostRef
@@ -109,7 +109,7 @@ def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_p
                 lease.clear()
             raise
 
-    side_by_side(stop, vms)
+    in_parallel(stop, vms)
 
 
 def _await_tools(soap: Soap, vms: Sequence[Vm], timeout: int, each_poll: Callable[[], None]) -> None:

@@ -15,12 +15,12 @@ from ..._core.errors import (
     TaskFailed,
     Unsupported,
 )
-from ..._core.io.waiting import Transient, side_by_side
+from ..._core.io.waiting import Transient, in_parallel
 from ..._core.text import listing
 from ..._core.url import shown
 from ..._vcenter.inventory import Entity, HostRef
 from ..._vcenter.io.rest import Rest, error_notes, segment
-from ..._vcenter.io.rest_tasks import Patience, finish_rest_task, when_not_busy
+from ..._vcenter.io.rest_tasks import Waiter, finish_rest_task, when_not_busy
 from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.tasks import UNFINISHED
@@ -54,7 +54,7 @@ def standalone_with_image(rest: Rest, hosts: Iterable[HostRef]) -> set[str]:
             return False
 
     standalone = [host for host in hosts if not host.cluster]
-    return {host.moid for host, managed in zip(standalone, side_by_side(has_image, standalone)) if managed}
+    return {host.moid for host, managed in zip(standalone, in_parallel(has_image, standalone)) if managed}
 
 
 def read_catalog(rest: Rest) -> Catalog:
@@ -67,16 +67,16 @@ def read_depot_locations(rest: Rest) -> list[str]:
     return [depot["location"] for depot in depots.values() if depot.get("location")]
 
 
-def import_depot(rest: Rest, url: str, patience: Patience) -> None:
+def import_depot(rest: Rest, url: str, waiter: Waiter) -> None:
     doing = f"import the depot {shown(url)}"
     spec = {"source_type": "PULL", "location": url, "description": "NVIDIA host driver"}
 
     def attempt() -> None:
         task = rest.write("POST", f"{OFFLINE_DEPOTS}?vmw-task=true", spec, doing, WRITE_DEPOTS)
-        finish_rest_task(rest, task, doing, WRITE_DEPOTS, patience)
+        finish_rest_task(rest, task, doing, WRITE_DEPOTS, waiter)
 
     try:
-        when_not_busy(attempt, doing, patience)
+        when_not_busy(attempt, doing, waiter)
     except GpuopsError as error:
         if error.error_type != "ALREADY_EXISTS":
             error.message = error.message.replace(url, shown(url))
@@ -103,7 +103,7 @@ def find_own_draft(rest: Rest, cluster: Entity, image: Image, request: Request) 
     return draft_to_adopt(cluster, image, drafts, user, request)
 
 
-def commit_components(rest: Rest, cluster: Entity, request: Request, patience: Patience) -> None:
+def commit_components(rest: Rest, cluster: Entity, request: Request, waiter: Waiter) -> None:
     """Each attempt starts from a new read, because the commit of a killed run may land at any moment."""
     doing = f"change the image of cluster '{cluster.name}'"
     drafts = f"{_software(cluster)}/drafts"
@@ -119,7 +119,7 @@ def commit_components(rest: Rest, cluster: Entity, request: Request, patience: P
                 rest.write("PATCH", f"{path}/software/components", {"components_to_set": edit}, doing, WRITE_IMAGE)
             spec = {"message": COMMIT_MESSAGE}
             task = rest.write("POST", f"{path}?action=commit&vmw-task=true", spec, doing, WRITE_IMAGE)
-            finish_rest_task(rest, task, doing, WRITE_IMAGE, patience)
+            finish_rest_task(rest, task, doing, WRITE_IMAGE, waiter)
         except (NotFound, InvalidInput, TaskFailed):
             if read_image(rest, cluster).lacks(request.components):
                 # Left behind, it would block this user in the vSphere Client, and a run with another version.
@@ -127,21 +127,21 @@ def commit_components(rest: Rest, cluster: Entity, request: Request, patience: P
                     rest.write("DELETE", path, None, f"discard our draft in cluster '{cluster.name}'", WRITE_IMAGE)
                 raise
 
-    when_not_busy(attempt, doing, patience)
+    when_not_busy(attempt, doing, waiter)
 
 
-def scan(rest: Rest, cluster: Entity, patience: Patience) -> dict[str, Compliance]:
+def scan(rest: Rest, cluster: Entity, waiter: Waiter) -> dict[str, Compliance]:
     """By host MOID. A stored result may be older than the hosts' software, so this always scans."""
     doing = f"check cluster '{cluster.name}' against its image"
 
     def attempt() -> None:
         task = rest.query(f"{_software(cluster)}?action=scan&vmw-task=true", None, doing, READ_IMAGE)
         try:
-            finish_rest_task(rest, task, doing, READ_IMAGE, patience)
+            finish_rest_task(rest, task, doing, READ_IMAGE, waiter)
         except OutcomeUnknown as error:
             raise ConnectionFailed(error.message) from None
 
-    when_not_busy(attempt, doing, patience)
+    when_not_busy(attempt, doing, waiter)
     hosts = rest.get(f"{_software(cluster)}/compliance", doing, READ_IMAGE).get("hosts") or {}
     return {key: _compliance(result) for key, result in hosts.items()}
 
@@ -169,7 +169,7 @@ def is_applying(soap: Soap, rest: Rest, cluster: Entity) -> bool:
     return result is not None and (result.get("status") or {}).get("status") in (None, "RUNNING", "RETRY_PENDING")
 
 
-def apply_image(rest: Rest, cluster: Entity, hosts: Sequence[HostRef], accept_eula: bool, patience: Patience) -> None:
+def apply_image(rest: Rest, cluster: Entity, hosts: Sequence[HostRef], accept_eula: bool, waiter: Waiter) -> None:
     if not hosts:
         # To vLCM an empty list means every host.
         return
@@ -178,10 +178,10 @@ def apply_image(rest: Rest, cluster: Entity, hosts: Sequence[HostRef], accept_eu
 
     def attempt() -> Any:
         task = rest.write("POST", f"{_software(cluster)}?action=apply&vmw-task=true", spec, doing, APPLY)
-        return finish_rest_task(rest, task, doing, APPLY, patience)
+        return finish_rest_task(rest, task, doing, APPLY, waiter)
 
     try:
-        result = when_not_busy(attempt, doing, patience) or {}
+        result = when_not_busy(attempt, doing, waiter) or {}
     except GpuopsError as error:
         if error.error_type == "ALREADY_IN_DESIRED_STATE":
             return

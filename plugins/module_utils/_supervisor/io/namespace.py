@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..._core.errors import GpuopsError, InvalidInput, Overtaken, PermissionDenied, TaskFailed
 from ..._core.io.runner import Task
-from ..._core.io.waiting import let_rivals_write, side_by_side, wait_until
+from ..._core.io.waiting import in_parallel, wait_for_concurrent_writes, wait_until
 from ..._core.text import free_text, one_name
 from ..._vcenter.io.options import connection_spec
 from ..._vcenter.io.rest import Rest, segment
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 PRIVILEGE = "Namespaces.Configure"
 RACES = ("ALREADY_EXISTS", "CONCURRENT_CHANGE")
-RIVAL_SECONDS = 2
+CONCURRENT_WRITE_SECONDS = 2
 LIMIT_FIELDS = {"cpu_mhz": "cpu_limit", "memory_mb": "memory_limit"}
 
 
@@ -69,7 +69,7 @@ def _read_ahead(task: Task, rest: Rest) -> dict[str, Namespace | None]:
         with suppress(PermissionDenied, TaskFailed, InvalidInput):
             found[name] = read_namespace(rest, name)
 
-    side_by_side(read, names)
+    in_parallel(read, names)
     return found
 
 
@@ -115,7 +115,7 @@ def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | Non
             raise Overtaken(error.message) from None
         raise
     if before and after:
-        let_rivals_write(RIVAL_SECONDS)
+        wait_for_concurrent_writes(CONCURRENT_WRITE_SECONDS)
 
 
 def _bindings(namespace: Namespace | None) -> Namespace | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 
 from ..._core.errors import PermissionDenied, TaskFailed
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._core.text import listing, natural_key, near_names
 from ..._vcenter.inventory import Scope
 from ..._vcenter.io.rest import Rest
@@ -39,7 +39,7 @@ def read_namespaces(vcenter: VCenter, scope: Scope, names: Collection[str] | Non
         except (PermissionDenied, TaskFailed) as error:
             return f"The namespace '{name}' is left out. {error.message}"
 
-    answers = side_by_side(read, [name for name in known if names is None or name in names])
+    answers = in_parallel(read, [name for name in known if names is None or name in names])
     found = [item for item in answers if isinstance(item, Namespace)]
     unread += [item for item in answers if isinstance(item, str)]
     cluster_names = unique_names({item.moid: item.name for item in vcenter.inventory.clusters(Scope())})

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..._core.errors import GpuopsError
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._core.text import folded
 from ..device import DeviceGroup
 from ..host import Host
@@ -37,7 +37,7 @@ def with_device_groups(soap: Soap, hosts: Sequence[Host], until: Collection[str]
     for start in range(0, len(able), HOSTS_AT_A_TIME):
         batch = [host for host in able[start : start + HOSTS_AT_A_TIME] if MANAGER in managers.get(host.moid, {})]
         reads = [partial(_offers, soap, host, moid(managers[host.moid][MANAGER])) for host in batch]
-        answers = side_by_side(answer_or_error, reads)
+        answers = in_parallel(answer_or_error, reads)
         offers.update({host.moid: found for host, found in zip(batch, answers) if isinstance(found, dict)})
         errors += [found for found in answers if isinstance(found, GpuopsError)]
         if until is not None and any(set(map(folded, until)) <= set(found) for found in offers.values()):

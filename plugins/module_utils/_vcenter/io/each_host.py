@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from ..._core.errors import AuthenticationFailed, GpuopsError
-from ..._core.io.waiting import Transient, side_by_side
+from ..._core.io.waiting import Transient, in_parallel
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,7 +25,7 @@ def answer_or_error(read: Callable[[], R]) -> R | GpuopsError:
 
 def ask_each(read: Callable[[T], R], items: Sequence[T]) -> dict[T, R | GpuopsError]:
     """Raises if every one fails, as for a privilege that the user lacks everywhere."""
-    answers = side_by_side(lambda item: answer_or_error(partial(read, item)), items)
+    answers = in_parallel(lambda item: answer_or_error(partial(read, item)), items)
     errors = [answer for answer in answers if isinstance(answer, GpuopsError)]
     if errors and len(errors) == len(answers):
         raise errors[0]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..._core.errors import GpuopsError, OutcomeUnknown, PreconditionFailed, TaskFailed
-from ..._core.io.waiting import Interval, let_rivals_write
+from ..._core.io.waiting import Interval, wait_for_concurrent_writes
 from ..inventory import HostRef
 from ..journal import ATTRIBUTE, LEASE, PROOF, Entry, Event, decode, encode, last_return, weigh
 from ..vm import Vm
@@ -142,7 +142,7 @@ class Lease:
         is_new = self.entry is None or self.entry.run != entry.run
         self.take(entry)
         if is_new:
-            let_rivals_write(CLAIM_SECONDS)
+            wait_for_concurrent_writes(CLAIM_SECONDS)
             self.require_ours(must_exist=True)
 
     def keep(self) -> None:

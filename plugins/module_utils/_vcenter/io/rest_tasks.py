@@ -15,7 +15,7 @@ UNFINISHED = ("PENDING", "RUNNING", "BLOCKED")
 BUSY = ("NOT_ALLOWED_IN_CURRENT_STATE", "RESOURCE_BUSY", "CONCURRENT_CHANGE")
 
 
-class Patience:
+class Waiter:
     """How long one wait may take, and what must go on meanwhile."""
 
     def __init__(self, timeout: int, each_poll: Callable[[], None] = lambda: None) -> None:
@@ -30,7 +30,7 @@ class Patience:
         return wait_until(poll, pending, what, self.timeout)
 
 
-def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience: Patience) -> Any:
+def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, waiter: Waiter) -> Any:
     """The task's result."""
 
     def read() -> Any:
@@ -45,7 +45,7 @@ def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience
         return state if info["status"] in UNFINISHED else None
 
     try:
-        info = patience.wait(read, unfinished, f"vCenter to {doing}")
+        info = waiter.wait(read, unfinished, f"vCenter to {doing}")
     except TimedOut as timeout:
         # The task goes on.
         timeout.result["changed"] = doing in rest.accepted
@@ -59,7 +59,7 @@ def finish_rest_task(rest: Rest, task: str, doing: str, privilege: str, patience
     return info.get("result")
 
 
-def when_not_busy(attempt: Callable[[], Any], doing: str, patience: Patience) -> Any:
+def when_not_busy(attempt: Callable[[], Any], doing: str, waiter: Waiter) -> Any:
     """vLCM does one thing at a time in a cluster, and refuses the next."""
 
     def read() -> Any:
@@ -70,4 +70,4 @@ def when_not_busy(attempt: Callable[[], Any], doing: str, patience: Patience) ->
                 raise Transient(error.message) from None
             raise
 
-    return patience.wait(read, lambda result: None, f"vCenter to be free to {doing}")
+    return waiter.wait(read, lambda result: None, f"vCenter to be free to {doing}")

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..._core.errors import GpuopsError
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._core.text import folded
 from ..device import pci_id
 from ..host import Host, VgpuOffer
@@ -25,7 +25,7 @@ def with_vgpu_offers(soap: Soap, hosts: Sequence[Host]) -> list[Host]:
     for host in hosts:
         if host.vgpu_profiles and "graphicsManager" in host.managers:
             kinds.setdefault(_kind(host), []).append(host)
-    offers = dict(zip(kinds, side_by_side(partial(_offers_of_kind, soap), kinds.values())))
+    offers = dict(zip(kinds, in_parallel(partial(_offers_of_kind, soap), kinds.values())))
     return [replace(host, vgpu_offers=offers[kind]) if (kind := _kind(host)) in offers else host for host in hosts]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..._capacity.io.dpp import query_capacity, why_unsupported
 from ..._capacity.rows import Subject, Target
-from ..._core.io.waiting import side_by_side
+from ..._core.io.waiting import in_parallel
 from ..._vcenter.device import DeviceGroup
 from ..._vcenter.host import Host
 from ..._vcenter.io.soap import Soap
@@ -31,4 +31,4 @@ def read_hosts_without(soap: Soap, vm: Vm, groups: Sequence[DeviceGroup], hosts:
     # The figures of its own host do not show what the VM's devices leave free when it stops.
     releases = vm.host if vm.vgpus or vm.pci_addresses else None
     asked = [host for host in hosts if host.reachable and host.moid not in lacking and host.moid != releases]
-    return lacking | {host.moid for host, full in zip(asked, side_by_side(is_full, asked)) if full}
+    return lacking | {host.moid for host, full in zip(asked, in_parallel(is_full, asked)) if full}

@@ -13,7 +13,7 @@ from ..._capacity.io.dpp import FIRST_VERSION, why_unsupported
 from ..._capacity.load import HostLoad, profile_key
 from ..._capacity.rows import VCENTER, Subject, Target, subject_of
 from ..._core.errors import PreconditionFailed, Unsupported
-from ..._core.io.waiting import side_by_side, wait_until
+from ..._core.io.waiting import in_parallel, wait_until
 from ..._core.plan import Plan, Step, require_nothing_left
 from ..._core.text import version_numbers
 from ..._hosts.io.vgpu_migration import read_migration
@@ -117,7 +117,7 @@ def _answer(soap: Soap, cluster: Cluster, job: Job) -> Answer:
     hosts = {host.moid: host.setting.load.host for host in cluster.hosts}
 
     def versions(moids: Collection[str]) -> dict[str, tuple[int, ...]]:
-        found = side_by_side(lambda moid: drivers.newest([hosts[moid]]), moids)
+        found = in_parallel(lambda moid: drivers.newest([hosts[moid]]), moids)
         return {moid: version_numbers(version or "") for moid, version in zip(moids, found)}
 
     known = versions({ref.moid for move in planned.moves for ref in (move.source, move.destination)})

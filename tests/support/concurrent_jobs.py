@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.io import waiting as _waiting
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 def _child(work, pipe):
@@ -50,7 +50,7 @@ class _Job:
         self.listen()
 
     def listen(self):
-        assert self.pipe.poll(PATIENCE_SECONDS), "a job hangs"
+        assert self.pipe.poll(TIMEOUT_SECONDS), "a job hangs"
         self.state, self.value = self.pipe.recv()
         assert self.state != "crashed", self.value
 
