@@ -15,7 +15,7 @@ from ansible_collections.gpuops.vsphere.tests.lab.estate.document import Snapsho
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
 from ansible_collections.gpuops.vsphere.tests.support.snapshots import VERSION_1, state_from, version_1
 
-MANUAL = Path(__file__).parents[3] / "docs/snapshot.md"
+MANUAL = Path(__file__).parents[3] / "docs/export.md"
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Reads a snapshot and holds it to the format of docs/snapshot.md.
+"""Reads a snapshot and holds it to the format of docs/export.md.
 
 It needs only the standard library, so that `python document.py FILE` can refuse a file before anything is set up.
 """
