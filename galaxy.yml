@@ -5,7 +5,7 @@ version: 0.2.0
 readme: README.md
 authors:
   - The gpuops.vsphere maintainers
-description: NVIDIA GPUs on vSphere, from bare hosts to a validated Tanzu (TKG/VKS) GPU cluster and its capacity
+description: NVIDIA GPUs on vSphere, from bare hosts to a validated VKS GPU cluster and its capacity
 license:
   - GPL-3.0-or-later
 tags:
@@ -15,6 +15,8 @@ tags:
   - nvidia
   - gpu
   - kubernetes
+  - tanzu
+  - vks
 dependencies: {}
 # Galaxy requires an address. This one is reserved for examples: set the real one before publishing.
 repository: https://example.com/gpuops/vsphere

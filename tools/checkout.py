@@ -21,7 +21,7 @@ PACKAGE = ".".join(COLLECTION.parts)
 
 
 class ToolError(Exception):
-    """A problem that the user can mend, shown without a traceback."""
+    """A problem that the user can fix, shown without a traceback."""
 
 
 def alias_folder() -> Path:
@@ -54,7 +54,7 @@ def link(path: Path, target: Path) -> None:
 
 
 def git(folder: Path, *args: str) -> str:
-    # A git hook exports GIT_DIR and its kin, which would turn these commands on the wrong repository.
+    # A git hook exports variables such as GIT_DIR, which would point these commands at the wrong repository.
     located = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     env = {name: value for name, value in os.environ.items() if name not in located}
     try:

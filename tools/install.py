@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import importlib.util
 import os
@@ -49,7 +50,13 @@ def _holds(prefix: Path, stamp: str, content: str) -> bool:
     return finished and (prefix / stamp).exists() and (prefix / stamp).read_text() == content
 
 
+@functools.cache
+def _announce() -> None:
+    print("Installing the tools under .build/. This takes a few minutes, and happens once.")
+
+
 def _run(what: str, command: Sequence[str], allowed: Sequence[int] = (0,)) -> int:
+    """Run one step of the set-up. Its output is shown only if it fails."""
     # The user's own home stays in force here, for their index, proxy, certificate and netrc settings.
     env = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")} | {
         "PIP_CACHE_DIR": str(build_dir() / "cache/pip"),
@@ -62,7 +69,12 @@ def _run(what: str, command: Sequence[str], allowed: Sequence[int] = (0,)) -> in
     if not (Path.home() / ".rustup").exists():
         # pip asks any rustc for its version, which makes rustup create that folder.
         env.setdefault("RUSTUP_HOME", str(build_dir() / "cache/rustup"))
-    status = process.run(command, ROOT, env)
+    _announce()
+    log = build_dir() / "setup.log"
+    log.write_text("")
+    status = process.run(command, ROOT, env, log, echo=False)
+    if status:
+        print(log.read_text(errors="replace"), end="", file=sys.stderr)
     if status not in allowed:
         raise ToolError(f"Could not {what}; the cause is above. Run the same command again to resume.")
     return status
@@ -76,7 +88,10 @@ def _digest(*groups: str) -> str:
 def _pip_install(prefix: Path, group: str, *args: str) -> None:
     # Relative paths, because pip reads these options as URLs.
     pip = [str(prefix / "bin/python"), "-m", "pip", "install", "--quiet"]
-    _run("install the Python libraries", [*pip, "-r", f"tools/requirements/{group}.txt", *args])
+    _run(
+        f"install the Python libraries of tools/requirements/{group}.txt",
+        [*pip, "-r", f"tools/requirements/{group}.txt", *args],
+    )
 
 
 def _pins_for_any_core() -> str:
@@ -98,7 +113,6 @@ def _install_libraries(name: str, group: str, constraints: str) -> None:
         return
     if not importlib.util.find_spec("ensurepip"):
         raise ToolError(f"{sys.executable} cannot make a venv. On Debian and Ubuntu, install python3-venv.")
-    print(f"Setting up: Python libraries ({group})")
     with _changing(venv):
         if not venv.exists():
             _run("create a venv", [sys.executable, "-m", "venv", str(venv)])
@@ -111,11 +125,10 @@ def _install_programs(prefix: Path, specs: Sequence[str]) -> None:
     wanted = ", ".join(specs)
     if _holds(prefix, ".specs", wanted):
         return
-    print(f"Setting up: {wanted}")
     with _changing(prefix):
         command = [environment.python(), "-m", "tools.conda_install", str(prefix), str(build_dir() / "cache/rattler")]
-        if _run("install programs from conda-forge", [*command, *specs], allowed=(0, NO_BUILD)) == NO_BUILD:
-            print("conda-forge has no build of these for this platform. Going on without them.")
+        if _run(f"install {wanted} from conda-forge", [*command, *specs], allowed=(0, NO_BUILD)) == NO_BUILD:
+            print(f"conda-forge has no build of {wanted} for this platform. The set-up continues without them.")
         else:
             (prefix / ".specs").write_text(wanted)
 
@@ -126,7 +139,6 @@ def oldest_sdk() -> None:
     wanted = _digest("oldest-sdk")
     if _holds(folder, ".libraries", wanted):
         return
-    print("Setting up: the oldest pyvmomi")
     with _changing(folder):
         _pip_install(build_dir() / "venv", "oldest-sdk", "--upgrade", "--target", str(folder))
         (folder / ".libraries").write_text(wanted)
@@ -139,7 +151,6 @@ def rest_contracts() -> None:
     wanted = f"{VCENTER_API_RELEASES}\n{reader}\n{_digest('vapi-runtime')}"
     if _holds(folder, ".sources", wanted):
         return
-    print("Setting up: the routes and types of vmware-vcenter")
     with _changing(folder):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -164,7 +175,6 @@ def other_python(prefix: Path, python: str, core: str) -> None:
         raise ToolError(f"conda-forge has no Python {python} for this platform.")
     if _holds(prefix, ".libraries", wanted):
         return
-    print(f"Setting up: ansible-core {core} on Python {python}")
     with _changing(prefix):
         _pip_install(prefix, "matrix", f"ansible-core=={core}.*", "-c", _pins_for_any_core())
         (prefix / ".libraries").write_text(wanted)

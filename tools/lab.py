@@ -93,7 +93,9 @@ def demo(args: Sequence[str]) -> int:
 
 def serve(args: Sequence[str]) -> int:
     env = environment.isolated()
-    print("# Paste these lines and the lab's into another shell. Ctrl-C here stops the lab.")
+    print("# When the lab is running, paste all the export lines below into another shell.")
     print(f'export PATH={shlex.quote(environment.program_path())}:"$PATH"')
     print(f"export ANSIBLE_COLLECTIONS_PATH={shlex.quote(env['ANSIBLE_COLLECTIONS_PATH'])}")
+    for name, value in READABLE_OUTPUT.items():
+        print(f"export {name}={value}")
     return process.run(lab_command("serve", *_platform_flags(), *_snapshot_flags(()), *args), ROOT, env)

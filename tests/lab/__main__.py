@@ -26,8 +26,8 @@ from .vcenter.state import RELEASES
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 COMMAND_GRACE_SECONDS = 10
 SHARED_NETWORK = (
-    "This system gives the simulation no network of its own. Python, Helm and whatever heeds proxy variables stay in "
-    "the lab, but another program that a task of yours runs does not."
+    "This system cannot give the simulation a separate network. Python, Helm and other programs that use the proxy "
+    "variables reach only the lab. If one of your tasks runs any other program, that program can reach your network."
 )
 
 
@@ -88,7 +88,7 @@ def serve(lab: Lab | Simulation) -> int:
     for name, value in lab.env.items():
         print(f"export {name}={shlex.quote(value)}", flush=True)
     try:
-        say("The lab is running. Paste the lines above into another shell; Ctrl-C stops it.")
+        say("The lab is running. Paste the lines above into another shell. Press Ctrl-C here to stop the lab.")
         while True:
             time.sleep(1)
     except Stopped:

@@ -11,7 +11,8 @@ import zipfile
 
 import pytest
 
-from ansible_collections.gpuops.vsphere.tools import environment, matrix, pip_settings, runner, suites
+from ansible_collections.gpuops.vsphere.tools import environment, install, matrix, pip_settings, runner, suites
+from ansible_collections.gpuops.vsphere.tools.checkout import ToolError
 from ansible_collections.gpuops.vsphere.tools.results import Result, judged, junit_counts
 
 
@@ -45,6 +46,16 @@ def test_later_suites_run_after_a_failure_and_the_totals_come_last(tmp_path, mon
     }
     assert runner.run_suites(chosen, [], workers=1) == 1
     assert capsys.readouterr().out.splitlines()[-1] == "5 passed, 3 failed"
+
+
+def test_the_set_up_shows_a_steps_output_only_if_it_fails(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(install, "build_dir", lambda: tmp_path)
+    install._run("succeed", ["sh", "-c", "echo notice; echo warning >&2"])
+    with pytest.raises(ToolError, match="Could not download"):
+        install._run("download", ["sh", "-c", "echo no index >&2; exit 1"])
+    printed = capfd.readouterr()
+    assert printed.err == "no index\n"
+    assert "notice" not in printed.out
 
 
 def test_a_role_without_a_scenario_fails(tmp_path, monkeypatch):
@@ -101,7 +112,7 @@ def test_a_program_that_leaves_the_lab_is_refused_and_named(refusing_proxy, url,
     assert refusing_proxy.take_complaint() == f"tried to leave the lab: {request_line}"
 
 
-def test_so_is_a_client_in_this_process_that_heeds_no_proxy(refusing_proxy):
+def test_so_is_a_client_in_this_process_that_ignores_the_proxy(refusing_proxy):
     with pytest.raises(socket.gaierror):
         socket.create_connection((ELSEWHERE, 1))
     assert refusing_proxy.take_complaint() == f"tried to leave the lab: {ELSEWHERE}:1"
