@@ -1,6 +1,6 @@
 ---
 # ansible-playbook gpuops.vsphere.audit [-e @site.yml] [-e gpu_audit_fail_on=error]
-- name: Check the limit
+- name: Check that --limit includes localhost
   ansible.builtin.import_playbook: plays/limit.yml
 
 - name: Audit the GPU stack
@@ -26,15 +26,15 @@
         },
       } if __gpuops_audit else {'lines': ['The audit did not run.'], 'changed': false, 'changes': [], 'audit': none} }}
   tasks:
-    - name: Audit
+    - name: Run the audit
       ansible.builtin.import_role:
         name: gpuops.vsphere.gpu_audit
 
-    - name: Sum up
+    - name: Show and publish the summary
       ansible.builtin.import_tasks: tasks/summary.yml
       tags: [always]
 
-    - name: Fail on what was found
+    - name: Fail if the audit did not pass
       ansible.builtin.fail:
         msg: "{{ gpu_audit_result.failure }}"
       when: gpu_audit_result.failure | default(none) is truthy

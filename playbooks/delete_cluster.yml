@@ -1,6 +1,6 @@
 ---
 # ansible-playbook gpuops.vsphere.delete_cluster -e @site.yml -e tkg_gpu_cluster_confirm_delete=NAME
-- name: Check the limit
+- name: Check that --limit includes localhost
   ansible.builtin.import_playbook: plays/limit.yml
 
 - name: Delete one Kubernetes cluster
@@ -12,21 +12,21 @@
   vars:
     __gpuops_playbook: delete_cluster
   tasks:
-    - name: Start
+    - name: Start the plan file
       ansible.builtin.import_tasks: tasks/started.yml
 
-    - name: Do the work, and sum it up
+    - name: Do the work, and record any failure
       block:
         - name: Delete the cluster
           ansible.builtin.import_role:
             name: gpuops.vsphere.tkg_gpu_cluster
             tasks_from: delete
 
-        - name: Sum up
+        - name: Show and publish the summary
           ansible.builtin.import_tasks: tasks/summary.yml
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/failed.yml
 
-    - name: Finish
+    - name: Finish the plan file
       ansible.builtin.import_tasks: tasks/finished.yml

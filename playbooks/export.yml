@@ -1,9 +1,9 @@
 ---
 # ansible-playbook gpuops.vsphere.export [-e gpuops_export_dest=estate] [-e gpuops_export_anonymize=true]
-- name: Check the limit
+- name: Check that --limit includes localhost
   ansible.builtin.import_playbook: plays/limit.yml
 
-- name: Export the GPU side of the vCenter
+- name: Export the GPU configuration of the vCenter
   hosts: localhost
   connection: local
   gather_facts: false
@@ -11,10 +11,10 @@
     __gpuops_summary:
       lines: >-
         {{ ['Site file: ' ~ __gpuops_exported.site_file, 'Snapshot: ' ~ __gpuops_exported.snapshot]
-        + (['Check mode wrote neither.'] if ansible_check_mode else [])
+        + (['Neither file was written, because this is check mode.'] if ansible_check_mode else [])
         + ['Not seen: '] | product(__gpuops_exported.not_seen) | map('join') | list
         + __gpuops_exported.left_out[:20]
-        + (['The site file has a comment on all else that is left out.'] if __gpuops_exported.left_out[20:] else []) }}
+        + (['Comments in the site file list the other objects left out.'] if __gpuops_exported.left_out[20:] else []) }}
       changed: "{{ __gpuops_exported.changed }}"
       changes: "{{ __gpuops_exported.changes }}"
       # A workflow passes the summary on as variables, so it takes at most 100 rows of each list.
@@ -29,7 +29,7 @@
         roles: []
       tags: [always]
 
-    - name: Read the estate, and write the site file and the snapshot
+    - name: Read vCenter, and write the site file and the snapshot
       gpuops.vsphere.gpu_export:
         dest: "{{ gpuops_export_dest | default('.') }}"
       vars:
@@ -40,5 +40,5 @@
       register: __gpuops_exported
       tags: [always]
 
-    - name: Sum up
+    - name: Show and publish the summary
       ansible.builtin.import_tasks: tasks/summary.yml

@@ -1,9 +1,9 @@
 ---
 # ansible-playbook gpuops.vsphere.kubeflow -e @site.yml
-- name: Check the limit
+- name: Check that --limit includes localhost
   ansible.builtin.import_playbook: plays/limit.yml
 
-- name: Declare the storage and Kubeflow
+- name: Configure vSAN storage and Kubeflow
   hosts: localhost
   connection: local
   gather_facts: false
@@ -18,10 +18,10 @@
       {{ __gpuops_checked.variables | dict2items | selectattr('value')
       | selectattr('key', 'match', 'vsan_storage_(policies|services|validation)$') is any }}
   tasks:
-    - name: Start
+    - name: Start the plan file
       ansible.builtin.import_tasks: tasks/started.yml
 
-    - name: Do the work, and sum it up
+    - name: Do the work, and record any failure
       block:
         - name: Check the variables
           gpuops.vsphere.site_check:
@@ -29,9 +29,11 @@
           register: __gpuops_checked
           tags: [always]
 
-        - name: Refuse a run with nothing to do, which most likely lacks its site file
+        - name: Stop if neither Kubeflow nor storage is declared
           ansible.builtin.fail:
-            msg: Nothing is declared. Give a site file with kubeflow_clusters, as -e @kubeflow.yml.
+            msg: >-
+              Nothing is declared for this playbook. Pass a site file that sets kubeflow_clusters, for example with
+              -e @kubeflow.yml.
           when: not (__gpuops_has_storage or __gpuops_checked.variables.kubeflow_clusters | default(false))
           tags: [always]
 
@@ -53,15 +55,15 @@
           tags: [storage]
 
         # Ansible validates an imported role's variables whatever the tags, and would ask for Kubeflow's password.
-        - name: Declare Kubeflow
+        - name: Install, update or remove Kubeflow
           ansible.builtin.include_role:
             name: gpuops.vsphere.kubeflow
           tags: [kubeflow]
 
-        - name: Sum up
+        - name: Show and publish the summary
           ansible.builtin.import_tasks: tasks/summary.yml
 
-        - name: Fail, as a real run would
+        - name: Fail if the real run would fail
           ansible.builtin.fail:
             msg: "{{ __gpuops_summary.obstacles | join(' ') }}"
           when: __gpuops_summary.obstacles | length > 0
@@ -70,5 +72,5 @@
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/failed.yml
 
-    - name: Finish
+    - name: Finish the plan file
       ansible.builtin.import_tasks: tasks/finished.yml

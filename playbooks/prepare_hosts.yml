@@ -1,6 +1,6 @@
 ---
 # ansible-playbook gpuops.vsphere.prepare_hosts -e @site.yml
-- name: Check the limit
+- name: Check that --limit includes localhost
   ansible.builtin.import_playbook: plays/limit.yml
 
 - name: Prepare the ESXi hosts for vGPU and passthrough
@@ -12,20 +12,20 @@
   vars:
     __gpuops_playbook: prepare_hosts
   tasks:
-    - name: Start
+    - name: Start the plan file
       ansible.builtin.import_tasks: tasks/started.yml
 
-    - name: Do the work, and sum it up
+    - name: Do the work, and record any failure
       block:
         - name: Prepare the hosts
           ansible.builtin.import_role:
             name: gpuops.vsphere.esxi_gpu
 
-        - name: Sum up
+        - name: Show and publish the summary
           ansible.builtin.import_tasks: tasks/summary.yml
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/failed.yml
 
-    - name: Finish
+    - name: Finish the plan file
       ansible.builtin.import_tasks: tasks/finished.yml

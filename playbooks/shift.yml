@@ -1,9 +1,9 @@
 ---
 # ansible-playbook gpuops.vsphere.shift -e @shifts.yml -e gpu_shift_name=night
-- name: Check the limit
+- name: Check that --limit includes localhost
   ansible.builtin.import_playbook: plays/limit.yml
 
-- name: Begin a shift
+- name: Switch to a shift
   hosts: localhost
   connection: local
   gather_facts: false
@@ -12,20 +12,20 @@
     __gpuops_summary: >-
       {{ gpu_shift_result | default({}) | gpuops.vsphere.role_logic('shifts.summary', ansible_check_mode) }}
   tasks:
-    - name: Start
+    - name: Start the plan file
       ansible.builtin.import_tasks: tasks/started.yml
 
-    - name: Do the work, and sum it up
+    - name: Do the work, and record any failure
       block:
-        - name: Hand the GPUs over
+        - name: Stop, start and scale the pools of the shift
           ansible.builtin.import_role:
             name: gpuops.vsphere.gpu_shift
 
-        - name: Sum up
+        - name: Show and publish the summary
           ansible.builtin.import_tasks: tasks/summary.yml
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/failed.yml
 
-    - name: Finish
+    - name: Finish the plan file
       ansible.builtin.import_tasks: tasks/finished.yml

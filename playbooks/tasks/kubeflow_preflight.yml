@@ -7,17 +7,17 @@
       tags: [storage]
   tags: [storage]
 
-# Rendering takes a while, and where vSAN has no work the module's own checks come before the first write.
+# Rendering the manifests is slow. If vSAN needs no change, the module's own checks already precede the first write.
 - name: Check Kubeflow
   when: __gpuops_results.storage.changes | default([]) | length > 0
   tags: [kubeflow]
   block:
-    - name: Go through the clusters
+    - name: Check Kubeflow on each cluster
       ansible.builtin.include_role:
         name: gpuops.vsphere.kubeflow
         tasks_from: apply
 
-    - name: Stop if something is missing that vSAN would not bring
+    - name: Stop if a prerequisite is missing that the vSAN stage does not create
       ansible.builtin.fail:
         msg: "Nothing was changed. {{ kubeflow_result.obstacles | join(' ') }}"
       when: kubeflow_result.obstacles | length > 0

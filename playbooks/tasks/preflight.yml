@@ -41,7 +41,7 @@
   when: __gpuops_has_clusters
   tags: [clusters]
 
-- name: Check what is to be deleted
+- name: Check the items that are marked as absent
   ansible.builtin.include_tasks: removals.yml
   when: __gpuops_checked.with_absent_items | length > 0
   tags: [clusters, namespaces, classes]
@@ -55,7 +55,7 @@
   when: __gpuops_has_report
   tags: [report]
 
-- name: Stop if something is missing that no earlier stage would create
+- name: Stop if a prerequisite is missing that no earlier stage creates
   ansible.builtin.fail:
     msg: "{{ __gpuops_unexplained | join(' ') }}"
   vars:

@@ -1,7 +1,7 @@
 ---
-# What is marked state: absent goes in reverse order of the stages. Each role adds to __gpuops_removal, from which
-# the next one learns in check mode what would be gone by then.
-- name: Start with nothing removed
+# Items with state: absent are deleted in reverse order of the stages. Each role adds to __gpuops_removal, so that in
+# check mode the next role knows what would already be gone.
+- name: Start the list of deleted objects
   ansible.builtin.set_fact:
     __gpuops_removal: {changes: [], missing: [], vms: {}, namespaces: []}
   tags: [clusters, namespaces, classes]

@@ -1,5 +1,5 @@
 ---
-# apply.yml is a role's whole work. verify.yml is what is left of it where the preflight found nothing to change.
+# A role's apply.yml does all of its work. If the preflight found nothing to change, only its verify.yml runs.
 - name: Prepare the ESXi hosts
   ansible.builtin.include_role:
     name: gpuops.vsphere.esxi_gpu
@@ -9,7 +9,7 @@
   when: __gpuops_has_hosts and __gpuops_apply_hosts
   tags: [hosts]
 
-- name: Declare the VM classes
+- name: Create or update the VM classes
   ansible.builtin.include_role:
     name: gpuops.vsphere.gpu_vm_class
     tasks_from: apply
@@ -18,7 +18,7 @@
   when: __gpuops_has_classes and __gpuops_apply_classes
   tags: [classes]
 
-- name: Declare the vSphere Namespaces, and prove access
+- name: Create or update the vSphere Namespaces, and test the login
   ansible.builtin.include_role:
     name: gpuops.vsphere.gpu_namespace
     tasks_from: "{{ 'apply' if __gpuops_apply_namespaces else 'verify' }}"
@@ -27,7 +27,7 @@
   when: __gpuops_has_namespaces
   tags: [namespaces]
 
-- name: Declare the Kubernetes clusters, and validate their GPUs
+- name: Create or update the Kubernetes clusters, and validate their GPUs
   ansible.builtin.include_role:
     name: gpuops.vsphere.tkg_gpu_cluster
     tasks_from: "{{ 'apply' if __gpuops_apply_clusters else 'verify' }}"
@@ -36,7 +36,7 @@
   when: __gpuops_has_clusters
   tags: [clusters]
 
-- name: Delete what is marked as absent, in reverse order
+- name: Delete the clusters, namespaces and VM classes that are marked as absent
   ansible.builtin.include_tasks: removals.yml
   when: __gpuops_removal.changes | default([]) | length > 0
   tags: [clusters, namespaces, classes]

@@ -4,14 +4,14 @@ __gpuops_playbook: "{{ 'create_cluster' if __gpuops_only_roles is defined else '
 __gpuops_roles: >-
   {{ __gpuops_only_roles | default(['esxi_gpu', 'gpu_vm_class', 'gpu_namespace', 'tkg_gpu_cluster', 'gpu_report']) }}
 
-# Which stages the site file declares. site_check tells which variables of these roles are set and not empty.
+# Which stages the site file declares. site_check reports which variables of these roles are set and not empty.
 __gpuops_given: "{{ __gpuops_checked.variables | dict2items | selectattr('value') | map(attribute='key') | list }}"
 __gpuops_has_hosts: >-
   {{ __gpuops_given | select('match', 'esxi_gpu_(graphics|passthrough|driver|vgpu_migration|overrides|clusters)$') is any }}
 __gpuops_has_classes: "{{ 'gpu_vm_class_classes' in __gpuops_given }}"
 __gpuops_has_namespaces: "{{ 'gpu_namespace_namespaces' in __gpuops_given or 'gpu_namespace_library' in __gpuops_given }}"
 __gpuops_has_clusters: "{{ 'tkg_gpu_cluster_clusters' in __gpuops_given }}"
-# A site gets its report without asking, unless it is only standalone clusters, which need no vCenter.
+# The report runs by default, unless the site has only standalone clusters, which need no vCenter.
 __gpuops_has_report: >-
   {{ 'gpu_report' in __gpuops_roles
   and (__gpuops_has_hosts or __gpuops_has_classes or __gpuops_has_namespaces
@@ -22,7 +22,7 @@ __gpuops_platforms: >-
   | map('default', 'supervisor', true) | map('trim') | map('lower') | list }}
 
 # The first stage with work may change what the later ones find, so all of them are applied from there on.
-# A role's preflight.yml sets __gpuops_<stage>_converged, unless the tags leave the stage out.
+# A role's preflight.yml sets __gpuops_<stage>_converged, unless the tags skip the stage.
 __gpuops_apply_hosts: "{{ __gpuops_has_hosts and not __gpuops_hosts_converged | default(true) }}"
 __gpuops_apply_classes: >-
   {{ __gpuops_apply_hosts or (__gpuops_has_classes and not __gpuops_classes_converged | default(true)) }}

@@ -41,10 +41,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             log = RunLog.start(args["playbook"], bool(variables.get("ansible_check_mode")), _destination(args["dest"]))
             return {"changed": False, "dest": log.dest}
         if (current := RunLog.current()) is None:
-            raise PreconditionFailed("No plan file was started. The playbook has to run from its first task.")
+            raise PreconditionFailed("No plan file was started. Run the playbook from its first task.")
         for item in args["missing"]:
             current.note_missing(item["task"], item["options"], item["reason"])
-        # Read as they are: results are no templates, and a failed task's may hold what an option cannot.
+        # Not passed as options: results must not be templated, and a failed task's may hold values that no option can.
         failed = variables["ansible_failed_result"] if args["state"] == "failed" else None
         allows_reboot = str(args["allow_reboot"]).strip().lower() in TRUE_WORDS
         return _finish(current, variables.get("esxi_gpu_result") or {}, allows_reboot, failed)
@@ -58,7 +58,7 @@ def _destination(value: object) -> str | None:
     if path.endswith(os.sep) or os.path.isdir(path):
         raise InvalidInput(f"gpuops_plan_dest is the folder '{path}'. Name a file, such as plan.md.")
     if os.path.exists(path) and not os.path.isfile(path):
-        raise InvalidInput(f"gpuops_plan_dest: '{path}' is not a regular file.")
+        raise InvalidInput(f"gpuops_plan_dest: '{path}' is not a regular file. Name a file, such as plan.md.")
     return os.path.abspath(path)
 
 
@@ -71,7 +71,7 @@ def _finish(
         hosts = {key: value for key, value in hosts.items() if key not in ROLLOUT_KEYS}
     missing = [*([] if allows_reboot else missing_reboots(hosts)), *noted.missing]
     run = replace(noted, hosts=hosts, missing=missing, has_ended=True, failure=cause_of(failed) if failed else "")
-    # Pending reboots alone are no failure: prepare_hosts may be meant to leave them for a later window.
+    # Pending reboots alone are not a failure: the user may run prepare_hosts now and reboot in a later window.
     is_refused = bool(noted.missing) or (not allows_reboot and bool(hosts.get("batches") or hosts.get("rebooted")))
     problems = [run.failure, refusal(missing) if is_refused else ""]
     try:

@@ -24,7 +24,7 @@ from ..plugin_utils._site_file.removals import REMOVABLE, absent_items
 from ..plugin_utils._site_file.spelling import blank_targets, judged_near_misses, misspelt_keys
 
 ADDRESS = {"hostname": "VMWARE_HOST", "port": "VMWARE_PORT"}
-# With the vCenter and a role's own variables, these tell whether two hosts of a play declare the same.
+# With the vCenter and a role's own variables, these determine whether two hosts of a play declare the same.
 PLACE_DEFAULTS = {
     "vcenter": ("datacenter", "datacenter_name", "cluster", "cluster_name"),
     "kubernetes": ("kubeconfig", "context", "host", "supervisor"),
@@ -32,7 +32,7 @@ PLACE_DEFAULTS = {
 PLACE_ENVIRONMENT = ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "K8S_AUTH_CONTEXT", "K8S_AUTH_HOST")
 
 # Ansible imports this file once, and then forks a worker for each host and task. The workers inherit what is loaded
-# here, where each of a large inventory's would load it again.
+# here. Otherwise, every worker of a large inventory would load it again.
 shapes.role_variables("esxi_gpu")
 importlib.import_module("..filter.role_logic", __package__)
 
@@ -66,8 +66,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                     with_absent_items += [name] if absent else []
             declaration.update(values)
             in_effect += shapes.argument_spec(role)
-        slips, warnings = judged_near_misses(variables, shapes.variable_names(), in_effect)
-        errors += slips + blank_targets(variables, in_effect)
+        typos, warnings = judged_near_misses(variables, shapes.variable_names(), in_effect)
+        errors += typos + blank_targets(variables, in_effect)
         result = {"changed": False, "warnings": warnings}
         if errors:
             return {**result, "failed": True, "msg": " ".join(errors), "error_code": InvalidInput.code}
@@ -100,7 +100,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return {}
 
     def _rendered(self, variables: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-        """A template that fails, such as a secret that was not given, is for the stage that needs it to report."""
+        """Skips a template that fails, such as a secret that was not given. The stage that needs it reports that."""
         values = {}
         for name in (name for name in names if name in variables):
             try:

@@ -114,7 +114,7 @@ class ActionModule(RunModule):  # type: ignore[misc]
             ]
 
     def _clusters_of_site(self, variables: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """A mistake in them is for their own stage to report, unless this task may have to drain their nodes."""
+        """The clusters stage reports mistakes in the list, unless this task may have to drain the clusters' nodes."""
         try:
             return clusters_on_vsphere(variables, self._templar.template)
         except (AnsibleUndefinedVariable, InvalidInput) as error:
@@ -122,7 +122,8 @@ class ActionModule(RunModule):  # type: ignore[misc]
         args = self._task.args
         if boolean(args.get("drain_nodes", False), strict=False) and args.get("pinned_vms") == "shutdown":
             raise AnsibleActionFail(
-                f"The site's clusters are needed to drain their nodes. {cause or 'They refer to something undefined.'}"
+                "Cannot drain Kubernetes nodes, because the list of clusters in the site file cannot be read. "
+                + (cause or "It refers to an undefined variable.")
             )
         return []
 
@@ -161,7 +162,7 @@ class ActionModule(RunModule):  # type: ignore[misc]
             log.note_missing(task.name, missing, result["msg"])
             task.args.update(dict.fromkeys(missing, True))
             result = dict(super().run(None, variables))
-        # A role may look ahead in check mode, and keeps its helpers' files out of the changes with changed_when.
+        # Not recorded: a check-mode task in a real run, and a temporary file that a role hides with changed_when.
         if bool(task.check_mode) == log.is_plan and as_list(task.changed_when) != [False]:
             log.note_result(task.name, result)
         return result
@@ -176,7 +177,7 @@ class ActionModule(RunModule):  # type: ignore[misc]
         try:
             return self._templar.template(variables[name]) if name in variables else None
         except AnsibleUndefinedVariable as error:
-            message = undefined_variable(str(error)) or f"{name} refers to something undefined."
+            message = undefined_variable(str(error)) or f"{name} refers to an undefined variable."
         # Raised out here, so that Ansible does not print the first error as its context.
         raise AnsibleActionFail(message)
 
@@ -185,7 +186,7 @@ class ActionModule(RunModule):  # type: ignore[misc]
         if strategy in UNORDERED_STRATEGIES and len(variables.get("ansible_play_batch", ())) > 1:
             raise AnsibleActionFail(
                 f"With the strategy {strategy}, the play's hosts do not wait for each other, so a rollout could not "
-                "keep to its limit of unavailable hosts. Use the linear strategy for this play."
+                "stay within its limit of unavailable hosts. Use the linear strategy for this play."
             )
 
     def _prefer_own_python(self, variables: dict[str, Any]) -> None:

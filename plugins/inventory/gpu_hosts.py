@@ -190,7 +190,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
                 identifier = facts["name" if namesakes[folded(facts["name"])] == 1 else "moid"]
                 self._add({**facts, "vcenter": str(connection.address)}, identifier, word, variables)
         if away := listing(plain_name(facts["name"]) for facts in hosts if facts["gpu_count"] is None):
-            self.display.warning(f"vCenter cannot reach {away}: see the group gpu_unreachable, not gpu_hosts.")
+            self.display.warning(
+                f"vCenter cannot reach {away}. Such hosts are in the group gpu_unreachable, and not in gpu_hosts."
+            )
 
     def _settings(self, source: Mapping[str, Any], path: Path) -> dict[str, Any]:
         """From the file itself: Ansible's own conversions would strip quotes from a password."""

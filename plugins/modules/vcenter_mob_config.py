@@ -140,7 +140,7 @@ def make_plan(task: Task) -> Plan:
         steps=steps,
         before={SETTING: read_setting(old, str(path)), "restart_required": unread is not None},
         after={SETTING: wanted, "restart_required": result["restart_required"]},
-        warnings=[f"vpxd reads {SETTING} only when it restarts. Allow that, or restart it yourself."]
+        warnings=[f"vpxd reads {SETTING} only when it restarts. Set allow_restart, or restart vpxd yourself."]
         if result["restart_required"]
         else [],
         confirm=lambda: written,

@@ -12,7 +12,7 @@ from jinja2 import TemplateError
 
 from ..module_utils._core.io.unexpected import failure_of
 
-# Ansible explains these itself, and steers by some of them.
+# Ansible explains these itself, and uses some of them for control flow.
 ANSIBLES_OWN = (AnsibleError, TemplateError)
 
 

@@ -1,4 +1,4 @@
-"""What templating does otherwise before ansible-core 2.19."""
+"""Works around differences in templating before ansible-core 2.19."""
 
 from __future__ import annotations
 

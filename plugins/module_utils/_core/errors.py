@@ -10,7 +10,7 @@ class GpuopsError(Exception):
     """A foreseeable fault. `result` holds keys that the failed task should still return."""
 
     code = "task_failed"
-    # What vCenter's REST API called the fault, for callers that tell more cases apart than `code` does.
+    # What vCenter's REST API called the fault, for callers that distinguish more cases than `code` does.
     error_type: str | None = None
 
     def __init__(self, message: str, result: Mapping[str, Any] | None = None) -> None:

@@ -24,7 +24,7 @@ class Unmet:
 
 @dataclass(frozen=True)
 class Step:
-    """One write and the lines that describe it. A step without lines waits or keeps the books.
+    """One write and the lines that describe it. A step without lines only waits or updates the journal.
 
     With `done`, `changes` is only a forecast: `apply` appends to `done` what really happens, even if it then fails.
     `disruptions` are those of `changes` that stop nodes or pods.

@@ -27,7 +27,7 @@ def quoted_text(value: object, option: str) -> str:
     if not value.strip():
         raise InvalidInput(f"{option} is empty. Give a value or leave the option out.")
     if ENDLESS_NUMBER.search(value):
-        raise InvalidInput(f"{option} holds a number that is too long to be meant.")
+        raise InvalidInput(f"{option} contains a number that is too long. Check the value.")
     return value.strip()
 
 

@@ -17,9 +17,11 @@ def download_url(value: object, option: str, local_paths: bool = False) -> str:
     try:
         parts = urlsplit(url)
     except ValueError:
-        raise InvalidInput(f"{option} holds something that is not a URL.") from None
+        raise InvalidInput(f"{option} is not a URL.") from None
     if "@" in parts.netloc:
-        raise InvalidInput(f"{option}: a URL must not hold a user name or password, because vCenter shows and logs it.")
+        raise InvalidInput(
+            f"{option}: a URL must not contain a user name or password, because vCenter shows and logs it."
+        )
     is_local = local_paths and parts.scheme in ("", "file") and parts.path.startswith("/")
     if not is_local and (parts.scheme not in ("http", "https") or not parts.hostname):
         kinds = "an http or https URL" + (", or an absolute path on the host" if local_paths else "")

@@ -43,7 +43,7 @@ def with_setting(data: bytes, value: str, path: str) -> bytes:
         if item.text.strip().lower() != value:
             edited = _with_content(edited, item, _replace_text(edited[item.content : item.close], value.encode()))
     if read_setting(edited, f"The edited {path}") != value:
-        raise PreconditionFailed(f"{path} holds <{SETTING}> in a form that cannot be edited safely. Set it by hand.")
+        raise PreconditionFailed(f"{path} contains <{SETTING}> in a form that cannot be edited safely. Set it by hand.")
     return edited
 
 

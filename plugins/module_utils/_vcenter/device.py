@@ -12,7 +12,7 @@ from .._core.text import folded, near_names, quoted_text
 NVIDIA = 0x10DE
 DISPLAY_CLASS = 0x03
 NETWORK_CLASS = 0x02
-# Those of ConnectX-4 and later. A host lists none until SR-IOV is active on the card.
+# Those of ConnectX-4 and later. A host lists none until SR-IOV is active on the NIC.
 VIRTUAL_FUNCTIONS = frozenset(f"15b3:{device}" for device in ("1014", "1016", "1018", "101a", "101c", "101e"))
 
 ADDRESS = re.compile(r"(?:([0-9a-f]{4,8}):)?([0-9a-f]{1,2}):([0-9a-f]{1,2})\.([0-7])")
@@ -127,8 +127,8 @@ def pci_numbers(identifier: str) -> tuple[int, int]:
     return int(vendor, 16), int(device, 16)
 
 
-def is_virtual_function_of(identifier: str, card: str) -> bool:
-    return identifier in VIRTUAL_FUNCTIONS and pci_numbers(identifier)[0] == pci_numbers(card)[0]
+def is_virtual_function_of(identifier: str, nic: str) -> bool:
+    return identifier in VIRTUAL_FUNCTIONS and pci_numbers(identifier)[0] == pci_numbers(nic)[0]
 
 
 def device_kind(vendor: int, class_id: int) -> str:
@@ -139,12 +139,12 @@ def device_kind(vendor: int, class_id: int) -> str:
 
 
 def without_gpu_functions(devices: Sequence[PciDevice]) -> list[PciDevice]:
-    """NVIDIA's driver makes virtual functions with the id of their GPU, behind it on its bus. They are no GPUs."""
-    cards = {(item.address, item.id) for item in devices if item.kind == "gpu"}
+    """NVIDIA's driver makes virtual functions with the id of their GPU, behind it on its bus. They are not GPUs."""
+    gpus = {(item.address, item.id) for item in devices if item.kind == "gpu"}
     return [
         item
         for item in devices
-        if item.address.endswith(":00.0") or (f"{item.address.rpartition(':')[0]}:00.0", item.id) not in cards
+        if item.address.endswith(":00.0") or (f"{item.address.rpartition(':')[0]}:00.0", item.id) not in gpus
     ]
 
 

@@ -150,7 +150,7 @@ def split_reachable(hosts: Sequence[H], on_unreachable: str) -> tuple[list[H], l
         names = listing(f"{host.name} ({host.state})" for host in away)
         raise PreconditionFailed(
             f"vCenter cannot reach {names}. Nothing was changed. "
-            "Reconnect it, narrow the scope, or set on_unreachable to skip."
+            "Reconnect the hosts, narrow the scope, or set on_unreachable to skip."
         )
     return [host for host in hosts if host.reachable], [skipped(host, host.state) for host in away]
 
@@ -166,5 +166,7 @@ def hosts_result(rows: Sequence[Mapping[str, Any]], left_out: Sequence[Mapping[s
 
 def require_settled(host: HostState, still_to_do: Sequence[str]) -> None:
     if not host.reachable:
-        raise TaskFailed(f"{host.name} is {host.state} after the change, so it cannot be confirmed. Check the host.")
+        raise TaskFailed(
+            f"{host.name} is {host.state} after the change, so the change cannot be confirmed. Check the host."
+        )
     require_nothing_left(still_to_do)

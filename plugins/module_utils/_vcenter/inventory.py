@@ -110,7 +110,7 @@ class Inventory:
             hosts = [host for host in hosts if host in named]
         if self._warn:
             for entity in self.unreadable(scope):
-                self._warn(f"The {self.place(entity)} is left out, with any hosts in it. {entity.problem}")
+                self._warn(f"The {self.place(entity)} is skipped, with any hosts in it. {entity.problem}")
         return [self._host_ref(host) for host in hosts]
 
     def unreadable(self, scope: Scope) -> list[Entity]:

@@ -22,7 +22,7 @@ LEASE = timedelta(minutes=10)
 VERSION_1_GRACE = timedelta(days=1)
 # What vCenter's events say of the claim that the present maintenance, or the VM's being off, is the entry's doing.
 PROOF, SILENT, CONTRARY = "proof", "silent", "contrary"
-# Stands for the device ids that an entry has no room for.
+# Stands for the device ids that do not fit into an entry.
 OTHER = "other"
 MODE_LETTERS = {"passthrough": "p", "sriov": "s", "shared_direct": "d", "mig": "m"}
 
@@ -167,7 +167,7 @@ def decode(text: str | None, owner: str) -> Entry | None:
     except (ValueError, KeyError, TypeError, OverflowError, OSError, RecursionError):
         raise Unsupported(
             f"The attribute {ATTRIBUTE} of {owner} is not a journal entry: {text[:200]!r}. "
-            "Check its state, then empty the attribute in the vSphere Client."
+            f"Check the state of {owner}, and then clear the attribute in the vSphere Client."
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""The plan file. Whatever comes from a server or a user stands in a code span, where Markdown gives it no meaning."""
+"""The plan file. Text from a server or a user goes into a code span, where Markdown gives it no meaning."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def render(run: Run) -> str:
         "Outages": _outages(run),
         "Batches": _batches(run),
         "Changes": _changes(run),
-        "Permissions": _permissions(run),
+        "Missing options": _missing_options(run),
     }
     blocks = [f"# {'Plan for' if run.is_plan else 'Run of'} gpuops.vsphere.{run.playbook}", *_status(run)]
     nothing = "None." if run.has_ended and not run.failure else "None known."
@@ -40,14 +40,14 @@ def _status(run: Run) -> Iterator[str]:
     yield f"Made in check mode at {run.started}. Nothing was changed." if run.is_plan else f"Started at {run.started}."
     if not run.has_ended:
         yield (
-            "**This file is incomplete.** The playbook is still running, or it was killed. The task that was under "
-            "way, and the outages and batches of the hosts, are not listed."
+            "**This file is incomplete.** The playbook is still running, or it was killed. The file does not list the "
+            "changes of the task that was in progress, or the outages and batches of the hosts."
         )
     elif run.failure:
         yield "**This plan is incomplete, because a check failed:**" if run.is_plan else "**The run failed:**"
         yield code(run.failure)
     elif run.missing:
-        yield "**Permissions are missing.** They are listed at the end."
+        yield "**Some changes need options that are not set.** The last section lists the options."
     elif not run.is_plan:
         yield "The run succeeded."
 
@@ -67,11 +67,14 @@ def _outages(run: Run) -> Iterator[str]:
             yield _table(["VM", "Host", "Kubernetes cluster"], map(_vm_cells, vms))
     if unseen := run.hosts.get("unseen_guests"):
         yield "### vGPU VMs whose guest driver is not known"
-        yield "The host driver changes its branch. A vGPU does not load if its guest driver does not fit the new one."
+        yield (
+            "The host driver moves to another release branch. A vGPU works only if the VM's guest driver is "
+            "compatible with the new branch."
+        )
         rows = [
             [code(vm["name"]), code(vm["host"]), either(guests_of(branch_of(vm["host_driver"]) or 0))] for vm in unseen
         ]
-        yield _table(["VM", "Host", "Guest branches that fit"], rows)
+        yield _table(["VM", "Host", "Compatible guest branches"], rows)
     if disrupting := [task for task in run.tasks if task["disruptions"]]:
         yield "### Changes that stop VMs, nodes or pods"
         yield _bullets(line for task in disrupting for line in task["disruptions"])
@@ -86,7 +89,7 @@ def _batches(run: Run) -> Iterator[str]:
         yield f"### Batch {number}: {', '.join(map(code, batch['hosts']))}"
         yield _bullets(batch["lines"])
     if skipped := run.hosts.get("hosts_skipped"):
-        yield f"### {counted(len(skipped), 'host')} left alone"
+        yield f"### {counted(len(skipped), 'host')} skipped"
         yield _table(["Host", "Reason"], ([code(row["name"]), code(row["reason"])] for row in skipped))
 
 
@@ -96,10 +99,10 @@ def _changes(run: Run) -> Iterator[str]:
         yield _bullets(line for task in tasks for line in task["changes"])
 
 
-def _permissions(run: Run) -> Iterator[str]:
+def _missing_options(run: Run) -> Iterator[str]:
     if run.missing:
         rows = [[", ".join(map(code, row["options"])), code(row["task"]), code(row["reason"])] for row in run.missing]
-        yield _table(["Option that is missing", "Task", "Why"], rows)
+        yield _table(["Option", "Task", "Reason"], rows)
 
 
 def _bullets(lines: Iterable[str]) -> str:

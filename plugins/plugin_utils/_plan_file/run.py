@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._roles.esxi_gpu_result import reboot_needed
+
 Row = Mapping[str, Any]
 
 
@@ -13,7 +15,7 @@ Row = Mapping[str, Any]
 class Run:
     """`tasks` have `task`, `server`, `changes`, `disruptions` and `vms_stopped`, in the order that they ran.
 
-    `missing` are the permissions, each with `options`, `task` and `reason`. `hosts` is esxi_gpu_result.
+    `missing` lists the options still needed, with `options`, `task` and `reason`. `hosts` is esxi_gpu_result.
     `failure` is empty unless the run has failed.
     """
 
@@ -32,17 +34,17 @@ class Run:
 
 
 def missing_reboots(hosts: Row) -> list[Row]:
-    """For a run without esxi_gpu_allow_reboot. Under --check, the playbook site has planned the batches even so."""
+    """For a run without esxi_gpu_allow_reboot. Under --check, the playbook site plans the batches anyway."""
     names = [*hosts.get("rebooted", ()), *hosts.get("pending", ())]
     names += [name for batch in hosts.get("batches", ()) for name in batch["hosts"]]
-    reason = f"Waiting for a reboot, which esxi_gpu_allow_reboot: true would allow: {', '.join(dict.fromkeys(names))}."
+    reason = reboot_needed(", ".join(dict.fromkeys(names)))
     return [{"options": ["esxi_gpu_allow_reboot"], "task": "Prepare the ESXi hosts", "reason": reason}] if names else []
 
 
 def refusal(missing: Sequence[Row]) -> str:
     options = dict.fromkeys(option for item in missing for option in item["options"])
     reasons = " ".join(f"{item['task']}: {item['reason']}" for item in missing)
-    return f"A real run still needs {', '.join(options)}. {reasons}"
+    return f"Set these options before the real run: {', '.join(options)}. {reasons}"
 
 
 def cause_of(failed: Row) -> str:

@@ -49,7 +49,7 @@ class RunLog:
         _append({"hosts_stage": True})
 
     def has_hosts_stage(self) -> bool:
-        """If not, an esxi_gpu_result is that of an earlier play of the user's."""
+        """Without that stage, any esxi_gpu_result comes from one of the user's earlier plays."""
         return any("hosts_stage" in row for row in _rows())
 
     def note_result(self, task: str, result: Row) -> None:
@@ -92,5 +92,5 @@ def _append(row: dict[str, Any]) -> None:
 
 
 def _path() -> Path:
-    """In Ansible's own folder for this run, which only the user can enter and which goes when the run ends."""
+    """In Ansible's own folder for this run, which is private to the user and is removed when the run ends."""
     return Path(constants.DEFAULT_LOCAL_TMP) / "gpuops-run.jsonl"

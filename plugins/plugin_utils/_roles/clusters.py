@@ -19,7 +19,7 @@ SUPERVISOR = "supervisor"
 SLOT_CHECK_MODES = ("fail", "warn", "skip")
 SCOPE_ALIASES = {"cluster_name": "cluster", "datacenter_name": "datacenter"}
 STACK_MODULES = ("network_operator", "operator", "validation")
-# What tells a cluster from any other, on a Supervisor or on standalone TKG.
+# The keys that identify a cluster, on a Supervisor or on standalone TKG.
 IDENTIFYING = ("name", "namespace", "supervisor", "platform", "management_cluster", "config_file", "config")
 DELETING = (*IDENTIFYING, "timeout")
 
@@ -62,7 +62,10 @@ def _is_absent(item: Options, may_be_absent: bool, where: str) -> bool:
     if item.get("state") not in (None, "present", "absent"):
         raise InvalidInput(f"{where}.state must be present or absent, not {item['state']!r}.")
     if item.get("state") == "absent" and not may_be_absent:
-        raise InvalidInput(f"{where} has state absent, which only the playbooks site and delete_cluster act on.")
+        raise InvalidInput(
+            f"{where} has state absent, which only the playbooks site and delete_cluster act on. "
+            "Run one of them, or remove the item."
+        )
     return item.get("state") == "absent"
 
 
@@ -83,9 +86,12 @@ def _supervisor_calls(item: Options, scope: Options, where: str) -> tuple[Option
     """The options of tkg_cluster and supervisor_kubeconfig, and the connection to the workload cluster."""
     namespace = one_name(item.get("namespace"), f"{where}.namespace")
     supervisor = {**scope, **given(mapping(item.pop("supervisor", None), f"{where}.supervisor"))}
-    # A deletion would drop these, and reach a namesake on the role's own Supervisor.
+    # A deletion would drop these, and reach a cluster of the same name on the role's own Supervisor.
     if direct := [key for key in KUBERNETES_CONNECTION if item.get(key) is not None]:
-        raise InvalidInput(f"{where}: this role logs in through supervisor, and cannot use {listing(direct)}.")
+        raise InvalidInput(
+            f"{where}: this role logs in through the Supervisor, and cannot use {listing(direct)}. "
+            "Put the connection options under the key supervisor."
+        )
     workload = {**supervisor, "namespace": namespace, "workload_cluster": item["name"]}
     dest = item.pop("kubeconfig_dest", None)
     calls = {
@@ -111,7 +117,7 @@ def _standalone_calls(item: Options, platform: str, kubeconfig: str, where: str)
 
 
 def _temporary_kubeconfig(host: str, index: int) -> str:
-    """In Ansible's own folder for this run, which only the user can enter and which goes even after Ctrl-C."""
+    """In Ansible's own folder for this run, which is private to the user and is removed even after Ctrl-C."""
     return os.path.join(constants.DEFAULT_LOCAL_TMP, f"gpuops-{fingerprint([host, index])[:12]}.kubeconfig")
 
 
@@ -136,7 +142,7 @@ def cluster_to_delete(inputs: Mapping[str, Any], confirmed: object) -> Options:
     if confirmed in (None, ""):
         raise InvalidInput(
             "Say which cluster to delete, with -e tkg_gpu_cluster_confirm_delete=NAME. "
-            f"Declared: {listing(item['name'] for item in clusters) or 'none'}."
+            f"Declared clusters: {listing(item['name'] for item in clusters) or 'none'}."
         )
     return dict(_confirmed_cluster(clusters, confirmed)["deletion"])
 
@@ -149,7 +155,9 @@ def _confirmed_cluster(clusters: Sequence[Options], confirmed: object) -> Option
         raise InvalidInput(f"tkg_gpu_cluster_clusters declares no cluster '{wanted}', so nothing is deleted.{hint}")
     if len(matches) > 1:
         paths = listing(item["path"] for item in matches)
-        raise InvalidInput(f"More than one cluster is named '{wanted}'. Confirm one of: {paths}.")
+        raise InvalidInput(
+            f"More than one cluster is named '{wanted}'. Set tkg_gpu_cluster_confirm_delete to one of: {paths}."
+        )
     return matches[0]
 
 

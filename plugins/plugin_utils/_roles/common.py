@@ -40,7 +40,7 @@ def mappings(value: object, variable: str) -> list[Options]:
 
 
 def named_items(value: object, variable: str, within: str | None = None) -> list[Options]:
-    """Two items for one object would undo each other on every run. `within` is a key that also tells objects apart."""
+    """Two items for one object would undo each other on every run. `within` is a key that also identifies an object."""
     items, seen = mappings(value, variable), set()
     for index, item in enumerate(items):
         item["name"] = one_name(item.get("name"), f"{variable}[{index}].name")

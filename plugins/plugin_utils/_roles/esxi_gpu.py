@@ -40,8 +40,8 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
     if scope == "play" or (scope == "auto" and inventory_hostname not in CONTROLLER_NAMES):
         if inputs["clusters"]:
             raise InvalidInput(
-                "esxi_gpu_clusters is for a play on localhost, or with esxi_gpu_scope: cluster. In a play over ESXi "
-                "hosts, put each cluster's settings into group_vars."
+                "esxi_gpu_clusters works only in a play on localhost, or with esxi_gpu_scope: cluster. In a play that "
+                "targets ESXi hosts, put each cluster's settings into group_vars."
             )
         own = one_name(inputs["hostname"], "esxi_gpu_hostname")
         if hosts and not {folded(own), folded(inventory_hostname)} & set(map(folded, hosts)):
@@ -50,7 +50,7 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
             return {}
         hosts = (own,)
     elif scope == "auto" and set(inputs.get("play_hosts") or ()) - set(CONTROLLER_NAMES):
-        # `hosts: all` may take in localhost, which must not widen a play over ESXi hosts to their whole cluster.
+        # `hosts: all` may include localhost, which must not widen a play over ESXi hosts to their whole cluster.
         return {}
     else:
         hosts = _narrowed(inputs, hosts, inventory_hostname)
@@ -69,7 +69,7 @@ def declaration(inputs: Mapping[str, Any], inventory_hostname: str) -> Options:
         "overrides": overrides,
         "vgpu_migration": sealed(mapping(inputs["vgpu_migration"], "esxi_gpu_vgpu_migration")),
         "clusters": clusters,
-        # Only vCenter knows which of the clusters a host is in that a flat variable names.
+        # For the hosts that esxi_gpu_hosts and esxi_gpu_overrides name, only vCenter knows the cluster.
         "to_list": [cluster["scope"] for cluster in clusters] if hosts or overrides else [],
         "on_unreachable": inputs["on_unreachable"],
         # With `serial`, the hosts that have a device may all be in other batches.
@@ -104,7 +104,7 @@ def _overrides(value: object, variable: str) -> dict[str, Options]:
 
 
 def _clusters(inputs: Mapping[str, Any]) -> list[Options]:
-    """What each item of esxi_gpu_clusters says itself, and whether esxi_gpu_cluster leaves it `chosen`."""
+    """The settings of each item of esxi_gpu_clusters. It is `chosen` unless esxi_gpu_cluster names another."""
     items = list(map(given, named_items(inputs["clusters"], "esxi_gpu_clusters", within="datacenter")))
     only = None if inputs["cluster"] is None else tidy(one_name(inputs["cluster"], "esxi_gpu_cluster"))
     clusters = []
@@ -133,7 +133,8 @@ def _clusters(inputs: Mapping[str, Any]) -> list[Options]:
         )
     if len(_hot_migration(clusters)) > 1:
         raise InvalidInput(
-            "vgpu_migration.enabled is one setting of the whole vCenter, but esxi_gpu_clusters has it both on and off."
+            "vgpu_migration.enabled is one setting of the whole vCenter, but esxi_gpu_clusters has it both on and off. "
+            "Give every cluster the same value."
         )
     return clusters
 
@@ -184,19 +185,19 @@ def _require_among(names: Iterable[str], hosts: Sequence[Mapping[str, str]], var
 def _narrowed(
     inputs: Mapping[str, Any], hosts: tuple[str, ...] | None, inventory_hostname: str
 ) -> tuple[str, ...] | None:
-    """The hosts where the play's hosts only run the role. No attempt to narrow may end in the whole cluster."""
+    """The ESXi hosts to prepare from localhost or a jump host. A failed attempt to narrow must never select all."""
     if inputs["hostname"] not in (None, inventory_hostname):
         if hosts or inventory_hostname not in CONTROLLER_NAMES:
             raise InvalidInput(
-                f"esxi_gpu_hostname is set, but {inventory_hostname} only runs the role and is no ESXi host to "
-                "prepare. Name the hosts in esxi_gpu_hosts alone."
+                f"esxi_gpu_hostname is set, but {inventory_hostname} only runs the role and is not an ESXi host to "
+                "prepare. Remove esxi_gpu_hostname, and name the hosts in esxi_gpu_hosts."
             )
         return selector(inputs["hostname"], "esxi_gpu_hostname")
     limited_to = {part.strip() for part in (inputs.get("limit") or "").split(",")} - {"", "all", *CONTROLLER_NAMES}
     if limited_to and not hosts and inputs["scope"] == "auto":
         raise InvalidInput(
             f"--limit {inputs['limit']} does not narrow a play on {inventory_hostname}, which would prepare the whole "
-            "cluster. Name the hosts in esxi_gpu_hosts, or set esxi_gpu_scope to cluster if all of them are meant."
+            "cluster. Name the hosts in esxi_gpu_hosts, or set esxi_gpu_scope: cluster to prepare all of them."
         )
     return hosts
 
@@ -216,7 +217,7 @@ def _settings(values: Mapping[str, Any], prefix: str) -> dict[str, Options]:
             continue
         settings[stage] = sealed(mapping(value, prefix + stage))
         for key in set(settings[stage]) & set(KEYS_OF_THE_ROLE):
-            raise InvalidInput(f"{prefix}{stage} cannot have the key {key}. The role's own variables set that.")
+            raise InvalidInput(f"{prefix}{stage} cannot have the key {key}. Use the role's own variable for it.")
     return settings
 
 
@@ -230,7 +231,7 @@ def jobs(declarations: Iterable[Mapping[str, Any]], listed: Sequence[Mapping[str
         shared = {key: value for key, value in item.items() if key not in ("hosts", "settings")}
         job = merged.setdefault(fingerprint([shared, item["hosts"] is None]), {**shared, "members": []})
         job["members"].append({"hosts": item["hosts"], "settings": item["settings"]})
-    # Once one job has switched it, it is so for the others.
+    # vGPU hot migration is one setting of the vCenter, so a job that switches it does so for all jobs.
     hot_migration = _hot_migration(merged.values())
     for job in merged.values():
         assumed = {**job["vgpu_migration"], **({"enabled": min(hot_migration)} if len(hot_migration) == 1 else {})}
@@ -294,7 +295,10 @@ def _with_settings(hosts: Iterable[Mapping[str, str]], job: Mapping[str, Any]) -
     for host in hosts:
         first, *others = for_all or declared(host)
         if any(other != first for other in others):
-            raise InvalidInput(f"Two hosts of the play declare different settings for {host['name']}.")
+            raise InvalidInput(
+                f"Two hosts of the play declare different settings for {host['name']}. "
+                "List that ESXi host only once in the inventory."
+            )
         yield host, dict(ChainMap(*reversed(overrides(host)), first))
 
 

@@ -1,4 +1,4 @@
-"""What the role esxi_gpu tells: its plan, what a run did, and what a failure leaves behind."""
+"""What the role esxi_gpu reports: its plan, what a run did, and what a failure leaves behind."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from ...module_utils._drain.nodes import return_line
 from .common import Options
 
 Row = Mapping[str, Any]
-# Why a module left a host out although nothing is wrong with it.
+RUN_AGAIN = "Fix the cause and run the playbook again."
+# Why a module skipped a host although nothing is wrong with it.
 NOT_CONCERNED = ("no NVIDIA GPU", "no matching device", "no matching GPU outside passthrough")
 
 
@@ -105,7 +106,7 @@ def outcome(
         "pending": [host["name"] for host in _all(found, "hosts") if host["moid"] in still_waiting],
         "hosts_skipped": list(skipped.values()),
         "unseen_guests": [{"name": name, "host": host, "host_driver": to} for (host, name), to in unseen.items()],
-        # From the rest, the playbook site tells which prerequisites of its later stages these hosts will meet.
+        # From the rest, the playbook site determines which prerequisites of its later stages these hosts will meet.
         "prepares_vgpu": bool(written or waiting) and any(map(_leads_to_vgpu, rows)),
         "planned_drivers": {} if still_waiting else planned,
         "passthrough_devices": [{"device": identifier, "label": label} for identifier, label in passed],
@@ -113,12 +114,15 @@ def outcome(
     }
 
 
+def reboot_needed(hosts: str) -> str:
+    return f"These hosts need a reboot: {hosts}. Set esxi_gpu_allow_reboot: true to allow it."
+
+
 def hosts_left(result: Row) -> list[str]:
-    pending = listing(result.get("pending", ()))
-    lines = [f"Waiting for a reboot, which esxi_gpu_allow_reboot: true would allow: {pending}."] if pending else []
+    lines = [reboot_needed(listing(result["pending"]))] if result.get("pending") else []
     if result.get("vms_off"):
-        lines.append(f"Shut down by an interrupted run, and still off: {named_vms(result['vms_off'])}.")
-    return lines + [f"Left alone: {row['name']}, which is {row['reason']}." for row in result.get("hosts_skipped", ())]
+        lines.append(f"An interrupted run shut down these VMs, and they are still off: {named_vms(result['vms_off'])}.")
+    return lines + [f"Skipped {row['name']}, which is {row['reason']}." for row in result.get("hosts_skipped", ())]
 
 
 def failure(result: Row, failed: Row, stopped_at: Row) -> str:
@@ -127,17 +131,20 @@ def failure(result: Row, failed: Row, stopped_at: Row) -> str:
     causes = dict.fromkeys(str(call.get("msg", "")) for call in calls if call.get("failed"))
     left = _left_behind(result, calls)
     if not stopped_at:
-        return " ".join([*causes, "No host was taken down.", *left, "Fix the cause and run again."])
+        return " ".join([*causes, "No host was taken down.", *left, RUN_AGAIN])
     hosts = stopped_at["released"].get("hosts")
     if hosts is None:
-        advice = "vCenter did not answer afterwards. Run this again in ten minutes, or at once with esxi_gpu_take_over."
+        advice = (
+            "vCenter did not answer after the failure. Run the playbook again in ten minutes, or at once with "
+            "esxi_gpu_take_over: true."
+        )
     elif stuck := [row["name"] for row in hosts if row["in_maintenance"] and row["managed"]]:
         advice = (
-            f"Still in maintenance mode: {listing(stuck)}. Fix the cause and run this again, which goes on from "
-            "there. To put a host back into service as it is, run gpuops.vsphere.host_maintenance with state absent."
+            f"Still in maintenance mode: {listing(stuck)}. {RUN_AGAIN} The rollout continues where it stopped. "
+            "To return a host to service as it is, run gpuops.vsphere.host_maintenance with state: absent."
         )
     else:
-        advice = "Fix the cause and run this again."
+        advice = RUN_AGAIN
     opening = f"The rollout stopped at {stopped_at['batch']}, and no further host was taken down."
     return " ".join([opening, *causes, *left, advice])
 
@@ -171,13 +178,16 @@ def _left_behind(result: Row, calls: Sequence[Row]) -> list[str]:
     off = {vm["moid"] for vm in result["vms_off"]}
     # A module that returns these has named them in its own message.
     named = {vm["moid"] for call in calls if call.get("failed") for vm in call.get("vms_off") or ()}
+    restarted = [vm for vm in result["outages"] if vm["moid"] not in off]
     written = listing(result["settings_changed"])
     facts = {
-        "Shut down, and still off: {}.": named_vms([vm for vm in result["vms_off"] if vm["moid"] not in named]),
-        "Shut down, and running again: {}.": named_vms([vm for vm in result["outages"] if vm["moid"] not in off]),
+        "VMs that were shut down and are still off: {}.": named_vms(
+            [vm for vm in result["vms_off"] if vm["moid"] not in named]
+        ),
+        "VMs that were shut down and are running again: {}.": named_vms(restarted),
         "Rebooted: {}.": listing(result["rebooted"]),
-        "Still pending on {}.": listing(result["pending"]),
-        "These changes stay, and the next reboot or vLCM remediation activates them, whoever starts it: {}.": written,
+        "Hosts that are not finished: {}.": listing(result["pending"]),
+        "These settings are already saved, and any later reboot or vLCM remediation activates them: {}.": written,
     }
     return [sentence.format(names) for sentence, names in facts.items() if names]
 

@@ -122,7 +122,10 @@ def _site_connection(name: str, site: Mapping[str, Any], where: str) -> Options 
         scope = _scope(site, LISTED)
         found = [_own_connection(item, scope, f"{LISTED}_clusters") for item in listed if _locates(item)]
     if len(found) > 1:
-        raise InvalidInput(f"{where}: the site has {len(found)} clusters named '{name}'. Give this item a connection.")
+        raise InvalidInput(
+            f"{where}: the site has {len(found)} clusters named '{name}'. "
+            "Give this item its own kubeconfig or supervisor option."
+        )
     return found[0] if found else None
 
 
@@ -134,6 +137,6 @@ def _created_connection(item: Options, scope: Options, where: str) -> Options:
     if not item.get("kubeconfig_dest"):
         raise InvalidInput(
             f"{where}: '{item['name']}' is a standalone cluster, which is reached through its kubeconfig. "
-            f"Give it a kubeconfig_dest in {CREATED}_clusters, or give this item a connection."
+            f"Give it a kubeconfig_dest in {CREATED}_clusters, or give this item a kubeconfig."
         )
     return {"kubeconfig": item["kubeconfig_dest"]}

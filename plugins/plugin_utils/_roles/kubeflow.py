@@ -42,7 +42,7 @@ def _title(cluster: Mapping[str, Any]) -> str:
 def _still_missing(unmet: Sequence[Mapping[str, Any]], earlier: Mapping[str, Any]) -> list[str]:
     planned = [item for item in earlier["clusters"].get("clusters", ()) if not item["ready"]]
     coming = {pair for item in planned for pair in (("cluster", item["name"]), ("namespace", item.get("namespace")))}
-    # A standalone cluster, which has a platform, is missed under the path of its kubeconfig.
+    # A standalone cluster, which has a platform, is reported as missing by the path of its kubeconfig.
     writes_a_file = any("platform" in item for item in planned)
     left = [
         item
@@ -68,14 +68,17 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
 
 def _cluster_lines(cluster: Mapping[str, Any], check_mode: bool) -> list[str]:
     name, about = _title(cluster), cluster["kubeflow"]
-    kept = [f"Kept on {name}, as data or in use: {counted(len(cluster['kept']), 'object')}."] if cluster["kept"] else []
+    count = counted(len(cluster["kept"]), "object")
+    kept = (
+        [f"Kept {count} on {name}. Objects that contain data or are in use are not deleted."] if cluster["kept"] else []
+    )
     if about is None:
-        return kept or [f"Kubeflow on {name}: none is installed or planned."]
+        return kept or [f"Kubeflow is not installed on {name}, and no installation is planned."]
     state = "is ready" if about["ready"] else "is planned" if check_mode else "is not ready yet"
     release = f"Kubeflow {about['version']}" if about["version"] else "Kubeflow"
     lines = [f"{release} on {name} {state}: {', '.join(about['components'])}."]
     if about["user"] and "dashboard" in about["components"]:
-        where = about["url"] or f"http://localhost:8080/, after {PORT_FORWARD}"
+        where = about["url"] or f"http://localhost:8080/, after you run {PORT_FORWARD}"
         lines.append(f"Log in as {about['user']} at {where}")
     if about["registry"] and check_mode and not about["ready"]:
         lines += [

@@ -33,7 +33,7 @@ NODE_POOL_KEYS = ("namespace", "workload_cluster", "name", "replicas", "supervis
 
 
 def chosen(inputs: Mapping[str, Any]) -> Options:
-    """The calls of one shift. All are checked, so that a slip in the night's shows while someone is awake."""
+    """The calls of one shift. All shifts are checked, so that a typo in the night shift shows during the day."""
     shifts = {
         one_name(name, f"A name in {VARIABLE}"): _shift(shift, scope_of(inputs), f"{VARIABLE}.{name}")
         for name, shift in mapping(inputs["shifts"], VARIABLE).items()
@@ -41,7 +41,7 @@ def chosen(inputs: Mapping[str, Any]) -> Options:
     if not shifts:
         raise InvalidInput(f"{VARIABLE} declares no shift.")
     if inputs["name"] in (None, ""):
-        raise InvalidInput(f"Say which shift begins, with -e gpu_shift_name=NAME. Declared: {listing(shifts)}.")
+        raise InvalidInput(f"Say which shift begins, with -e gpu_shift_name=NAME. Declared shifts: {listing(shifts)}.")
     wanted = one_name(inputs["name"], "gpu_shift_name")
     matches = [wanted] if wanted in shifts else [name for name in shifts if folded(name) == folded(wanted)]
     if len(matches) != 1:
@@ -63,7 +63,7 @@ def _shift(value: object, scope: Options, where: str) -> Options:
         keys = [pool["identity"] for pool in pools]
         if twice := [pool["label"] for pool in pools if keys.count(pool["identity"]) > 1]:
             raise InvalidInput(f"{where} declares the pool {twice[0]} twice.")
-    # What a pool with fixed limits frees, a pool that keeps headroom need not.
+    # Pools with fixed limits stop their VMs first, so that pools with keep_free have fewer to stop.
     freeing = sorted(vm_pools, key=lambda pool: pool["keeps_headroom"])
     return {
         "vm_pools": vm_pools,
@@ -148,7 +148,7 @@ def _named(items: Sequence[Options], name: str, kind: str) -> Options:
         if item["name"] == name:
             return item
     hint = near_names(name, (item["name"] for item in items))
-    raise NotFound(f"There is no {kind} named '{name}', and a shift creates none.{hint}")
+    raise NotFound(f"There is no {kind} named '{name}', and a shift only scales existing node pools.{hint}")
 
 
 def summary(shift: Mapping[str, Any], check_mode: bool) -> Options:

@@ -1,4 +1,4 @@
-"""What the playbooks make of their stages' results."""
+"""Turns the results of a playbook's stages into its missing prerequisites and its summary."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...module_utils._tkg.catalog import is_class_of_policy
 from ...module_utils._tkg.slots import has_gpu
 from ...module_utils._vcenter.device import VIRTUAL_FUNCTIONS, is_virtual_function_of
 from .common import Options
-from .esxi_gpu_result import named_vms
+from .esxi_gpu_result import hosts_left, named_vms
 
 
 def unexplained(stages: Mapping[str, Any]) -> list[str]:
@@ -24,8 +24,8 @@ def unexplained(stages: Mapping[str, Any]) -> list[str]:
     hosts_will_change = bool(hosts.get("changes") or hosts.get("pending"))
     for item in hosts.get("passthrough_devices", ()) if hosts_will_change else ():
         coming |= {("device", item["device"]), ("device", f"{item['device']} ({item['label']})")}
-    for card in hosts.get("sriov_devices", ()) if hosts_will_change else ():
-        coming |= {("device", function) for function in VIRTUAL_FUNCTIONS if is_virtual_function_of(function, card)}
+    for nic in hosts.get("sriov_devices", ()) if hosts_will_change else ():
+        coming |= {("device", function) for function in VIRTUAL_FUNCTIONS if is_virtual_function_of(function, nic)}
     messages = [
         item["message"]
         for item in (*classes.get("unmet", ()), *namespaces.get("unmet", ()))
@@ -43,7 +43,7 @@ def _unexplained_for_clusters(clusters: Mapping[str, Any], namespaces: Sequence[
     messages, coming = [], {("namespace", name) for name in by_name} | {("operator", "gpu-operator")}
     for cluster in clusters.get("clusters", ()):
         coming.add(("cluster", cluster["name"]))
-        # The namespace of a standalone cluster, which has a platform, is no vSphere Namespace.
+        # The namespace of a standalone cluster, which has a platform, is not a vSphere Namespace.
         if "platform" not in cluster and (namespace := by_name.get(cluster["namespace"])):
             bound = namespace["vm_classes"]
             used = [part["vm_class"] for part in (cluster["control_plane"], *cluster["node_pools"])]
@@ -51,7 +51,7 @@ def _unexplained_for_clusters(clusters: Mapping[str, Any], namespaces: Sequence[
             if not cluster["ready"]:
                 messages += [
                     f"The cluster '{cluster['name']}' uses the VM class '{name}', which is not bound to the namespace "
-                    f"'{namespace['name']}'.{near_names(name, bound)}"
+                    f"'{namespace['name']}'. Add the class to the namespace's vm_classes.{near_names(name, bound)}"
                     for name in used
                     if name not in bound
                 ]
@@ -64,14 +64,6 @@ def _unexplained_for_clusters(clusters: Mapping[str, Any], namespaces: Sequence[
     return messages + [
         item["message"] for item in clusters.get("unmet", ()) if (item["kind"], item["name"]) not in coming
     ]
-
-
-def hosts_left(hosts: Mapping[str, Any]) -> list[str]:
-    pending = listing(hosts.get("pending", ()))
-    lines = [f"Waiting for a reboot, which esxi_gpu_allow_reboot: true would allow: {pending}."] if pending else []
-    if hosts.get("vms_off"):
-        lines.append(f"Shut down by an interrupted run, and still off: {named_vms(hosts['vms_off'])}.")
-    return lines + [f"Left alone: {row['name']}, which is {row['reason']}." for row in hosts.get("hosts_skipped", ())]
 
 
 def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
@@ -92,7 +84,10 @@ def summary(stages: Mapping[str, Any], check_mode: bool) -> Options:
         lines.append(f"{what} after an interrupted run: {named_vms(hosts['vms_resumed'])}.")
     lines += hosts_left(hosts)
     if unseen := hosts.get("unseen_guests"):
-        lines.append(f"vGPU VMs whose guest driver is not known, and has to fit the new hosts: {named_vms(unseen)}.")
+        lines.append(
+            "The guest driver of these vGPU VMs is not known. Check that it is compatible with the new host driver: "
+            f"{named_vms(unseen)}."
+        )
     lines += [
         f"Cluster {item['namespace']}/{item['name']} runs {item['version']} and is ready at {item['endpoint']}."
         for item in clusters.get("clusters", ())

@@ -27,7 +27,7 @@ def calls(inputs: Mapping[str, Any]) -> Options:
 
 
 def obstacles(result: Mapping[str, Any]) -> list[str]:
-    """What a preflight misses, and the real run would not bring. Binding a policy brings its storage class."""
+    """The missing prerequisites that the real run would not create. Binding a policy creates its storage class."""
     bound = result.get("policies_bound", ())
     return [
         item["message"]

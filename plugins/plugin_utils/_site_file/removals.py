@@ -13,7 +13,7 @@ REMOVABLE = ("gpu_vm_class_classes", "gpu_namespace_namespaces", CLUSTERS)
 def absent_items(value: object, variable: str) -> tuple[list[str], list[str]]:
     """Their names, and an error for each that is declared present too: every run would create and delete it.
 
-    Clusters may share a name, and their role tells them apart.
+    Clusters may share a name, so their role checks them itself.
     """
     states = [
         (str(item.get("name")).strip(), item.get("state") == "absent")

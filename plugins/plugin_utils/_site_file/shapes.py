@@ -49,15 +49,15 @@ def shared_variables() -> dict[str, Shape]:
     return {
         **{f"gpuops_vcenter_{name}": options[name] for name in CONNECTION_OPTIONS},
         **{
-            f"gpuops_vsphere_{name}": {"type": "raw", "description": f"The default of every role's <role>_{name}."}
+            f"gpuops_vsphere_{name}": {"type": "raw", "description": f"The default {name} of every role."}
             for name in SCOPE_OPTIONS
         },
         "gpuops_plan_dest": {
             "type": "path",
-            "description": "A Markdown file that a playbook writes: the plan in check mode, otherwise what was done.",
+            "description": "A Markdown file for the plan (in check mode) or for the record of a real run.",
         },
         "gpuops_export_dest": {"type": "path", "description": "The folder that the playbook export writes into."},
-        "gpuops_export_anonymize": {"type": "bool", "description": "Whether export replaces the snapshot's names."},
+        "gpuops_export_anonymize": {"type": "bool", "description": "Whether export anonymizes the snapshot."},
     }
 
 

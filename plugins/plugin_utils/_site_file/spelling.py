@@ -1,4 +1,4 @@
-"""Misspelt keys inside our variables, and variables that look like a slip for one of ours."""
+"""Misspelt keys inside our variables, and variables that look like a typo for one of ours."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .shapes import all_variables, keys_of
 
 SHARED = re.compile(r"gpuops_(?:vcenter_|vsphere_)?(\w{4,})")
 NOT_OURS = ("_", "ansible_", "survey_", "vault_")
-# These choose what a run touches. If a slip in one only drew a warning, the run would touch something else, or more.
+# These choose what a run touches. If a typo in one only drew a warning, the run would touch something else, or more.
 TARGET = re.compile(r"\w+_(datacenter|cluster|hosts?|hostname|port|scope|overrides|anonymize)|esxi_gpu_clusters")
 HOST_LIST = re.compile(r"(esxi_gpu|gpuops|gpuops_vsphere)_(esxi_|only_|target_)?(hosts?_?(names?|list)?|limit)")
 SECRET = re.compile(r"pass|pwd|token|secret|_key")
@@ -52,13 +52,13 @@ def _unknown_key(key: str, is_suspect: bool, known: Sequence[str], where: str) -
         return f"{where}: '{start}' needs a colon and a space before its value."
     hint = near_names(start, known) if difflib.get_close_matches(start, known) else ""
     return (
-        f"{where} has an unknown key, which is not shown since it may be a piece of a value.{hint} "
-        "Within braces, a value with a comma needs quotes."
+        f"{where} has an unknown key, which is not shown because it may be part of a secret.{hint} "
+        "Within braces, put quotes around a value that contains a comma."
     )
 
 
 def near_misses(variables: Mapping[str, Any], ours: Sequence[str]) -> list[str]:
-    return [_slip(name, meant) for name, meant in _slips(variables, ours).items()]
+    return [_typo_message(name, meant) for name, meant in _typos(variables, ours).items()]
 
 
 def judged_near_misses(
@@ -66,11 +66,14 @@ def judged_near_misses(
 ) -> tuple[list[str], list[str]]:
     """Errors and warnings. `in_effect` are those of our variables that the run reads."""
     errors, warnings = [], []
-    for name, meant in _slips(variables, ours).items():
+    for name, meant in _typos(variables, ours).items():
         if meant in in_effect and TARGET.fullmatch(meant):
-            errors.append(f"{_slip(name, meant)} That one chooses what a run touches, so correct or rename '{name}'.")
+            errors.append(
+                f"{_typo_message(name, meant)} The run stops, because '{meant}' selects what a run works on. "
+                f"Correct the spelling, or rename '{name}' if it is your own variable."
+            )
         else:
-            warnings.append(_slip(name, meant))
+            warnings.append(_typo_message(name, meant))
     return errors, warnings
 
 
@@ -83,14 +86,14 @@ def blank_targets(variables: Mapping[str, Any], in_effect: Iterable[str]) -> lis
     ]
 
 
-def _slips(variables: Mapping[str, Any], ours: Sequence[str]) -> dict[str, str]:
+def _typos(variables: Mapping[str, Any], ours: Sequence[str]) -> dict[str, str]:
     """What each near miss probably means. A variable that a template in one of ours refers to is the user's own."""
     in_use = {word for name in ours if name in variables for word in _words_in_templates(variables[name])}
     candidates = sorted(name for name in set(variables) - {*ours, *in_use} if not name.startswith(NOT_OURS))
     return {name: meant for name in candidates if (meant := _meant(name, ours))}
 
 
-def _slip(name: str, meant: str) -> str:
+def _typo_message(name: str, meant: str) -> str:
     return f"The variable '{name}' has no effect in gpuops.vsphere. Did you mean '{meant}'?"
 
 
@@ -107,7 +110,7 @@ def _meant(name: str, ours: Sequence[str]) -> str | None:
     if name.endswith("_result") or name.rstrip("0123456789") in ours:
         return None
     plain = re.sub(r"[-. ]", "_", name.strip().lower())
-    close = [known for known in ours if _is_slip(plain.split("_"), known.split("_"))]
+    close = [known for known in ours if _is_typo(plain.split("_"), known.split("_"))]
     if not close and (shared := SHARED.fullmatch(plain)):
         # No one else names a variable so, which allows a looser match: gpuops_vcenter_user, gpuops_cluster.
         close = [known for known in ours if (own := SHARED.fullmatch(known)) and shared[1] in own[1]]
@@ -116,7 +119,7 @@ def _meant(name: str, ours: Sequence[str]) -> str | None:
     return max(close, key=lambda known: _likeness(plain, known), default=None)
 
 
-def _is_slip(typed: Sequence[str], known: Sequence[str]) -> bool:
+def _is_typo(typed: Sequence[str], known: Sequence[str]) -> bool:
     """Whole names are alike as soon as they share a role's prefix, so this goes word by word."""
     if "".join(typed) == "".join(known) or (sorted(typed) == sorted(known) and typed[0] == known[0]):
         return True

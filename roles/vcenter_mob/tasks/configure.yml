@@ -1,6 +1,6 @@
 ---
-# Only a real shell does the sum, and the appliance shell runs no module.
-- name: Try the appliance's shell
+# The appliance shell cannot run Ansible modules. Unlike Bash, it does not evaluate this expression either.
+- name: Test the SSH login and the shell of the appliance
   ansible.builtin.raw: bash -c 'echo "bash says $((6 * 7))"'
   delegate_to: "{{ __vcenter_mob_host }}"
   remote_user: "{{ vcenter_mob_user }}"
@@ -10,7 +10,7 @@
   changed_when: false
   failed_when: false
 
-- name: Require SSH access
+- name: Stop if the SSH login failed
   ansible.builtin.fail:
     msg: >-
       Cannot log in to {{ __vcenter_mob_host }} over SSH. In the appliance's management interface
@@ -18,7 +18,7 @@
       host key and the password or key of the user. SSH said: {{ __vcenter_mob_shell.msg | default('nothing') }}
   when: __vcenter_mob_shell.unreachable | default(false) or __vcenter_mob_shell.rc is not defined
 
-- name: Require the Bash shell
+- name: Stop if the login shell is not Bash
   ansible.builtin.fail:
     msg: >-
       The login shell on {{ __vcenter_mob_host }} is not Bash, so Ansible cannot work there. Log in as root over SSH
@@ -27,7 +27,7 @@
       {{ (__vcenter_mob_shell.stdout ~ ' ' ~ __vcenter_mob_shell.stderr) | trim | truncate(300) }}
   when: "'bash says 42' not in __vcenter_mob_shell.stdout"
 
-- name: Set the Managed Object Browser, and restart vpxd if that is needed and allowed
+- name: Edit vpxd.cfg, and restart vpxd if that is needed and allowed
   gpuops.vsphere.vcenter_mob_config:
     enabled: "{{ vcenter_mob_enabled }}"
     allow_restart: "{{ vcenter_mob_allow_restart }}"

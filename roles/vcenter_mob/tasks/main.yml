@@ -6,7 +6,7 @@
       gpuops.vsphere.site_check:
         roles: vcenter_mob
 
-    - name: Note which appliance each host of the play means
+    - name: Record the appliance of each host in the play
       ansible.builtin.set_fact:
         __vcenter_mob_host: "{{ vcenter_mob_host | trim }}"
 

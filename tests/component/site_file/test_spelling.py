@@ -53,8 +53,8 @@ def test_a_misspelt_key_is_named_with_its_place_and_the_right_one(variable, text
         ("[{registry_password:SECRET}]", "'registry_password' needs a colon and a space"),
         ("[{registry_password=SECRET}]", "'registry_password' needs a colon and a space"),
         ("[{registry_pasword:SECRET}]", "Did you mean 'registry_password'"),
-        ("[{registry_password: abc,SECRET}]", "a value with a comma needs quotes"),
-        ("[{registry_password: abc,SECRET: rest}]", "a value with a comma needs quotes"),
+        ("[{registry_password: abc,SECRET}]", "put quotes around a value that contains a comma"),
+        ("[{registry_password: abc,SECRET: rest}]", "put quotes around a value that contains a comma"),
     ],
 )
 def test_a_secret_that_yaml_took_for_a_key_is_not_shown(text, advice):

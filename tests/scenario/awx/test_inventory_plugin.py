@@ -73,7 +73,10 @@ def test_the_groups_and_facts_in_few_requests(tmp_path):
     assert (facts["datacenter"], facts["cluster"], facts["gpu_count"]) == ("Lab", "50% R&D/Zürich", 2)
     assert [device["active_mode"] for device in facts["devices"]] == ["host", "shared_direct", "passthrough"]
     assert variables["away"]["gpu_host"]["gpu_count"] is None
-    assert warnings == "[WARNING]: vCenter cannot reach away: see the group gpu_unreachable, not gpu_hosts."
+    assert (
+        warnings
+        == "[WARNING]: vCenter cannot reach away. Such hosts are in the group gpu_unreachable, and not in gpu_hosts."
+    )
 
 
 def test_the_cache_spares_vcenter_and_never_answers_for_another(tmp_path):

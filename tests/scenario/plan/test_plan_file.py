@@ -36,9 +36,9 @@ def test_check_mode_plans_past_missing_permissions_and_a_failed_run_writes_what_
         variables = {**SITE, "esxi_gpu_driver": older}
         output = run_playbook("site", tmp_path, vcenter.env, "--check", variables=variables, succeeds=False)
         plan = read_plan(dest)
-        assert "still needs esxi_gpu_allow_reboot, allow_downgrade." in output.rpartition("TASK [")[2]
+        assert "real run: esxi_gpu_allow_reboot, allow_downgrade." in output.rpartition("TASK [")[2]
         assert (plan.title, vcenter.writes) == ("Plan for gpuops.vsphere.site", [])
-        assert [path[0] for path in plan.rows if len(path) == 1] == ["Outages", "Batches", "Changes", "Permissions"]
+        assert [path[0] for path in plan.rows if len(path) == 1] == ["Outages", "Batches", "Changes", "Missing options"]
         assert (plan.stopped, plan.permissions) == ([TRAINER], ["esxi_gpu_allow_reboot", "allow_downgrade"])
         assert plan.batches == [["esx1"], ["esx2"]]
 

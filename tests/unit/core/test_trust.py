@@ -39,7 +39,7 @@ def test_the_wrong_file_is_told_from_the_one_to_give(demo, tmp_path):
         archive.writestr("certs/lin/0a1b2c3d.0", PEM)
         archive.writestr("certs/lin/0a1b2c3d.r0", "-----BEGIN X509 CRL-----\nAAAA\n-----END X509 CRL-----\n")
         archive.extractall(tmp_path)
-    advice = {"ca.cer": "openssl x509 -inform der", "download.zip": "give the folder certs/lin", "certs": "certs/lin"}
+    advice = {"ca.cer": "openssl x509 -inform der", "download.zip": "give its folder certs/lin", "certs": "certs/lin"}
     for name, words in advice.items():
         assert words in fails("vcenter_info", "invalid_input", ca_path=tmp_path / name)["msg"]
     assert demo.requests == []
@@ -68,7 +68,7 @@ def test_a_certificate_without_key_identifiers_is_trusted_by_its_ca(start_vcente
     assert "is not trusted" in fails(module, "connection", ca_path=stranger.ca_path)["msg"]
     elsewhere = old.issue("vcenter.example.com", hosts=["vcenter.example.com"])
     old.server_context.load_cert_chain(elsewhere.cert_path, elsewhere.key_path)
-    assert "a name that the certificate holds" in fails(module, "connection", ca_path=old.ca_path)["msg"]
+    assert "name that is in the certificate" in fails(module, "connection", ca_path=old.ca_path)["msg"]
 
 
 def test_a_certificate_below_the_root_is_an_anchor_on_every_python(demo):

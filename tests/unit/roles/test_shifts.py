@@ -63,7 +63,7 @@ def test_a_node_pool_shrinks_or_grows_also_after_an_interrupted_run(replicas, re
 
 @pytest.mark.parametrize(("key", "hint"), [("name", "'gpu'"), ("workload_cluster", "'training'")])
 def test_a_shift_creates_no_cluster_or_pool(key, hint):
-    with pytest.raises(GpuopsError, match=f"creates none. Did you mean {hint}"):
+    with pytest.raises(GpuopsError, match=f"existing node pools. Did you mean {hint}"):
         scaling(2, 2, True, **{key: NODE_POOL[key] + "s"})
 
 
@@ -71,7 +71,7 @@ def test_a_shift_creates_no_cluster_or_pool(key, hint):
     ("declared", "name", "words"),
     [
         ({}, "day", "declares no shift"),
-        ({"day": {}}, None, "gpu_shift_name=NAME. Declared: day"),
+        ({"day": {}}, None, "gpu_shift_name=NAME. Declared shifts: day"),
         ({"night": {}}, "nigth", "Did you mean 'night'"),
         ({False: {}}, "off", "in quotes"),
         ({"day": {"vm_pool": []}}, "day", "Did you mean 'vm_pools'"),

@@ -38,18 +38,20 @@ def read_ca(path: str, option: str) -> bytes:
     bodies = (b"\n".join(body.split()) for text in contents for body in CERTIFICATE.findall(text.replace(b"\0", b"")))
     pem = b"".join(b"%s\n%s\n%s\n" % (BEGIN, body, END) for body in dict.fromkeys(bodies))
     if not pem:
-        raise InvalidInput(f"{option} '{path}' holds no PEM certificate. {_file_to_give(files, contents)}")
+        raise InvalidInput(f"{option} '{path}' contains no PEM certificate. {_file_to_give(files, contents)}")
     return pem
 
 
 def _file_to_give(files: list[Path], contents: list[bytes]) -> str:
     for file, content in zip(files, contents):
         if content.startswith(ZIP_START):
-            return f"{file.name} is a zip archive. Unpack it. Of vCenter's download.zip, give the folder certs/lin."
+            return (
+                f"{file.name} is a zip archive. Unpack it. If it is vCenter's download.zip, give its folder certs/lin."
+            )
         if content.startswith(DER_START):
             command = f"openssl x509 -inform der -in {shlex.quote(str(file))} -out ca.pem"
-            return f"{file.name} is in the binary form DER. Give the file ca.pem that this writes: {command}"
-    return f"Give a file with the line {BEGIN.decode()}. In vCenter's download.zip, they are in certs/lin."
+            return f"{file.name} is in the binary format DER. Convert it with this command, and give ca.pem: {command}"
+    return f"Give a file with the line {BEGIN.decode()}, such as those in certs/lin of vCenter's download.zip."
 
 
 def read_if_present(path: Path) -> bytes | None:

@@ -120,7 +120,7 @@ def execute(module: AnsibleModule, work: Callable[[Task, list[str]], dict[str, A
         failure["changed"] = bool(made) or isinstance(error, OutcomeUnknown) or bool(failure.get("changed"))
         module.fail_json(**failure)
     else:
-        # With nothing to do, no real run follows the preflight to give them.
+        # If there is nothing to do, no real run follows the preflight to give the warnings.
         for warning in () if result["changes"] or result.get("unmet") else held_back:
             module.warn(warning)
         module.exit_json(**{**about, **result})

@@ -61,7 +61,7 @@ def _refuse_alias_growth(documents: list[Any], allowance: int, what: str) -> Non
 def load_mapping(content: bytes | str, what: str) -> Json:
     documents = load_all(content, what)
     if len(documents) != 1 or not isinstance(documents[0], dict):
-        raise InvalidInput(f"{what} must hold one YAML mapping.")
+        raise InvalidInput(f"{what} must contain exactly one YAML mapping.")
     return documents[0]
 
 

@@ -32,7 +32,7 @@ def restart(service: Service) -> None:
     if problem := _run(service.restart_command, service.timeout):
         raise TaskFailed(f"The restart failed: {problem}.")
     try:
-        wait_until(lambda: why_down(service), lambda problem: problem, "it", service.timeout)
+        wait_until(lambda: why_down(service), lambda problem: problem, "vpxd", service.timeout)
     except TimedOut as error:
         raise TaskFailed(error.message) from None
 

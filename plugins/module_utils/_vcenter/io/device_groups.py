@@ -23,7 +23,7 @@ HOSTS_AT_A_TIME = 8
 
 
 def with_device_groups(soap: Soap, hosts: Sequence[Host], until: Collection[str] | None = None) -> list[Host]:
-    """One call for each GPU host, since hosts with equal cards differ in their links. One that fails keeps None.
+    """One call for each GPU host, since hosts with equal GPUs differ in their links. One that fails keeps None.
 
     It raises if all fail. With `until`, it stops asking once a host offers all of those groups.
     """

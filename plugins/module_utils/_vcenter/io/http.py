@@ -51,7 +51,7 @@ def tls_context(validate_certs: bool, ca_path: str | None) -> ssl.SSLContext:
     try:
         return with_our_rules(ssl.create_default_context(cadata=certificates))
     except ssl.SSLError as error:
-        raise InvalidInput(f"ca_path '{ca_path}' holds a damaged certificate: {error}") from None
+        raise InvalidInput(f"ca_path '{ca_path}' contains a damaged certificate: {error}") from None
 
 
 class NotConnected(OSError):
@@ -88,7 +88,8 @@ class Https(http.client.HTTPSConnection):
             response.begin()
         if response.status == http.client.PROXY_AUTHENTICATION_REQUIRED:
             raise ConnectionFailed(
-                f"The proxy {self._proxy} wants a login, which is not supported. Let it pass {target} without one."
+                f"The proxy {self._proxy} requires a login, which is not supported. "
+                f"Configure the proxy to allow {target} without a login."
             )
         if response.status != http.client.OK:
             raise http.client.HTTPException(f"{response.status} {response.reason}")
@@ -102,7 +103,7 @@ def basic_authorization(connection: Connection) -> dict[str, str]:
 def network_error(error: BaseException, address: Address, is_write: bool) -> GpuopsError:
     if isinstance(error, ssl.SSLCertVerificationError):
         remedy = (
-            "Use a name that the certificate holds"
+            "Use a host name that is in the certificate"
             if error.verify_code in NAME_MISMATCH_CODES
             else "Give the certificate of its CA as ca_path (VMWARE_CA_PATH)"
         )

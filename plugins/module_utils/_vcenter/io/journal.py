@@ -56,7 +56,8 @@ class Journal:
         self.note(lambda: manager.SetField(entity, key, text), f"write the journal of {name}")
         if (self.read(kind, identifier, name) or "") != text:
             raise TaskFailed(
-                f"The attribute {ATTRIBUTE} of {name} does not read back as written. Is another job on it?"
+                f"The attribute {ATTRIBUTE} of {name} does not read back as written. "
+                f"Check whether another job is working on {name}."
             )
 
     def events(self, kind: Any, identifier: str, name: str) -> list[Event]:
@@ -167,7 +168,7 @@ class Lease:
         owner = self._owner
         current = decode(self._journal.read(self._kind, owner.moid, owner.name), owner.name)
         if current and (self.entry is None or current.run != self.entry.run):
-            raise PreconditionFailed(f"Another job (run {current.run}) has taken {owner.name}, so this one stops.")
+            raise PreconditionFailed(f"Another job (run {current.run}) has taken {owner.name}, so this job stops.")
         if must_exist and self.entry and not current:
             raise PreconditionFailed(f"Someone has cleared the journal of {owner.name}, so this job stops.")
 

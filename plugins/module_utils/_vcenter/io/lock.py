@@ -1,4 +1,4 @@
-"""One lock for a vCenter: the custom attribute definition `gpuops.lock`, which only one job can bring into being.
+"""One lock for a vCenter: the custom attribute definition `gpuops.lock`, which only one job can create.
 
 A job defines an attribute with a name of its own, and renames it to the lock's. vCenter refuses a duplicate name. The
 definition's key then tells whose the lock is, after a lost reply too, and is all that a removal goes by.
@@ -38,8 +38,8 @@ def exclusively(journal: Journal, work: Callable[[], None], take_over: bool = Fa
                 lock.release()
             if not attempts_left:
                 raise PreconditionFailed(
-                    f"Other jobs took the lock {LOCK} from this one {ATTEMPTS} times, so it stops. Either vCenter "
-                    "takes minutes to answer, or they run with take_over. Run this again when they have ended."
+                    f"Other jobs took the lock {LOCK} from this job {ATTEMPTS} times. Either vCenter takes minutes "
+                    "to answer, or the other jobs run with take_over. Run this job again when they have ended."
                 )
 
 

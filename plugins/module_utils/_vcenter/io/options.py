@@ -83,8 +83,9 @@ def vcenter_connection(params: Mapping[str, Any], warn: Callable[[str], None]) -
     if not validate_certs and params.get("validate_certs") is None:
         warn(
             "TLS certificates are not verified, because the environment variable VMWARE_VALIDATE_CERTS is false "
-            "(AWX sets it so by default). Give vCenter's CA as gpuops_vcenter_ca_path, or set "
-            "gpuops_vcenter_validate_certs: true for the system's trust, false if this is intended."
+            "(AWX sets it so by default). To verify them, give vCenter's CA as gpuops_vcenter_ca_path, or set "
+            "gpuops_vcenter_validate_certs: true to use the system's trust store. To turn this warning off, set "
+            "gpuops_vcenter_validate_certs: false."
         )
     proxy = setting("proxy_host", "VMWARE_PROXY_HOST")
     return Connection(

@@ -1,4 +1,4 @@
-"""Starts and stops VMs. Each function is content with a VM that is already as it should be."""
+"""Starts and stops VMs. Each function accepts a VM that is already in the wanted state."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ class NeverAsked(TimedOut):
 
 
 def power_on(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> bool:
-    """Whether that was our doing. DRS chooses the host, so read the VM again to learn where it runs."""
+    """Whether this task did it. DRS chooses the host, so read the VM again to learn where it runs."""
     return _reach(soap, vm, "poweredOn", "PowerOnVM_Task", "powerOn", _starting(vm), timeout, each_poll)
 
 
 def suspend(soap: Soap, vm: Vm, timeout: float, each_poll: EachPoll | None = None) -> bool:
-    """Whether that was our doing."""
+    """Whether this task did it."""
     if not _is_running(_read(soap, vm)):
         return False
     return _reach(soap, vm, "suspended", "SuspendVM_Task", "suspend", f"suspend {vm.name}", timeout, each_poll)
@@ -95,11 +95,13 @@ def shut_down_all(
 
 def _why_running(vm: Vm, asked: bool, values: Properties) -> str:
     if asked:
-        return f"{vm.name} was asked and still runs"
-    return f"{vm.name} does not take the request" if tools_running(values) else f"{vm.name} runs without VMware Tools"
+        return f"{vm.name} was asked to shut down and is still running"
+    if tools_running(values):
+        return f"{vm.name} does not accept the shutdown request"
+    return f"{vm.name} runs without VMware Tools"
 
 
-def lacks_room(fault: Any) -> bool:
+def _lacks_capacity(fault: Any) -> bool:
     """DRS wraps the reason in several ways. A host search that fails without one is how a taken device reads."""
     faults = list(_with_causes(fault))
     if any(isinstance(item, vim.fault.InsufficientResourcesFault) for item in faults):
@@ -156,13 +158,13 @@ def _shutting_down(vm: Vm) -> str:
 def _reach(
     soap: Soap, vm: Vm, state: str, method: str, operation: str, doing: str, timeout: float, each_poll: EachPoll | None
 ) -> bool:
-    """Whether that was our doing. It follows a task that is under way, another job's or ours after a lost reply."""
+    """Whether this task did it. It follows a task that is under way, another job's or ours after a lost reply."""
 
     def call() -> Any:
         try:
             return getattr(soap.reference(vim.VirtualMachine, vm.moid), method)()
         except vmodl.MethodFault as fault:
-            if lacks_room(fault):
+            if _lacks_capacity(fault):
                 raise NoRoom(fault_error(fault, doing).message) from None
             raise
 
@@ -202,7 +204,7 @@ def _finish(soap: Soap, task: str, doing: str, timeout: float, each_poll: EachPo
         finish_task(soap, task, doing, timeout, each_poll)
     except TaskFailed as error:
         info = soap.properties(vim.Task, [task], ["info"], f"read the task to {doing}").get(task, {}).get("info")
-        if info and info.error and lacks_room(info.error):
+        if info and info.error and _lacks_capacity(info.error):
             raise NoRoom(error.message) from None
         raise
 

@@ -112,12 +112,12 @@ class Soap:
                     raise
                 except (vmodl.fault.ManagedObjectNotFound, vim.fault.NoPermission) as fault:
                     is_refusal = isinstance(fault, vim.fault.NoPermission)
-                    culprit = fault.object if is_refusal else fault.obj
-                    if culprit is None or moid(culprit) not in wanted:
+                    failing = fault.object if is_refusal else fault.obj
+                    if failing is None or moid(failing) not in wanted:
                         raise
-                    del wanted[moid(culprit)]
+                    del wanted[moid(failing)]
                     if is_refusal:
-                        problems[moid(culprit)] = fault_error(fault, doing, self.names)
+                        problems[moid(failing)] = fault_error(fault, doing, self.names)
             return []
 
         found = self.read(call, doing) if wanted else []
