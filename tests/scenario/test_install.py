@@ -11,7 +11,9 @@ import sys
 import pytest
 import yaml
 
+from ansible_collections.gpuops.vsphere.tests.support.manual import blocks
 from ansible_collections.gpuops.vsphere.tests.support.offline import online
+from ansible_collections.gpuops.vsphere.tests.support.runbooks import AS_THE_MANUAL_PRINTS, first_missing_line
 from ansible_collections.gpuops.vsphere.tools.checkout import COLLECTION, ROOT, copy_sources, git
 
 SITE_FILES = (ROOT / "examples/site.yml", ROOT / "tests/lab/demo-vars.yml")
@@ -104,8 +106,12 @@ def test_site_runs_from_the_install(installed, make_lab):
     lab = make_lab()
 
     variables = [argument for path in SITE_FILES for argument in ("-e", f"@{path.name}")]
-    run("ansible-playbook", "gpuops.vsphere.site", *variables, cwd=folder, env=env | lab.env)
+    output = run(
+        "ansible-playbook", "gpuops.vsphere.site", *variables, cwd=folder, env=env | lab.env | AS_THE_MANUAL_PRINTS
+    )
 
+    demo_excerpt = blocks(ROOT / "README.md", "text")[0]
+    assert first_missing_line(demo_excerpt, output) is None
     state = lab.vcenter.state
     assert set(lab.vcenter.reboots.values()) == {1}
     assert [host.name for host in state.hosts if host.in_maintenance] == []

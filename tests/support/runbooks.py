@@ -60,6 +60,10 @@ class Reader:
                 path.write_text(edited(path.read_text(), content) if kind == "diff" else content)
         return printed
 
+    def skip_to(self, heading):
+        start = self.text.index(f"# {heading}\n")
+        self.blocks = [block for block in self.blocks if block.start() > start]
+
     def _run(self, commands, shown):
         done = run_to_end(["bash", "-e", "-c", commands], self.env, self.folder)
         assert bool(done.returncode) == bool(FAILURE.search(shown)), f"{commands}\n{done.stdout[-8000:]}"

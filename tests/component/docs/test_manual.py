@@ -35,7 +35,22 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 def test_the_readme_lists_every_page():
     listed = {path for path, anchor in links(ROOT / "README.md")}
-    assert [page.name for page in ROOT.glob("docs/*.md") if page not in listed] == []
+    assert [
+        page.name for page in (*ROOT.glob("docs/*.md"), *ROOT.glob("docs/runbooks/*.md")) if page not in listed
+    ] == []
+
+
+def test_every_runbook_has_a_test():
+    pages = {page.stem.replace("-", "_") for page in ROOT.glob("docs/runbooks/*.md")}
+    assert (
+        {path.stem.removeprefix("test_") for path in ROOT.glob("tests/scenario/runbooks/test_*.py")} >= pages != set()
+    )
+
+
+def test_the_install_instructions_name_this_versions_tarball():
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    for path in ("README.md", "examples/awx/collections/requirements.yml"):
+        assert set(re.findall(r"gpuops-vsphere-(.+?)\.tar\.gz", (ROOT / path).read_text())) == {version}
 
 
 def test_troubleshooting_has_a_section_for_each_error_code():
