@@ -45,7 +45,7 @@ class PlanFile:
 
     @property
     def permissions(self):
-        return [option for row in self.under("Permissions") if row[1:] for option in row[0].split(", ")]
+        return [option for row in self.under("Missing options") if row[1:] for option in row[0].split(", ")]
 
 
 def read_plan(path):
