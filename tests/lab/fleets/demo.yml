@@ -54,3 +54,10 @@ depots:
   - url: https://depot.example.com/nvidia/host-driver.zip
     components:
       - {name: NVD-AIE-800, version: 550.54.10-1OEM.800.1.0.20613240}
+  # The next branch, for the runbooks.
+  - url: https://depot.example.com/nvidia/595/host-driver.zip
+    components:
+      - {name: NVD-AIE-800, version: 595.58.02-1OEM.800.1.0.20613240}
+  - url: https://depot.example.com/nvidia/595/management-daemon.zip
+    components:
+      - {name: nvd-gpu-mgmt-daemon, version: 595.58.02-0.0.0000}
