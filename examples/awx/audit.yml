@@ -7,5 +7,5 @@
       survey_fail_on: gpu_audit_fail_on
       survey_skip: gpu_audit_skip
 
-- name: Audit, from the hosts to the notebooks
+- name: Audit the GPU stack
   ansible.builtin.import_playbook: gpuops.vsphere.audit

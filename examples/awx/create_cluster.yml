@@ -5,5 +5,5 @@
     answers:
       survey_check_slots: tkg_gpu_cluster_check_slots
 
-- name: From prepared hosts to a validated cluster
+- name: Create the VM classes, namespaces and Kubernetes clusters
   ansible.builtin.import_playbook: gpuops.vsphere.create_cluster

@@ -5,5 +5,5 @@
     answers:
       survey_shift: gpu_shift_name
 
-- name: Begin a shift
+- name: Switch to a shift
   ansible.builtin.import_playbook: gpuops.vsphere.shift

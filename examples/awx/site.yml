@@ -9,5 +9,5 @@
       survey_pinned_vms: esxi_gpu_pinned_vms
       survey_take_over: esxi_gpu_take_over
 
-- name: From bare GPU hosts to a validated cluster
+- name: Apply the site file
   ansible.builtin.import_playbook: gpuops.vsphere.site

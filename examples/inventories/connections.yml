@@ -1,6 +1,6 @@
 ---
-# Three ways to give the connection. Each play's way beats those of the plays before it, and an option on a task beats
-# them all.
+# Three ways to give the connection. Each play's way takes precedence over those of the earlier plays, and an option on
+# a task takes precedence over all three.
 #
 #   ansible-playbook -i static connections.yml -e @vault.yml --ask-vault-pass
 - name: From VMWARE_HOST, VMWARE_USER and VMWARE_PASSWORD
@@ -12,7 +12,7 @@
         query: "[].name"
       register: from_environment
 
-- name: From variables, which can also stand in group_vars
+- name: From variables, which can also be in group_vars
   hosts: localhost
   gather_facts: false
   vars: &east
@@ -24,7 +24,7 @@
       gpuops.vsphere.gpu_info: *names
       register: from_variables
 
-- name: From module_defaults, which reach into roles too
+- name: From module_defaults, which also apply inside roles
   hosts: localhost
   gather_facts: false
   vars: *east
@@ -40,7 +40,7 @@
       gpuops.vsphere.gpu_info: *names
       register: from_defaults
 
-    - name: Show who answered
+    - name: Show the hosts that each connection found
       ansible.builtin.debug:
         msg:
           - "environment: {{ from_environment.query_result | join(', ') }}"

@@ -1,9 +1,9 @@
 ---
-# Logs in to a workload cluster with the vCenter account, and hands the login to kubernetes.core.
+# Logs in to a VKS cluster with the vCenter account, and hands the login to kubernetes.core.
 # kubernetes.core lets K8S_AUTH_HOST and K8S_AUTH_API_KEY override a kubeconfig, so leave those unset.
 #
 #   ansible-playbook -i static kubernetes_core.yml
-- name: Use a workload cluster from kubernetes.core
+- name: Use a VKS cluster from kubernetes.core
   hosts: localhost
   gather_facts: false
   vars:

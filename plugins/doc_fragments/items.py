@@ -11,9 +11,10 @@ options:
   items:
     description:
       - Manages several objects in one task. Use it instead of O(name). Each item is a mapping with C(name) and any
-        other options of this module. What an item leaves out comes from the task.
+        other options of this module. An option that an item omits is taken from the task.
       - The items share their sessions and queries. All items are checked before anything is changed, and they are then
         applied in order. An error names the item that failed.
     type: list
     elements: dict
+    version_added: 0.3.0
 """

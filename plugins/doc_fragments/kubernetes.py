@@ -39,13 +39,14 @@ options:
     description:
       - Whether to verify the API server's certificate.
       - Falls back to E(K8S_AUTH_VERIFY_SSL), then to the kubeconfig, then to V(true).
-        A CA in O(ca_cert), its variable or the kubeconfig outranks a false variable. Without one, a warning says so.
+      - If a CA is given in any way, a false value in the environment variable is ignored. If no CA is given, the module
+        warns that the environment turned verification off.
     type: bool
     aliases: [verify_ssl]
   supervisor:
     description:
-      - Log in through a vSphere Supervisor with a vCenter account, and again when the token expires.
-      - Excludes the other connection options. No C(K8S_AUTH_*) variable is read.
+      - Log in through a vSphere Supervisor with a vCenter account. The module logs in again when the token expires.
+      - You cannot combine this option with the other connection options. No C(K8S_AUTH_*) variable is read.
     type: dict
     suboptions:
       hostname:
@@ -61,7 +62,7 @@ options:
         aliases: [admin, user]
       password:
         description:
-          - The user's password. A wrong one is tried only once.
+          - The user's password. A rejected password is not retried.
           - Falls back to the variable C(gpuops_vcenter_password), then to E(VMWARE_PASSWORD).
         type: str
         aliases: [pass, pwd]
@@ -72,13 +73,13 @@ options:
         type: int
       validate_certs:
         description:
-          - Whether to verify the certificates of vCenter, the Supervisor and the workload cluster.
+          - Whether to verify the certificates of vCenter, the Supervisor and the VKS cluster.
           - Falls back to the variable C(gpuops_vcenter_validate_certs), then to E(VMWARE_VALIDATE_CERTS), then to
             V(true).
         type: bool
       ca_path:
         description:
-          - PEM file with the CA certificates of vCenter and the Supervisor. A workload cluster's comes with the login.
+          - PEM file with the CA certificates of vCenter and the Supervisor. The login supplies a VKS cluster's CA.
           - Falls back to the variable C(gpuops_vcenter_ca_path), then to E(VMWARE_CA_PATH), then to the system's trust.
         type: path
       proxy_host:
@@ -98,7 +99,7 @@ options:
       cluster:
         description:
           - The vSphere cluster that the Supervisor runs on, by name, inventory path or MOID.
-          - May be left out if the namespace exists or the vCenter has only one Supervisor.
+          - You can omit this option if the namespace exists or the vCenter has only one Supervisor.
         type: raw
         aliases: [cluster_name]
       address:
@@ -110,7 +111,7 @@ options:
         type: str
       workload_cluster:
         description:
-          - The cluster in that namespace to work in. The modules that manage workload clusters ignore it.
+          - The VKS cluster in that namespace to connect to. The modules that manage VKS clusters ignore this option.
         type: str
 requirements:
   - kubernetes >= 28.1 (the Python library)
@@ -129,7 +130,7 @@ options:
     type: str
   proxy:
     description:
-      - The proxy through which the driver's container downloads the kernel's packages. An empty text removes a key.
+      - The proxy through which the driver's container downloads the kernel's packages. An empty string removes a key.
       - Images are pulled through the nodes' own proxy setting.
     type: dict
     suboptions:
@@ -140,20 +141,21 @@ options:
         description: The proxy for HTTPS.
         type: str
       no_proxy:
-        description: The names and networks to reach directly, as a list or with commas.
+        description: The names and networks to reach directly, as a list or separated by commas.
         type: raw
   registry_username:
-    description: The user of O(registry), or else of the driver's registry. For NGC it is V($oauthtoken).
+    description: The user for O(registry), or for the driver's registry if that is not set. For NGC, use V($oauthtoken).
     type: str
   values:
     description:
       - Raw chart values, merged into those of the release. V(null) returns a key to the chart's default.
-      - They show in diffs and logs, so keep secrets out.
+      - These values appear in diffs and logs, so do not put secrets here.
     type: dict
   allow_downgrade:
     description: Allow a driver or a chart that is older than the installed one.
     type: bool
     default: false
+    version_added: 0.3.0
   take_over:
     description: Recover or remove a release that another Helm run left pending, without waiting 30 minutes.
     type: bool

@@ -10,7 +10,7 @@ class ModuleDocFragment:
 options:
   query:
     description:
-      - A JMESPath expression over the main result key. The answer is in RV(ignore:query_result).
+      - A JMESPath expression to apply to the module's main result. The answer is in RV(ignore:query_result).
       - Needs the Python library jmespath.
     type: str
 """

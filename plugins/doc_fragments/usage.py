@@ -10,18 +10,18 @@ class ModuleDocFragment:
 options:
   group_by:
     description:
-      - How VMs are put into groups. Those that have no such group are summed up under the group null.
-      - V(namespace) is the vSphere Namespace, and V(cluster) the workload cluster, as C(namespace/name).
-      - V(folder) is the path of the VM's folder, and V(attribute) its value of the custom attribute O(attribute).
-      - V(auto) takes O(attribute) if that is given, and otherwise the first that a VM has of workload cluster, vSphere
-        Namespace and folder.
+      - How to group the VMs. VMs that belong to no group are counted together in a group whose name is null.
+      - V(namespace) groups by vSphere Namespace. V(cluster) groups by VKS cluster, written as C(namespace/name).
+      - V(folder) groups by the path of the VM's folder. V(attribute) groups by the custom attribute in O(attribute).
+      - V(auto) uses O(attribute) if you set that option. Otherwise it uses the VM's VKS cluster, or else its vSphere
+        Namespace, or else its folder.
     type: raw
     default: auto
     version_added: 0.3.0
   attribute:
     description:
       - The name of a custom attribute of VMs, such as a cost centre.
-      - Values that differ only in letter case or blanks are one group.
+      - Values that differ only in letter case or spaces form one group.
     type: raw
     version_added: 0.3.0
   load_hours:

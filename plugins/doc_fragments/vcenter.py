@@ -84,7 +84,7 @@ options:
   on_unreachable:
     description:
       - What to do about a host in scope that vCenter cannot reach.
-      - V(fail) stops before any write. V(skip) leaves the host out and lists it in RV(ignore:hosts_skipped).
+      - V(fail) stops before any write. V(skip) skips the host and lists it in RV(ignore:hosts_skipped).
     type: str
     choices: [fail, skip]
     default: fail
@@ -97,7 +97,7 @@ options:
       - What to do if none of the hosts in O(esxi_hostname) has a matching device, as in one batch of a play with
         C(serial).
       - V(skip) skips these hosts with a warning. The task still fails if no other host has a matching device, so that a
-        typing error is caught. The other hosts are those of O(cluster) or O(datacenter), or of the whole vCenter if
+        typo is caught. The other hosts are those of O(cluster) or O(datacenter), or of the whole vCenter if
         neither is set.
     type: str
     choices: [fail, skip]

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: role_logic
-short_description: Run a piece of the logic of this collection's roles
+short_description: Call a Python function for one of this collection's roles
 description:
   - The roles call it where plain Jinja would be hard to read, such as to group hosts by their settings.
   - It is private to the collection, and can change in any release.
@@ -20,7 +20,7 @@ options:
     type: raw
     required: true
   function:
-    description: A name from the filter's table, which is a file in C(plugin_utils/_roles) and a function in it.
+    description: The function, as C(file.function). C(plugin_utils/_roles/functions.py) lists the valid names.
     type: str
     required: true
 """

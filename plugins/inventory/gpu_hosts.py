@@ -12,21 +12,21 @@ author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 description:
   - Reads a YAML file whose name ends in C(gpu_hosts.yml) or C(gpu_hosts.yaml). Use one file for each vCenter.
-  - Each host gets the variable C(gpu_host). It holds the host's row of M(gpuops.vsphere.gpu_info), and C(vcenter),
-    C(datacenter), C(cluster_group), C(gpu_count), C(gpu_models) and C(gpu_modes).
+  - Each host gets the variable C(gpu_host). It contains the host's entry from M(gpuops.vsphere.gpu_info), plus
+    C(vcenter), C(datacenter), C(cluster_group), C(gpu_count), C(gpu_models) and C(gpu_modes).
   - The groups are C(gpu_hosts), C(vcenter_<name>), C(cluster_<name>), C(vcenter_<name>_cluster_<name>),
     C(gpu_model_<model>), C(gpu_mode_<active mode>), C(gpu_reboot_required) and C(gpu_unreachable).
   - A host that vCenter cannot reach shows no devices. It is in C(gpu_unreachable), and not in C(gpu_hosts).
   - Each host also gets C(gpuops_vcenter_hostname) and C(gpuops_vcenter_port), so that this collection's tasks go to
-    the vCenter that it came from. A task that is given no login of its own uses the one in this file, which is kept
-    in memory and is in no variable and no cache.
+    the vCenter that it came from. A task without its own credentials uses the credentials in this file. They are kept
+    only in memory, and never in a variable or in the cache.
 extends_documentation_fragment:
   - ansible.builtin.constructed
   - ansible.builtin.inventory_cache
 requirements:
   - pyvmomi >= 8.0.3
 notes:
-  - The options of the connection and the scope may be vaulted, or be templates with lookups and extra variables.
+  - The connection and scope options can be vault-encrypted, or can be templates that use lookups and extra variables.
 options:
   plugin:
     description: Marks the file as a source of this plugin.
@@ -40,7 +40,7 @@ options:
     description: The vCenter user, with its domain. Falls back to E(VMWARE_USER).
     type: raw
   password:
-    description: The user's password. A wrong one is tried only once. Falls back to E(VMWARE_PASSWORD).
+    description: The user's password. A rejected password is not retried. Falls back to E(VMWARE_PASSWORD).
     type: raw
   port:
     description: The vCenter's HTTPS port. Falls back to E(VMWARE_PORT), then to V(443).
@@ -48,13 +48,13 @@ options:
   validate_certs:
     description:
       - Whether to verify TLS certificates. Falls back to E(VMWARE_VALIDATE_CERTS), then to V(true).
-      - A CA, from wherever it comes, outranks a false in the environment.
+      - If a CA is given in any way, a false value in the environment variable is ignored.
       - If it is given here, the hosts get it as C(gpuops_vcenter_validate_certs).
     type: raw
   ca_path:
     description:
       - PEM file with the CA certificates to trust. Falls back to E(VMWARE_CA_PATH), then to the system's trust.
-      - If it is given here, a relative path starts at this file, and the hosts get it as C(gpuops_vcenter_ca_path).
+      - A relative path in this file starts in the file's folder. The hosts get the path as C(gpuops_vcenter_ca_path).
     type: raw
   proxy_host:
     description: An HTTP proxy to tunnel through. Falls back to E(VMWARE_PROXY_HOST).
@@ -76,9 +76,9 @@ options:
     type: raw
   hostnames:
     description:
-      - Jinja expressions over C(gpu_host). The first that gives a text is the host's name in the inventory. By default,
-        and if none does, that is its name in vCenter.
-      - A name that another vCenter's host or a group already has gets O(vcenter_name) appended, with a warning.
+      - Jinja expressions over C(gpu_host). The first one that returns a string gives the host's inventory name. If
+        there is no such expression, the host's name in vCenter is used.
+      - If a group or another vCenter's host already has the name, O(vcenter_name) is appended, with a warning.
     type: list
     elements: str
     default: []
@@ -88,7 +88,7 @@ options:
     default: false
   driver_packages:
     description:
-      - Also read the NVIDIA packages of each GPU host. Before vSphere 9.1 only they tell the version of the driver.
+      - Also read the NVIDIA packages of each GPU host. Before vSphere 9.1, only the packages show the driver version.
       - Costs one request for each GPU host, and needs the privilege C(Host.Config.Image).
     type: bool
     default: false
@@ -184,10 +184,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):  # type: i
             **{f"gpuops_vcenter_{key}": settings[key] for key in ("validate_certs", "ca_path") if key in settings},
         }
         self.inventory.add_group("gpu_hosts")
-        namesakes = Counter(folded(facts["name"]) for facts in hosts)
+        name_counts = Counter(folded(facts["name"]) for facts in hosts)
         for facts in hosts:
             if facts["gpu_count"] != 0 or self.get_option("hosts_without_gpus"):
-                identifier = facts["name" if namesakes[folded(facts["name"])] == 1 else "moid"]
+                identifier = facts["name" if name_counts[folded(facts["name"])] == 1 else "moid"]
                 self._add({**facts, "vcenter": str(connection.address)}, identifier, word, variables)
         if away := listing(plain_name(facts["name"]) for facts in hosts if facts["gpu_count"] is None):
             self.display.warning(

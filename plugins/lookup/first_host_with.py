@@ -6,31 +6,32 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: first_host_with
-short_description: Tell whether this host is the first of the play to have its value of a fact
+short_description: Check whether this host is the first in the play with its value of a fact
 description:
-  - The roles use it to let one host act for all that declare the same. With C(serial), only the current batch counts.
-  - Unlike C(run_once), it picks one host for each distinct value, and passes over hosts that skipped the role.
+  - The roles use this lookup so that one host acts for all hosts that have the same settings.
+  - Unlike C(run_once), it picks one host for each distinct value, and ignores hosts that skipped the role.
+  - With C(serial), only the hosts of the current batch are compared.
   - It is private to the collection, and can change in any release.
-version_added: 0.2.0
+version_added: 0.3.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
 options:
   _terms:
-    description: The name of a fact or a registered result. Keys inside it follow after dots.
+    description: The name of a fact or a registered result. Use dots to name a key inside it.
     type: list
     elements: str
     required: true
 """
 
 EXAMPLES = r"""
-- name: Let one host act for all that declare the same
+- name: Let one host act for all hosts with the same settings
   ansible.builtin.include_tasks: converge.yml
   when: lookup('gpuops.vsphere.first_host_with', 'checked.fingerprint')
 """
 
 RETURN = r"""
 _raw:
-  description: True if this host has a value, and no host before it has the same.
+  description: True if this host has a value, and no earlier host in the play has the same value.
   type: list
   elements: bool
 """

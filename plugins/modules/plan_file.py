@@ -9,10 +9,12 @@ DOCUMENTATION = r"""
 module: plan_file
 short_description: Write the plan or the record of one of the collection's playbooks
 description:
-  - The playbooks that write begin and end with it. To use it, give them the variable C(gpuops_plan_dest).
-  - Under C(--check) the Markdown file is the plan. Otherwise it says what was done, also if the run fails.
-  - It lists the outages, then the batches of hosts, then every change, and then the missing C(allow_*) options.
-  - The file describes the run and is no part of it, so it is written in check mode too and never counts as a change.
+  - The collection's playbooks that make changes call this module at their start and at their end. You do not need to
+    call it yourself. To get the file, set the variable C(gpuops_plan_dest) for the playbook.
+  - With C(--check), the Markdown file lists what a real run would do. In a real run it records what was done, even if
+    the run fails.
+  - The file lists the outages, the batches of hosts, all changes, and the C(allow_*) options that are missing.
+  - The file only describes the run, so it is written in check mode too and never counts as a change.
 version_added: 0.3.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -21,25 +23,25 @@ extends_documentation_fragment:
 options:
   state:
     description:
-      - V(started) begins to collect what the modules report, and proves that the file can be written.
+      - V(started) begins to collect what the modules report, and checks that the file can be written.
       - V(finished) completes the file. It fails if check mode has found that C(allow_*) options are missing.
       - V(failed) is for a C(rescue) section. It completes the file, and fails with the message of the failed task.
     type: str
     required: true
     choices: [started, finished, failed]
   playbook:
-    description: The name for the title. Required with O(state=started).
+    description: The playbook's name, for the title of the file. Required with O(state=started).
     type: str
   dest:
     description:
       - With O(state=started), the file on the controller. Its folder is created, and an existing file is replaced.
-      - Without it no file is written.
+      - If you omit this option, no file is written.
     type: raw
   allow_reboot:
-    description: When the run ends, whether it was allowed to reboot hosts.
+    description: With O(state=finished) or O(state=failed), whether the run was allowed to reboot hosts.
     type: raw
   missing:
-    description: With O(state=finished), further missing permissions, each with C(options), C(task) and C(reason).
+    description: With O(state=finished), more missing options to list. Each item has C(options), C(task) and C(reason).
     type: list
     elements: dict
     default: []

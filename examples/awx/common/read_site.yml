@@ -1,5 +1,5 @@
 ---
-# Every job begins here: the site file is read, and the survey's answers are laid over it.
+# Every job begins here: the site file is read, and the survey's answers override its values.
 # A wrapper gives `answers`, which names the variable that each question sets.
 - name: Read the site file and the survey
   # Under a limit, Ansible would skip every play on localhost and call the job a success.
@@ -11,15 +11,15 @@
     answered: "{{ query('ansible.builtin.varnames', '^survey_') }}"
     answers_that_are_lists: [survey_hosts, survey_vgpu_profiles, survey_skip]
   tasks:
-    - name: Refuse a limit
+    - name: Stop if the job has a limit
       ansible.builtin.fail:
         msg: These jobs run on localhost, so a limit cannot narrow them. Name the hosts in the survey instead.
       when: ansible_limit is defined
 
     # A misspelt survey_hosts would otherwise mean the whole cluster.
-    - name: Refuse an answer that this job would ignore
+    - name: Stop if the job would ignore a survey answer
       ansible.builtin.fail:
-        msg: This job has no use for {{ answered | difference(answers) | join(', ') }}. It takes {{ answers | join(', ') }}.
+        msg: This job does not use {{ answered | difference(answers) | join(', ') }}. It takes {{ answers | join(', ') }}.
       when: answered | difference(answers) | length > 0
 
     - name: Read the site file
@@ -32,7 +32,7 @@
         gpuops_vcenter_validate_certs: true
       when: gpuops_vcenter_validate_certs | default(none) in [none, '']
 
-    - name: Take the answers that are not empty
+    - name: Apply the survey answers that are not empty
       ansible.builtin.set_fact:  # noqa: var-naming[no-jinja]
         "{{ answers[item] }}": "{{ value }}"
       vars: &answer
@@ -42,9 +42,9 @@
       loop: "{{ answered }}"
       when: text | length > 0
 
-    - name: Refuse an answer that an extra variable overrules
+    - name: Stop if an extra variable overrides a survey answer
       ansible.builtin.fail:
-        msg: The extra variable {{ answers[item] }} overrules the answer {{ item }}. Move it into the site file.
+        msg: The extra variable {{ answers[item] }} overrides the answer {{ item }}. Move it into the site file.
       vars: *answer
       loop: "{{ answered }}"
       when: text | length > 0 and lookup('ansible.builtin.vars', answers[item]) != value

@@ -39,7 +39,7 @@
             vault_license_token: !unsafe "{{ license_token }}"
             vault_kubeflow_password: !unsafe "{{ kubeflow_password }}"
 
-    - name: Declare the credentials, and leave what they hold alone
+    - name: Declare the credentials, without changing their values
       awx.awx.credential:
         name: "{{ item.name }}"
         credential_type: "{{ item.type }}"
@@ -65,7 +65,7 @@
         name: GPU hosts
         organization: "{{ awx_organization }}"
 
-    - name: Fill it from vCenter
+    - name: Add vCenter as the source of the inventory
       awx.awx.inventory_source:
         name: GPU hosts from vCenter
         inventory: GPU hosts
@@ -98,7 +98,7 @@
       loop_control:
         label: "{{ item.name }}"
 
-    # Every quarter of an hour, so that the headroom follows the desktops as people log on and off.
+    # Every quarter of an hour, so that GPU capacity is freed and reused as desktop users log on and off.
     - name: Schedule the day and night shifts
       awx.awx.schedule:
         name: GPU {{ item.key }} shift
@@ -120,7 +120,7 @@
         survey_spec: {name: "", description: "", spec: "{{ awx_host_questions }}"}
 
     # From the last step to the first, since a step can only lead to one that exists.
-    - name: Let it end by applying the site file
+    - name: Add the workflow step that applies the site file
       awx.awx.workflow_job_template_node:
         workflow_job_template: *workflow
         organization: "{{ awx_organization }}"
@@ -129,7 +129,7 @@
         lookup_organization: "{{ awx_organization }}"
         job_type: run
 
-    - name: Let it ask for approval before that
+    - name: Add the workflow step that asks for approval
       awx.awx.workflow_job_template_node:
         workflow_job_template: *workflow
         organization: "{{ awx_organization }}"
@@ -140,14 +140,14 @@
           timeout: "{{ awx_approval_timeout }}"
 
     # In the task above, the module would try to link the approval's template instead of its step.
-    - name: Let the approval lead on
+    - name: Link the approval to the step that applies the site file
       awx.awx.workflow_job_template_node:
         workflow_job_template: *workflow
         organization: "{{ awx_organization }}"
         identifier: approve
         success_nodes: [apply]
 
-    - name: Let it begin with a check
+    - name: Add the first workflow step, which runs a check
       awx.awx.workflow_job_template_node:
         workflow_job_template: *workflow
         organization: "{{ awx_organization }}"

@@ -1,5 +1,5 @@
 ---
-# The job templates and their surveys. A question that is left empty leaves the site file's value.
+# The job templates and their surveys. An empty answer keeps the value from the site file.
 awx_host_questions:
   - &hosts
     variable: survey_hosts
@@ -15,20 +15,20 @@ awx_host_questions:
     required: false
   - &max_unavailable
     variable: survey_max_unavailable
-    question_name: The most hosts of a cluster that may be out at once
+    question_name: Maximum number of unavailable hosts in a cluster
     type: text
     required: false
   - &pinned_vms
     variable: survey_pinned_vms
-    question_name: VMs that cannot move
-    question_description: With shutdown, they are shut down and started again.
+    question_name: What to do with VMs that cannot be migrated
+    question_description: With fail, such a VM stops the job. With shutdown, the VM is shut down and started again.
     type: multiplechoice
     choices: [fail, shutdown]
     required: false
   - &take_over
     variable: survey_take_over
     question_name: Finish the work of a job that died?
-    question_description: Only if that job is no longer running.
+    question_description: Choose true only if that job is no longer running.
     type: multiplechoice
     choices: ["false", "true"]
     required: false
@@ -52,7 +52,7 @@ awx_jobs:
     playbook: create_cluster.yml
     questions:
       - variable: survey_check_slots
-        question_name: If the hosts lack GPUs for the new nodes
+        question_name: What to do if the hosts lack GPUs for the new nodes
         type: multiplechoice
         choices: [fail, warn, skip]
         required: false
@@ -76,7 +76,7 @@ awx_jobs:
         type: text
         required: false
       - variable: survey_per_host
-        question_name: Also the figures of each host?
+        question_name: Show the figures of each host too?
         type: multiplechoice
         choices: ["false", "true"]
         required: false
@@ -99,7 +99,7 @@ awx_jobs:
     questions:
       - *cluster
       - variable: survey_fail_on
-        question_name: The lightest finding that fails the job
+        question_name: The lowest severity that fails the job
         type: multiplechoice
         choices: [never, error, warning, info]
         required: false

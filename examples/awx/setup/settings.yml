@@ -3,7 +3,7 @@
 awx_organization: Default
 awx_project_branch: main
 awx_project_credential: null  # the name of a source control credential, for a private repository
-awx_vcenter_credential: GPU vCenter  # one that you have already is used as it is
+awx_vcenter_credential: GPU vCenter  # an existing credential of this name is used as it is
 awx_job_variables: {}  # extra variables for every job, such as site_file or chart_mirror
 awx_approval_timeout: 86400
 

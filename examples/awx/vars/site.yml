@@ -36,7 +36,7 @@ tkg_gpu_cluster_clusters:
       registry_password: "{{ vault_registry_password }}"
       license_token: "{{ vault_license_token }}"
 
-# There is no gpu_report_dest, since a job's files go with its pod. The figures are in the job's artifacts.
+# There is no gpu_report_dest, because AWX deletes a job's files with its pod. The figures are in the job's artifacts.
 
 gpu_shift_shifts:
   day:

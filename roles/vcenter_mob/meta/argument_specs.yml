@@ -10,7 +10,7 @@ argument_specs:
         description: Whether the browser is on.
         type: bool
       vcenter_mob_allow_restart:
-        description: Whether vpxd may be restarted after a change. If not, the file is edited and the restart waits.
+        description: Whether vpxd may be restarted after a change. If not, the file is edited and the restart stays pending.
         type: bool
       vcenter_mob_host:
         description: The appliance, by inventory name or address.

@@ -128,8 +128,8 @@ def test_the_reports_come_back_as_artifacts(launch):
     ("flags", "variables", "words"),
     [
         (("--limit", "web01"), {}, "a limit cannot narrow them"),
-        ((), {"survey_host": "esx01"}, "This job has no use for survey_host."),
-        ((), {"esxi_gpu_allow_reboot": True}, "esxi_gpu_allow_reboot overrules the answer survey_allow_reboot"),
+        ((), {"survey_host": "esx01"}, "This job does not use survey_host."),
+        ((), {"esxi_gpu_allow_reboot": True}, "esxi_gpu_allow_reboot overrides the answer survey_allow_reboot"),
     ],
 )
 def test_a_job_that_would_not_do_as_it_was_told_stops(launch, flags, variables, words):
