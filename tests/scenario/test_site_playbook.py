@@ -48,7 +48,8 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     assert lab.vcenter.peak_hosts_out("GPU Cluster") == 1
     assert set(re.findall(r"TASK \[[^]]* on (esx\d+)", output)) == {"esx03", "esx04"}
     assert "2 of 2 GPU nodes passed" in output
-    assert ("[WARNING]: There is no VM class" in plan, "[WARNING]: There is no VM class" in output) == (True, False)
+    assumed = "[WARNING]: Check mode assumes that an earlier task fixes this: There is no VM class"
+    assert (assumed in plan, assumed in output) == (True, False)
     assert re.search(r"GPU Cluster [^\"]*L4 12C 2 14 16", output)
     assert ("ml/training 2 24 GB" in output, "Idle: 3 GB on 1 GPU, held by desktop-1." in output) == (True, True)
     assert sum(vm.running and vm.vgpus == ["nvidia_l4-12c"] for vm in lab.vcenter.state.vms) == 2

@@ -142,7 +142,7 @@ def converge(task: Task, plan: Plan, make_plan: Callable[[Task], Plan], made: li
 
     if task.check_mode:
         for item in plan.unmet or ():
-            task.warn(item.message)
+            task.warn(f"Check mode assumes that an earlier task fixes this: {item.message}")
         return {**result, "changed": bool(plan.changes), "changes": plan.changes}
 
     if plan.unmet:

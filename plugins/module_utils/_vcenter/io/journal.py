@@ -139,7 +139,10 @@ class Lease:
         self._store(replace(entry, lease_until=self._journal.soap.now().replace(microsecond=0) + LEASE))
 
     def claim(self, entry: Entry) -> None:
-        """For a VM, whose owner may not have the lock's privilege. Of two jobs' writes, the pause leaves the later."""
+        """Claims a VM without the lock, for which the user may lack the privilege.
+
+        If two jobs write at once, the later write stays. After the pause, the other job reads that and stops.
+        """
         is_new = self.entry is None or self.entry.run != entry.run
         self.take(entry)
         if is_new:
