@@ -144,7 +144,7 @@ def test_a_private_feed_needs_its_thumbprint_and_login_and_leaks_neither(start_v
         ({"datastore": "gone"}, "precondition", "not accessible"),
         ({"datastore": None}, "not_found", "give subscription_url and datastore"),
         ({"subscription_url": "content.example.com/lib.json"}, "invalid_input", "not an http or https URL"),
-        ({"subscription_url": "https://me:pw@content.example.com/"}, "invalid_input", "must not hold a user name"),
+        ({"subscription_url": "https://me:pw@content.example.com/"}, "invalid_input", "must not contain a user name"),
         ({"subscription_url": FEED + "x"}, "precondition", "vCenter itself can reach it"),
         ({"ssl_thumbprint": "ab:cd"}, "invalid_input", "not a SHA-1 or SHA-256"),
         ({"subscription_username": "vcsp"}, "invalid_input", "together"),

@@ -67,9 +67,9 @@ def test_a_private_ca_as_people_save_it(way, tmp_path):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"", "holds no PEM certificate"),
-        (b"\x30\x82\x03", "holds no PEM certificate"),
-        (b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "holds a damaged certificate"),
+        (b"", "contains no PEM certificate"),
+        (b"\x30\x82\x03", "contains no PEM certificate"),
+        (b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "contains a damaged certificate"),
     ],
 )
 def test_a_ca_file_that_is_none(way, tmp_path, content, words):
@@ -93,7 +93,7 @@ def test_a_certificate_for_another_name(way):
         through = {"address": f"other.invalid:{way.port}", "proxy_host": "127.0.0.1", "proxy_port": relay.port}
         error = way.error(**through)
         assert error.startswith("connection: The TLS certificate of other.invalid")
-        assert "Use a name that the certificate holds" in error
+        assert "Use a host name that is in the certificate" in error
         assert len(relay.targets) == 1
         way.works(validate_certs=False, **through)
 
@@ -115,7 +115,7 @@ def test_the_environment_names_no_proxy(way, monkeypatch):
     assert relay.targets == []
 
 
-@pytest.mark.parametrize(("status", "words"), [(403, "403 Lab proxy (through the proxy"), (407, "wants a login")])
+@pytest.mark.parametrize(("status", "words"), [(403, "403 Lab proxy (through the proxy"), (407, "requires a login")])
 def test_a_proxy_that_refuses(way, status, words):
     with proxy(status=status) as relay:
         error = way.error(proxy_host="127.0.0.1", proxy_port=relay.port)
