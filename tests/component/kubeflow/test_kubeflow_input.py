@@ -43,7 +43,7 @@ def planned(tmp_path):
         ({"user": {"password": "é" * 37}}, "1 to 72 bytes"),
         ({"user": {"password_hash": "$6$salt$sha512"}}, "must be a bcrypt hash"),
         ({"registry": "robot:MARKER@registry.example.com"}, "takes no login"),
-        ({"source": "https://robot:MARKER@127.0.0.1/kf.tgz"}, "must not hold a user name"),
+        ({"source": "https://robot:MARKER@127.0.0.1/kf.tgz"}, "must not contain a user name"),
         ({"notebooks": {"memory": 8}}, "such as 8Gi"),
         ({"notebooks": {"images": [{"image": "a/b:1", "cuda_version": 12.1}]}}, "Put it in quotes"),
         ({"expose": {"type": "node_port", "issuer": "self_signed"}}, "needs expose.hostname"),
