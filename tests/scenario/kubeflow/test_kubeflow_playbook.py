@@ -47,7 +47,7 @@ def test_the_example_plans_then_installs(make_lab, ready_fleet, tmp_path):
 
     done = play("--diff", "-vvv")
     assert f"Kubeflow 26.03 on kubeflow ({cluster.url}) is ready" in done
-    assert "[WARNING]: The cluster has no" not in done
+    assert "[WARNING]: Check mode assumes" not in done
     assert "Log in as ml@example.com at http://localhost:8080/" in done
     assert '"gpuops"' in done.partition("CUSTOM STATS")[2]
     assert not [it for it in ("lab-kubeflow-password", *secrets(cluster).values()) if len(it) > 8 and it in done]
