@@ -61,7 +61,7 @@ def test_a_failure_that_cannot_be_foreseen_lists_what_is_left_pending(tmp_path):
     with VCenter(drivers.fleet("image", count=2)) as vcenter:
         vcenter.fail("UpdateGraphicsConfig", fault=vim.fault.HostConfigFault(msg="The disk is full."), times=None)
         output = run_playbook("prepare_hosts", tmp_path, vcenter.env, variables=UPGRADE, succeeds=False)
-        for words in ("The disk is full", "Still pending on esx1, esx2", f"{drivers.OLD} -> {drivers.NEW}"):
+        for words in ("The disk is full", "not finished: esx1, esx2", f"{drivers.OLD} -> {drivers.NEW}"):
             assert words in last_task(output)
         assert (vcenter.events, DUMP in output) == ([], False)
 
@@ -97,8 +97,8 @@ def test_a_failure_names_the_vms_that_are_still_off_and_the_hosts_that_were_not_
     }
     with VCenter(site) as vcenter:
         output = run_playbook("prepare_hosts", tmp_path, vcenter.env, variables=variables, succeeds=False)
-        assert "and still off: trainer (esx1)" in last_task(output)
-        assert "Still pending on esx1, esx2" in last_task(output)
+        assert "are still off: trainer (esx1)" in last_task(output)
+        assert "not finished: esx1, esx2" in last_task(output)
         assert (vcenter.state.vm("trainer").running, DUMP in output) == (False, False)
 
 

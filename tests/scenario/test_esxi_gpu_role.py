@@ -73,7 +73,7 @@ def test_one_hosts_failure_stops_the_rest_and_says_how_to_go_on(tmp_path, keywor
         output = run_playbook(
             play(**keywords), tmp_path, vcenter.env, variables=variables, inventory=members, succeeds=False
         )
-        assert "Still in maintenance mode: esx01. Fix the cause and run this again" in output
+        assert "Still in maintenance mode: esx01. Fix the cause and run the playbook again" in output
         assert "esx02" not in {event.name for event in vcenter.events}
 
 

@@ -228,7 +228,7 @@ def test_a_depot_that_cannot_be_fetched_is_named_without_its_signature(start_vce
         ("image", {**IMAGE, "cluster": None}, "invalid_input", "Name the hosts"),
         ("image", {**IMAGE, "components": {}}, "invalid_input", "must map"),
         ("image", {**IMAGE, "components": {"NVD-AIE-800": 550.5}}, "invalid_input", "quotes"),
-        ("image", {**IMAGE, "depots": "https://me:pw@depot.example.com/a.zip"}, "invalid_input", "must not hold"),
+        ("image", {**IMAGE, "depots": "https://me:pw@depot.example.com/a.zip"}, "invalid_input", "must not contain"),
         ("image", {**IMAGE, "depots": None}, "not_found", "have no version"),
         ("image", AS_VIBS, "precondition", "next remediation would remove"),
         ("vibs", IMAGE, "precondition", "No cluster image manages cluster 'GPU'"),

@@ -58,7 +58,7 @@ def test_a_host_that_an_interrupted_run_has_rebooted_is_not_listed_as_rebooted(s
     ("variables", "words"),
     [
         ({"limit": "esx02,localhost"}, "does not narrow a play on localhost"),
-        ({"hostname": "esx02", "hosts": "esx01"}, "esxi_gpu_hosts alone"),
+        ({"hostname": "esx02", "hosts": "esx01"}, "Remove esxi_gpu_hostname"),
     ],
 )
 def test_an_attempt_to_narrow_that_cannot_work_stops_the_run(start_vcenter, variables, words):
@@ -101,7 +101,7 @@ def test_the_preflight_of_site_finds_work_in_a_change_and_in_a_pending_reboot(st
     assert (converged(), vcenter.writes) == (False, [])
     assert run_rollout(passthrough=[NIC], allow_reboot=False)["pending"] == ["esx01"]
     assert not converged()
-    with pytest.raises(RolloutFailed, match=r"would allow: esx01\. Nothing was changed"):
+    with pytest.raises(RolloutFailed, match=r"need a reboot: esx01\. Set esxi_gpu_allow_reboot.* Nothing was changed"):
         run_tasks("preflight.yml", check=True, passthrough=[NIC], allow_reboot=False)
     run_rollout(passthrough=[NIC])
     assert converged()

@@ -84,7 +84,7 @@ def test_the_plan_names_every_outage_and_the_run_does_just_that(make_lab, tmp_pa
     assert (
         f"Would be shut down for a reboot: {WORKER} (h01.example.com), simulation (h02.example.com)." in plan["lines"]
     )
-    assert "Left alone: ai05.example.com, which is disconnected." in plan["lines"]
+    assert "Skipped ai05.example.com, which is disconnected." in plan["lines"]
 
     output = run_playbook("site", tmp_path, env, *SITE)
     done = published(output)
