@@ -243,6 +243,7 @@ from ..module_utils._rollout.io.driver_rollout import (
 )
 from ..module_utils._rollout.io.maintenance import read_status
 from ..module_utils._rollout.io.vlcm import clusters_with_image, read_image, standalone_with_image
+from ..module_utils._rollout.resync import VSAN_MODES
 from ..module_utils._vcenter.host import hosts_result, skipped, split_reachable
 from ..module_utils._vcenter.inventory import parse_write_scope
 from ..module_utils._vcenter.io.host import survey_hosts
@@ -280,7 +281,7 @@ def make_plan(task: Task) -> Plan:
         driver_change.refuse_downgrades({**{item.ref.name: item.packages for item in hosts}, **of_images}, request)
     windows = driver_rollout.plan_windows(hosts, request, this_run) if params["allow_reboot"] else Windows()
     left_out += [skipped(item.status, "no NVIDIA GPU") for item in without_gpu]
-    left_out += [skipped(item.status, f"{item.status.why_out} on someone else's behalf") for item in windows.held]
+    left_out += [skipped(item.status, item.status.why_not_ours) for item in windows.held]
     pending = [item for item in hosts if driver.is_pending(item, request) and item not in windows.held]
 
     branch_change = read_branch_change(vcenter, pending, request, this_run, declared_clusters(task))
@@ -339,7 +340,7 @@ def main() -> None:
         allow_other_changes={"type": "bool", "default": False},
         accept_eula={"type": "bool", "default": True},
         max_unavailable={"type": "int", "default": 1},
-        vsan_mode={"type": "str", "choices": ["ensure_object_accessibility", "evacuate_all_data", "no_action"]},
+        vsan_mode={"type": "str", "choices": list(VSAN_MODES)},
         timeout={"type": "int", "default": 3600},
     )
     run(spec, make_plan)

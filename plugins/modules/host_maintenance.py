@@ -218,8 +218,11 @@ def entering(
     for note in takedown.notes:
         task.warn(note)
     to_ask = [vm for vms in takedown.stop.values() for vm in vms if not vm.supervisor_managed]
-    if deaf := listing(vm.name for vm in to_ask if not vm.tools_running):
-        task.warn(f"VMware Tools is not running in {deaf}. Unless it starts, its host stays in service.")
+    if without_tools := listing(vm.name for vm in to_ask if not vm.tools_running):
+        task.warn(
+            f"VMware Tools is not running in {without_tools}. Unless it starts, the VM cannot be shut down and its "
+            "host stays in service."
+        )
     entered, outages = list[Lease](), task.enter(returned_on_failure("outages"))
 
     def stop_lines(host: HostStatus, vms: Sequence[Vm]) -> list[str]:
@@ -262,7 +265,7 @@ def leaving(
 ) -> tuple[list[Step], Stops]:
     def to_do(host: HostStatus) -> list[str]:
         starts = [
-            f"{host.name}: leave {vm.name} off, since someone has started it after we stopped it"
+            f"{host.name}: keep {vm.name} off, because someone else has started and stopped it since"
             if entry.evidence == CONTRARY
             else f"{host.name}: start {vm.name}"
             for vm, entry in read_marked_vms(vcenter, [host] if host.entry else [])

@@ -44,7 +44,6 @@ def role_result(folder, vcenter, variables, **keywords):
 @pytest.mark.parametrize(
     ("playbook", "allow_reboot", "words"),
     [
-        ("site", True, "esx2: trainer"),
         ("prepare_hosts", True, "esx2: trainer"),
         ("site", False, "esxi_gpu_allow_reboot"),
     ],
@@ -78,7 +77,7 @@ def test_the_plan_under_the_keyword_check_mode_equals_the_run_and_names_the_vm_t
     }
     with VCenter(site) as vcenter:
         plan, shown = role_result(tmp_path, vcenter, variables, check_mode=True)
-        assert (vcenter.writes, "Enter maintenance mode" in shown, "__esxi_gpu" in shown) == ([], False, False)
+        assert (vcenter.writes, "enter maintenance mode on" in shown, "__esxi_gpu" in shown) == ([], False, False)
         assert "esx01: shut down trainer" in shown.partition("copy]")[0]
         run, output = role_result(tmp_path, vcenter, variables)
         assert run == plan
@@ -102,11 +101,11 @@ def test_a_failure_names_the_vms_that_are_still_off_and_the_hosts_that_were_not_
         assert (vcenter.state.vm("trainer").running, DUMP in output) == (False, False)
 
 
-def test_esxi_gpu_hostname_narrows_a_playbook_and_a_slip_stops_it(tmp_path):
+def test_esxi_gpu_hostname_narrows_a_playbook_and_a_typo_stops_it(tmp_path):
     variables = {"gpuops_vsphere_cluster": CLUSTER, "esxi_gpu_passthrough": [NIC]}
     with VCenter(fleet(host(), host("esx02"))) as vcenter:
-        slip = {**variables, "esxi_gpu_host": "esx02"}
-        output = run_playbook("prepare_hosts", tmp_path, vcenter.env, variables=slip, succeeds=False)
+        typo = {**variables, "esxi_gpu_host": "esx02"}
+        output = run_playbook("prepare_hosts", tmp_path, vcenter.env, variables=typo, succeeds=False)
         assert ("Did you mean 'esxi_gpu_hosts'?" in last_task(output), vcenter.logins) == (True, 0)
         limited = {"variables": variables, "inventory": {"all": {"hosts": {"esx02": {}}}}, "succeeds": False}
         output = run_playbook("prepare_hosts", tmp_path, vcenter.env, "--limit", "esx02", **limited)

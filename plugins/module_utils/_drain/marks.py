@@ -30,7 +30,7 @@ def key_for(host_moid: str, vcenter_uuid: str) -> str:
 
 
 def tag_for(cluster: str) -> str:
-    """Stands for a cluster in a host's journal entry, which has no room for names."""
+    """Stands for a cluster in a host's journal entry, which is too short for names."""
     return hashlib.sha256(cluster.lower().encode()).hexdigest()[:4]
 
 
@@ -46,7 +46,7 @@ def before_of(node: Json, key: str) -> Before | None:
     except (ValueError, TypeError):
         raise Unsupported(
             f"The annotation {key} of node {name_of(node)} was not written by this release of gpuops.vsphere. "
-            "Uncordon the node if it is well, and remove the annotation."
+            "Uncordon the node if it is healthy, and remove the annotation."
         ) from None
 
 
@@ -68,7 +68,7 @@ def uncordon(node: Json, key: str) -> Json | None:
 
 
 def why_not_back(node: Json, before: Before, was_off: bool) -> str | None:
-    """Nothing is asked of a node that it did not do before. One that was off only briefly still shows as Ready."""
+    """A node only has to be as healthy as before. Its boot id is checked, since Ready lingers over a short stop."""
     if not before.ready:
         return None
     if not holds(node, "Ready"):

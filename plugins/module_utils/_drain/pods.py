@@ -35,7 +35,7 @@ def would_be_lost(pod: Json) -> bool:
 
 
 def objections(pods: Iterable[Json], budgets: Sequence[Json]) -> list[str]:
-    """What no amount of waiting would change."""
+    """Why pods cannot be evicted, however long the drain waits."""
     return [f"{pod_path(pod)} {reason}" for pod in pods if (reason := _objection(pod, budgets_of(pod, budgets)))]
 
 
@@ -59,7 +59,7 @@ def _objection(pod: Json, budgets: Sequence[Json]) -> str | None:
     if budgets[1:]:
         return f"has several PodDisruptionBudgets ({listing(map(name_of, budgets))}), so Kubernetes cannot evict it"
     if holds(pod, "Ready") and _never_allows(budgets[0]):
-        return f"has the PodDisruptionBudget {name_of(budgets[0])}, which allows no eviction with all its pods healthy"
+        return f"has the PodDisruptionBudget {name_of(budgets[0])}, which never allows an eviction"
     return None
 
 

@@ -43,7 +43,7 @@ def guests_of(host: int) -> list[int]:
 
 
 def supports(host: int, guest: int) -> bool | None:
-    """None where it takes a branch that the table lacks to tell. A newer guest never runs."""
+    """None if the answer depends on a branch that the table lacks. A guest newer than its host never runs."""
     if guest >= host:
         return guest == host
     return guest in guests_of(host) if host in BRANCHES and guest in BRANCHES else None
@@ -85,8 +85,8 @@ def either(branches: Iterable[int]) -> str:
 
 def unknown_branch_warnings(branches: Iterable[int | None]) -> list[str]:
     return [
-        f"The driver branch {branch} is not in this collection's table, so it cannot tell which older guest drivers "
-        "run on which hosts. Check the release notes of your vGPU release."
+        f"The driver branch {branch} is not in this collection's table, so its compatibility with older guest drivers "
+        "is not checked. Check the release notes of your vGPU release."
         for branch in dict.fromkeys(branches)
         if branch is not None and branch not in BRANCHES
     ]

@@ -34,12 +34,15 @@ def unmet_groups(added: Sequence[DeviceGroup], hosts: Sequence[Host]) -> list[Un
         raise Unsupported(f"Device groups need ESXi 8.0 or later, and {gpu_hosts[0].name} runs {gpu_hosts[0].version}.")
     hint = near_names(missing[0], (group.name for group in _offered(hosts).values()))
     if silent := listing(host.name for host in hosts if host.device_groups is None):
-        raise PreconditionFailed(f"No host that answered offers the device group {names}, and {silent} did not.{hint}")
+        raise PreconditionFailed(
+            f"No host that answered offers the device group {names}. These hosts did not answer: {silent}.{hint}"
+        )
     dormant = [host for host in gpu_hosts if not any(gpu.serves_vgpu for gpu in host.gpus)]
     if not dormant:
         raise NotFound(f"No host offers the device group {names}.{hint}")
     advice = (
-        f" {dormant[0].name}, for one, serves no vGPU yet: its GPUs need NVIDIA's host driver and the graphics type "
+        f" Some hosts, such as {dormant[0].name}, serve no vGPU yet. Their GPUs need NVIDIA's host driver and the "
+        "graphics type "
         "shared_direct (gpu_graphics), and perhaps a reboot."
     )
     return [

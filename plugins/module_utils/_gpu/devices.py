@@ -118,7 +118,7 @@ def wanted_devices(request: DeviceRequest, current: Devices, hosts: Sequence[Hos
     if lost := members_of(current.groups) - everything:
         raise PreconditionFailed(
             f"{listing(dict.fromkeys(lost.names()))} belongs to the device group {listing(map(str, current.groups))}, "
-            "which can only be removed whole. Give device_groups too, with the groups that should remain, or []."
+            "which can only be removed whole. Set device_groups to the groups that should remain, or to []."
         )
     return grouped(everything, current.groups)
 

@@ -121,8 +121,9 @@ def _lacks(devices: Devices, host: Host, where: str) -> list[Unmet]:
     if devices.vgpus and not _offers(devices, host):
         names = listing(dict.fromkeys(devices.vgpus))
         message = (
-            f"No host in {where} serves the vGPU {names} along with the other devices yet. On {host.name}, for one, "
-            "a GPU needs NVIDIA's host driver and the graphics type shared_direct (gpu_graphics), and perhaps a reboot."
+            f"No host in {where} serves the vGPU {names} along with the other devices yet. To serve it, a host such "
+            f"as {host.name} needs NVIDIA's host driver and the graphics type shared_direct (gpu_graphics), and "
+            "perhaps a reboot."
         )
         unmet.append(Unmet("vgpu", names, message, "precondition"))
     active = [device for device in host.devices if device.active.enabled]
@@ -133,7 +134,8 @@ def _lacks(devices: Devices, host: Host, where: str) -> list[Unmet]:
             how = " with virtual_functions" if item.device in VIRTUAL_FUNCTIONS else ""
             message = (
                 f"No host in {where} has {counted(needed, 'device')} {item} active in passthrough along with the other "
-                f"devices yet. On {host.name}, for one, that needs gpu_passthrough{how}, and perhaps a reboot."
+                f"devices yet. Run gpu_passthrough{how} on a host such as {host.name}, and reboot the host if the "
+                "task asks for that."
             )
             unmet.append(Unmet("device", str(item), message, "precondition"))
     return unmet

@@ -1,6 +1,6 @@
 """NVIDIA's GPU models and their vGPU types.
 
-A host describes only the GPUs that it serves vGPU with, and gpu_identity.py builds a model from that. MODELS is for a
+A host describes only the GPUs that it serves vGPU with, and identity.py builds a model from that. MODELS is for a
 GPU that has no driver yet or is in passthrough, and for the few figures that no host reports.
 """
 

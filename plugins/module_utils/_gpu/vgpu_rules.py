@@ -31,12 +31,13 @@ def require_one_vm_can_hold(vgpus: Sequence[str], hosts: Sequence[Host]) -> None
     if min(vgpu.size_gb for vgpu in types) < (whole := card_memory_gb(types[0], candidates) or 0):
         raise PreconditionFailed(
             f"A VM with {len(types)} vGPUs ({names}) would not start on {listing(host.name for host in candidates)}: "
-            f"before ESXi 8.0, each of several vGPUs has to be a whole GPU of {whole} GB. Give one vGPU, or whole ones."
+            f"before ESXi 8.0, each of several vGPUs has to be a whole GPU of {whole} GB. Use a single vGPU, or "
+            "profiles that each take a whole GPU."
         )
 
 
 def card_memory_gb(vgpu: VgpuType, hosts: Sequence[Host]) -> int | None:
-    """For a card that the tables lack, its largest profile tells."""
+    """For a GPU that the tables lack, this is the size of its largest profile."""
     if vgpu.family in MODEL_BY_FAMILY:
         return MODEL_BY_FAMILY[vgpu.family].memory_gb
     return max((other.size_gb for host in hosts for other in _offered_of(vgpu.family, host)), default=None)

@@ -63,7 +63,7 @@ def after_passthrough(hosts: Sequence[Host], rows: Sequence[Mapping[str, Any]]) 
             for item in row["devices"]
         }
     except (KeyError, TypeError):
-        raise InvalidInput("assume_passthrough must be the hosts of a result of gpu_passthrough.") from None
+        raise InvalidInput("assume_passthrough must be the hosts list that gpu_passthrough returns.") from None
 
     def assumed(host: Host, device: PciDevice) -> PciDevice:
         if device.kind != "gpu" or (host.moid, device.address) not in states:
@@ -163,7 +163,14 @@ def describe(plan: HostPlan) -> list[str]:
 
 def driverless_warning(plans: Sequence[HostPlan]) -> list[str]:
     hosts = [plan.host.name for plan in plans if any(gpu.active_graphics.type == "basic" for gpu in plan.gpus)]
-    return [f"No NVIDIA host driver runs on {listing(hosts)}, so the GPUs there serve nothing yet."] if hosts else []
+    return (
+        [
+            f"No NVIDIA host driver runs on {listing(hosts)}, so VMs cannot use the GPUs there yet. Install the "
+            "driver, for example with gpu_driver."
+        ]
+        if hosts
+        else []
+    )
 
 
 def settings(plan: HostPlan, config: GraphicsConfig) -> dict[str, Any]:

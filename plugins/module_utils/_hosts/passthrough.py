@@ -86,7 +86,8 @@ def _request(item: object, default_state: str, option: str) -> Request:
     count, label, functions = (fields.get(key) for key in ("count", "label", "virtual_functions"))
     if state == "absent" and count is not None:
         raise InvalidInput(
-            f"{option}: count never disables a device, so it cannot go with state absent. Give addresses."
+            f"{option}: count cannot be combined with state: absent, because it never disables a device. Name the "
+            "devices to disable by their PCI addresses."
         )
     return Request(
         device=parse_device(fields.get("device"), f"{option}.device"),
@@ -156,8 +157,8 @@ def _choose(host: Host, requests: Sequence[Request], usage: Usage | None) -> dic
     for request, count in missing.items():
         if count:
             raise PreconditionFailed(
-                f"{host.name} is {counted(count, 'device')} short of the {request.count} of {request.device} "
-                "that were asked for. Lower the count, or leave this host out."
+                f"count asks for {request.count} of {request.device}, but {host.name} is {counted(count, 'device')} "
+                "short. Lower count, or remove this host from the scope."
             )
     return wanted
 
@@ -286,7 +287,10 @@ def last_vgpu_warnings(plans: Sequence[HostPlan]) -> list[str]:
             gpu.address for gpu in plan.host.gpus if gpu.is_host_gpu and gpu.configured_graphics.type == "shared_direct"
         }
         if serving and serving <= taken:
-            warnings.append(f"{plan.host.name} loses its last GPU that serves vGPU: a GPU in passthrough serves none.")
+            warnings.append(
+                f"{plan.host.name} loses its last GPU that serves vGPU, because a GPU in passthrough cannot also "
+                "serve vGPU."
+            )
     return warnings
 
 

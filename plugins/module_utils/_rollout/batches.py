@@ -22,17 +22,18 @@ class Rollout:
 
 
 def still_moving(hosts: Sequence[HostStatus], run: Run) -> str | None:
-    """What an interrupted run set off and vCenter is still carrying out."""
+    """What an interrupted run started and vCenter is still carrying out."""
     busy = [host for host in hosts if is_ours(host, run) and (host.leaving or under_way(host))]
     return (
-        "; ".join(f"{host.name} is {'leaving maintenance' if host.leaving else 'rebooting'}" for host in busy) or None
+        "; ".join(f"{host.name} is {'exiting maintenance mode' if host.leaving else 'rebooting'}" for host in busy)
+        or None
     )
 
 
 def left_behind(hosts: Sequence[HostStatus], run: Run) -> str:
     """A sentence to append to a refusal, which would otherwise hide that hosts and their VMs are still down."""
     down = listing(host.name for host in hosts if is_ours(host, run) and host.in_maintenance)
-    advice = "To finish just that, narrow the scope to it (esxi_gpu_hosts)."
+    advice = "To finish only that work, name the same hosts in esxi_gpu_hosts."
     return f" An interrupted run left {down} in maintenance mode. {advice}" if down else ""
 
 

@@ -84,7 +84,9 @@ def parse_request(params: Mapping[str, Any]) -> Request:
         depots = () if params["depots"] is None else _urls(params["depots"], "depots", local_paths=False)
         return Request(components=_components(params["components"]), depots=depots)
     if params["vib_urls"] is None or params["version"] is None:
-        raise InvalidInput("vib_urls and version go together: the version tells which hosts have the VIBs already.")
+        raise InvalidInput(
+            "Give both vib_urls and version. The version is needed to find the hosts that have the VIBs already."
+        )
     urls = _urls(params["vib_urls"], "vib_urls", local_paths=True)
     for url in urls:
         if shown(url).lower().endswith(".zip"):
@@ -114,7 +116,9 @@ def _vib_version(value: object, option: str, in_file_name: str | None) -> str:
     if not version[0].isdigit():
         raise InvalidInput(f"{option} must begin with the release, as in 580.178.05, not '{version}'.")
     if in_file_name not in (None, release(version)):
-        raise InvalidInput(f"{option} is {version}, but the file in vib_urls is named as release {in_file_name}.")
+        raise InvalidInput(
+            f"{option} is {version}, but the file name in vib_urls says {in_file_name}. Correct one of them."
+        )
     return version
 
 
@@ -146,7 +150,7 @@ def branch(version: str) -> str:
 
 
 def releases_in(packages: Mapping[str, str]) -> Versions:
-    """Of VIBs or of components."""
+    """`packages` are either VIBs or components."""
     daemon = next((version for name, version in nvidia_packages(packages).items() if _is_daemon(name)), None)
     driver = driver_version(packages)
     return Versions(driver and release(driver), daemon and release(daemon))
@@ -196,7 +200,7 @@ def not_confirmed(item: Installed, request: Request) -> str | None:
 
 
 def split_concerned(hosts: Sequence[Installed], request: Request) -> tuple[list[Installed], list[Installed]]:
-    """An image holds for every host of its cluster; a VIB is no use without a GPU."""
+    """An image applies to every host of its cluster, but VIBs are installed only on hosts with a GPU."""
     concerned = [item for item in hosts if request.components or item.host.gpus or _had_driver(item.status)]
     return concerned, [item for item in hosts if item not in concerned]
 

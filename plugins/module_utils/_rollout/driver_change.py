@@ -1,4 +1,4 @@
-"""From which versions of the driver and its daemon to which, and whether that is a step back."""
+"""Describes a change of the driver and its daemon, and refuses downgrades."""
 
 from __future__ import annotations
 
@@ -49,6 +49,7 @@ def daemons_left_behind(pending: Sequence[Installed], request: Request) -> list[
         if driver and daemon and branch(daemon) != branch(driver):
             by_version.setdefault(daemon, []).append(item.ref.name)
     return [
-        f"The management daemon stays at {version} on {listing(names)}, beside host driver {driver}. Name it too."
+        f"The management daemon stays at {version} on {listing(names)}, but the host driver changes to {driver}. Add "
+        "the matching daemon to components or vib_urls."
         for version, names in by_version.items()
     ]

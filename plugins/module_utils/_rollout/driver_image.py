@@ -51,7 +51,8 @@ def require_method(hosts: Sequence[HostRef], with_image: Collection[str], reques
     """`with_image` holds the MOIDs of the clusters and standalone hosts that vLCM manages."""
     if solo := [host.name for host in hosts if host.moid in with_image]:
         raise PreconditionFailed(
-            f"A vLCM image of its own manages {listing(solo)}, and its next remediation would remove a VIB installed "
+            f"A standalone host's own vLCM image manages {listing(solo)}, and the next remediation would remove a VIB "
+            "installed "
             "by hand. gpu_driver edits only the images of clusters, so add the driver to that image in the vSphere "
             "Client, under the host's Updates > Image."
         )
@@ -69,7 +70,7 @@ def require_method(hosts: Sequence[HostRef], with_image: Collection[str], reques
 
 
 def depots_to_import(request: Request, catalog: Catalog, imported: Collection[str]) -> list[str]:
-    """None once vCenter has the components, from whichever depot."""
+    """Empty once vCenter has the components, from whichever depot."""
     if not _missing(request, catalog):
         return []
     known = {shown(location) for location in imported}
@@ -117,8 +118,8 @@ def draft_to_adopt(cluster: Entity, image: Image, drafts: Sequence[Draft], user:
         )
         if not only_ours and (is_own or draft.valid):
             raise PreconditionFailed(
-                f"{draft.owner} has an unsaved draft of the image of cluster '{cluster.name}' with other changes, "
-                "and it is left alone. Save or discard it in the vSphere Client, under Updates > Image."
+                f"{draft.owner} has an unsaved draft of the image of cluster '{cluster.name}' that contains other "
+                "changes. Save or discard the draft in the vSphere Client, under Updates > Image."
             )
         own = draft if is_own else own
     return own
@@ -140,7 +141,8 @@ def refuse_other_changes(hosts: Sequence[Installed], scan: Mapping[str, Complian
         raise NotAllowed(
             ["allow_other_changes"],
             f"Applying the cluster's image would change more than {listing(request.components)}. "
-            f"{'; '.join(found[:5])}{more}. Remediate that first, or set allow_other_changes.",
+            f"{'; '.join(found[:5])}{more}. Remediate these hosts in the vSphere Client first, or set "
+            "allow_other_changes.",
         )
 
 

@@ -23,7 +23,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Windows:
-    """`held` need the driver, but are out on someone else's behalf."""
+    """`held` need the driver, but someone else has put them into maintenance mode."""
 
     in_order: Sequence[Window] = ()
     held: Sequence[Installed] = ()
@@ -65,7 +65,7 @@ def in_service(windows: Windows, request: Request) -> list[HostStatus]:
     return [item.status for item in hosts if is_pending(item, request) and not item.status.why_out]
 
 
-def require_room(
+def require_within_limit(
     windows: Windows, going: Sequence[HostStatus], peers: Sequence[HostStatus], limit: int, run: Run
 ) -> None:
     """Each host in `going` must fit into the limit alone, once the hosts before it are back."""
@@ -92,9 +92,6 @@ def host_diff(windows: Windows, request: Request) -> tuple[dict[str, Any], dict[
 def warnings(hosts: Sequence[Installed], windows: Windows, request: Request) -> list[str]:
     unloaded = [item for item in hosts if item.host.driver_loaded is False and not is_pending(item, request)]
     return [
-        *(
-            f"{item.ref.name} still needs {request}: it is {item.status.why_out} on someone else's behalf."
-            for item in windows.held
-        ),
+        *(f"{item.ref.name} still needs {request}: it is {item.status.why_not_ours}." for item in windows.held),
         *(f"{item.ref.name} has {request}, but has not loaded it. See the host's vmkernel.log." for item in unloaded),
     ]

@@ -29,7 +29,7 @@ class Simulation:
 
 
 def with_simulation(evacuation: Evacuation, simulation: Simulation) -> Evacuation:
-    """DRS cannot be told of VMs that will be stopped or of vGPU settings yet to be written. Those are ours to judge."""
+    """DRS does not know which VMs will stop or which vGPU settings will change, so we check those ourselves."""
     host = evacuation.host
     if host.moid in simulation.cleared:
         return evacuation
@@ -46,7 +46,7 @@ def with_simulation(evacuation: Evacuation, simulation: Simulation) -> Evacuatio
     if blockers or stuck:
         return replace(evacuation, blockers=(*evacuation.blockers, *blockers))
     reason = f" ({listing(doubts, 3)})" if doubts else ""
-    note = f"{host.name}: with today's settings, DRS's simulation does not evacuate it{reason}."
+    note = f"{host.name}: DRS's simulation does not evacuate the host with the current settings{reason}."
     return replace(evacuation, notes=(*evacuation.notes, note), certain=False)
 
 

@@ -1,4 +1,4 @@
-"""Whether hosts can be emptied, and what stands in the way."""
+"""Whether hosts can be evacuated, and which VMs block that."""
 
 from __future__ import annotations
 
@@ -17,12 +17,13 @@ from .resync import REMEDY, Storage
 from .stun_time import Stun
 
 SHUT_DOWN = "set pinned_vms to shutdown"
+IN_VGPU_MIGRATION = "in esxi_gpu_vgpu_migration or the module vgpu_migration"
 POWER_OFF_KEY = "maintenance.vm.evacuation.poweroff"
 POWERED_OFF = "powered_off_for_maintenance"
 NOT_CONNECTED = "not_connected"
 THROUGH_SUPERVISOR = (
-    "Only the Supervisor can power this VM: scale its node pool down, or stop it through VM Service. A GPU node of a "
-    "cluster in tkg_gpu_cluster_clusters is drained and stopped for you if pinned_vms is shutdown"
+    "Only the Supervisor can power this VM off, so scale its node pool down or stop it through VM Service. With "
+    "pinned_vms: shutdown, the GPU nodes of the clusters in tkg_gpu_cluster_clusters are drained and stopped for you"
 )
 
 
@@ -38,7 +39,7 @@ class Blocker:
 
     @property
     def may_be_stopped(self) -> bool:
-        """`pinned_vms: shutdown` is leave for GPU and passthrough VMs, not for every VM of a host without DRS."""
+        """`pinned_vms: shutdown` covers only GPU and passthrough VMs, not every VM of a host without DRS."""
         vm = self.vm
         if self.reason == NOT_CONNECTED:
             return False
@@ -64,7 +65,7 @@ class Blocker:
 
 @dataclass(frozen=True)
 class Evacuation:
-    """Without `certain`, something that could block cannot be told. `moving` are all VMs that have to leave."""
+    """`certain` is false if a possible blocker could not be checked. `moving` are all VMs that have to migrate."""
 
     host: HostState
     blockers: tuple[Blocker, ...]
@@ -141,22 +142,23 @@ def cannot_move(
         return Blocker(vm, "unknown_device", detail, "Upgrade pyvmomi or power it off")
     if migration is None or not has_destination:
         but = ", other than HA's failover hosts" if migration and migration.failover_hosts else ""
-        return Blocker(vm, "no_other_host", f"no other host of a cluster is available{but}", "Power it off or move it")
+        detail = f"the cluster has no other available host{but}" if migration else "the host is not in a cluster"
+        return Blocker(vm, "no_other_host", detail, "Power it off or move it")
     if vm.vgpus and not migration.hot_migration:
-        remedy = "Run vgpu_migration with enabled and drs_automation"
+        remedy = f"Set enabled and drs_automation to true {IN_VGPU_MIGRATION}"
         return Blocker(vm, "vgpu_migration_off", "vMotion of vGPU VMs is off (vgpu.hotmigrate.enabled)", remedy)
     level = migration.automation_of(vm.moid)
     if level != "fully_automated":
-        detail = f"DRS is {str(level).replace('_', ' ')} for it"
-        return Blocker(vm, "drs_not_automated", detail, "Make DRS fully automated for it, or move it yourself")
+        detail = f"DRS is {str(level).replace('_', ' ')} for this VM"
+        return Blocker(vm, "drs_not_automated", detail, "Make DRS fully automated for the VM, or migrate it yourself")
     if vm.vgpus and not migration.drs_opt_in:
         detail = "DRS moves vGPU VMs only with its advanced option {}={}".format(*migration.opt_in_option)
-        return Blocker(vm, "no_drs_opt_in", detail, "Run vgpu_migration with drs_automation")
+        return Blocker(vm, "no_drs_opt_in", detail, f"Set drs_automation to true {IN_VGPU_MIGRATION}")
     return None
 
 
 def stunned_too_long(vm: Vm, stun: Stun) -> Blocker:
-    return Blocker(vm, "stun_time", stun.text, f"Run vgpu_migration with stun_time_limit: {stun.needs}")
+    return Blocker(vm, "stun_time", stun.text, f"Set stun_time_limit: {stun.needs} {IN_VGPU_MIGRATION}")
 
 
 def only_older_drivers(vm: Vm, version: str, older: Iterable[HostState]) -> Blocker:
@@ -172,7 +174,8 @@ def admission_note(host: HostRef, migration: Migration | None) -> str | None:
         return None
     return (
         f"In cluster '{host.cluster_name}', HA's admission control keeps {migration.ha_reserve} in reserve. DRS moves "
-        "no VM into that reserve, so a full cluster may need it lowered for a host to empty."
+        "no VM into that reserve, so in a full cluster you may have to lower the reserve before a host can be "
+        "evacuated."
     )
 
 
@@ -182,19 +185,22 @@ def evacuation_of(
     migration: Migration | None,
     stuck: Mapping[str, Blocker],
     stuns: Mapping[str, Stun],
-    room: Mapping[str, str],
+    fits: Mapping[str, str],
 ) -> Evacuation:
-    """By VM MOID, `stuck` says why a VM cannot move, and `stuns` and `room` have the vGPU VMs that can."""
+    """By VM MOID, `stuck` says why a VM cannot move, and `stuns` and `fits` have the vGPU VMs that can."""
     blockers, notes, certain = [], [], True
     for vm in moving:
-        verdict, profiles = room.get(vm.moid, FITS), listing(map(str, vm.gpu_units))
+        verdict, profiles = fits.get(vm.moid, FITS), listing(map(str, vm.gpu_units))
         if vm.moid in stuck:
             blockers.append(stuck[vm.moid])
         elif verdict == NO_ROOM:
-            blockers.append(Blocker(vm, "no_room", f"no other host has room for {profiles}", "Free a GPU elsewhere"))
+            detail = f"no other host has free capacity for {profiles}"
+            blockers.append(Blocker(vm, "no_room", detail, "Free a GPU on another host"))
         elif verdict != FITS:
             certain = False
-            notes.append(f"{host.name}: it cannot be told whether another host has room for {vm.name} ({profiles}).")
+            notes.append(
+                f"{host.name}: it is not known whether another host has free capacity for {vm.name} ({profiles})."
+            )
         elif vm.moid in stuns:
             notes.append(f"{host.name}: {stuns[vm.moid].text}.")
     if len(blockers) < len(moving) and (note := admission_note(host.ref, migration)):
@@ -203,23 +209,23 @@ def evacuation_of(
 
 
 def require_tools(vms: Iterable[Vm]) -> None:
-    if deaf := [vm.name for vm in vms if not vm.tools_running and not vm.supervisor_managed]:
+    if without_tools := listing(vm.name for vm in vms if not vm.tools_running and not vm.supervisor_managed):
         raise PreconditionFailed(
-            f"VMware Tools is not running in {listing(deaf)}, so pinned_vms: shutdown cannot stop it gracefully. "
-            "Start VMware Tools there, or power it off yourself. No host was taken down."
+            f"VMware Tools is not running in {without_tools}, so pinned_vms: shutdown cannot shut the guest down. "
+            "Start VMware Tools there, or power the VM off yourself. No host was taken down."
         )
 
 
 def refuse_unplanned(vms: Iterable[Vm], planned: Collection[str]) -> None:
     if unplanned := listing(vm.name for vm in vms if vm.moid not in planned):
         raise PreconditionFailed(
-            f"{unplanned} would have to be stopped, which the plan did not name, so the host stays in service. "
-            "The next run makes a new plan."
+            f"{unplanned} would have to be shut down, but the plan did not list that outage, so the host stays in "
+            "service. Run this again to make a new plan."
         )
 
 
 def vms_to_stop(evacuations: Sequence[Evacuation], pinned_vms: str) -> dict[str, list[Vm]]:
-    """By host MOID, with those that vSphere stops. Raises if any host would still not be empty."""
+    """By host MOID, with those that vSphere stops. Raises if any host still could not be evacuated."""
     remaining = [
         f"{item.host.name}: {f'{blocker.vm.name}: ' if blocker.vm else ''}{blocker.detail}. {blocker.advice}"
         for item in evacuations

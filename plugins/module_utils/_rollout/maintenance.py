@@ -1,4 +1,4 @@
-"""Whose maintenance it is, and how many hosts of a cluster may be out."""
+"""Who put a host into maintenance mode, and how many hosts of a cluster may be unavailable."""
 
 from __future__ import annotations
 
@@ -34,14 +34,19 @@ class HostStatus(HostState):
     @property
     def why_out(self) -> str | None:
         if self.in_maintenance:
-            return "in maintenance"
+            return "in maintenance mode"
         if self.entering:
-            return "entering maintenance"
+            return "entering maintenance mode"
         return None if self.reachable else self.state
+
+    @property
+    def why_not_ours(self) -> str:
+        """For a host that is unavailable, and that no run of ours took down."""
+        return f"{self.why_out} at someone else's request" if self.in_maintenance or self.entering else self.state
 
 
 def held_by_live_job(host: HostStatus, run: Run) -> bool:
-    """Plain maintenance has no job behind it once the host is in."""
+    """With the purpose `maintenance`, the job has ended once the host is in maintenance mode."""
     entry = host.entry
     if entry is None or entry.run == run.id or run.take_over:
         return False
@@ -53,7 +58,8 @@ def refuse_live_jobs(hosts: Sequence[HostStatus], run: Run) -> None:
         if (entry := host.entry) and held_by_live_job(host, run):
             raise PreconditionFailed(
                 f"Another job (run {entry.run}) is working on {host.name}, with a lease until "
-                f"{format_time(entry.lease_until)}. Let it finish. If it is dead, wait for the lease or set take_over."
+                f"{format_time(entry.lease_until)}. Let it finish. If that job is no longer running, wait until the "
+                "lease ends or set take_over."
             )
 
 
@@ -73,19 +79,19 @@ def doubt(host: HostStatus, run: Run) -> str:
     if entry is None or not _may_finish(entry, run) or is_ours(host, run):
         return ""
     return (
-        f" (it has an entry of run {entry.run}, but vCenter's events do not show that run to have begun this "
+        f" (its journal names run {entry.run}, but vCenter's events do not show that this run started the "
         "maintenance; if nobody is working on the host, set take_over)"
     )
 
 
 def why_foreign(host: HostStatus, run: Run) -> str:
-    return f"{host.why_out} on someone else's behalf{doubt(host, run)}"
+    return f"{host.why_not_ours}{doubt(host, run)}"
 
 
 def refuse_foreign_maintenance(hosts: Sequence[HostStatus], run: Run) -> None:
     for host in hosts:
         if host.in_maintenance and run.purpose == "rollout" and not is_ours(host, run):
-            raise PreconditionFailed(f"{host.name} is {why_foreign(host, run)}, so it is left alone.")
+            raise PreconditionFailed(f"{host.name} is {why_foreign(host, run)}, so this task does not touch it.")
 
 
 def changes(host: HostStatus, state: str, run: Run) -> list[str]:
@@ -94,7 +100,7 @@ def changes(host: HostStatus, state: str, run: Run) -> list[str]:
 
 def _enter_changes(host: HostStatus, run: Run) -> list[str]:
     if not is_ours(host, run) and (host.entering or (host.in_maintenance and run.purpose == "rollout")):
-        raise PreconditionFailed(f"{host.name} is {why_foreign(host, run)}, so it is left alone.")
+        raise PreconditionFailed(f"{host.name} is {why_foreign(host, run)}, so this task does not touch it.")
     if not host.in_maintenance:
         return [f"{host.name}: enter maintenance mode"]
     entry = host.entry
@@ -107,10 +113,11 @@ def _leave_changes(host: HostStatus, run: Run) -> list[str]:
     may_take_over = run.take_over and run.purpose == "maintenance"
     if (host.in_maintenance or host.entering) and not is_ours(host, run) and not may_take_over:
         raise PreconditionFailed(
-            f"{host.name} is {why_foreign(host, run)}. Someone may be working on it. To end that anyway, set take_over."
+            f"{host.name} is {why_foreign(host, run)}. Someone may be working on it. To exit maintenance mode anyway, "
+            "run host_maintenance with take_over: true and purpose: maintenance."
         )
     if host.in_maintenance:
-        return [f"{host.name}: leave maintenance mode"]
+        return [f"{host.name}: exit maintenance mode"]
     if host.entering:
         return [f"{host.name}: cancel entering maintenance mode"]
     return [f"{host.name}: clear the journal of an interrupted run"] if is_ours(host, run) else []
@@ -118,7 +125,7 @@ def _leave_changes(host: HostStatus, run: Run) -> list[str]:
 
 def _release_changes(host: HostStatus, run: Run) -> list[str]:
     entry = host.entry
-    return [f"{host.name}: give up the lease"] if entry and entry.run == run.id and entry.lease_until > run.now else []
+    return [f"{host.name}: release the lease"] if entry and entry.run == run.id and entry.lease_until > run.now else []
 
 
 def unavailable(peers: Sequence[HostStatus], run: Run) -> dict[str, str]:
@@ -149,7 +156,8 @@ def check_budget(going: Sequence[HostStatus], peers: Sequence[HostStatus], limit
             already = listing(f"{host.name} ({out[host.moid]})" for host in members if host.moid in out) or "none"
             raise PreconditionFailed(
                 f"Taking down {listing(fresh)} would exceed the limit of {counted(limit, 'unavailable host')} in "
-                f"cluster '{cluster.name}'. Out already: {already}. Bring that back first, or raise max_unavailable."
+                f"cluster '{cluster.name}'. Already unavailable: {already}. Raise max_unavailable, or wait until "
+                "fewer hosts are unavailable."
             )
 
 

@@ -1,4 +1,4 @@
-"""Hosts as a run will leave them, going by what the modules that configure them have planned."""
+"""Hosts as they will be after a run, according to the plans of the modules that configure them."""
 
 from __future__ import annotations
 
@@ -50,6 +50,6 @@ def parse_outlook(rows: Iterable[Mapping[str, Any]] | None) -> Outlook:
                     graphics[key] = Graphics(item["graphics_type"], item["vgpu_mode"])
     except (KeyError, TypeError, ValueError):
         raise InvalidInput(
-            "assume_hosts must be the hosts of results of gpu_driver, gpu_passthrough and gpu_graphics."
+            "assume_hosts must be the hosts list that gpu_driver, gpu_passthrough or gpu_graphics returns."
         ) from None
     return Outlook(drivers, passthrough, graphics)

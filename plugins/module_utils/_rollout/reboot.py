@@ -23,7 +23,7 @@ BOOT_TIME_DRIFT = timedelta(seconds=30)
 
 def record(status: HostStatus, host: Host, now: datetime) -> Reboot:
     if status.boot_time is None:
-        raise PreconditionFailed(f"vCenter has no boot time for {status.name}, so its reboot could not be proven.")
+        raise PreconditionFailed(f"vCenter has no boot time for {status.name}, so a reboot could not be verified.")
     entry = status.entry
     earlier = entry.reboot if entry else None
     watched, modes = _counted_like(earlier, _watched(host)), _counted_like(earlier, _modes(host))
@@ -58,7 +58,7 @@ def _counted_like(reboot: Reboot | None, counts: Counter[str]) -> Counter[str]:
 
 def require_rebootable(hosts: Sequence[HostStatus]) -> None:
     if unable := listing(host.name for host in hosts if not host.can_reboot):
-        raise PreconditionFailed(f"vCenter cannot reboot {unable}. Leave it out of the scope, and reboot it yourself.")
+        raise PreconditionFailed(f"vCenter cannot reboot {unable}. Remove it from the scope, and reboot it yourself.")
 
 
 def booted_since(status: HostStatus, reboot: Reboot) -> bool:

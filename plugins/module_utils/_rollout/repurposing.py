@@ -30,16 +30,16 @@ class Repurposing:
     is_placed_by_drs: Callable[[Vm], bool]
 
     def check(self) -> list[str]:
-        """Raises for VMs that would have no place. Gives a note for those of which that cannot be told."""
+        """Raises for VMs that would have nowhere to run, and returns a warning if that cannot be determined."""
         verdicts = list(self._vgpu_verdicts())
-        homeless = dict.fromkeys([*(vm for vm, verdict in verdicts if verdict == NO_ROOM), *self._without_devices()])
-        if homeless:
+        stranded = dict.fromkeys([*(vm for vm, verdict in verdicts if verdict == NO_ROOM), *self._without_devices()])
+        if stranded:
             raise PreconditionFailed(
-                f"After the change to the hosts' devices, {self._named(homeless)} would have nowhere to run. Leave "
-                "more GPUs as they are, or power those VMs off first. No host was taken down."
+                f"After the change to the hosts' devices, {self._named(stranded)} would have nowhere to run. Change "
+                "fewer devices, or power those VMs off first. No host was taken down."
             )
         doubtful = self._named(dict.fromkeys(vm for vm, verdict in verdicts if verdict == UNKNOWN))
-        return [f"It cannot be told whether {doubtful} will have a GPU after the change."] if doubtful else []
+        return [f"It is not known whether {doubtful} will have a GPU after the change."] if doubtful else []
 
     def _named(self, vms: Iterable[Vm]) -> str:
         names = {host.moid: host.name for host in self.hosts}
@@ -140,7 +140,7 @@ def _take(host: Host, wanted: Sequence[DirectPathDevice], taken: set[tuple[str |
 
 
 def _without_functions(before: Host, after: Host, vms: Sequence[Vm]) -> list[Vm]:
-    """An SR-IOV adapter names its card. A virtual function in passthrough does not tell its card, so those add up."""
+    """An SR-IOV adapter names its card. A virtual function in passthrough does not, so those count for the host."""
     counts = {new.address: new.active.virtual_functions for new in after.devices}
     cards = [old for old in before.devices if old.active.virtual_functions]
     reduced = [card.address for card in cards if counts[card.address] < card.active.virtual_functions]

@@ -23,7 +23,8 @@ def judge_stun(vm: Vm, estimates: Mapping[str, Estimates], bandwidth: int | None
     """None if it is tolerated. `estimates` are by folded profile name, and the times of a VM's vGPUs add up."""
     if lacking := listing(dict.fromkeys(name for name in vm.vgpus if not estimates.get(folded(name)))):
         return Stun(
-            f"the host gives no stun time for {lacking}, and DRS moves {vm.name} only if it is within {limit} s"
+            f"the host gives no stun time for {lacking}, and DRS moves {vm.name} only if its stun time is at most "
+            f"{limit} s"
         )
     least, most = (sum(times) for times in zip(*(_bounds(estimates[folded(name)], bandwidth) for name in vm.vgpus)))
     if most <= limit:

@@ -22,28 +22,28 @@
 - name: Change the settings
   when: not __esxi_gpu_check_mode
   block:
-    - name: Write the settings, and plan the rollout from what is then pending
+    - name: Write the settings, and plan the reboots that are still needed
       ansible.builtin.include_tasks: configure.yml
   rescue:
-    - name: Stop before any host goes down
+    - name: Stop before any host enters maintenance mode
       ansible.builtin.import_tasks: stop.yml
       vars:
         __esxi_gpu_stopped_at: {}
 
-- name: Show the reboots and shutdowns
+- name: Show the planned reboots and VM shutdowns
   ansible.builtin.debug:
     msg: "{{ __esxi_gpu_batches | map(attribute='lines') | flatten }}"
   changed_when: __esxi_gpu_check_mode
   when: __esxi_gpu_batches | length > 0
 
-- name: Take the hosts down batch by batch
+- name: Take the hosts through maintenance mode, one batch at a time
   ansible.builtin.include_tasks: batch.yml
   loop: "{{ [] if __esxi_gpu_check_mode else __esxi_gpu_batches }}"
   loop_control:
     loop_var: __esxi_gpu_batch
     label: "{{ __esxi_gpu_batch.label }}"
 
-- name: Note the result
+- name: Record the result
   ansible.builtin.set_fact:
     esxi_gpu_result: "{{ __esxi_gpu_outcome }}"
 
@@ -52,7 +52,7 @@
     msg: "{{ __esxi_gpu_hosts_left }}"
   when: esxi_gpu_result.pending | length > 0 or esxi_gpu_result.hosts_skipped | length > 0
 
-- name: Stop, since the later stages need the hosts rebooted
+- name: Stop, because the later stages need the hosts to be rebooted
   ansible.builtin.fail:
     msg: "{{ __esxi_gpu_hosts_left | join(' ') }}"
   when: __gpuops_in_site | default(false) and esxi_gpu_result.pending | length > 0

@@ -1,12 +1,12 @@
 ---
-# A batch that does not reboot only finishes an interrupted run: it starts the VMs and closes the journal.
+# A batch that does not reboot only finishes an interrupted run: it starts the VMs and clears the journal.
 - name: Run esxi_gpu_before_batch for {{ __esxi_gpu_batch.label }}
   ansible.builtin.include_tasks: hook.yml
   vars:
     __esxi_gpu_hook: "{{ __esxi_gpu_batch.rollout.before_batch }}"
   when: __esxi_gpu_batch.reboots and __esxi_gpu_batch.rollout.before_batch is truthy
 
-- name: Take one batch down and bring it back
+- name: Take one batch through maintenance mode
   vars:
     __esxi_gpu_rollout: "{{ __esxi_gpu_batch.rollout }}"
     __gpuops_options: "{{ __esxi_gpu_rollout.scope | combine({'on_unreachable': 'fail'}) }}"
@@ -47,7 +47,7 @@
       when: __esxi_gpu_batch.reboots and __esxi_gpu_batch.moids | intersect(esxi_gpu_group.hosts) | length > 0
       register: __esxi_gpu_installed
 
-    - name: Set the graphics type under the new driver on {{ __esxi_gpu_batch.label }}
+    - name: Set the graphics type again after the driver installation on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.gpu_graphics:
         esxi_hostname: "{{ __esxi_gpu_batch.moids | select('in', esxi_gpu_group.hosts) | list }}"
       vars:
@@ -56,7 +56,7 @@
       loop_control: *each_group
       when: __esxi_gpu_batch.moids | intersect(esxi_gpu_group.hosts) | length > 0
 
-    - name: Reboot if needed, and prove that the GPUs are back on {{ __esxi_gpu_batch.label }}
+    - name: Reboot if needed, and check that the GPUs are back on {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.host_reboot:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         purpose: rollout
@@ -66,7 +66,7 @@
       when: __esxi_gpu_batch.reboots
       register: __esxi_gpu_rebooted
 
-    - name: Leave maintenance mode, and wait for the drained nodes of {{ __esxi_gpu_batch.label }}
+    - name: Exit maintenance mode, and wait for the drained nodes of {{ __esxi_gpu_batch.label }}
       gpuops.vsphere.host_maintenance:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         state: absent
@@ -74,7 +74,7 @@
         take_over: "{{ __esxi_gpu_rollout.take_over }}"
         timeout: "{{ __esxi_gpu_rollout.maintenance_timeout }}"
 
-    - name: Note what happened to {{ __esxi_gpu_batch.label }}
+    - name: Record the changes to {{ __esxi_gpu_batch.label }}
       ansible.builtin.set_fact:
         __esxi_gpu_finished: "{{ __esxi_gpu_finished + [__esxi_gpu_batch | combine(__esxi_gpu_happened)] }}"
       vars:
@@ -87,7 +87,7 @@
             + __esxi_gpu_rebooted.hosts | default([]) | selectattr('rebooted') | map(attribute='name') | list }}
 
   rescue:
-    - name: Release the hosts' leases, so that the next run can go on at once
+    - name: Release the hosts' leases, so that the next run does not have to wait
       gpuops.vsphere.host_maintenance:
         esxi_hostname: "{{ __esxi_gpu_batch.moids }}"
         state: released
@@ -96,7 +96,7 @@
       failed_when: false
       register: __esxi_gpu_released
 
-    - name: Take no further host down
+    - name: Stop the rollout
       ansible.builtin.import_tasks: stop.yml
       vars:
         __esxi_gpu_stopped_at:

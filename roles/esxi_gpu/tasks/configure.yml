@@ -1,7 +1,7 @@
 ---
 # Nothing here disrupts a host: what cannot take effect at once stays pending, and a device in use is deferred.
 # A group's options are the user's, such as esxi_gpu_graphics with the overrides of its hosts.
-- name: Let vGPU VMs move between hosts
+- name: Configure the migration of vGPU VMs
   gpuops.vsphere.vgpu_migration:
   vars:
     __gpuops_options: "{{ esxi_gpu_group.options }}"
@@ -21,7 +21,7 @@
   loop_control: *each_group
   register: __esxi_gpu_driver_staged
 
-- name: Hand PCI devices to VMs
+- name: Configure PCI passthrough and SR-IOV
   gpuops.vsphere.gpu_passthrough:
     esxi_hostname: "{{ esxi_gpu_group.hosts }}"
     devices: "{{ esxi_gpu_group.options.devices }}"
@@ -42,7 +42,7 @@
   loop_control: *each_group
   register: __esxi_gpu_graphics_set
 
-- name: Check that every host that has to go down can be evacuated, and plan the order
+- name: Check that the hosts can be evacuated, and plan the batches
   gpuops.vsphere.host_rollout_info:
     pending: "{{ __esxi_gpu_to_take_down }}"
     assume_hosts: "{{ __esxi_gpu_rows }}"

@@ -1,6 +1,6 @@
 ---
 # The hosts are evacuated now. This comes before the driver, so that one reboot serves both.
-- name: Hand PCI devices to VMs, or take them back
+- name: Configure PCI passthrough and SR-IOV on the evacuated hosts
   gpuops.vsphere.gpu_passthrough:
     esxi_hostname: "{{ __esxi_gpu_batch.deferred | select('in', esxi_gpu_group.hosts) | list }}"
     devices: "{{ esxi_gpu_group.options.devices }}"
@@ -13,7 +13,7 @@
     label: "{{ __esxi_gpu_batch.label }}"
   when: __esxi_gpu_batch.deferred | intersect(esxi_gpu_group.hosts) | length > 0
 
-- name: Set the graphics type and the vGPU mode
+- name: Set the graphics type and the vGPU mode on the evacuated hosts
   gpuops.vsphere.gpu_graphics:
     esxi_hostname: "{{ __esxi_gpu_batch.deferred | select('in', esxi_gpu_group.hosts) | list }}"
   vars: *at_once

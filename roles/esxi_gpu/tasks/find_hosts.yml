@@ -11,13 +11,13 @@
   register: __esxi_gpu_listed
 
 # A job is a set of hosts that share one rollout, with its limit of unavailable hosts and its timeouts.
-- name: Make one job of the hosts that declare the same cluster and limits
+- name: Group the hosts into rollouts by cluster and limits
   ansible.builtin.set_fact:
     __esxi_gpu_jobs: >-
       {{ __esxi_gpu_declarations | gpuops.vsphere.role_logic('esxi_gpu.jobs', __esxi_gpu_listed.results | default([])) }}
 
-# Ansible prints the loop variable of a module that fails, so this role's have no private names.
-- name: Find the hosts, and what an interrupted run may have left
+# Ansible prints the loop variable of a module that fails, so this role's loop variables have no private names.
+- name: Find the hosts, and any work left by an interrupted run
   gpuops.vsphere.host_rollout_info:
     take_over: "{{ esxi_gpu_rollout.take_over }}"
     timeout: "{{ esxi_gpu_rollout.reboot_timeout }}"
@@ -39,7 +39,7 @@
     loop_var: esxi_gpu_rollout
     label: "{{ esxi_gpu_rollout.overridden | join(', ') }}"
 
-- name: Group the hosts that get the same settings, so that one call serves each group
+- name: Group the hosts that get the same settings
   ansible.builtin.set_fact:
     __esxi_gpu_groups: >-
       {{ __esxi_gpu_jobs | gpuops.vsphere.role_logic('esxi_gpu.groups', __esxi_gpu_found.results | default([])) }}

@@ -9,7 +9,7 @@
           outages: "{{ __esxi_gpu_batch.outages }}"
           migrations: "{{ __esxi_gpu_batch.migrations }}"
   rescue:
-    - name: Take no further host down
+    - name: Stop the rollout
       ansible.builtin.import_tasks: stop.yml
       vars:
         __esxi_gpu_stopped_at:

@@ -8,7 +8,7 @@
         roles: esxi_gpu
       register: __esxi_gpu_checked
 
-    - name: Tell the play's other hosts what this one declares
+    - name: Share this host's variables with the other hosts of the play
       ansible.builtin.set_fact:
         __esxi_gpu_published: "{{ __esxi_gpu_declaration }}"
 

@@ -6,14 +6,14 @@
 - name: Check the settings and the rollout
   ansible.builtin.import_tasks: configure.yml
 
-- name: Note the plan
+- name: Record the plan
   ansible.builtin.set_fact:
     esxi_gpu_result: "{{ __esxi_gpu_outcome }}"
     __gpuops_hosts_converged: "{{ not (__esxi_gpu_outcome.changes or __esxi_gpu_outcome.pending) }}"
   vars:
     __esxi_gpu_check_mode: true
 
-- name: Stop, since the later stages would need the hosts rebooted
+- name: Stop, because the later stages would need the hosts to be rebooted
   ansible.builtin.fail:
     msg: "{{ __esxi_gpu_hosts_left | join(' ') }} Nothing was changed."
   vars:

@@ -1,9 +1,9 @@
 ---
-- name: Note how far the run got
+- name: Record how far the run got
   ansible.builtin.set_fact:
     esxi_gpu_result: "{{ __esxi_gpu_outcome }}"
 
-- name: Stop, and say what was changed and how to go on
+- name: Fail, and report what was changed and how to continue
   ansible.builtin.fail:
     msg: >-
       {{ esxi_gpu_result

@@ -95,6 +95,6 @@ def test_a_profile_of_the_other_mig_mode_is_explained_as_such(start_vcenter, mig
     assert all(word in message for word in words for message in messages), messages
 
 
-def test_a_mig_profile_that_does_not_exist_is_a_slip(start_vcenter):
+def test_a_mig_profile_that_does_not_exist_is_taken_for_a_typo(start_vcenter):
     start_vcenter(fleet("H100"))
     assert "Did you mean" in fails("dpp_capacity", "not_found", vgpu_profiles="nvidia_h100-1-11c")["msg"]

@@ -41,7 +41,7 @@ def test_the_verdict_matches_what_the_lab_then_does(start_vcenter, monkeypatch, 
     (row,) = succeeds("host_evacuation_info", **ESX)["hosts"]
     assert [(item["vm"]["name"], item["reason"], item["pinned"]) for item in row["blockers"]] == expected
     assert all(item["remedy"] for item in row["blockers"])
-    # With our check out of the way, the lab shows whether the host really empties.
+    # With our check out of the way, the lab shows whether the host really can be evacuated.
     monkeypatch.setattr(evacuation, "must_move", lambda vm: False)
     run_module("host_maintenance", **ESX, timeout=60)
     assert vcenter.state.host("esx01").in_maintenance == row["can_evacuate"] == (not expected)
@@ -96,14 +96,14 @@ def test_a_vm_that_cannot_start_keeps_its_entry_and_holds_up_no_other(start_vcen
     gpu.active_graphics_type = "shared"
     result = fails("host_maintenance", "task_failed", **ESX, state="absent")
     assert result["changed"] and "start desktop" in result["msg"]
-    assert result["changes"] == ["esx01: leave maintenance mode", "esx01: start rdma"]
+    assert result["changes"] == ["esx01: exit maintenance mode", "esx01: start rdma"]
     assert [vm.name for vm in vcenter.state.vms if vm.running] == ["rdma"]
     gpu.active_graphics_type = "sharedDirect"
     succeeds("host_maintenance", **ESX, state="absent")
     assert vcenter.state.vm("desktop").running
 
 
-def test_leave_to_stop_pinned_vms_does_not_cover_plain_ones(start_vcenter):
+def test_pinned_vms_shutdown_does_not_cover_vms_without_devices(start_vcenter):
     vcenter = start_vcenter(pair(RDMA, "app", cluster={"drs": False}))
     assert "app: DRS is disabled" in refuses(vcenter, "host_maintenance", "precondition", **ESX, pinned_vms="shutdown")
 

@@ -60,7 +60,7 @@ def test_someone_elses_maintenance_stays(start_vcenter, version):
     assert (result["changed"], result["hosts"][0]["managed"], vcenter.writes) == (False, False, [])
     assert "take_over" in refuses(vcenter, MODULE, "precondition", **ESX, state="absent")
     refuses(vcenter, MODULE, "precondition", **ESX, state="absent", purpose="rollout", take_over=True)
-    assert "esx01 (in maintenance)" in refuses(
+    assert "esx01 (in maintenance mode)" in refuses(
         vcenter, MODULE, "precondition", esxi_hostname="esx02", max_unavailable=1
     )
     converges(vcenter, MODULE, **ESX, state="absent", take_over=True)
@@ -90,7 +90,9 @@ def test_the_lease_is_renewed_during_a_long_wait(start_vcenter):
             remaining.append(entry["lease_until"] > vcenter.clock.now().strftime("%Y-%m-%dT%H:%M:%SZ"))
 
     vcenter.on_call("RetrievePropertiesEx", note_lease, times=None)
+    started = vcenter.clock.now()
     succeeds(MODULE, **ESX, purpose="rollout")
+    assert (vcenter.clock.now() - started).total_seconds() > 600
     assert len(remaining) > 400 and all(remaining)
 
 

@@ -65,7 +65,7 @@ def test_a_cluster_that_cannot_be_asked_is_asked_once_and_gives_a_note(start_vce
     assert [(row["can_evacuate"], "Host.Config.Maintenance" in row["notes"][0]) for row in rows] == [(True, True)] * 3
     assert len(vcenter.calls(SIMULATION)) == 1
     vcenter.fail(SIMULATION, vmodl.fault.NotSupported(msg="Not now"))
-    assert "not judged" in succeeds("host_maintenance", **ESX)["warnings"][0]
+    assert "were not checked" in succeeds("host_maintenance", **ESX)["warnings"][0]
 
 
 def on_driver(name, driver, busy=False):
@@ -102,7 +102,7 @@ def test_packages_are_listed_only_until_the_vms_fit(start_vcenter):
     assert "Host.Config.Image" in verdict(**vcenter.add_user("reader"))["notes"][0]
 
 
-def test_a_downgrade_names_up_front_the_vms_that_it_would_corner(start_vcenter):
+def test_a_downgrade_names_up_front_the_vms_that_could_not_migrate(start_vcenter):
     busy = {"vms": [{"name": "desk", "vgpus": [WHOLE]}]}
     site = drivers.fleet("vibs", 2, driver="580.65.05-1OEM.800.1.0.20613240", esx1=busy)
     vcenter = start_vcenter(site, vgpu_moves_to_older_driver=False)

@@ -194,13 +194,8 @@ def test_a_draft_that_vlcm_rejects_is_discarded(start_vcenter, switches):
     vcenter = start_vcenter(fleet("image"), **switches)
     result = fails(MODULE, "invalid_input", **{**IMAGE, "components": {"NVD-VGPU-800": NEW}})
     assert "change the image of cluster 'GPU'" in result["msg"]
-    assert (image_of(vcenter).drafts, image_of(vcenter).commit) == ({}, 1)
-
-
-def test_a_rejected_commit_gives_the_reasons_of_vlcm(start_vcenter):
-    start_vcenter(fleet("image"))
-    result = fails(MODULE, "invalid_input", **{**IMAGE, "components": {"NVD-VGPU-800": NEW}})
     assert "NVD-AIE-800 and NVD-VGPU-800 conflict" in result["msg"]
+    assert (image_of(vcenter).drafts, image_of(vcenter).commit) == ({}, 1)
 
 
 def test_a_version_that_no_depot_has_is_named_with_its_neighbours(start_vcenter):
@@ -233,7 +228,7 @@ def test_a_depot_that_cannot_be_fetched_is_named_without_its_signature(start_vce
         ("image", AS_VIBS, "precondition", "next remediation would remove"),
         ("vibs", IMAGE, "precondition", "No cluster image manages cluster 'GPU'"),
         ("vibs", {**AS_VIBS, "version": 550.5}, "invalid_input", "quotes"),
-        ("vibs", {**AS_VIBS, "version": None}, "invalid_input", "go together"),
+        ("vibs", {**AS_VIBS, "version": None}, "invalid_input", "Give both vib_urls and version"),
         ("vibs", {**AS_VIBS, "vib_urls": []}, "invalid_input", "empty list"),
         ("vibs", {**AS_VIBS, "vib_urls": DEPOTS}, "invalid_input", "offline bundle"),
     ],
@@ -247,7 +242,7 @@ def test_an_unreachable_host_stops_everything_unless_skipped(start_vcenter, meth
     vcenter = start_vcenter(fleet(method, esx3={"connection_state": "disconnected"}))
     options = {**DECLARED[method], "allow_reboot": True}
     assert "esx3" in refuses(vcenter, MODULE, "precondition", **options)
-    assert "Out already: esx3" in refuses(vcenter, MODULE, "precondition", **options, on_unreachable="skip")
+    assert "Already unavailable: esx3" in refuses(vcenter, MODULE, "precondition", **options, on_unreachable="skip")
     converges(vcenter, MODULE, **options, on_unreachable="skip", max_unavailable=2)
     assert vcenter.reboots == {"esx1": 1, "esx2": 1}
 
@@ -258,7 +253,7 @@ def test_someone_elses_maintenance_is_left_alone_and_counted(start_vcenter, meth
     vcenter = start_vcenter(fleet(method, count=4, esx2=HELD), version)
     succeeds("host_maintenance", esxi_hostname="esx4", run_id="another-day")
     options = {**DECLARED[method], "allow_reboot": True, "take_over": True}
-    assert "Out already: esx2" in refuses(vcenter, MODULE, "precondition", **options, max_unavailable=2)
+    assert "Already unavailable: esx2" in refuses(vcenter, MODULE, "precondition", **options, max_unavailable=2)
     result = converges(vcenter, MODULE, **options, max_unavailable=3)
     assert (in_maintenance(vcenter), vcenter.reboots) == (["esx2", "esx4"], {"esx1": 1, "esx3": 1})
     assert pending(result) == [row["name"] for row in result["hosts_skipped"]] == ["esx2", "esx4"]
@@ -269,7 +264,7 @@ def test_a_host_that_goes_out_meanwhile_stops_the_rollout(start_vcenter):
     third = vcenter.state.host("esx3")
     vcenter.on_call("ExitMaintenanceMode_Task", lambda request: setattr(third, "connection_state", "disconnected"))
     result = fails(MODULE, "precondition", **AS_VIBS, allow_reboot=True)
-    assert (result["changes"][-1], vcenter.reboots) == ("esx1: leave maintenance mode", {"esx1": 1})
+    assert (result["changes"][-1], vcenter.reboots) == ("esx1: exit maintenance mode", {"esx1": 1})
 
 
 @each_method

@@ -108,7 +108,7 @@ def test_vibs_that_a_host_has_already_do_not_reboot_it_on_every_run(start_vcente
     vcenter = start_vcenter(fleet("vibs", count=2))
     options = {**DECLARED["vibs"], "version": "550.54.14", "allow_reboot": True}
     fails(MODULE, "task_failed", **options, run_id="first")
-    assert "has these VIBs already" in fails(MODULE, "task_failed", **options, run_id="second")["msg"]
+    assert "are installed already" in fails(MODULE, "task_failed", **options, run_id="second")["msg"]
     assert vcenter.reboots == {"esx1": 1}
 
 
@@ -123,7 +123,7 @@ def test_a_standalone_host_with_an_image_is_refused(start_vcenter, method):
     host = vcenter.state.host("solo")
     host.cluster.image = Image(host.base_image)
     message = refuses(vcenter, MODULE, "precondition", **in_role(method), esxi_hostname="solo", allow_reboot=True)
-    assert "A vLCM image of its own manages solo" in message
+    assert "own vLCM image manages solo" in message
 
 
 @pytest.mark.parametrize("version", ["7.0.3", "8.0.3"])

@@ -25,7 +25,7 @@ def test_a_vm_that_the_plan_lacks_keeps_its_host_in_service(start_vcenter):
     pinned = host(devices=[{"model": "L4", "passthrough": True}], vms=[{"name": "late", "directpath_devices": [L4]}])
     vcenter = start_vcenter(fleet(pinned))
     options = {"esxi_hostname": "esx01", "pinned_vms": "shutdown", "planned_outages": []}
-    assert "late would have to be stopped" in refuses(vcenter, "host_maintenance", "precondition", **options)
+    assert "late would have to be shut down" in refuses(vcenter, "host_maintenance", "precondition", **options)
 
 
 def test_a_named_vm_that_drs_starts_on_the_next_host_does_not_stop_the_rollout(start_vcenter):

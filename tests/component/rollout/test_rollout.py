@@ -39,7 +39,7 @@ def test_without_permission_it_reports_what_is_pending(start_vcenter):
 @pytest.mark.parametrize("out", [{"in_maintenance": True}, {"connection_state": "disconnected"}])
 def test_a_host_that_is_out_counts_and_stays_out(start_vcenter, version, out):
     vcenter = start_vcenter(fleet(hosts(4, **BARE), host("held", **BARE, **out)), version)
-    assert "Out already: held" in failure(**DECLARED, on_unreachable="skip")
+    assert "Already unavailable: held" in failure(**DECLARED, on_unreachable="skip")
     assert vcenter.events == []
     result = run_rollout(**DECLARED, on_unreachable="skip", max_unavailable=3)
     assert (result["rebooted"], [row["name"] for row in result["hosts_skipped"]]) == (FOUR, ["held"])
@@ -88,7 +88,7 @@ def test_a_host_whose_gpu_is_not_back_stays_in_maintenance(start_vcenter, after_
     assert (vcenter.state.host("esx01").in_maintenance, vcenter.state.host("esx02").reboots) == (True, 0)
 
 
-def test_after_the_cause_is_mended_the_next_run_goes_on_at_once(start_vcenter):
+def test_after_the_cause_is_fixed_the_next_run_goes_on_at_once(start_vcenter):
     vcenter = start_vcenter(fleet(host(returns_from_reboot=False, **BARE), host("esx02", **BARE)))
     assert "come back" in failure(**DECLARED, reboot_timeout=60)
     vcenter.state.host("esx01").returns_from_reboot = True

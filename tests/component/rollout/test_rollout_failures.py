@@ -151,6 +151,6 @@ def test_a_rollout_does_not_reboot_a_host_that_has_become_someone_elses(start_vc
     vcenter = start_vcenter(fleet(host(**BARE)))
     esx = vcenter.state.host("esx01")
     vcenter.on_call("EnterMaintenanceMode_Task", lambda request: vcenter.state.set_custom_value(esx, JOURNAL, ""))
-    with pytest.raises(RolloutFailed, match="someone else's behalf"):
+    with pytest.raises(RolloutFailed, match="at someone else's request"):
         run_rollout(**DECLARED)
     assert vcenter.reboots == {}

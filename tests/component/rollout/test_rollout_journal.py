@@ -143,7 +143,7 @@ def test_a_vm_that_its_owner_has_started_and_stopped_since_stays_off(start_vcent
     progress.log_event(vcenter.state, trainer, "VmPoweredOnEvent")
     result = succeeds("host_maintenance", **ESX, state="absent")
     assert (trainer.running, vcenter.state.custom_value(trainer, JOURNAL), result["vms_off"]) == (False, None, [])
-    assert "esx01: leave trainer off, since someone has started it after we stopped it" in result["changes"]
+    assert "esx01: keep trainer off, because someone else has started and stopped it since" in result["changes"]
 
 
 @pytest.mark.parametrize("started_since", [False, True])

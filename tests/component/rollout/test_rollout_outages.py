@@ -35,8 +35,8 @@ def names(rows):
     return [row["name"] for row in rows]
 
 
-def empties(vcenter, monkeypatch):
-    """With our check out of the way, the lab shows whether the host really empties."""
+def evacuates(vcenter, monkeypatch):
+    """With our check out of the way, the lab shows whether the host really can be evacuated."""
     monkeypatch.setattr(evacuation, "must_move", lambda vm: False)
     run_module("host_maintenance", **ESX, timeout=30)
     return vcenter.state.host("esx01").in_maintenance
@@ -56,7 +56,7 @@ def test_a_supervisors_worker_is_judged_like_any_other_vm(start_vcenter, monkeyp
     assert verdict() == (not reasons, reasons)
     if reasons:
         assert "worker" in refuses(vcenter, "host_maintenance", "precondition", **ESX, pinned_vms="shutdown")
-    assert (empties(vcenter, monkeypatch), vcenter.state.vm("worker").running) == (not reasons, True)
+    assert (evacuates(vcenter, monkeypatch), vcenter.state.vm("worker").running) == (not reasons, True)
 
 
 def test_a_worker_that_vsphere_powers_off_needs_permission_and_is_named(start_vcenter):
@@ -120,7 +120,7 @@ def big(gbps, profile="nvidia_h100-80c", count=1, uplink=()):
 def test_a_stun_time_that_drs_does_not_tolerate_blocks(start_vcenter, monkeypatch, site, version, reasons):
     vcenter = start_vcenter(site, version)
     assert verdict() == (not reasons, reasons)
-    assert empties(vcenter, monkeypatch) == (not reasons)
+    assert evacuates(vcenter, monkeypatch) == (not reasons)
 
 
 def test_the_remedy_for_a_long_stun_time_works(start_vcenter):
@@ -137,7 +137,7 @@ def test_the_remedy_for_a_long_stun_time_works(start_vcenter):
     ("site", "words"),
     [(pair({"name": "desktop", "vgpus": ["nvidia_l4-3b"]}), "no stun time for nvidia_l4-3b"), (big(None), "128 s")],
 )
-def test_a_stun_time_that_cannot_be_told_is_a_note(start_vcenter, site, words):
+def test_a_stun_time_that_is_not_known_is_a_note(start_vcenter, site, words):
     start_vcenter(site)
     (row,) = succeeds("host_evacuation_info", **ESX)["hosts"]
     assert row["blockers"] == [] and words in row["notes"][0]
@@ -147,7 +147,9 @@ def test_a_stun_time_that_cannot_be_told_is_a_note(start_vcenter, site, words):
     ("version", "residents", "expected"),
     [("9.0", 2, (False, ["no_room"])), ("9.0", 1, (True, [])), ("8.0.3", 2, (None, []))],
 )
-def test_room_on_an_unknown_card_is_asked_of_vcenter_and_never_guessed(start_vcenter, version, residents, expected):
+def test_free_capacity_on_an_unknown_card_is_asked_of_vcenter_and_never_guessed(
+    start_vcenter, version, residents, expected
+):
     vm = {"name": "llm-{host}-{n}", "vgpus": ["nvidia_z9-32c"]}
     site = pair(vm, devices=["Z9"], other=host("esx02", devices=["Z9"], vms=[{**vm, "count": residents}]))
     vcenter = start_vcenter(site, version)

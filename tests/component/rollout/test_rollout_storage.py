@@ -55,7 +55,9 @@ def test_a_resync_that_does_not_end_costs_no_outage(start_vcenter):
 def test_a_last_host_that_vsan_cannot_spare_stops_the_first(start_vcenter, mode, words):
     vcenter = start_vcenter(on_vsan(cannot_spare=["esx03"]))
     options = {"cluster": CLUSTER, "pending": THREE, **mode}
-    assert f"esx03: vSAN cannot spare it: {words}" in refuses(vcenter, "host_rollout_info", "precondition", **options)
+    assert f"esx03: vSAN cannot spare the host: {words}" in refuses(
+        vcenter, "host_rollout_info", "precondition", **options
+    )
     assert words in refuses(vcenter, "host_maintenance", "precondition", esxi_hostname="esx03", **mode)
     rows = succeeds("host_evacuation_info", **mode)["hosts"]
     assert [[(item["reason"], item["vm"]) for item in row["blockers"]] for row in rows] == [[], [], [("vsan", None)]]
@@ -65,7 +67,7 @@ def test_vsan_is_asked_again_before_each_host(start_vcenter):
     vcenter = start_vcenter(on_vsan())
     vsan = vcenter.state.cluster(CLUSTER).vsan
     vcenter.on_call("RebootHost_Task", lambda request: vsan.cannot_spare.append("esx02"))
-    with pytest.raises(RolloutFailed, match="esx02: vSAN cannot spare it"):
+    with pytest.raises(RolloutFailed, match="esx02: vSAN cannot spare the host"):
         run_rollout(**DECLARED)
     assert (vcenter.reboots, all(esx.available for esx in vcenter.state.hosts)) == ({"esx01": 1}, True)
 
@@ -98,7 +100,7 @@ def test_a_check_that_fails_is_no_yes(start_vcenter):
 def test_a_check_whose_reply_is_lost_is_run_again(start_vcenter):
     vcenter = start_vcenter(on_vsan(cannot_spare=["esx01"]))
     lost = vcenter.drop_reply("VsanPerformResourceCheck")
-    assert "cannot spare it" in fails("host_maintenance", "precondition", **ESX)["msg"]
+    assert "cannot spare the host" in fails("host_maintenance", "precondition", **ESX)["msg"]
     assert (lost.hits, vcenter.writes) == (1, [])
 
 
@@ -128,7 +130,7 @@ def test_admission_control_is_explained_before_and_after_a_stall(start_vcenter):
 def test_a_failover_host_is_no_destination(start_vcenter):
     site = fleet(host(vms=["app"]), host("esx02"), cluster={"ha": {"failover_hosts": ["esx02"]}})
     message = refuses(start_vcenter(site), "host_maintenance", "precondition", **ESX)
-    assert "no other host" in message and "failover" in message
+    assert "no other available host" in message and "failover" in message
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_a_run_can_be_narrowed(vcenter, narrowing, touched):
         ),
     ],
 )
-def test_a_slip_in_any_cluster_stops_the_run_before_the_first_write(vcenter, variables, words):
+def test_a_mistake_in_any_cluster_stops_the_run_before_the_first_write(vcenter, variables, words):
     with pytest.raises((RolloutFailed, AnsibleFilterError), match=words):
         run_rollout(**{"clusters": BOTH, "graphics": DIRECT, **variables})
     assert vcenter.writes == []

@@ -185,7 +185,7 @@ def test_a_vm_that_does_not_start_keeps_no_node_out_of_service(lab):
     lab.vcenter.fail(
         "PowerOnVM_Task", vim.fault.GenericVmConfigFault(reason="No disk"), target="render-esx01", times=None
     )
-    with pytest.raises(RolloutFailed, match="not every VM that we stopped runs again"):
+    with pytest.raises(RolloutFailed, match="not every VM that was shut down for it has started again"):
         lab.roll()
     assert (cordoned(lab.cluster), offered(lab.cluster), lab.vcenter.reboots) == ([], ALL_GPUS, {"esx01": 1})
 

@@ -54,7 +54,10 @@ def evict_all(kube: Kube, node: str, timeout: int, each_poll: Callable[[], None]
 
     def evict(pod: Json) -> str:
         if would_be_lost(pod):
-            raise PreconditionFailed(f"{pod_path(pod)} has started on {node}, and no controller would recreate it.")
+            raise PreconditionFailed(
+                f"{pod_path(pod)} has started on {node} during the drain, and no controller would recreate it. Delete "
+                "the pod or let it finish, then run this again."
+            )
         try:
             with suppress(NotFound, Conflict, OutcomeUnknown):
                 kube.evict(pod)

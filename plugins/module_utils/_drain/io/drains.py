@@ -33,7 +33,7 @@ WITHOUT_DRAINING = "To stop nodes without a drain, set drain_nodes (in the role,
 
 @dataclass(frozen=True)
 class Worker:
-    """With `through_supervisor` we ask the Supervisor to stop it. Any other stops as every pinned VM does."""
+    """With `through_supervisor`, the Supervisor is asked to stop the VM. Otherwise it stops like any pinned VM."""
 
     vm: Vm
     uuid: str
@@ -78,9 +78,9 @@ class Drains:
             pods = read_pods(worker.kube, worker.node)
             if reasons := objections(pods, read_budgets(worker.kube) if pods else ()):
                 raise PreconditionFailed(
-                    f"Node {worker.node} of cluster {worker.cluster.name} has to stop for "
-                    f"{hosts[worker.vm.moid].name}, and cannot be drained: {'; '.join(reasons)}. "
-                    f"Stop these pods, or change their budgets. {WITHOUT_DRAINING}"
+                    f"Node {worker.node} of cluster {worker.cluster.name} has to stop for the maintenance of "
+                    f"{hosts[worker.vm.moid].name}, but cannot be drained: {'; '.join(reasons)}. "
+                    f"Stop these pods, or change their PodDisruptionBudgets. {WITHOUT_DRAINING}"
                 )
             self._losing[worker.vm.moid] = with_local_data(pods)
             if losing := listing(self._losing[worker.vm.moid]):
@@ -141,7 +141,7 @@ class Drains:
         each_poll: Callable[[], None],
         failed: Collection[str] = (),
     ) -> None:
-        """It goes by the marks alone, so any run can do it. One cluster's trouble keeps no other's nodes out."""
+        """Needs only the annotations, so any run can do it. A failure in one cluster does not hold up the others."""
         key, problems = self._key(host), list[GpuopsError]()
         clusters = [cluster for cluster in self._clusters if tag_for(cluster.name) in tags]
 
@@ -199,7 +199,8 @@ class Drains:
             if not cluster.on_supervisor and cluster.kube is None and is_named_like_node(vm.name, cluster.name):
                 raise PreconditionFailed(
                     f"{vm.name} is named like a node of cluster {cluster.name}, for which there is no kubeconfig. "
-                    f"Give the cluster a kubeconfig_dest, and run its stage to write the file. {WITHOUT_DRAINING}"
+                    "Give the cluster a kubeconfig_dest, and run the playbook create_cluster to write that file. "
+                    f"{WITHOUT_DRAINING}"
                 )
         return None
 

@@ -1,4 +1,4 @@
-"""Reads what `gpu_info`, the inventory plugin and the report say about hosts. A bad host costs only its own row."""
+"""Reads what `gpu_info`, the inventory plugin and the report say about hosts. One bad host does not fail the rest."""
 
 from __future__ import annotations
 

@@ -27,6 +27,6 @@ def update_graphics(soap: Soap, host: Host, wanted: GraphicsConfig) -> None:
     )
     manager = soap.reference(vim.host.GraphicsManager, host.managers["graphicsManager"])
     soap.write(lambda: manager.UpdateGraphicsConfig(config), f"change the graphics settings of {host.name}")
-    # Some hosts put the change into effect on a refresh, which spares them a reboot. The next read tells.
+    # Some hosts put the change into effect on a refresh, which spares them a reboot. The next read shows it.
     with suppress(GpuopsError):
         soap.write(manager.RefreshGraphicsManager, f"refresh the graphics settings of {host.name}")

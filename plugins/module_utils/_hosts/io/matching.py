@@ -21,7 +21,7 @@ ON_NO_MATCH = {"type": "str", "choices": ["fail", "skip"], "default": "fail"}
 
 
 def read_reachable(task: Task, vcenter: VCenter, scope: Scope) -> tuple[list[Host], list[dict[str, Any]]]:
-    """The hosts to work on, and the rows of `hosts_skipped`. A host that cannot be read is as good as out of reach."""
+    """The hosts to work on, and the rows of `hosts_skipped`. A host that cannot be read counts as unreachable."""
     on_unreachable, refs = task.params["on_unreachable"], vcenter.inventory.hosts(scope)
     hosts = survey_hosts(vcenter.soap, refs) if on_unreachable == "skip" else read_hosts(vcenter.soap, refs)
     return split_reachable(hosts, on_unreachable)
@@ -40,7 +40,7 @@ def require_match(
         # What an address means on hosts that the task leaves alone does not matter.
         with suppress(Ambiguous):
             require(read_hosts(vcenter.soap, vcenter.inventory.hosts(around)), str(around))
-        task.warn(f"Skipped, since only other hosts match. {miss.message}")
+        task.warn(f"{miss.message} These hosts are skipped, because only hosts outside this task match.")
 
 
 def require_host_privilege(soap: Soap, hosts: Sequence[Host], privilege: str) -> None:

@@ -1,4 +1,4 @@
-"""Reads what hosts have installed, once nothing that a killed run set off is still changing it."""
+"""Reads the packages and components of hosts, after waiting for any work that an interrupted run started."""
 
 from __future__ import annotations
 
@@ -33,7 +33,9 @@ def read_settled(
             # An installation may have ended between the two reads.
             hosts = read_status(vcenter, refs)
         busy += [f"{host.name} is rebooting" for host in hosts if reboot.under_way(host)]
-        return hosts, busy + [f"{host.name} is leaving maintenance" for host in hosts if host.entry and host.leaving]
+        return hosts, busy + [
+            f"{host.name} is exiting maintenance mode" for host in hosts if host.entry and host.leaving
+        ]
 
     return waiter.wait(read, lambda found: "; ".join(found[1]) or None, "the work of an interrupted run")[0]
 

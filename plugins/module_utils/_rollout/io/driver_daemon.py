@@ -1,4 +1,4 @@
-"""NVIDIA's management daemon, which NVIDIA's guide stops before an update. Only a listed service can be stopped."""
+"""Stops NVIDIA's management daemon before an update, as NVIDIA asks, on hosts that list it as a service."""
 
 from __future__ import annotations
 

@@ -43,7 +43,7 @@ def plan_images(
     allow_other_changes: bool,
     waiter: Waiter,
 ) -> ImagePlan:
-    """`pending` are the hosts that an apply is meant for, now or in a later task."""
+    """`pending` are the hosts that will be remediated, in this task or a later one."""
 
     def vet(cluster: Entity, has_components: bool) -> None:
         hosts = [item for item in pending if item.ref.cluster == cluster]

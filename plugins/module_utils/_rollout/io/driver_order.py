@@ -28,14 +28,14 @@ class Drivers:
         self.notes: list[str] = []
 
     def finish(self, moids: Collection[str]) -> None:
-        """These hosts have had their turn, and so run their target."""
+        """Counts these hosts as upgraded, so that they have their target version from now on."""
         self._done.update(moids)
 
     def newest(self, hosts: Sequence[Host]) -> str | None:
         return max(filter(None, in_parallel(self._version, hosts)), key=version_numbers, default=None)
 
     def sift(self, hosts: Sequence[Host], needed: str | None) -> Iterator[tuple[list[Host], list[Host]]]:
-        """Ever more of the hosts, and at last all, as those that can take a vGPU from `needed` and the older ones."""
+        """Splits a growing share of `hosts` into those with driver `needed` or newer, and those with an older one."""
         count = POOL_SIZE if needed else len(hosts)
         while True:
             asked = hosts[:count]

@@ -1,4 +1,4 @@
-"""The steps that bring the hosts of one window to the driver. Each makes sure that the hosts are still ours."""
+"""The steps that install the driver in one maintenance window. Each first checks that the hosts are still ours."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .. import driver, maintenance, reboot
 from ..driver import Installed, Request
 from ..driver_change import describe_install
 from ..driver_image import Image
-from ..driver_rollout import Window, Windows, in_service, own_run, require_room
+from ..driver_rollout import Window, Windows, in_service, own_run, require_within_limit
 from ..maintenance import HostStatus
 from ..outlook import Outlook
 from .driver import read_installed
@@ -62,12 +62,12 @@ def lease_keeper(vcenter: VCenter, refs: Sequence[HostRef], run: Run) -> Callabl
 
 
 def require_ready(job: Job, windows: Windows) -> list[str]:
-    """Checks what can be known of every host before the first goes down. Gives notes for the user."""
+    """Checks every host before the first one goes down, and returns warnings for the user."""
     require_install_privileges(job, [item for window in windows.in_order for item in window.hosts])
     going = in_service(windows, job.request)
     if not going:
         return []
-    require_room(windows, going, read_peers(job.vcenter, going), job.max_unavailable, job.run)
+    require_within_limit(windows, going, read_peers(job.vcenter, going), job.max_unavailable, job.run)
     # A host that an interrupted run left in maintenance is back before the others go, and can take their VMs.
     ours = [item.status for window in windows.in_order if window.own for item in window.hosts]
     return _require_evacuation(job, [*(host for host in ours if host.in_maintenance), *going])
@@ -94,7 +94,10 @@ def _require_evacuation(job: Job, hosts: Sequence[HostStatus]) -> list[str]:
         batches = [[host] for host in hosts]
         return check_batches(job.vcenter, batches, "fail", vsan_mode=job.vsan_mode, outlook=outlook).notes
     except PreconditionFailed as error:
-        error.message += " gpu_driver itself stops no VM; for that, use the role esxi_gpu, or host_maintenance first."
+        error.message += (
+            " gpu_driver never shuts down a VM. To use pinned_vms, run the role esxi_gpu, or run host_maintenance "
+            "before this task."
+        )
         raise
 
 
@@ -118,7 +121,7 @@ class Remediation:
             steps += [Step([], self._write_records), *self._install_steps(pending)]
         steps.append(Step([], partial(self._confirm, bool(pending))))
         if self.window.own:
-            leaving = [f"{first.ref.name}: leave maintenance mode"]
+            leaving = [f"{first.ref.name}: exit maintenance mode"]
             lines = leaving if pending else maintenance.changes(first.status, "absent", self._run)
             steps.append(Step(lines, self._bring_back))
         return [Step(step.changes, partial(self._guarded, step.apply)) for step in steps]
@@ -139,7 +142,7 @@ class Remediation:
         stop = Step([], partial(self._stop_daemons, lacking))
         if request.components:
             return [stop, Step([*installs.values(), *reboots.values()], partial(self._apply_image, lacking))]
-        # Every host is set going before the first is waited for.
+        # The installation starts on every host before the first is waited for.
         return [
             stop,
             *(Step([], partial(self._start_install, ref)) for ref in lacking),
@@ -173,7 +176,10 @@ class Remediation:
         hosts = zip(self.window.hosts, self._held(self._refs), read_hosts(vcenter.soap, self._refs))
         for planned, status, host in hosts:
             if not status.in_maintenance:
-                raise PreconditionFailed(f"Someone took {status.name} out of maintenance mode, so it gets no driver.")
+                raise PreconditionFailed(
+                    f"Someone took {status.name} out of maintenance mode, so the driver is not installed there. Run "
+                    "this again."
+                )
             # The record of a killed run stays, or a reboot that it has caused since would not count.
             record = driver.reboot_ahead(planned.status) or reboot.record(status, host, now)
             self.records[status.moid] = replace(record, driver_loaded=True)
@@ -210,7 +216,10 @@ class Remediation:
             return
         (item,) = read_installed(job.vcenter, self._held([ref]), job.request)
         if not item.host.reboot_flagged and (problem := driver.not_confirmed(item, job.request)):
-            raise TaskFailed(f"{ref.name} has these VIBs already, so a reboot would not help. Yet {problem}.")
+            raise TaskFailed(
+                f"{problem}. Its installer reports that the VIBs in vib_urls are installed already, so a reboot would "
+                "not help. Check that version matches those files."
+            )
 
     def _reboot(self, ref: HostRef) -> None:
         """vLCM reboots a host by itself, unless it could install the driver live."""
@@ -270,7 +279,8 @@ class Remediation:
                 and read_image(self.job.vcenter.rest, cluster) != image
             ):
                 raise PreconditionFailed(
-                    f"Someone changed the image of cluster '{cluster.name}' while this task ran, so it is not applied."
+                    f"Someone changed the image of cluster '{cluster.name}' while this task ran, so the image is not "
+                    "applied. Run this again to check the new image."
                 )
 
     def _held(self, refs: Sequence[HostRef]) -> list[HostStatus]:
@@ -278,7 +288,7 @@ class Remediation:
         for host in hosts:
             if host.entry is None or host.entry.run != self._run.id:
                 taker = f"Another job (run {host.entry.run})" if host.entry else "Someone"
-                raise PreconditionFailed(f"{taker} has taken {host.name}, so this one stops.")
+                raise PreconditionFailed(f"{taker} has taken over {host.name}, so this job stops.")
         return hosts
 
     @property

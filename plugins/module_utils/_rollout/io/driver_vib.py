@@ -22,7 +22,10 @@ def start_install(soap: Soap, host: HostRef, urls: Sequence[str]) -> str:
     path, doing = "configManager.patchManager", _doing(host)
     manager = soap.properties(vim.HostSystem, [host.moid], [path], doing).get(host.moid, {}).get(path)
     if manager is None:
-        raise Unsupported(f"{host.name} has no patch manager, so it takes no VIBs. Manage its cluster with an image.")
+        raise Unsupported(
+            f"{host.name} has no patch manager, so VIBs cannot be installed on it. Manage its cluster with a vLCM "
+            "image."
+        )
 
     def install() -> Any:
         try:
@@ -75,7 +78,7 @@ def _installer_error(answer: str | None) -> str | None:
     try:
         errors = list(ElementTree.fromstring((answer or "").strip()).iter("error"))
     except ElementTree.ParseError:
-        # The package list has the last word either way.
+        # The host's package list is checked afterwards in any case.
         return None
     parts = [part.text or "" for error in errors for part in error.iter() if part.tag != "errorCode"]
     return (" ".join(" ".join(parts).split()) or "the host's installer reports an error") if errors else None

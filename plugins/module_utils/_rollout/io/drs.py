@@ -43,7 +43,9 @@ def _judge(soap: Soap, cluster: Entity, groups: Sequence[Group]) -> Iterator[Eva
             answer = answer_or_error(partial(_simulate, soap, cluster, group))
         for item in group:
             if isinstance(answer, GpuopsError):
-                yield replace(item, notes=(*item.notes, f"CPU, memory, rules and HA are not judged. {answer.message}"))
+                yield replace(
+                    item, notes=(*item.notes, f"CPU, memory, affinity rules and HA were not checked. {answer.message}")
+                )
             else:
                 yield with_simulation(item, answer) if item.relies_on_drs else item
 

@@ -1,4 +1,4 @@
-"""Reads what it takes to judge whether hosts can be emptied, before the first one is touched."""
+"""Reads and checks whether hosts can be evacuated, before the first one is touched."""
 
 from __future__ import annotations
 
@@ -54,8 +54,8 @@ class Takedown:
     notes: list[str]
 
 
-class _Room:
-    """Whether vGPU VMs fit on other hosts. vCenter's own capacity, a request for each host, settles what we cannot."""
+class _FreeCapacity:
+    """Whether vGPU VMs fit on other hosts. If the estimate cannot say, vCenter is asked, once for each host."""
 
     def __init__(self, soap: Soap, hosts: Sequence[Host], profiles: Iterable[str | DeviceGroup]) -> None:
         self._soap, self._profiles = soap, sorted(set(profiles), key=str)
@@ -67,7 +67,7 @@ class _Room:
     def judge(
         self, vms: Sequence[Vm], destinations: set[str], planned: Collection[str], drivers: Drivers
     ) -> tuple[dict[str, str], dict[str, Blocker]]:
-        """By VM MOID, whether it fits on a host whose driver is new enough, and blockers where older ones have room."""
+        """By VM MOID: whether it fits on a host with a new enough driver, and a blocker if it fits only older ones."""
         if not vms:
             return {}, {}
         sources = {vm.host for vm in vms}
@@ -84,7 +84,7 @@ class _Room:
         return fits, {vm.moid: only_older_drivers(vm, version, older) for vm in held_back}
 
     def _verdicts(self, vms: Sequence[Vm], destinations: set[str], planned: Collection[str]) -> dict[str, str]:
-        """If not all fit, those of `planned` are the ones to stay behind."""
+        """If not all VMs fit, the VMs of `planned` are chosen to be shut down."""
         found = self._place(vms, destinations)
         if not planned or all(key in planned for key, verdict in found.items() if verdict == NO_ROOM):
             return found
@@ -158,7 +158,8 @@ def read_evacuations(
     peers = vcenter.inventory.hosts_of(clusters)
     profiles = [profile for host in busy for vm in movers[host.moid] for profile in vm.gpu_units]
     gpu_hosts = survey_hosts(soap, peers, offers=True) if profiles else []
-    room, stuns = _Room(soap, gpu_hosts, profiles), _read_stuns(soap, gpu_hosts, movers, migrations)
+    capacity = _FreeCapacity(soap, gpu_hosts, profiles)
+    stuns = _read_stuns(soap, gpu_hosts, movers, migrations)
     powered_off = read_powered_off_by_vsphere(soap, (vm for found in movers.values() for vm in found))
     available = {
         host.moid for host in gpu_hosts or survey_host_states(soap, peers) if host.reachable and not host.in_maintenance
@@ -180,7 +181,7 @@ def read_evacuations(
                 vm.moid: found for vm in moving if (found := cannot_move(vm, migration, bool(others), powered_off))
             }
             with_vgpus = [vm for vm in moving if vm.vgpus and vm.moid not in stuck]
-            fits, held_back = room.judge(with_vgpus, others, planned, drivers)
+            fits, held_back = capacity.judge(with_vgpus, others, planned, drivers)
             stuck |= held_back
             evacuations += [
                 evacuation_of(host, movers.get(host.moid, ()), migration, stuck, stuns, fits) for host in members
@@ -208,7 +209,7 @@ def check_batches(
     is_node: Callable[[Vm], bool] | None = None,
     outlook: Outlook | None = None,
 ) -> Takedown:
-    """Raises for a VM that would stall a host, a host that vSAN cannot spare, and a privilege that would be missed.
+    """Raises for a VM that would stall a host, a host that vSAN cannot spare, and a missing privilege.
 
     `planned` are the MOIDs of the only VMs that may be stopped. `outlook` is what the run does to hosts.
     """

@@ -60,9 +60,10 @@ class Nodes(Protocol):
 
 def clusters_unknown(host: HostRef) -> PreconditionFailed:
     return PreconditionFailed(
-        f"{host.name} is in service, but nodes were drained for it in a Kubernetes cluster to which this task has no "
-        "connection. Run it again with the site file that declares the cluster, or with kubernetes_clusters. "
-        f"If that cluster is gone, empty the host's attribute {ATTRIBUTE}."
+        f"{host.name} is in service, but its drained Kubernetes nodes cannot be uncordoned, because this task has no "
+        "connection to their cluster. Run the role esxi_gpu with the site file that declares the cluster, or run "
+        "host_maintenance with state: absent and kubernetes_clusters. If the cluster no longer exists, clear the "
+        f"host's custom attribute {ATTRIBUTE}."
     )
 
 
@@ -92,7 +93,7 @@ def _with_evidence(vcenter: VCenter, host: HostStatus) -> HostStatus:
 
 @contextmanager
 def naming_vms_off(vcenter: VCenter, refs: Sequence[HostRef]) -> Iterator[None]:
-    """Has any failure name the VMs that are still off. `vms_off` is null if vCenter cannot tell."""
+    """Adds the VMs that are still off to any failure. `vms_off` is null if vCenter cannot be asked."""
     try:
         yield
     except GpuopsError as error:
@@ -107,7 +108,8 @@ def naming_vms_off(vcenter: VCenter, refs: Sequence[HostRef]) -> Iterator[None]:
                 error.message += f" Still off: {off}."
             if drained:
                 error.message += (
-                    f" Until a run finishes {drained}, its nodes may stay cordoned and their cluster paused."
+                    f" The Kubernetes nodes of {drained} may stay cordoned, and their cluster paused, until you run "
+                    "this again."
                 )
         raise
 
@@ -197,7 +199,8 @@ def _require_as_planned(vcenter: VCenter, host: HostStatus, stop: Sequence[Vm]) 
     ]
     if changes:
         raise PreconditionFailed(
-            f"{host.name} changed during the wait for vSAN, so it is left alone: {listing(changes)}. Run this again."
+            f"{host.name} changed during the wait for vSAN, so this task does not put it into maintenance mode: "
+            f"{listing(changes)}. Run this again."
         )
 
 
@@ -216,7 +219,7 @@ def read_outages(vcenter: VCenter, host: HostStatus, stop: Sequence[Vm]) -> list
 
 
 def _claim(vcenter: VCenter, lease: Lease, entry: Entry, run: Run, budget: Budget | None) -> None:
-    """Counting and claiming are one step to other jobs, so each claim is counted by all later ones."""
+    """Counts the unavailable hosts and claims this one under one lock, so that no concurrent job misses the claim."""
     found = lease.entry
 
     def count_and_claim() -> None:
@@ -264,7 +267,7 @@ def _finish_entering(
 def _why_stalled(vcenter: VCenter, host: HostStatus) -> str:
     running = listing(vm.name for vm in read_vms(vcenter.soap, host.vms) if vm.running)
     if not running:
-        return "No VM runs there; check vSAN's resync."
+        return "No VM runs on the host, so check whether vSAN is resynchronising."
     migrations = read_migration(vcenter.soap, [host.ref.cluster.moid] if host.ref.cluster else [])
     note = admission_note(host.ref, next(iter(migrations.values()), None))
     return f"Still running there: {running}. {note or ''}".rstrip()

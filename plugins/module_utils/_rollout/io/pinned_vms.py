@@ -1,4 +1,4 @@
-"""Stops the VMs that cannot leave a host, and starts exactly those again. Each VM's own journal remembers it."""
+"""Stops the VMs that cannot migrate, and starts exactly those again. Each VM's journal entry records the stop."""
 
 from __future__ import annotations
 
@@ -113,14 +113,14 @@ def stop_vms(vcenter: VCenter, vms: Sequence[Vm], run: Run, timeout: int, each_p
 
 
 def _await_tools(soap: Soap, vms: Sequence[Vm], timeout: int, each_poll: Callable[[], None]) -> None:
-    """One guest that cannot be asked would keep the host from emptying, and the others would stop for nothing."""
+    """One guest without VMware Tools would block the evacuation, and the others would have stopped for nothing."""
 
     def read() -> list[str]:
         each_poll()
         return [vm.name for vm in read_vms(soap, (vm.moid for vm in vms)) if vm.running and not vm.tools_running]
 
     what = "VMware Tools in every VM that has to stop"
-    wait_until(read, lambda deaf: f"{listing(deaf)} runs without it" if deaf else None, what, timeout)
+    wait_until(read, lambda names: f"it is not running in {listing(names)}" if names else None, what, timeout)
 
 
 def start_vms(
@@ -141,7 +141,7 @@ def start_vms(
         kind = PermissionDenied if all(isinstance(error, PermissionDenied) for error in problems) else TaskFailed
         reasons = " ".join(error.message for error in problems)
         raise kind(
-            f"The host is back in service, but not every VM that we stopped runs again. {reasons} "
-            f"The next run tries again. To leave a VM off, empty its attribute {ATTRIBUTE}.",
+            f"The host is back in service, but not every VM that was shut down for it has started again. {reasons} "
+            f"The next run tries again. To keep a VM off, clear its custom attribute {ATTRIBUTE}.",
             {"changed": True},
         )

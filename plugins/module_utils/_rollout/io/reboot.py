@@ -41,7 +41,7 @@ class Rebooting:
         try:
             self._send()
         except OutcomeUnknown:
-            # Planning again could not tell a finished reboot from none, so the doubt is settled here.
+            # A new plan could not distinguish a finished reboot from no reboot, so the retry is decided here.
             if not (self.record and reboot.was_accepted(self._status(), self.record)):
                 try:
                     self._send()

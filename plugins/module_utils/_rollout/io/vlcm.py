@@ -158,7 +158,7 @@ def read_components(rest: Rest, host: HostRef) -> dict[str, str] | None:
 
 
 def is_applying(soap: Soap, rest: Rest, cluster: Entity) -> bool:
-    """The last result tells only of a remediation that has ended, or that waits for a retry."""
+    """vLCM's last result covers only a remediation that has ended or waits for a retry, so tasks are read too."""
     doing = f"read the remediations of cluster '{cluster.name}'"
     own = soap.properties(vim.ClusterComputeResource, [cluster.moid], ["recentTask"], doing).get(cluster.moid, {})
     tasks = soap.properties(vim.Task, map(moid, own.get("recentTask", ())), ["info.state", "info.descriptionId"], doing)
