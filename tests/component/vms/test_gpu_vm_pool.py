@@ -95,7 +95,7 @@ def test_a_slot_is_free_only_once_the_guest_is_off(start_vcenter, version, lag):
 
 @pytest.mark.parametrize(
     ("guest", "words"),
-    [({"shutdown_polls": None}, "was asked and still runs"), ({"tools_running": False}, "without VMware Tools")],
+    [({"shutdown_polls": None}, "and is still running"), ({"tools_running": False}, "without VMware Tools")],
 )
 def test_a_guest_that_never_stops_needs_force_stop(start_vcenter, guest, words):
     vcenter = start_vcenter(fleet(host(members(2, running=True), {"name": "gpu-3", "vgpus": [B3], **guest})))

@@ -215,7 +215,7 @@ def test_a_vm_that_cannot_be_started_now_is_started_by_the_next_run(start_vcente
 def test_a_slow_guest_is_not_powered_off_and_not_forgotten(start_vcenter):
     vcenter = start_vcenter(fleet(vgpus=[Q4], shutdown_polls=50))
     result = fails("vm_gpu", "timeout", name="app", vgpus=Q6, allow_shutdown=True, timeout=20, run_id="a")
-    assert "was asked and still runs" in result["msg"]
+    assert "and is still running" in result["msg"]
     vcenter.settle()
     vm = vcenter.state.vm("app")
     assert (vm.running, vm.hard_stops) == (False, 0)
