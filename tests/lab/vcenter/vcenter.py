@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
@@ -20,6 +21,8 @@ from .soap import endpoint as soap
 from .state import ADMINISTRATOR, PASSWORD, Clock, State
 from .switches import Switches
 from .traffic import Cut, Exchange, Reply, Request, Rule, Traffic
+
+REMEDIATION_FAULT = re.compile(r"(?P<method>PUT|DELETE) /lab/hosts/(?P<host>[^/]+)/remediation-fault")
 
 
 class VCenter:
@@ -233,6 +236,12 @@ class VCenter:
             elif route == "POST /lab/clear-log":
                 self.clear_log()
                 content = {}
+            elif fault := REMEDIATION_FAULT.fullmatch(route):
+                try:
+                    self.state.host(fault["host"]).remediation_fails = fault["method"] == "PUT"
+                except LookupError:
+                    return Reply(404, json.dumps(f"The lab has no host {fault['host']}.").encode())
+                return Reply(204, b"")
             else:
                 return Reply(404, f"No route {route}".encode(), "text/plain")
             counters = {name: getattr(self, name) for name in ("open_sessions", "logins", "failed_logins", "reboots")}

@@ -101,6 +101,15 @@ def test_the_log_names_target_and_arguments(start):
     assert lab.http("POST", "/lab/clear-log")[1]["request_count"] == 0
 
 
+def test_a_remediation_fault_is_set_and_removed_over_http(start):
+    lab = start()
+    route = "/lab/hosts/esx02.example.com/remediation-fault"
+    for method, faulty in (("PUT", ["esx02.example.com"]), ("DELETE", [])):
+        assert lab.http(method, route)[0] == 204
+        assert [host.name for host in lab.vc.state.hosts if host.remediation_fails] == faulty
+    assert lab.http("PUT", route.replace("esx02", "esx99"))[0] == 404
+
+
 @pytest.mark.parametrize(("inject", "lands"), [("drop_request", False), ("drop_reply", True)])
 def test_dropped_connections(start, inject, lands):
     lab = start()
