@@ -15,15 +15,16 @@ from ansible_collections.gpuops.vsphere.tests.support.playbooks import playbook_
 RUNBOOKS = ROOT / "docs/runbooks"
 FILE_NAME = re.compile(r"# ([\w./-]+\.yml)\n")
 FAILURE = re.compile(r"^fatal: | failed=[1-9]", re.MULTILINE)
+OUTSIDE_A_WORD = r"(?!(?<=\w)\w)"
 AS_THE_MANUAL_PRINTS = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false"}
 
 
 def first_missing_line(shown, output):
-    """White space does not count, since Ansible wraps and pads its lines."""
+    """White space does not count, since Ansible wraps and pads its lines. No line starts or ends inside a word."""
     rest = " ".join(output.split())
     for line in filter(str.strip, shown.splitlines()):
         pieces = (re.escape(" ".join(piece.split())) for piece in line.split("..."))
-        if not (found := re.search(".*?".join(pieces), rest)):
+        if not (found := re.search(OUTSIDE_A_WORD + ".*?".join(pieces) + OUTSIDE_A_WORD, rest)):
             return line
         rest = rest[found.end() :]
     return None
@@ -58,6 +59,8 @@ class Reader:
             elif named := FILE_NAME.match(body):
                 path, content = self.folder / named[1], body[named.end() :]
                 path.write_text(edited(path.read_text(), content) if kind == "diff" else content)
+            else:
+                assert kind != "diff", f"This edit names no file:\n{body}"
         return printed
 
     def skip_to(self, heading):
@@ -65,8 +68,9 @@ class Reader:
         self.blocks = [block for block in self.blocks if block.start() > start]
 
     def _run(self, commands, shown):
-        done = run_to_end(["bash", "-e", "-c", commands], self.env, self.folder)
-        assert bool(done.returncode) == bool(FAILURE.search(shown)), f"{commands}\n{done.stdout[-8000:]}"
+        done = run_to_end(["bash", "-e", "-o", "pipefail", "-c", commands], self.env, self.folder)
+        as_shown = bool(done.returncode) == bool(FAILURE.search(shown))
+        assert as_shown, f"{commands}\nended with exit status {done.returncode}:\n{done.stdout[-8000:]}"
         missing = first_missing_line(shown, done.stdout)
         assert missing is None, f"{commands}\ndid not print: {missing}\n{done.stdout[-8000:]}"
         return done.stdout
