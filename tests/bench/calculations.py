@@ -82,9 +82,7 @@ def make_room(hosts: list[Host], vms: list[Vm], count: int, policy: str = "perfo
     found = answer(cluster, count).result()
     if not found["fits"]:
         return f"Short by {found['short_by']:,}, with what would help"
-    return (
-        f"{len(found['moves']):,} moves take the room from {found['remaining_before']} to {found['remaining_after']:,}"
-    )
+    return f"{len(found['moves']):,} moves raise the number that fits from {found['remaining_before']} to {found['remaining_after']:,}"
 
 
 def measure(title: str, work: Callable[[], str]) -> list[str]:
@@ -115,10 +113,10 @@ def times() -> str:
         measure("Estimate", lambda: estimate(*mixed)),
         measure("Plan", lambda: plan(*desktops, None)),
         measure("Plan, `max_moves: 500`", lambda: plan(*desktops, 500)),
-        measure("Room for 224 whole GPUs", lambda: make_room(*one_cluster, 224)),
-        measure("Room for 1,572, the most that can fit", lambda: make_room(*one_cluster, 1572)),
+        measure("Make 224 whole GPUs fit", lambda: make_room(*one_cluster, 224)),
+        measure("Make 1,572 fit, which is the maximum", lambda: make_room(*one_cluster, 1572)),
         measure("The same on hosts that consolidate", lambda: make_room(*one_cluster, 1572, "consolidation")),
-        measure("Room for 1,580", lambda: make_room(*one_cluster, 1580)),
+        measure("Make 1,580 fit", lambda: make_room(*one_cluster, 1580)),
     ]
     return table(["Work", "Result", "CPU time", "Target"], rows)
 
