@@ -1,6 +1,6 @@
 ---
 # yaml-language-server: $schema=../schemas/site.json
-# Kubeflow on a GPU cluster, by VMware's advice. One file serves both steps:
+# Kubeflow on a GPU cluster, set up as VMware recommends. Use this file for both steps:
 #
 #   ansible-playbook gpuops.vsphere.site -e @kubeflow.yml        # hosts, VM class, namespace, cluster
 #   ansible-playbook gpuops.vsphere.kubeflow -e @kubeflow.yml    # vSAN, Kubeflow
@@ -74,12 +74,12 @@ vsan_storage_validation:  # volume_validate, which proves ReadWriteMany with a c
 kubeflow_clusters:  # kubeflow
   - supervisor: {namespace: ml, workload_cluster: kubeflow}
     version: "26.03"  # for Kubernetes 1.34. Without it, a first install gets the release for 1.35 and later.
-    # The release from GitHub, unless kubeflow_mirror names a folder, an archive or a rendered file.
+    # The release is downloaded from GitHub, unless kubeflow_mirror names a folder, an archive or a rendered file.
     source: "{{ kubeflow_mirror | default('') }}"
     components: [notebooks, pipelines]  # what they need is added
     user: {email: ml@example.com, password: "{{ vault_kubeflow_password }}"}
     storage_class: kubeflow-r1
     notebooks: {cpu: 2, memory: 8Gi, workspace_size: 20Gi}
     # registry: registry.example.com/kubeflow  # --check then lists the images to copy there
-    # Without expose, Kubeflow is reached through kubectl port-forward alone.
+    # Without expose, Kubeflow can be reached only through kubectl port-forward.
     # expose: {type: load_balancer, hostname: kubeflow.example.com, issuer: self_signed}

@@ -5,8 +5,8 @@
 #   ansible-playbook gpuops.vsphere.shift -e @shifts.yml -e gpu_shift_name=day --check    # see the plan
 #   ansible-playbook gpuops.vsphere.shift -e @shifts.yml -e gpu_shift_name=day
 #
-# Schedule the current shift every few minutes, and the headroom follows the desktops as people log on and off.
-# A pool that a shift does not list stays as it is. These variables can also stand in the site file.
+# Run the current shift every few minutes to keep capacity free for desktops as people log on and off.
+# A pool that a shift does not list stays as it is. These variables can also go into the site file.
 
 gpuops_vsphere_cluster: GPU Cluster
 
@@ -20,9 +20,9 @@ gpu_shift_shifts:
       - {namespace: ml, workload_cluster: training, name: gpu, replicas: 1}
   night:
     vm_pools:
-      # Pools fill in this order. Those that share GPUs keep the same headroom, or one would take the other's.
+      # Pools fill in this order. Give pools that share GPUs the same keep_free, or one uses what the other keeps free.
       - {folder: Render, keep_free: 2, keep_free_profile: nvidia_l4-3b}
-      # New nodes get only what is free after the shift's stops, so this limit is what makes room for them.
+      # New nodes can use only the GPUs that are free after the shift stops VMs. This limit frees those GPUs.
       - {vms: ["compute-*"], max_running: 2, keep_free: 2, keep_free_profile: nvidia_l4-3b}
     node_pools:
       - {namespace: ml, workload_cluster: training, name: gpu, replicas: 2}

@@ -19,9 +19,9 @@ esxi_gpu_graphics:  # gpu_graphics
   graphics_type: shared_direct  # what vGPU needs
   assignment_policy: performance
 esxi_gpu_passthrough:  # the devices of gpu_passthrough
-  # Every ConnectX-6 Dx, wherever it sits. The module gpu_info lists what the hosts have.
+  # Every ConnectX-6 Dx, at any PCI address. The module gpu_info lists what the hosts have.
   - {device: "15b3:101d", label: rdma}
-# Hosts that cannot apply these at once are rebooted, one at a time. With false, the run stops and names them.
+# Hosts that need a reboot for these settings are rebooted one at a time. With false, the run stops and names them.
 esxi_gpu_allow_reboot: true
 
 # --- VM classes
@@ -53,12 +53,12 @@ tkg_gpu_cluster_clusters:  # tkg_cluster
     control_plane: {replicas: 3, vm_class: best-effort-medium}
     node_pools:
       - {name: system, vm_class: best-effort-medium, replicas: 2}
-      # initial_replicas leaves the pool's size to others once it exists; replicas would enforce it.
+      # initial_replicas applies only when the pool is created. Use replicas to enforce the size on every run.
       - {name: gpu, vm_class: l4-12c-rdma, gpu: true, initial_replicas: 2}
     # kubeconfig_dest: ./training.kubeconfig  # written only if asked for
     operator:  # gpu_operator
       mode: vgpu
-      # NVIDIA's own Helm repository, which is the default, unless chart_mirror names another.
+      # The default is NVIDIA's Helm repository. Set chart_mirror to use your own.
       chart_repository: "{{ chart_mirror | default('https://helm.ngc.nvidia.com/nvidia') }}"
       # NVIDIA publishes no vGPU guest driver. Build one that matches the hosts' driver, and push it to your registry.
       driver: {repository: registry.example.com/nvidia, image: vgpu-guest-driver, version: "580.65.06"}
@@ -70,9 +70,9 @@ tkg_gpu_cluster_clusters:  # tkg_cluster
 
 # --- Capacity
 
-gpu_report_cluster: null  # every cluster, and not only gpuops_vsphere_cluster
-gpu_report_profiles:  # dpp. Before vSphere 9 they are left aside, and capacity is estimated.
+gpu_report_cluster: null  # report on every cluster, not only gpuops_vsphere_cluster
+gpu_report_profiles:  # dpp. Before vSphere 9 they are skipped, and capacity is estimated.
   - {name: L4 12C, vgpu_profile: nvidia_l4-12c}
   - {name: RDMA NIC, directpath_device: {device: "15b3:101d", label: rdma}}
-gpu_report_dest: ./reports  # without it, the table alone
+gpu_report_dest: ./reports  # without this, only the table is printed
 gpu_report_formats: [html, json]  # also csv, prometheus and table

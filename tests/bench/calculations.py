@@ -82,7 +82,8 @@ def make_room(hosts: list[Host], vms: list[Vm], count: int, policy: str = "perfo
     found = answer(cluster, count).result()
     if not found["fits"]:
         return f"Short by {found['short_by']:,}, with what would help"
-    return f"{len(found['moves']):,} moves raise the number that fits from {found['remaining_before']} to {found['remaining_after']:,}"
+    before, after = found["remaining_before"], found["remaining_after"]
+    return f"{len(found['moves']):,} moves raise the number that fits from {before} to {after:,}"
 
 
 def measure(title: str, work: Callable[[], str]) -> list[str]:

@@ -12,7 +12,7 @@ Outcome = tuple[int, int]
 
 
 def random_bins(seed: int, equal_hosts: bool = False) -> list[Bin]:
-    """Two to ten hosts with one to four GPUs. A tenth of those with VMs cannot be emptied."""
+    """Two to ten hosts with one to four GPUs. A tenth of those with VMs cannot be evacuated."""
     chance = random.Random(seed)
     per_gpu, gpus, busy = chance.choice((2, 3, 4, 6, 8)), chance.randint(1, 4), chance.uniform(0.3, 1)
     bins = []

@@ -28,7 +28,7 @@ def refusing_proxy():
     resolve = socket.getaddrinfo
 
     def resolve_the_lab_only(host, port, *args, **options):
-        """For clients that heed no proxy variable. A name under .invalid is how a test says "no such host"."""
+        """For clients that ignore the proxy variables. A name under .invalid is how a test says "no such host"."""
         if host is None or host in LAB_HOSTS:
             return resolve(host, port, *args, **options)
         if not str(host).endswith(".invalid"):
