@@ -16,15 +16,17 @@ from .._vcenter.vm import Vm
 from .resync import REMEDY, Storage
 from .stun_time import Stun
 
-SHUT_DOWN = "set pinned_vms to shutdown"
+SHUT_DOWN = "set esxi_gpu_pinned_vms: shutdown (in a module, pinned_vms)"
 IN_VGPU_MIGRATION = "in esxi_gpu_vgpu_migration or the module vgpu_migration"
 POWER_OFF_KEY = "maintenance.vm.evacuation.poweroff"
 POWERED_OFF = "powered_off_for_maintenance"
 NOT_CONNECTED = "not_connected"
+PASSTHROUGH = "passthrough"
 THROUGH_SUPERVISOR = (
-    "Only the Supervisor can power this VM off, so scale its node pool down or stop it through VM Service. With "
-    "pinned_vms: shutdown, the GPU nodes of the clusters in tkg_gpu_cluster_clusters are drained and stopped for you"
+    f"If it is a node of a cluster in tkg_gpu_cluster_clusters, {SHUT_DOWN} to have it drained and stopped. "
+    "Otherwise scale its node pool down or stop it through VM Service, because only the Supervisor can power it off."
 )
+MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,10 @@ class Blocker:
     def advice(self) -> str:
         if self.may_be_stopped:
             return f"{self.remedy}, or {SHUT_DOWN}."
-        return f"{self.remedy}. {THROUGH_SUPERVISOR}." if self.vm and self.vm.supervisor_managed else f"{self.remedy}."
+        if not (self.vm and self.vm.supervisor_managed and has_devices(self.vm)) or self.reason == NOT_CONNECTED:
+            return f"{self.remedy}."
+        # The usual remedy for passthrough is to power the VM off, which nobody can do to a VM of the Supervisor.
+        return THROUGH_SUPERVISOR if self.reason == PASSTHROUGH else f"{self.remedy}. {THROUGH_SUPERVISOR}"
 
     def row(self) -> dict[str, Any]:
         return {
@@ -136,7 +141,7 @@ def cannot_move(
         detail = f"vSphere powers it off for maintenance, without draining it, because it has {POWER_OFF_KEY}"
         return Blocker(vm, POWERED_OFF, detail, "Scale its node pool down")
     if vm.pci_addresses:
-        return Blocker(vm, "passthrough", "a VM with a passthrough device cannot vMotion", "Power it off")
+        return Blocker(vm, PASSTHROUGH, "a VM with a passthrough device cannot vMotion", "Power it off")
     if vm.unknown_devices:
         detail = f"pyvmomi does not know {listing(vm.unknown_devices)}, which may tie it to its host"
         return Blocker(vm, "unknown_device", detail, "Upgrade pyvmomi or power it off")
@@ -227,16 +232,31 @@ def refuse_unplanned(vms: Iterable[Vm], planned: Collection[str]) -> None:
 def vms_to_stop(evacuations: Sequence[Evacuation], pinned_vms: str) -> dict[str, list[Vm]]:
     """By host MOID, with those that vSphere stops. Raises if any host still could not be evacuated."""
     remaining = [
-        f"{item.host.name}: {f'{blocker.vm.name}: ' if blocker.vm else ''}{blocker.detail}. {blocker.advice}"
+        (item.host, blocker)
         for item in evacuations
         for blocker in item.blockers
         if not (pinned_vms == "shutdown" and blocker.may_be_stopped)
     ]
     if remaining:
-        shown = " ".join(remaining[:10]) + (f" And {len(remaining) - 10} more." if remaining[10:] else "")
         rows = [item.row() for item in evacuations if item.blockers]
-        raise PreconditionFailed(f"Not every host can enter maintenance mode. {shown}", {"blocked": rows})
+        raise PreconditionFailed(
+            f"Not every host can enter maintenance mode. {_describe(remaining)}", {"blocked": rows}
+        )
     return {item.host.moid: [blocker.vm for blocker in item.blockers if blocker.vm] for item in evacuations}
+
+
+def _describe(blockers: Sequence[tuple[HostState, Blocker]]) -> str:
+    """Blockers that have the same remedy are listed together, and the remedy is given once."""
+    by_advice: dict[str, list[str]] = {}
+    for host, blocker in blockers[:MOST_SHOWN]:
+        subject = f"{host.name}: {blocker.vm.name}" if blocker.vm else host.name
+        by_advice.setdefault(blocker.advice, []).append(f"{subject}: {blocker.detail}.")
+    sentences = []
+    for advice, problems in by_advice.items():
+        sentences += [*problems, f"For each of these: {advice}" if problems[1:] else advice]
+    if hidden := len(blockers[MOST_SHOWN:]):
+        sentences.append(f"The result lists {hidden} more under blocked.")
+    return " ".join(sentences)
 
 
 def vm_row(host: HostRef, vm: Vm) -> dict[str, Any]:

@@ -59,6 +59,13 @@ def test_a_supervisors_worker_is_judged_like_any_other_vm(start_vcenter, monkeyp
     assert (evacuates(vcenter, monkeypatch), vcenter.state.vm("worker").running) == (not reasons, True)
 
 
+def test_workers_that_cannot_move_get_one_remedy_that_a_user_can_follow(start_vcenter):
+    workers = [{**WORKER, "name": name, "directpath_devices": [NIC]} for name in ("one", "two")]
+    message = refuses(start_vcenter(pair(*workers)), "host_maintenance", "precondition", **ESX)
+    assert "esx01: one" in message and "esx01: two" in message
+    assert (message.count("esxi_gpu_pinned_vms: shutdown"), "Power it off" in message) == (1, False)
+
+
 def test_a_worker_that_vsphere_powers_off_needs_permission_and_is_named(start_vcenter):
     vcenter = start_vcenter(pair({**OLD_WORKER, "tools_running": False}))
     assert verdict() == (False, ["powered_off_for_maintenance"])
