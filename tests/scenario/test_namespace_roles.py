@@ -37,8 +37,8 @@ def test_a_last_class_that_the_hosts_are_not_ready_for_stops_the_first(lab, tmp_
 
 
 def test_a_missing_class_stops_the_role_before_it_makes_the_library_that_a_namespace_may_name(lab, tmp_path):
-    slip = [*NAMESPACES["gpu_namespace_namespaces"], {"name": "web", "vm_classes": ["tiny"]}]
-    variables = {**NAMESPACES, "gpu_namespace_namespaces": slip}
+    typo = [*NAMESPACES["gpu_namespace_namespaces"], {"name": "web", "vm_classes": ["tiny"]}]
+    variables = {**NAMESPACES, "gpu_namespace_namespaces": typo}
     output = run_playbook(play("gpu_namespace"), tmp_path, lab.env, variables=variables, succeeds=False)
     assert ("There is no VM class 'tiny'" in output, lab.vcenter.writes) == (True, [])
 

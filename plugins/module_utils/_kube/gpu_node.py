@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from .._core.documents import Json, dig, holds, is_terminating, name_of
 from .._core.errors import NotFound
 from .._core.text import folded, natural_key, near_names
+from .pods import pod_path
 from .quantity import whole_quantity
 
 GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-[-\w.+]+?)(\.shared)?")
@@ -105,7 +106,7 @@ def uses_gpu(pod: Json) -> bool:
 
 def placed_pods(pods: Iterable[Json]) -> list[str]:
     placed = (pod for pod in pods if dig(pod, "spec", "nodeName"))
-    return [f"{pod['metadata']['namespace']}/{name_of(pod)} on {pod['spec']['nodeName']}" for pod in placed]
+    return [f"{pod_path(pod)} on {pod['spec']['nodeName']}" for pod in placed]
 
 
 def os_tag_of(os_image: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Why a pod is not well, in words for a message."""
+"""Why a pod is not healthy, in words for a message."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Kubernetes' quantities, such as 500m, 4Ki and 1e3. The domain may not import the client, which has a parser too."""
+"""Kubernetes' quantities, such as 500m, 4Ki and 1e3. Pure code may not import the client's parser."""
 
 from __future__ import annotations
 

@@ -18,11 +18,10 @@ from .._core.text import (
     near_names,
     one_name,
     optional_number,
-    tidy,
     whole_number,
 )
 from .namespace_contents import Contents
-from .release_library import near_libraries
+from .release_library import ids_named, near_libraries
 from .zones import Zones, describe_zones, parse_zones, removed, reserved_classes, wanted_zones, zone_rows
 
 ROLES = ("view", "edit", "owner")
@@ -111,8 +110,9 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     lists = (request.vm_classes, request.libraries, request.policies, request.access, request.limits, request.zones)
     if params.get("state") == "absent" and any(item is not None for item in lists):
         raise InvalidInput(
-            f"state absent would delete the whole namespace '{request.name}', so it cannot go with a list of bindings. "
-            "To unbind something, keep state present, list what should remain, and set exclusive."
+            f"state: absent deletes the whole namespace '{request.name}', so it cannot be combined with bindings, "
+            "limits or zones. To unbind something, use state: present, list what should remain, and set exclusive: "
+            "true."
         )
     return request
 
@@ -173,8 +173,8 @@ def wanted_namespace(request: Request, current: Namespace, catalogue: Catalogue)
     tolerated = reserved_classes(current.zones) - current.vm_classes
     if unbound := sorted(reserved_classes(wanted.zones) - wanted.vm_classes - tolerated):
         raise InvalidInput(
-            f"The namespace '{current.name}' would reserve the VM class {listing(unbound)} without being able to use "
-            "it. Add it to vm_classes, or give its reservation the count 0."
+            f"The namespace '{current.name}' would have a reservation for the VM class {listing(unbound)}, which is "
+            "not bound to it. Add the class to vm_classes, or set the count of the reservation to 0."
         )
     return wanted
 
@@ -196,7 +196,7 @@ def unmet_bindings(request: Request, catalogue: Catalogue) -> list[Unmet]:
 
 
 def _id_of(name: str, names_by_id: Mapping[str, str], kind: str) -> str | None:
-    matches = sorted(key for key, known in names_by_id.items() if name == key or tidy(name) == tidy(known))
+    matches = sorted(ids_named(name, names_by_id))
     if len(matches) > 1:
         raise Ambiguous(f"More than one {kind} is named '{name}': {listing(matches)}. Give the id instead.")
     return next(iter(matches), None)
@@ -277,13 +277,18 @@ def refuse_losses(current: Namespace, wanted: Namespace | None, catalogue: Catal
         raise PreconditionFailed(" ".join([loss, *contents.gaps, "To delete it anyway, set force."]))
     if wanted and (zones := removed(current.zones, wanted.zones)):
         raise PreconditionFailed(
-            f"exclusive would remove the zone {listing(zones)} from the namespace '{current.name}', and its VMs and "
-            "pods there could not start again. Add it to zones, or set force."
+            f"exclusive: true would remove the zone {listing(zones)} from the namespace '{current.name}', and the VMs "
+            "and pods in that zone could not start again. Add the zone to the option zones, or set force."
         )
     if wanted and (in_use := _unbound_in_use(current, wanted, catalogue, contents)):
         uses = "; ".join(f"{binding} {users}" for binding, users in in_use.items())
-        loss = f"exclusive would unbind what the namespace '{current.name}' needs to add or replace nodes: {uses}."
-        raise PreconditionFailed(" ".join([loss, *contents.gaps, "Add each to its list, or set force."]))
+        loss = (
+            f"exclusive: true would remove bindings that the namespace '{current.name}' needs in order to add or "
+            f"replace nodes: {uses}."
+        )
+        raise PreconditionFailed(
+            " ".join([loss, *contents.gaps, "Add them to vm_classes or storage_policies, or set force."])
+        )
 
 
 def _unbound_in_use(before: Namespace, after: Namespace, catalogue: Catalogue, contents: Contents) -> dict[str, str]:

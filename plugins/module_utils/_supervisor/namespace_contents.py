@@ -1,4 +1,4 @@
-"""What runs and is stored in a vSphere Namespace, and so what its deletion or the loss of a binding would hit."""
+"""What runs and is stored in a vSphere Namespace, which its deletion or the loss of a binding would affect."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class Volume(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """`vms` holds names by MOID. Each kind is None where it cannot be told, and `gaps` then says why."""
+    """`vms` holds names by MOID. Each kind is None if it cannot be read, and `gaps` then says why."""
 
     vms: Mapping[str, str] | None = field(default_factory=dict)
     volumes: Sequence[Volume] | None = ()
@@ -33,7 +33,7 @@ class Contents:
         return " and ".join(filter(None, parts))
 
     def without_cluster(self, nodes: Collection[str]) -> Contents:
-        """A forecast. vCenter does not tell whose the volumes and pods are, so only the deletion can judge them."""
+        """For check mode. vCenter does not show who owns a volume or a pod, so only the real run checks those."""
         vms = self.vms and {key: name for key, name in self.vms.items() if name not in nodes}
         return replace(self, vms=vms, volumes=self.volumes and (), has_pods=False)
 

@@ -14,7 +14,7 @@ from .._core.url import download_url, shown
 from .supervisor import Supervisor
 
 GLOBAL_PERMISSION = "An account sees content libraries only with a global permission, such as Read-only."
-LOST_RELEASES = "running clusters can scale or upgrade only to the releases that remain"
+LOST_RELEASES = "running clusters could scale or upgrade only with the releases that remain"
 
 
 @dataclass(frozen=True)
@@ -111,12 +111,14 @@ def near_libraries(wanted: str, names: Collection[str]) -> str:
 
 
 def choose(candidates: Sequence[Library], request: Request) -> Library | None:
-    """Names need not be unique, so the subscription tells namesakes apart."""
+    """Names need not be unique, so the subscription URL decides between libraries of the same name."""
     url = request.subscription.url
     fitting = [item for item in candidates if item.subscription and item.subscription.url == url] or candidates
     if len(fitting) > 1:
         ids = listing(sorted(str(item.id) for item in fitting))
-        raise Ambiguous(f"{len(fitting)} content libraries are named '{request.name}': {ids}. Give the id as name.")
+        raise Ambiguous(
+            f"{len(fitting)} content libraries are named '{request.name}': {ids}. Give the id in the option name."
+        )
     return fitting[0] if fitting else None
 
 
@@ -144,15 +146,15 @@ def new_library(request: Request, datastore: Datastore | None, names: Sequence[s
 def edited_library(current: Library, request: Request, datastore: Datastore | None) -> Library:
     if datastore and datastore.moid != current.datastore:
         raise PreconditionFailed(
-            f"Content library '{current.name}' is not on datastore '{datastore.name}', and a library cannot move. "
-            "Leave datastore out, or give a new name."
+            f"Content library '{current.name}' is not on datastore '{datastore.name}', and a library cannot move to "
+            "another datastore. Remove the option datastore, or choose a new name to create a second library."
         )
     if current.subscription:
         return replace(current, subscription=replace(current.subscription, **_given(request.subscription)))
     if _given(request.subscription) or request.sync:
         raise PreconditionFailed(
-            f"Content library '{current.name}' is a local library, which cannot subscribe or sync. "
-            "Give its name alone to use it as it is, or give a new name."
+            f"Content library '{current.name}' is a local library, which cannot subscribe or sync. To use it as it "
+            "is, set only the option name. To create a subscribed library, choose another name."
         )
     return current
 
@@ -170,8 +172,8 @@ def needs_probe(current: Library | None, wanted: Library) -> bool:
 def password_for(wanted: Library, request: Request) -> str | None:
     if wanted.subscription and wanted.subscription.username and not request.password:
         raise InvalidInput(
-            f"The feed of library '{wanted.name}' has a login, and vCenter must try the new address with it. "
-            "Give subscription_username and subscription_password."
+            f"The subscription of library '{wanted.name}' has a login, which vCenter needs in order to test the "
+            "changed subscription. Give subscription_username and subscription_password."
         )
     return request.password
 
@@ -181,11 +183,13 @@ def refuse_replacing(sources: Sequence[Library], wanted: Library, keeps_others: 
     working = listing(f"'{item.name}' ({counted(item.item_count, 'item')})" for item in sources if item.item_count)
     today = f"The Supervisor of '{supervisor.name}' takes its Kubernetes releases from library {working}"
     if working and wanted.subscription is None and not wanted.item_count:
-        raise PreconditionFailed(f"{today}, and library '{wanted.name}' is empty. Fill it first, or set force.")
+        raise PreconditionFailed(
+            f"{today}, and library '{wanted.name}' is empty. Add releases to it first, or set force."
+        )
     if working and not keeps_others:
         raise PreconditionFailed(
-            f"{today}, and has only one source. With library '{wanted.name}' in its place, {LOST_RELEASES}. "
-            "Name the library that it has, or set force."
+            f"{today}, and can have only one such library. If library '{wanted.name}' replaced it, {LOST_RELEASES}. "
+            "Set name to the current library, or set force."
         )
 
 
@@ -194,8 +198,8 @@ def refuse_another_feed(current: Library, wanted: Library) -> None:
     old, new = (settings(item)["subscription_url"] for item in (current, wanted))
     if current.item_count and old != new:
         raise PreconditionFailed(
-            f"Library '{current.name}' holds {counted(current.item_count, 'item')} from {old}, which those of {new} "
-            f"would replace. Then {LOST_RELEASES}. Leave subscription_url out, or set force."
+            f"Library '{current.name}' contains {counted(current.item_count, 'item')} from {old}. If the items from "
+            f"{new} replaced them, {LOST_RELEASES}. Remove the option subscription_url, or set force."
         )
 
 

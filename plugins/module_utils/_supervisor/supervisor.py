@@ -14,7 +14,7 @@ from .._vcenter.inventory import Scope
 class Supervisor:
     """`name` and `moid` are those of one of its clusters.
 
-    `zones` has the MOIDs of the clusters in each zone. It is empty on one cluster, and None if vCenter would not tell.
+    `zones` has the MOIDs of the clusters in each zone. It is empty on one cluster, and None if they cannot be read.
     """
 
     name: str
@@ -24,7 +24,7 @@ class Supervisor:
     zones: Mapping[str, Sequence[str]] | None = field(default_factory=dict, compare=False)
     # Its own id, if it spans clusters.
     zonal_id: str | None = None
-    # Its own id in any case, from vSphere 8 on and if vCenter tells.
+    # Its own id in any case, from vSphere 8 on and if it can be read.
     id: str | None = field(default=None, compare=False)
 
     @property
@@ -41,18 +41,18 @@ def no_supervisor(scope: Scope, everywhere: Sequence[Supervisor]) -> Preconditio
 
 
 def unread_zones(supervisors: Sequence[Supervisor]) -> str:
-    """A sentence to append where their hosts fell short."""
+    """A sentence to append when none of their hosts has the devices."""
     names = listing(f"'{item.name}'" for item in supervisors if item.zones is None)
     return names and (
-        f" If the Supervisor of {names} spans zones, the other zones were not checked: vCenter did not show them, "
-        "for which the user needs the privilege Namespaces.Manage."
+        f" If the Supervisor of {names} spans zones, the other zones were not checked, because vCenter did not show "
+        "them. The user needs the privilege Namespaces.Manage to see them."
     )
 
 
 def only_supervisor(in_scope: Sequence[Supervisor]) -> Supervisor:
     if len(in_scope) > 1:
         names = listing(f"{item.name} ({item.moid})" for item in in_scope)
-        raise Ambiguous(f"There are {len(in_scope)} Supervisors: {names}. Say which with the option cluster.")
+        raise Ambiguous(f"There are {len(in_scope)} Supervisors: {names}. Choose one with the option cluster.")
     return in_scope[0]
 
 
@@ -64,6 +64,6 @@ def home_supervisor(namespace: str, home: str | None, in_scope: Sequence[Supervi
         if home in supervisor.clusters:
             return supervisor
     raise PreconditionFailed(
-        f"The namespace '{namespace}' is on the Supervisor of another cluster ({home}), not in {scope}. "
-        "Namespace names are unique in a vCenter; choose another."
+        f"The namespace '{namespace}' is on the Supervisor of another cluster ({home}), not in {scope}. Namespace "
+        "names are unique in a vCenter, so choose another name or correct the option cluster."
     )

@@ -80,8 +80,8 @@ def parse_request(params: Mapping[str, Any]) -> Request:
         raise InvalidInput(f"memory_mb must be a multiple of 4, and {request.settings['memory_mb']} is not.")
     if not request.present and request.devices != DeviceRequest(None, None):
         raise InvalidInput(
-            f"state absent would delete the whole class '{request.name}', so it cannot go with a device list. "
-            "To remove devices, keep state present and give the list that should remain, or []."
+            f"state: absent deletes the whole VM class '{request.name}', so it cannot be combined with a device list. "
+            "To remove devices, use state: present and list the devices that should remain, or [] for none."
         )
     return request
 
@@ -111,7 +111,7 @@ def wanted_class(request: Request, current: VmClass | None, hosts: Sequence[Host
     if devices and wanted.memory_reservation < 100 and not as_it_is:
         raise InvalidInput(
             f"The VM class '{wanted.name}' has a device, so its VMs start only with all their memory reserved. "
-            f"Leave out memory_reservation, or make it 100, not {wanted.memory_reservation}."
+            f"memory_reservation is {wanted.memory_reservation}: remove the option, or make it 100."
         )
     return wanted
 
@@ -121,13 +121,14 @@ def left_alone_warnings(request: Request, wanted: VmClass | None) -> list[str]:
     warnings = []
     if wanted and wanted.devices and wanted.memory_reservation < 100:
         warnings.append(
-            f"The VM class '{wanted.name}' has a device but reserves only {wanted.memory_reservation} % of its memory, "
-            "so its VMs may not start. Leave out memory_reservation to have all of it reserved."
+            f"The VM class '{wanted.name}' has a device but reserves only {wanted.memory_reservation} % of its "
+            "memory, so its VMs may not start. Remove the option memory_reservation, and the module reserves all of "
+            "the memory."
         )
     if wanted and (unbound := [name for name in request.namespaces if name not in wanted.namespaces]):
         warnings.append(
             f"The VM class '{wanted.name}' is not bound to {listing(unbound)}, and the option namespaces binds "
-            "nothing. Bind it with vm_classes of supervisor_namespace."
+            "nothing. Bind the class with the option vm_classes of supervisor_namespace."
         )
     return warnings
 
@@ -138,9 +139,7 @@ def judge_devices(
     """Only a class that gains a device has to fit the hosts. `unread` says which hosts may be left out."""
     if check_hosts == "fail" and current and not wanted.devices - current.devices:
         lacks = judge_supply(wanted.devices, hosts, "warn")[1]
-        return [], [
-            f"The hosts cannot supply new VMs of the VM class '{wanted.name}'. {lack}{unread}" for lack in lacks
-        ]
+        return [], [f"No host can run a new VM of the VM class '{wanted.name}'. {lack}{unread}" for lack in lacks]
     try:
         return judge_supply(wanted.devices, hosts, check_hosts)
     except GpuopsError as error:
@@ -161,7 +160,7 @@ def describe(before: VmClass | None, after: VmClass | None) -> list[str]:
 
 
 def with_bindings(current: VmClass, bindings: Mapping[str, Any]) -> VmClass:
-    """A forecast. A namespace is not deleted, nor a class unbound, while VMs are left, so they go with the last one."""
+    """For check mode. A class cannot be unbound while VMs use it, so it has no VMs once its last binding is gone."""
     kept = [name for name in current.namespaces if name not in bindings]
     namespaces = (*kept, *(name for name, classes in bindings.items() if current.name in as_list(classes)))
     return replace(

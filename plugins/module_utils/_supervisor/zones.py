@@ -38,7 +38,10 @@ Zones = Mapping[str, Zone]
 def parse_zones(value: object, exclusive: bool) -> Zones | None:
     zones = {} if value is None else _by_name([(zone.name, zone) for zone in map(_parse_zone, as_list(value))], "zones")
     if exclusive and value is not None and not zones:
-        raise InvalidInput("zones is empty, and with exclusive that would leave the namespace without a zone.")
+        raise InvalidInput(
+            "zones is empty, so exclusive: true would leave the namespace without a zone. List the zones to keep, or "
+            "remove the option zones."
+        )
     return zones or None
 
 
@@ -90,7 +93,9 @@ def wanted_zones(asked: Zones, current: Zones, exclusive: bool) -> Zones:
     for name, zone in asked.items():
         old = current.get(name, Zone(name, {}, False))
         if old.leaving:
-            raise PreconditionFailed(f"The zone '{name}' is being removed from it. Run again once the zone is gone.")
+            raise PreconditionFailed(
+                f"The zone '{name}' is being removed from the namespace. Run again once the zone is gone."
+            )
         wanted[name] = old if zone.reserved_only is None else replace(old, reserved_only=zone.reserved_only)
         if zone.vm_reservations is not None:
             counts = {**({} if exclusive else old.vm_reservations or {}), **zone.vm_reservations}

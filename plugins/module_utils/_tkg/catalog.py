@@ -10,6 +10,7 @@ from .._core.documents import Json, dig, label, name_of
 from .._core.errors import NotFound
 from .._core.plan import Unmet
 from .._core.text import natural_key, near_names
+from .._vcenter.device import NVIDIA
 from .cluster import WantedCluster, version_numbers
 from .release import Release
 
@@ -20,7 +21,6 @@ LEGACY_CLASS = "tanzukubernetescluster"
 BUILTIN_CLASS = re.compile(r"builtin-generic-(v[0-9]+\.[0-9]+\.[0-9]+)")
 FIRST_CLASS_WITH_NEW_VARIABLES = (3, 2, 0)
 STORAGE_QUOTA_SUFFIX = ".storageclass.storage.k8s.io/requests.storage"
-NVIDIA_VENDOR_ID = 0x10DE
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class ClusterClass:
 
 @dataclass(frozen=True)
 class Catalog:
-    """None stands for what this user may not read or this Supervisor does not tell: it is not checked.
+    """None stands for what this user may not read or this Supervisor does not report. It is not checked.
 
-    `api_version` is that of the one cluster in hand, and also tells its kind.
+    `api_version` is that of the task's cluster, and also determines its kind.
     """
 
     api_version: str
@@ -93,7 +93,7 @@ def gpu_count(vm_class: Json) -> int | None:
     config = dig(vm_class, "spec", "configSpec") or {}
     backings = [dig(change, "device", "backing") for change in config.get("deviceChange") or ()]
     listed = len(devices.get("vgpuDevices") or ()) + sum(
-        device.get("vendorID") == NVIDIA_VENDOR_ID for device in devices.get("dynamicDirectPathIODevices") or ()
+        device.get("vendorID") == NVIDIA for device in devices.get("dynamicDirectPathIODevices") or ()
     )
     # A class may show the same devices in both places.
     if count := max(listed, sum(map(_is_gpu, backings))):
@@ -104,7 +104,7 @@ def gpu_count(vm_class: Json) -> int | None:
 
 def _is_gpu(backing: Json | None) -> bool:
     vendors = [device.get("vendorId") for device in dig(backing, "allowedDevice") or ()]
-    return bool(dig(backing, "vgpu")) or NVIDIA_VENDOR_ID in vendors
+    return bool(dig(backing, "vgpu")) or NVIDIA in vendors
 
 
 def storage_classes_in(quotas: Sequence[Json] | None, policy_quotas: Sequence[Json] | None) -> frozenset[str] | None:
@@ -133,7 +133,7 @@ def choose_cluster_class(wanted: WantedCluster, catalog: Catalog) -> ClusterClas
         built_in = f"built-in ClusterClass for Kubernetes {wanted.version}"
         which = f"ClusterClass '{wanted.cluster_class}'" if wanted.cluster_class else built_in
         raise NotFound(
-            f"Namespace {wanted.namespace} offers no {which}; name one with cluster_class."
+            f"Namespace {wanted.namespace} offers no {which}. Set cluster_class to a class that it offers."
             + near_names(wanted.cluster_class or "", (item.name for item in classes))
         )
     return max(matches, key=lambda item: natural_key(item.name))
@@ -165,7 +165,7 @@ def missing_classes(
             Unmet(
                 kind,
                 name,
-                f"Namespace {namespace} has no {noun} '{name}'. Add it to {option} of supervisor_namespace."
+                f"Namespace {namespace} has no {noun} '{name}'. Add it to the option {option} of supervisor_namespace."
                 + (near_names(name, offered) if offered else ""),
             )
             for name in sorted(set(needed) - set(offered))

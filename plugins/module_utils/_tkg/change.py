@@ -1,4 +1,4 @@
-"""What a declaration changes in a cluster, what that needs of the namespace, and the leave that it takes."""
+"""What a declaration changes in a cluster, what that needs of the namespace, and which permissions it needs."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .._core.text import counted
 from .catalog import Catalog, ClusterClass, choose_cluster_class, missing_classes, missing_gpu, require_zone
 from .cluster import WantedCluster
 from .nodes import CONTROL_PLANE, Nodes, all_nodes, node_settings, os_text, removed_nodes, replaced_nodes, replacement
-from .target import has_room_for_ordinary_pods, target_topology, with_gpu_pools
+from .target import has_untainted_workers, target_topology, with_gpu_pools
 from .tkc import is_behind_tkc, new_tkc, tkc_patch, topology_of
 from .topology import Pool, Topology, class_name, new_manifest, topology_patch
 from .variables import VariableSet, ca_secret, proxy_view, trusted_names, with_settings
@@ -23,10 +23,10 @@ SCALE_IN = "allow_scale_in"
 
 @dataclass(frozen=True)
 class Edit:
-    """`leave` is the option without which this edit is refused."""
+    """`permission` is the option without which this edit is refused."""
 
     text: str
-    leave: str | None = None
+    permission: str | None = None
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,9 @@ def plan_cluster(
             *(missing_gpu(pool.name, str(pool.vm_class)) for pool in without_gpu),
         ],
         warnings=[*warnings, *_warnings(current, target, wanted, catalog)],
-        replaces_nodes=any(edit.leave == REPLACEMENT for edit in edits),
+        replaces_nodes=any(edit.permission == REPLACEMENT for edit in edits),
         secret=secret,
-        disruptions=[f"{wanted.title}: {edit.text}" for edit in edits if edit.leave],
+        disruptions=[f"{wanted.title}: {edit.text}" for edit in edits if edit.permission],
     )
 
 
@@ -102,8 +102,8 @@ def request_body(cluster: Json | None, target: Topology, wanted: WantedCluster, 
 def refuse_wrapped(cluster: Json, wanted: WantedCluster) -> None:
     if is_behind_tkc(cluster):
         raise Unsupported(
-            f"A TanzuKubernetesCluster owns {wanted.title}, and this user does not see that object. "
-            "Use an account that may edit it: the Cluster behind it must not be changed."
+            f"The {wanted.title} belongs to a TanzuKubernetesCluster that this user cannot see, and must be changed "
+            "through that object. Use an account that may edit the TanzuKubernetesCluster."
         )
 
 
@@ -141,7 +141,10 @@ def diff_view(topology: Topology | None) -> Json:
 def _editable_topology(cluster: Json, wanted: WantedCluster) -> Topology:
     refuse_wrapped(cluster, wanted)
     if is_terminating(cluster):
-        raise PreconditionFailed(f"The {wanted.title} is being deleted. Wait for that with state: absent, then rerun.")
+        raise PreconditionFailed(
+            f"The {wanted.title} is being deleted. Run again once it is gone. A task with state: absent waits for the "
+            "deletion."
+        )
     if not dig(cluster, "spec", "topology"):
         raise Unsupported(f"The {wanted.title} is not based on a ClusterClass, so this module cannot change it.")
     return topology_of(cluster)
@@ -242,7 +245,7 @@ def _require_permission(edits: list[Edit], wanted: WantedCluster) -> None:
         (REPLACEMENT, wanted.allow_node_replacement, "replaces"),
         (SCALE_IN, wanted.allow_scale_in, "removes"),
     ):
-        texts = [edit.text for edit in edits if edit.leave == option]
+        texts = [edit.text for edit in edits if edit.permission == option]
         if texts and not given:
             refusals[option] = (
                 f"This {effect} nodes of {wanted.title}: {'; '.join(texts)}. Set {option}: true to allow it."
@@ -268,9 +271,12 @@ def _warnings(current: Topology | None, target: Topology, wanted: WantedCluster,
     for pool in new_pools:
         has_gpu = catalog.has_gpu(pool.vm_class)
         if pool.gpu and has_gpu is None and pool.vm_class in (catalog.vm_class_gpus or ()):
-            yield f"Pool {pool.name} has gpu: true, and the Supervisor does not show if {pool.vm_class} has a GPU."
+            yield (
+                f"Pool {pool.name} has gpu: true, but the Supervisor does not show whether the VM class "
+                f"{pool.vm_class} has a GPU."
+            )
     were_autoscaled = current is not None and any(pool.autoscale for pool in current.pools)
     if not were_autoscaled and any(pool.autoscale for pool in target.pools):
         yield f"autoscale only sets limits. Nothing resizes a pool until the Cluster Autoscaler runs in {wanted.title}."
-    if target != current and not has_room_for_ordinary_pods(target):
+    if target != current and not has_untainted_workers(target):
         yield f"The {wanted.title} has no untainted worker, so ordinary pods cannot run. Add a pool without GPUs."

@@ -107,7 +107,7 @@ def wanted_cluster(params: Mapping[str, Any], ca_files: Mapping[str, bytes] | No
     if params.get("state") == "absent" and pools and not declares_cluster:
         raise InvalidInput(
             "state: absent deletes the whole cluster, and this task names only node pools. To remove a pool, put "
-            "state: absent on that pool. To delete the cluster, leave node_pools out."
+            "state: absent on that pool. To delete the cluster, remove the option node_pools."
         )
     return WantedCluster(
         name=dns_label(params["name"], "name"),
@@ -194,7 +194,9 @@ def _os_version(value: object, option: str) -> str | None:
 def _variables(given: Mapping[str, Any]) -> Json:
     for name in MANAGED_VARIABLES:
         if name in given:
-            raise InvalidInput(f"variables cannot set {name}. Use storage_class, control_plane and node_pools.")
+            raise InvalidInput(
+                f"The option variables cannot set {name}. Use the options storage_class, control_plane and node_pools."
+            )
     return dict(given)
 
 
@@ -239,8 +241,8 @@ def _label(key: object, value: object, option: str) -> tuple[str, str]:
     text = "" if value is None or value == "" else one_name(value, f"{option} '{name}'")
     if not (LABEL_KEY.fullmatch(name) and LABEL_VALUE.fullmatch(text)):
         raise InvalidInput(
-            f"{option}: Kubernetes does not accept '{name}={text}'. Keys and values hold at most 63 letters, digits "
-            "and inner '-', '_' or '.', and a key may start with a domain and '/'."
+            f"{option}: Kubernetes does not accept '{name}={text}'. Keys and values can have at most 63 letters, "
+            "digits and inner '-', '_' or '.', and a key may start with a domain and '/'."
         )
     return name, text
 

@@ -11,14 +11,14 @@ from .._vms.room_search import best_route
 
 
 class Need(NamedTuple):
-    """So many more `nodes` of a VM class, and by name each vSphere cluster in which they may start."""
+    """The number of new `nodes` of a VM class, and the vSphere clusters, with their names, in which they may start."""
 
     vm_class: str
     nodes: int
     clusters: Sequence[tuple[str, Cluster]]
 
 
-class _Way(NamedTuple):
+class _Moves(NamedTuple):
     short_by: int
     moves: int
     calls: list[str]
@@ -26,21 +26,24 @@ class _Way(NamedTuple):
 
 def about_moves(needs: Iterable[Need]) -> str:
     """Each class is planned for by itself, so for several classes only a no is certain."""
-    ways = [(need, _way(need)) for need in needs]
+    ways = [(need, _moves_for(need)) for need in needs]
     for need, way in ways:
         if way.short_by:
             nodes = counted(way.short_by, "node")
-            return f"Moving VMs would not do: it leaves {nodes} of class {need.vm_class} without room."
+            return f"Moving VMs would not free enough capacity: {nodes} of class {need.vm_class} would still not fit."
     moves, calls = sum(way.moves for need, way in ways), ", and ".join(call for need, way in ways for call in way.calls)
     if not moves:
-        return "Each class fits by itself, so it cannot be told whether moving VMs would make room for all together."
+        return (
+            "Each VM class fits by itself. It is not known whether moving VMs would free enough capacity for all of "
+            "them together."
+        )
     how = f"{counted(moves, 'vMotion')}: run vgpu_consolidate with {calls}."
     if len(ways) == 1:
-        return f"Moving VMs would do, with {how}"
-    return f"Moving VMs may do. Each class by itself fits after {how}"
+        return f"Moving VMs would free enough capacity, with {how}"
+    return f"Moving VMs may free enough capacity. Each VM class by itself would fit after {how}"
 
 
-def _way(need: Need) -> _Way:
+def _moves_for(need: Need) -> _Moves:
     """A VM moves only within its cluster, so each cluster in turn gives what it can."""
     missing = need.nodes - sum(cluster.remaining(cluster.hosts) for name, cluster in need.clusters)
     moves, calls = 0, []
@@ -53,4 +56,4 @@ def _way(need: Need) -> _Way:
             demand = cluster.demand
             what = f"vgpu_profile: {next(iter(demand.vgpus))}" if demand.is_one_vgpu else f"vm_class: {need.vm_class}"
             calls.append(f"cluster: {name} and make_room_for: {{{what}, count: {before + gain}}}")
-    return _Way(max(0, missing), moves, calls)
+    return _Moves(max(0, missing), moves, calls)

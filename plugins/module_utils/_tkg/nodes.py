@@ -79,7 +79,7 @@ def removed_nodes(current: Topology, target: Topology, nodes: Nodes) -> Iterator
         if kept == 0:
             yield f"remove {_naming(before.name, before.replicas, nodes)}"
         elif kept is not None and kept < present:
-            yield f"remove {present - kept}, as Cluster API chooses, of {_naming(before.name, before.replicas, nodes)}"
+            yield f"remove {present - kept} (chosen by Cluster API) of {_naming(before.name, before.replicas, nodes)}"
 
 
 def all_nodes(current: Topology, nodes: Nodes) -> Iterator[str]:

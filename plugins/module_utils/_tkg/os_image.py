@@ -16,6 +16,10 @@ LIBRARY = "content-library"
 Selector = Mapping[str, str]
 
 
+def has_gpu_taint(pool: Pool) -> bool:
+    return any(taint.get("key") == GPU_TAINT["key"] for taint in pool.taints)
+
+
 def is_ubuntu(os: Selector) -> bool:
     return os.get("os-name") == UBUNTU.name
 
@@ -61,8 +65,7 @@ def _gpu_pools(topology: Topology, wanted: WantedCluster, catalog: Catalog) -> l
     declared = {pool.name for pool in wanted.pools if pool.gpu}
 
     def has_gpus(pool: Pool) -> bool:
-        is_tainted = any(taint.get("key") == GPU_TAINT["key"] for taint in pool.taints)
-        return pool.name in declared or is_tainted or bool(catalog.has_gpu(pool.vm_class))
+        return pool.name in declared or has_gpu_taint(pool) or bool(catalog.has_gpu(pool.vm_class))
 
     return [pool for pool in topology.pools if is_ubuntu(pool.os) and has_gpus(pool)]
 

@@ -29,7 +29,7 @@ class Quota:
     @property
     def doubt(self) -> str | None:
         """Why more of the reserved slots may be the namespace's than `drawn` counts."""
-        return self.unread or ("Its reservations are about to grow." if self._grows() else None)
+        return self.unread or ("This run increases the namespace's reservations." if self._grows() else None)
 
     def closed_zones(self) -> set[str]:
         """Those whose free slots are of no use to the namespace. A reservation that grows takes free slots."""
@@ -55,10 +55,11 @@ class Quota:
             if zones and all(zone.reserved_only for zone in zones) and has_devices(name, classes) and added > idle:
                 sentences.append(
                     f"The namespace '{self.namespace}' may use only reserved devices in zone "
-                    f"{listing(zone.name for zone in zones)} ({RESERVED_ONLY}). It needs {counted(added, 'more node')} "
-                    f"of class {name}, with {counted(idle, 'reservation')} unused. Raise its vm_reservations."
+                    f"{listing(zone.name for zone in zones)} ({RESERVED_ONLY}). It needs "
+                    f"{counted(added, 'more node')} of class {name}, with {counted(idle, 'reservation')} unused. "
+                    "Raise the count in the zone's vm_reservations."
                 )
-        return Verdict(False, " ".join([*sentences, "Moving VMs would not do."])) if sentences else None
+        return Verdict(False, " ".join([*sentences, "Moving VMs would not help."])) if sentences else None
 
     def _grows(self) -> bool:
         return any(

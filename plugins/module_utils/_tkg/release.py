@@ -30,7 +30,7 @@ UBUNTU = System("ubuntu")
 
 @dataclass(frozen=True)
 class Release:
-    """`systems` is None where the Supervisor does not tell, and then nothing is refused."""
+    """`systems` is None where the Supervisor does not report them, and then nothing is refused."""
 
     version: str
     usable: bool = True
@@ -113,7 +113,7 @@ def _systems(release: Json, images: Mapping[str, System]) -> frozenset[System] |
     names = [image.get("name") for image in dig(release, "spec", "osImages") or ()]
     if names:
         return frozenset(images[name] for name in names) if set(names) <= set(images) else None
-    # On vSphere 7 a release is one image, and only names tell which.
+    # On vSphere 7 a release is one image, and only its names show the OS.
     hints = f"{dig(release, 'spec', 'nodeImageRef', 'name')} {label(release, 'os-name')} {name_of(release)}".lower()
     if ubuntu := re.search(r"ubuntu(?:-?([0-9]{2})[-.]?([0-9]{2}))?", hints):
         return frozenset({System("ubuntu", f"{ubuntu[1]}.{ubuntu[2]}" if ubuntu[1] else "")})

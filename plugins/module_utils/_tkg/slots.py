@@ -116,18 +116,22 @@ def verdict(changes: Sequence[Row], classes: Row, figures: Row) -> Verdict:
         if holds is None:
             doubts.append(f"{together} need the same GPUs, whose free memory is not known")
         elif not holds:
-            short.append(f"The nodes need {together}. These profiles use the same GPUs, which cannot hold them all.")
+            short.append(f"The nodes need {together}. These profiles use the same GPUs, and do not all fit on them.")
     return shortage(short, changes, classes) if short else unknown(doubts) if doubts else Verdict(True)
 
 
 def shortage(sentences: Sequence[str], changes: Sequence[Row], classes: Row) -> Verdict:
     if _frees_other_gpus(changes, classes):
-        return unknown([f"{' '.join(sentences)} Nodes of another class that go may make room"])
+        return unknown(
+            [f"{' '.join(sentences)} This run also removes nodes of another VM class, which may free enough capacity"]
+        )
     return Verdict(False, " ".join([*sentences, *_advice(changes)]))
 
 
 def unknown(doubts: Iterable[str]) -> Verdict:
-    return Verdict(None, f"Cannot tell if the new nodes fit: {'; '.join(item.rstrip('.') for item in doubts)}.")
+    return Verdict(
+        None, f"Cannot determine whether the new nodes fit: {'; '.join(item.rstrip('.') for item in doubts)}."
+    )
 
 
 def _more(slot: Slot, count: int) -> str:
@@ -170,8 +174,8 @@ def nodes_added(changes: Iterable[Row]) -> Counter[str]:
     return added
 
 
-def room_wanted(changes: Sequence[Row], classes: Row) -> list[tuple[str, Demand, int]]:
-    """The VM classes that need room, each with how many of its nodes. One class stands for all that are alike."""
+def capacity_needed(changes: Sequence[Row], classes: Row) -> list[tuple[str, Demand, int]]:
+    """The VM classes that need free capacity, each with its number of nodes. Classes with equal devices are merged."""
     alike: dict[frozenset[tuple[Slot, int]], list[Row]] = {}
     for change in changes:
         alike.setdefault(frozenset(_slots(change["vm_class"], classes).items()), []).append(change)
@@ -193,7 +197,7 @@ def _needs(changes: Iterable[Row], classes: Row) -> Counter[Slot]:
 
 
 def _frees_other_gpus(changes: Sequence[Row], classes: Row) -> bool:
-    """Profiles share GPUs, so the room that one gives up may serve another."""
+    """Profiles share GPUs, so the capacity that one gives up may serve another."""
     balance = _balance(changes, classes)
     return any(map(_shares_gpus, -balance)) and all(map(_shares_gpus, +balance))
 
@@ -233,10 +237,11 @@ def _split_devices(changes: Sequence[Row], classes: Row, rows: Sequence[Row]) ->
     for name, added in sorted((+growth).items()):
         slots = _slots(name, classes)
         fits = [_nodes_that_fit(slots, [row for row in rows if row["host_moid"] == host]) for host in hosts]
-        room = sum(fit or 0 for fit in fits)
-        if sum(slots.values()) > 1 and fits and None not in fits and room < added:
+        fitting = sum(fit or 0 for fit in fits)
+        if sum(slots.values()) > 1 and fits and None not in fits and fitting < added:
             messages.append(
-                f"A node of class {name} needs all its devices on one host, so there is room for {room} of {added}."
+                f"A node of class {name} needs all its devices on one host, so only {fitting} of the {added} new "
+                "nodes would fit."
             )
     return messages
 
@@ -248,5 +253,7 @@ def _nodes_that_fit(slots: Counter[Slot], rows: Sequence[Row]) -> int | None:
 
 def _advice(changes: Sequence[Row]) -> list[str]:
     rolling = listing(change["pool"] for change in changes if change["needs_spare_node"])
-    spare = f"Replacing nodes takes a spare slot; max_surge: 0 on the pool ({rolling}) needs none."
-    return [spare] * bool(rolling) + ["Free a slot or ask for fewer nodes; dpp_capacity shows what holds them."]
+    spare = f"Replacing nodes needs a spare slot, unless you set max_surge: 0 on the pool ({rolling})."
+    return [spare] * bool(rolling) + [
+        "Free a slot, or ask for fewer nodes. dpp_capacity shows which VMs use the slots."
+    ]

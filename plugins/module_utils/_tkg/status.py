@@ -12,7 +12,7 @@ from .catalog import Catalog
 from .change import ClusterChange
 from .cluster import version_numbers
 from .nodes import pool_of, replacement
-from .os_image import GPU_TAINT
+from .os_image import has_gpu_taint
 from .target import system_of
 from .tkc import is_tkc, topology_of
 from .topology import Pool, Topology
@@ -25,7 +25,7 @@ NOT_ACTED_ON = "the Supervisor has not yet acted on the latest change"
 
 @dataclass(frozen=True)
 class Observed:
-    """A Cluster or TanzuKubernetesCluster, and its MachineDeployments, which are None where they tell nothing.
+    """A Cluster or TanzuKubernetesCluster, and its MachineDeployments, or None if those are unreadable or useless.
 
     `behind` is the Cluster that carries out a TanzuKubernetesCluster, if it can be read and has a topology.
     """
@@ -78,13 +78,13 @@ def refuse_second_upgrade(observed: Observed, change: ClusterChange, title: str)
         _is_at(_version(item), current) for item in observed.deployments or ()
     ):
         raise PreconditionFailed(
-            f"The upgrade of {title} to {current.version} is still running. "
-            f"Wait until the cluster is ready, then go to {change.target.version}."
+            f"The upgrade of {title} to {current.version} is still running. Wait until the cluster is ready, then "
+            f"upgrade to {change.target.version}."
         )
 
 
 def shows_behind_tkc(change: ClusterChange) -> bool:
-    """Whether `unreadiness` can tell from the Cluster behind a TanzuKubernetesCluster that the change is under way."""
+    """Whether `unreadiness` can see in the Cluster behind a TanzuKubernetesCluster that the change is under way."""
     current, target = change.current or change.target, change.target
     has_moved = any(pool.zone != (current.pool(pool.name) or pool).zone for pool in target.pools)
     return current.variables == target.variables and not has_moved
@@ -109,13 +109,12 @@ def summary(
     nodes = (topology.control_plane_replicas or 0) + sum(seen.size(pool) or 0 for pool in topology.pools)
 
     def pool_summary(pool: Pool) -> Json:
-        is_tainted = any(taint.get("key") == GPU_TAINT["key"] for taint in pool.taints)
         return {
             "name": pool.name,
             "vm_class": pool.vm_class,
             "replicas": seen.size(pool),
             "ready_replicas": _ready(dig(seen.deployment(pool.name), "status")),
-            "gpu": pool.name in gpu_pools or is_tainted or bool(catalog.has_gpu(pool.vm_class)),
+            "gpu": pool.name in gpu_pools or has_gpu_taint(pool) or bool(catalog.has_gpu(pool.vm_class)),
             "gpus_per_node": catalog.gpus(pool.vm_class),
         }
 
@@ -146,7 +145,7 @@ def observed_summary(observed: Observed, catalog: Catalog, gpu_pools: Collection
 
 
 def has_moved_on(cluster: Json, ready_nodes: int) -> bool:
-    """Whether a summary is a step away from that count. A step is a tenth of the nodes, so there are few."""
+    """Whether the ready nodes differ from `ready_nodes` by a tenth of the cluster, which limits progress reports."""
     return cluster["ready_nodes"] is not None and 10 * abs(cluster["ready_nodes"] - ready_nodes) >= cluster["nodes"]
 
 
@@ -171,7 +170,7 @@ def node_changes(change: ClusterChange, observed: Observed | None, catalog: Cata
                     "nodes": after,
                     "replaced": replaced,
                     "starts_nodes": replaced or after > before,
-                    # A rollout gets on with one spare node, whatever its surge, and with none if a node may be missing.
+                    # One spare node is enough for any max_surge, and none is needed if a node may be unavailable.
                     "needs_spare_node": bool(new and replaced and new.max_unavailable in (None, 0, "0%")),
                 }
             )
@@ -239,7 +238,7 @@ def _worker_reasons(observed: Observed, topology: Topology) -> Iterator[str]:
         total = dig(counts, "desiredReplicas") if None in sizes else sum(size or 0 for size in sizes)
         if counts is None and is_tkc(observed.cluster):
             workers = dig(observed.cluster, "status", "totalWorkerReplicas") or 0
-            yield from [f"it has {workers} workers for {total} wanted"] if total not in (None, workers) else []
+            yield from [f"it has {workers} workers instead of {total}"] if total not in (None, workers) else []
         elif counts is None and any(observed.size(pool) for pool in topology.pools):
             yield "the Cluster reports no worker counts, and this user may not list MachineDeployments"
         yield from _shortfall("the cluster", total, counts)
@@ -302,7 +301,7 @@ def _shortfall(what: str, size: int | None, counts: Json | None) -> Iterator[str
     total, ready = counts.get("replicas", 0), _ready(counts)
     current = _up_to_date(counts)
     if total > size:
-        yield f"{what} still has {total} nodes for {size} wanted"
+        yield f"{what} still has {total} nodes instead of {size}"
     elif ready != size:
         yield f"{what} has {ready} of {size} nodes ready"
     elif current != size:

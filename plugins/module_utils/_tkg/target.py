@@ -42,7 +42,7 @@ def target_topology(current: Topology | None, wanted: WantedCluster, catalog: Ca
         base = replace(base, version=_tkc_version(base.version, release))
     ubuntu = first_ubuntu(base, wanted, catalog, release)
     target = replace(base, pools=_pools(base, wanted, ubuntu, taints_gpus=True))
-    if not has_room_for_ordinary_pods(target):
+    if not has_untainted_workers(target):
         target = replace(base, pools=_pools(base, wanted, ubuntu, taints_gpus=False))
     if wanted.control_plane_os_version:
         os = with_version(base.control_plane_os, wanted.control_plane_os_version, ubuntu)
@@ -52,7 +52,7 @@ def target_topology(current: Topology | None, wanted: WantedCluster, catalog: Ca
     return target, judge_mix(current, target, wanted, catalog, release)
 
 
-def has_room_for_ordinary_pods(topology: Topology) -> bool:
+def has_untainted_workers(topology: Topology) -> bool:
     return any(
         pool.replicas != 0 and all(taint.get("effect") == "PreferNoSchedule" for taint in pool.taints)
         for pool in topology.pools
@@ -118,13 +118,15 @@ def _next_version(current: Topology, wanted: WantedCluster) -> str:
         return current.version
     numbers, running = version_numbers(asked), version_numbers(current.version)
     if len(running) < 2:
-        raise Unsupported(f"The {wanted.title} does not say which version it runs. Leave version out.")
+        raise Unsupported(f"The {wanted.title} does not say which version it runs. Remove the option version.")
     if numbers < running[: len(numbers)]:
-        raise Unsupported(f"The {wanted.title} runs {current.version} and cannot go back to {asked}. Correct version.")
+        raise Unsupported(
+            f"The {wanted.title} runs {current.version} and cannot go back to {asked}. Correct the option version."
+        )
     if numbers[:2] > (running[0], running[1] + 1):
         raise Unsupported(
-            f"The {wanted.title} runs {current.version} and cannot skip to {asked}. "
-            f"Go to {running[0]}.{running[1] + 1} first."
+            f"The {wanted.title} runs {current.version} and cannot skip to {asked}. Upgrade to "
+            f"{running[0]}.{running[1] + 1} first."
         )
     return asked
 
@@ -223,8 +225,8 @@ def _resized(pool: Pool, wanted: WantedPool, version: str) -> Pool:
         return pool
     if pool.autoscale and not wanted.stops_autoscaling:
         raise PreconditionFailed(
-            f"The autoscaler sizes node pool '{pool.name}'. Use initial_replicas, not replicas, "
-            "or take the size back by adding autoscale: {enabled: false}."
+            f"The autoscaler sizes node pool '{pool.name}', so replicas cannot be set. Use initial_replicas instead, "
+            "or stop autoscaling the pool with autoscale: {enabled: false}."
         )
     return replace(pool, autoscale=None, replicas=wanted.replicas)
 
@@ -235,27 +237,36 @@ def _with_rollout(pool: Pool, wanted: WantedPool) -> Pool:
     surge = pool.max_surge if wanted.max_surge is None else wanted.max_surge
     unavailable = pool.max_unavailable if wanted.max_unavailable is None else wanted.max_unavailable
     if surge == 0 and wanted.max_unavailable == 0:
-        raise InvalidInput(f"Pool {pool.name} could never replace a node with max_surge and max_unavailable both 0.")
+        raise InvalidInput(
+            f"Pool {pool.name} could never replace a node with max_surge and max_unavailable both 0. Set one of them "
+            "to at least 1."
+        )
     return replace(pool, max_surge=surge, max_unavailable=(unavailable or 1) if surge == 0 else unavailable)
 
 
 def _refuse_what_a_tkc_lacks(current: Topology | None, wanted: WantedCluster, catalog: Catalog) -> None:
     subject = f"The {wanted.title} {'is' if current else 'would be'} a TanzuKubernetesCluster"
     if wanted.cluster_class and current is None:
-        raise Unsupported(f"{subject}, which has no ClusterClass. Leave cluster_class out.")
+        raise Unsupported(f"{subject}, which has no ClusterClass. Remove the option cluster_class.")
     if wanted.variables:
-        raise Unsupported(f"{subject}, which has no variables. Leave them out.")
+        raise Unsupported(f"{subject}, which has no variables. Remove the option variables.")
     if wanted.version and version_numbers(wanted.version)[:2] > LAST_TKC_MINOR:
-        raise Unsupported(f"{subject}, and those end at Kubernetes 1.32. For {wanted.version}, create a Cluster.")
+        raise Unsupported(
+            f"{subject}, and that kind supports Kubernetes only up to 1.32. For {wanted.version}, create a new "
+            "cluster with api: cluster."
+        )
     for pool in (pool for pool in wanted.pools if pool.present):
         if pool.zone and catalog.api_version == "v1alpha2":
-            raise Unsupported(f"{subject} of vSphere 7, which has no zones. Leave zone out of pool {pool.name}.")
+            raise Unsupported(
+                f"{subject} of vSphere 7, which has no zones. Remove the option zone from pool {pool.name}."
+            )
         if pool.autoscale:
             raise Unsupported(f"{subject}, which cannot autoscale. Give pool {pool.name} replicas instead.")
         if pool.max_surge not in (None, 1) or pool.max_unavailable not in (None, 0):
             raise Unsupported(
-                f"{subject}, which always starts a new node before it removes an old one. Leave max_surge and "
-                f"max_unavailable out. Without a spare GPU, give pool {pool.name} one node less during the change."
+                f"{subject}, which always starts a new node before it removes an old one. Remove the options "
+                f"max_surge and max_unavailable. If no GPU is free, give pool {pool.name} one node less during the "
+                "change."
             )
 
 

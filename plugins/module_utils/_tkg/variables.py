@@ -71,7 +71,9 @@ def with_settings(topology: Topology, wanted: WantedCluster, kind: VariableSet) 
         texts += [setting.text] if topology != before else []
     for setting in settings:
         if setting.applied(topology) != topology:
-            raise InvalidInput(f"variables undoes what another option asks for: {setting.text}. Give only one.")
+            raise InvalidInput(
+                f"The option variables undoes a setting of another option ({setting.text}). Keep only one of the two."
+            )
     return topology, texts
 
 

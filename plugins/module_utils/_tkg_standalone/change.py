@@ -92,8 +92,9 @@ def require_context(current: str | None, identity: Identity) -> str:
 def require_named_context(current: str, identity: Identity) -> None:
     if identity.management_cluster is None:
         raise PreconditionFailed(
-            f"Nodes of {identity.title} are removed only if the task names its management cluster, since another may "
-            f"have a cluster of the same name. If the CLI's current one is meant, add management_cluster: {current}."
+            f"To remove nodes of {identity.title}, the task must name the management cluster, because another "
+            "management cluster may have a cluster of the same name. To use the one that the CLI is logged in to, "
+            f"add management_cluster: {current}."
         )
 
 
@@ -104,7 +105,7 @@ def deletion_line(live: State, identity: Identity) -> str:
 
 
 def with_nodes(state: State, nodes: Sequence[Json], identity: Identity) -> State:
-    """The CLI does not tell what the machines are. Their Nodes do."""
+    """The CLI does not report the instance type or the OS of machines, but their Nodes do."""
     providers = {str(dig(node, "spec", "providerID")).partition(":")[0] for node in nodes} & set(PLATFORMS)
     state = replace(
         state, platforms=state.platforms | providers, nodes=tuple(sorted(map(name_of, nodes), key=natural_key))
@@ -157,7 +158,8 @@ def plan_resizes(live: State, wanted: Standalone) -> tuple[State, list[Resize]]:
                 change += f", which removes {part.replicas - size} of {', '.join(part.nodes)}"
             if shrinks and not wanted.allow_scale_in:
                 raise NotAllowed(
-                    ["allow_scale_in"], f"This takes nodes from {title}: {change}. Set allow_scale_in to allow that."
+                    ["allow_scale_in"],
+                    f"This removes nodes of {title}: {change}. Set allow_scale_in: true to allow it.",
                 )
             resizes.append(Resize(pool, size, f"{title}: {change}", shrinks))
             part = replace(part, replicas=size)
@@ -166,7 +168,7 @@ def plan_resizes(live: State, wanted: Standalone) -> tuple[State, list[Resize]]:
 
 
 def with_declared(state: State, wanted: Standalone) -> State:
-    """Fills in from the declaration what the cluster does not tell."""
+    """Fills in from the declaration what the cluster does not report."""
     declared = {part.name: part for part in (wanted.control_plane, *wanted.pools)}
 
     def filled(part: Machines) -> Machines:
@@ -182,8 +184,8 @@ def gpu_warnings(state: State, identity: Identity) -> list[str]:
         return [f"No worker of {identity.title} has an NVIDIA GPU."]
     names = dict.fromkeys(pool.instance_type for pool in state.pools if pool.instance_type and pool.gpus is None)
     return [
-        f"The number of GPUs in the instance type {name} is not known. State it as workers.gpus_per_node."
-        f"{near_names(name, GPUS[identity.platform])}"
+        f"The number of GPUs in the instance type {name} is not known. Set "
+        f"workers.gpus_per_node.{near_names(name, GPUS[identity.platform])}"
         for name in names
     ]
 
@@ -249,14 +251,14 @@ def _refuse_what_scaling_cannot_do(live: State, wanted: Standalone) -> None:
     title, known = wanted.identity.title, [version for version in (live.version, live.release) if version]
     if wanted.version and known and not any(version_matches(wanted.version, version) for version in known):
         raise Unsupported(
-            f"The {title} runs {live.version}, not {wanted.version}. Upgrade it with tanzu cluster upgrade, "
-            "or leave version out."
+            f"The {title} runs {live.version}, not {wanted.version}. Upgrade it with tanzu cluster upgrade, or remove "
+            "the option version."
         )
     differences = list(_differences(live, wanted))
     if differences:
         raise Unsupported(
             f"The machines of {title} are not as declared: {'; '.join(differences)}. This module cannot replace "
-            "machines. Declare what is there, or delete the cluster and create it again."
+            "machines. Declare the existing settings, or delete the cluster and create it again."
         )
 
 

@@ -121,7 +121,9 @@ def wanted_standalone(params: Mapping[str, Any], file: ConfigFile) -> Standalone
         raise InvalidInput(_no_gpu(identity.platform, pools))
     for pool in (pool for pool in pools if pool.gpus != 0):
         if stated not in (None, pool.gpus):
-            raise InvalidInput(f"workers.gpus_per_node is {stated}, but these workers have {pool.gpus}. Leave it out.")
+            raise InvalidInput(
+                f"workers.gpus_per_node is {stated}, but these workers have {pool.gpus}. Remove the option."
+            )
         if pool.os_name not in (None, "ubuntu"):
             raise InvalidInput(
                 f"NVIDIA's driver needs Ubuntu on the GPU workers, not {pool.os_name}. Set the OS to ubuntu."
@@ -176,7 +178,7 @@ def require_platform(cluster: Json, identity: Identity) -> None:
 
 def _no_gpu(platform: str, pools: Sequence[Machines]) -> str:
     if platform == "vsphere":
-        return "The workers' PCI devices hold no NVIDIA GPU. Add one, such as 10de:1eb8 for a T4."
+        return "The workers' PCI devices include no NVIDIA GPU. Add one, such as 10de:1eb8 for a T4."
     types = listing(dict.fromkeys(str(pool.instance_type) for pool in pools))
     return f"The workers' instance type {types} has no NVIDIA GPU. Choose one that has, such as {EXAMPLES[platform]}."
 
@@ -206,7 +208,7 @@ def _from_variables(identity: Identity, params: Mapping[str, Any], file: ConfigF
     size = optional_number(variables.get("CONTROL_PLANE_MACHINE_COUNT"), "CONTROL_PLANE_MACHINE_COUNT")
     autoscales = boolean(variables.get("ENABLE_AUTOSCALER", "false"), "ENABLE_AUTOSCALER")
     if autoscales and dig(params, "workers", "replicas") is not None:
-        raise InvalidInput("workers.replicas would fight ENABLE_AUTOSCALER. Use workers.initial_replicas.")
+        raise InvalidInput("workers.replicas conflicts with ENABLE_AUTOSCALER. Use workers.initial_replicas instead.")
     return Standalone(
         identity,
         Machines("control plane", size, instance_type=variables.get(CONTROL_PLANE_TYPES.get(platform, ""))),
@@ -231,7 +233,9 @@ def _from_manifest(identity: Identity, params: Mapping[str, Any], file: ConfigFi
     # The CLI applies such a file as it is, whatever release its flags name.
     own_version = str(topology.get("version"))
     if params.get("version") is not None and not _is_same_release(parse_version(params["version"]), own_version):
-        raise InvalidInput(f"version is {params['version']}, but config_file has {own_version}. Leave version out.")
+        raise InvalidInput(
+            f"version is {params['version']}, but config_file has {own_version}. Remove the option version."
+        )
 
     def machines(name: str, part: Any, role: str) -> Machines:
         settings = mappings_in(dig(part, "variables", "overrides")) + mappings_in(topology.get("variables"))

@@ -7,5 +7,5 @@
     msg: "{{ gpu_namespace_result.changes }}"
   when: gpu_namespace_result.changes | length > 0
 
-- name: Prove access
+- name: Check access to the namespaces
   ansible.builtin.import_tasks: verify.yml

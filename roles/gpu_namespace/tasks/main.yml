@@ -24,7 +24,7 @@
         - not __gpu_namespace_checked.check_mode
         - __gpu_namespace_has_library
 
-    - name: Apply the library and the namespaces, on one host for all that declare the same
+    - name: Apply the library and the namespaces, once for all play hosts that have the same variables
       ansible.builtin.include_tasks:
         file: apply.yml
         apply:

@@ -16,7 +16,7 @@
       - items: "{{ (gpu_namespace_namespaces or []) | reject('in', __gpu_namespace_absent) | list }}"
   register: __gpu_namespace_declared
 
-- name: Note the result
+- name: Record the result
   ansible.builtin.set_fact:
     gpu_namespace_result:
       changes: "{{ __gpu_namespace_subscribed.changes | default([]) + __gpu_namespace_declared.changes }}"

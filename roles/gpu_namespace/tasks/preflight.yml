@@ -2,13 +2,13 @@
 - name: Check the library and the namespaces
   ansible.builtin.import_tasks: namespaces.yml
 
-- name: Note whether the library or a namespace has to change
+- name: Record whether the library or a namespace has to change
   ansible.builtin.set_fact:
     __gpuops_namespaces_converged: >-
       {{ not (gpu_namespace_result.changes or gpu_namespace_result.unmet or __gpu_namespace_declared.pending) }}
 
-# The playbook site judges this itself, since an earlier stage may create what is missing.
-- name: Stop if something is missing that the library would not bring
+# The site playbook makes this check itself, since an earlier stage may create what is missing.
+- name: Stop if a namespace needs a VM class or a library that does not exist
   ansible.builtin.fail:
     msg: "{{ __gpu_namespace_missing | join(' ') }}"
   vars:

@@ -9,7 +9,7 @@
       - items: "{{ __gpu_namespace_absent }}"
   register: __gpu_namespace_deleted
 
-- name: Note which namespaces are gone
+- name: Record the deleted namespaces
   ansible.builtin.set_fact:
     __gpuops_removal: "{{ __gpuops_removal | combine(__gpu_namespace_addition, list_merge='append') }}"
   vars:

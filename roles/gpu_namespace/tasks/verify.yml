@@ -1,6 +1,6 @@
 ---
-# Over positions, because Ansible prints loop items and these may hold a password.
-- name: Log in to each namespace, to prove access
+# The loop is over indexes, because Ansible prints loop items and a namespace's options may contain a password.
+- name: Log in to each namespace to check access
   gpuops.vsphere.tkg_cluster_info:
     namespace: "{{ __gpu_namespace_item.name | string | trim }}"
   vars:

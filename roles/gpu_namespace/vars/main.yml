@@ -6,7 +6,7 @@ __gpu_namespace_scope:
 __gpu_namespace_has_library: "{{ gpu_namespace_library | default(true) is truthy }}"
 __gpu_namespace_verifies: >-
   {{ gpu_namespace_verify_access | string | trim | lower not in ['false', 'no', 'off', 'n', 'f', '0'] }}
-# With these, an item may name a vCenter or a Supervisor of its own, where its access then has to be proved.
+# With these keys, an item can name its own vCenter or Supervisor. The access check has to use the same ones.
 __gpu_namespace_login_keys: [
   hostname, port, username, user, admin, password, pass, pwd, validate_certs, ca_path, proxy_host, proxy_port,
   datacenter, datacenter_name, cluster, cluster_name]

@@ -8,7 +8,7 @@
         items: "{{ (gpu_vm_class_classes or []) | reject('in', __gpu_vm_class_absent) | list }}"
   register: __gpu_vm_class_declared
 
-- name: Note the result
+- name: Record the result
   ansible.builtin.set_fact:
     gpu_vm_class_result:
       changes: "{{ __gpu_vm_class_declared.changes }}"

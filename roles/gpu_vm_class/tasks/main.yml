@@ -8,7 +8,7 @@
         roles: gpu_vm_class
       register: __gpu_vm_class_checked
 
-    - name: Apply the classes, on one host for all that declare the same
+    - name: Apply the VM classes, once for all play hosts that have the same variables
       ansible.builtin.include_tasks:
         file: apply.yml
         apply:

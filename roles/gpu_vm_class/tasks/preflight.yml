@@ -3,7 +3,7 @@
 - name: Check the classes
   ansible.builtin.import_tasks: classes.yml
 
-- name: Note whether a class has to change
+- name: Record whether a VM class has to change
   ansible.builtin.set_fact:
     __gpuops_classes_converged: >-
       {{ not (gpu_vm_class_result.changes or gpu_vm_class_result.unmet or __gpu_vm_class_declared.pending) }}

@@ -12,7 +12,7 @@
         items: "{{ __gpu_vm_class_absent }}"
   register: __gpu_vm_class_deleted
 
-- name: Note which classes are gone
+- name: Record the deleted VM classes
   ansible.builtin.set_fact:
     __gpuops_removal: >-
       {{ __gpuops_removal | combine({'changes': __gpu_vm_class_deleted.changes}, list_merge='append') }}

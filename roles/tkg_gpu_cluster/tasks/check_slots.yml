@@ -18,7 +18,7 @@
     msg: >-
       Pool {{ tkg_gpu_cluster_pool.pool }} of cluster {{ __tkg_gpu_cluster_current.name }} has the GPU class
       {{ tkg_gpu_cluster_pool.vm_class }}, but its nodes would run {{ tkg_gpu_cluster_pool.os | capitalize }},
-      for which NVIDIA has no driver. Set gpu: true on it, which selects Ubuntu.
+      for which NVIDIA has no driver. Set gpu: true on the pool, which selects Ubuntu.
   loop: "{{ __tkg_gpu_cluster_starting_pools | selectattr('os') | rejectattr('os', '==', 'ubuntu') | list }}"
   loop_control:
     loop_var: tkg_gpu_cluster_pool
@@ -27,7 +27,7 @@
     - tkg_gpu_cluster_pool.vm_class in __tkg_gpu_cluster_capacity.fit.gpu_classes
     - __tkg_gpu_cluster_current.stack.validation is not none
 
-- name: Judge the answer, unless the role esxi_gpu has yet to prepare the hosts
+- name: Check the free slots, unless the esxi_gpu role has yet to prepare the hosts
   when:
     - __tkg_gpu_cluster_capacity is not skipped
     - not (__tkg_gpu_cluster_dry_run and __tkg_gpu_cluster_hosts_will_change)

@@ -8,7 +8,7 @@
         roles: tkg_gpu_cluster
       register: __tkg_gpu_cluster_checked
 
-    - name: Act once for all hosts of the play that declare the same clusters
+    - name: Run once for all play hosts that declare the same clusters
       when: lookup('gpuops.vsphere.first_host_with', '__tkg_gpu_cluster_checked.fingerprint')
       delegate_to: localhost
       connection: local

@@ -1,9 +1,9 @@
 ---
 # The caller sets check mode, so this changes nothing.
-- name: Go through the steps of the real run
+- name: Run the steps of the real run in check mode
   ansible.builtin.import_tasks: apply.yml
 
-# The playbook site then runs verify.yml in place of apply.yml. That cannot reach a standalone cluster.
+# If so, the site playbook runs verify.yml in place of apply.yml. verify.yml cannot reach a standalone cluster.
 - name: Record whether every cluster is ready and as declared
   ansible.builtin.set_fact:
     __gpuops_clusters_converged: >-

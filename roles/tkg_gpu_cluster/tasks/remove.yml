@@ -1,6 +1,7 @@
 ---
-# For the playbook site: the clusters with state: absent. Over positions, because Ansible prints loop items and these
-# hold secrets. A dry run also plans the deletions that are not confirmed, so that it can name them.
+# For the playbook site: the clusters with state: absent. The loops are over indexes, because Ansible prints
+# loop items and a cluster's options contain secrets.
+# A dry run also plans the deletions that are not confirmed, so that it can name them.
 - name: Delete each cluster on a Supervisor, and wait until it is gone
   gpuops.vsphere.tkg_cluster:
     name: "{{ __tkg_gpu_cluster_retiring.name }}"
@@ -31,7 +32,7 @@
   register: __tkg_gpu_cluster_standalone
 
 # Collects the changes, the node VMs that leave each namespace, and the confirmations that are still missing.
-- name: Note what goes with each cluster, and whether that is confirmed
+- name: Record what each deletion removes, and whether it is confirmed
   ansible.builtin.set_fact:
     __gpuops_removal: "{{ __gpuops_removal | combine(__tkg_gpu_cluster_addition, recursive=true, list_merge='append') }}"
   vars:
@@ -43,7 +44,7 @@
       task: Delete Kubernetes clusters
       reason: >-
         This deletes a cluster with its volumes. Confirm it with
-        -e tkg_gpu_cluster_confirm_delete={{ __tkg_gpu_cluster_retiring.path }}, with commas between several.
+        -e tkg_gpu_cluster_confirm_delete={{ __tkg_gpu_cluster_retiring.path }} (separate several clusters with commas).
     __tkg_gpu_cluster_addition:
       changes: "{{ __tkg_gpu_cluster_deleted.changes }}"
       missing: "{{ [] if __tkg_gpu_cluster_retiring.is_confirmed else [__tkg_gpu_cluster_unconfirmed] }}"

@@ -15,7 +15,7 @@
       | map('join', ': ') | list }}
   when: __tkg_gpu_cluster_applied.changes | length > 0
 
-- name: Work inside the cluster
+- name: Install and validate the GPU software in the cluster
   block:
     # Check mode needs it too. The task names no size or machine, so it can change nothing but this file.
     - name: Write a temporary admin kubeconfig for {{ __tkg_gpu_cluster_current.name }}
@@ -34,7 +34,7 @@
       diff: false
       changed_when: false
 
-    - name: Install NVIDIA's operators, and validate as many GPU nodes as the pools have
+    - name: Install NVIDIA's operators and validate every GPU node
       ansible.builtin.import_role:
         name: gpuops.vsphere.gpu_operator
         tasks_from: cluster

@@ -35,7 +35,7 @@
       or not __tkg_gpu_cluster_plan.cluster.ready
   register: __tkg_gpu_cluster_applied
 
-- name: Write the kubeconfig_dest of {{ __tkg_gpu_cluster_current.name }}
+- name: Write the kubeconfig file of {{ __tkg_gpu_cluster_current.name }}
   gpuops.vsphere.supervisor_kubeconfig:
     dest: "{{ __tkg_gpu_cluster_current.kubeconfig.dest }}"
   vars:
@@ -43,7 +43,7 @@
   when: __tkg_gpu_cluster_current.kubeconfig is not none
   register: __tkg_gpu_cluster_kubeconfig
 
-- name: Install NVIDIA's operators, and validate as many GPU nodes as the pools have
+- name: Install NVIDIA's operators and validate every GPU node
   ansible.builtin.import_role:
     name: gpuops.vsphere.gpu_operator
     tasks_from: cluster

@@ -1,6 +1,6 @@
 ---
 # The operators need no change here, but the preflight did not wait until they are ready.
-- name: Wait for NVIDIA's operators, and validate as many GPU nodes as the pools have
+- name: Wait for NVIDIA's operators and validate every GPU node
   ansible.builtin.import_role:
     name: gpuops.vsphere.gpu_operator
     tasks_from: cluster

@@ -54,9 +54,9 @@ def test_logins_and_shared_reads_do_not_grow_with_the_list(vcenter):
 
 
 def test_every_faulty_item_is_named_before_the_first_write(vcenter):
-    items = [*classes(1), {"name": "odd", "memory_mb": 4097}, {"name": "slip", "vgpus": "nvidia_l4-13c"}]
+    items = [*classes(1), {"name": "odd", "memory_mb": 4097}, {"name": "typo", "vgpus": "nvidia_l4-13c"}]
     message = refuses(vcenter, "vm_class_pci", "invalid_input", **SIZE, items=items)
-    assert ("'odd': memory_mb must" in message, "'slip': No host" in message, "c0" in message) == (True, True, False)
+    assert ("'odd': memory_mb must" in message, "'typo': No host" in message, "c0" in message) == (True, True, False)
 
 
 def test_a_missing_prerequisite_of_the_last_item_is_planned_but_stops_a_real_run(vcenter):

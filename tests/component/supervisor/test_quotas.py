@@ -51,7 +51,7 @@ def test_a_new_namespace_gets_its_limits(start_vcenter):
 @pytest.mark.parametrize("version", ["7.0.3", "8.0.3"])
 def test_zones_are_refused_where_vcenter_has_none(start_vcenter, version):
     vcenter = start_vcenter(site(), version)
-    assert "from vCenter 9.0 on" in refuses(vcenter, MODULE, "unsupported", name="ml", zones=RESERVED)
+    assert "need vCenter 9.0 or later" in refuses(vcenter, MODULE, "unsupported", name="ml", zones=RESERVED)
     assert succeeds("supervisor_namespace_info", zone_settings=True)["namespaces"][0]["zones"] is None
 
 

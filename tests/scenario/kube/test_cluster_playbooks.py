@@ -134,5 +134,5 @@ def test_slots_that_suffice_for_each_cluster_but_not_for_both(make_lab, ready_fl
     output = play(lab, "create_cluster", [too_big], fails=True, tkg_gpu_cluster_check_slots="warn")
     assert "Too few GPU slots are free" in output
     assert "Gave up after 20 s of waiting for cluster ml/training to be ready. Last seen" in output
-    assert re.search(r"It has \d of 7 nodes ready\. A new run goes on waiting", output)
+    assert re.search(r"It has \d of 7 nodes ready\. Run again to continue waiting", output)
     assert eventually(lambda: len(lab.supervisor.workload("ml", "training").nodes) == 6)

@@ -112,25 +112,25 @@ def test_what_the_supervisor_rewrote_is_no_change_and_survives_one(supervisor, t
     assert not succeeds("tkg_cluster", **training)["changed"], "initial_replicas must not undo the scaling"
 
 
-def test_nodes_go_or_are_replaced_only_with_leave_and_by_name(supervisor, training):
+def test_nodes_go_or_are_replaced_only_with_permission_and_by_name(supervisor, training):
     succeeds("tkg_cluster", **{**training, "version": "1.33"})
-    for options, leave in (
+    for options, allow in (
         ({"node_pools": [{"name": "gpu", "replicas": 1}]}, "allow_scale_in"),
         ({"node_pools": [{"name": "gpu", "labels": {"team": "ml"}}]}, "allow_node_replacement"),
         ({"version": "1.34"}, "allow_node_replacement"),
     ):
         supervisor.log.clear()
-        planned = succeeds("tkg_cluster", check=True, **only(training, **options), **{leave: True})["changes"]
+        planned = succeeds("tkg_cluster", check=True, **only(training, **options), **{allow: True})["changes"]
         for check in (True, False):
             refusal = fails("tkg_cluster", "precondition", check=check, **only(training, **options))["msg"]
-            assert (leave in refusal, named_in([refusal])) == (True, named_in(planned))
+            assert (allow in refusal, named_in([refusal])) == (True, named_in(planned))
         assert supervisor.writes == []
         before, candidates = set(supervisor.workload("ml", "training").nodes), {it.name for it in gpu_nodes(supervisor)}
-        done = succeeds("tkg_cluster", **only(training, **options), **{leave: True})
+        done = succeeds("tkg_cluster", **only(training, **options), **{allow: True})
         assert (done["cluster"]["ready"], done["changes"]) == (True, planned)
         gone = before - set(supervisor.workload("ml", "training").nodes)
         # Which node of a shrinking pool goes is Cluster API's choice.
-        assert gone and named_in(planned) == (candidates if leave == "allow_scale_in" else gone)
+        assert gone and named_in(planned) == (candidates if allow == "allow_scale_in" else gone)
     (node,) = gpu_nodes(supervisor)
     assert (node.labels["team"], node.taints[0]["key"]) == ("ml", "nvidia.com/gpu")
     assert node.kubernetes_version.startswith("v1.34.1")
@@ -156,11 +156,11 @@ def test_a_new_gpu_pool_follows_the_os_of_the_others_and_can_have_a_zone(supervi
     supervisor.api.create(zones, manifest("topology.tanzu.vmware.com/v1alpha1", "Zone", "zone-a", "ml"))
     whole = {"name": "whole", "vm_class": "l4-whole", "zone": "zone-a"}
     try:
-        slip = fails("tkg_cluster", "not_found", **only(training, node_pools=[{**whole, "zone": "zone-b"}]))
+        typo = fails("tkg_cluster", "not_found", **only(training, node_pools=[{**whole, "zone": "zone-b"}]))
         succeeds("tkg_cluster", **only(training, node_pools=[whole]))
     finally:
         supervisor.api.delete(f"{zones}/zone-a")
-    assert "Did you mean 'zone-a'" in slip["msg"]
+    assert "Did you mean 'zone-a'" in typo["msg"]
     assert pools(supervisor)["whole"]["failureDomain"] == "zone-a"
     nodes = supervisor.workload("ml", "training").nodes.values()
     assert [(node.os, node.os_version) for node in nodes if node.gpu or node.control_plane] == [("ubuntu", "24.04")] * 3

@@ -160,7 +160,7 @@ def test_day_two_of_a_cluster(start, training, generation, variables):
     fixed = {"name": "system", "replicas": 1, "autoscale": {"enabled": False}}
     assert change(supervisor, node_pools=[fixed], allow_scale_in=True)["cluster"]["nodes"] == 3
 
-    assert "Go to 1.33 first" in refusal(supervisor, "unsupported", version="1.34", allow_node_replacement=True)
+    assert "Upgrade to 1.33 first" in refusal(supervisor, "unsupported", version="1.34", allow_node_replacement=True)
     supervisor.faults.paused = True
     succeeds("tkg_cluster", **NAMED, version="1.33", allow_node_replacement=True, wait=False)
     assert "still running" in refusal(supervisor, "precondition", version="1.34", allow_node_replacement=True)
@@ -168,7 +168,7 @@ def test_day_two_of_a_cluster(start, training, generation, variables):
 
     def last_state():
         result = fails("tkg_cluster_info", "timeout", supervisor={"namespace": "ml"}, wait=True, timeout=1)
-        return result["clusters"][0]["ready_nodes"] == 2 and "2 nodes for 1" in result["msg"] and result["msg"]
+        return result["clusters"][0]["ready_nodes"] == 2 and "2 nodes instead of 1" in result["msg"] and result["msg"]
 
     assert "pool gpu" in eventually(last_state)
     change(supervisor, **gpu_pool(max_surge=0))

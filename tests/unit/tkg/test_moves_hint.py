@@ -35,7 +35,7 @@ def test_the_call_that_the_message_gives_makes_the_nodes_fit(start_vcenter):
     vcenter = start_vcenter(fleet(1, 2, 0))
     short = fit(half=3)
     assert (short["fits"], vcenter.writes) == (False, [])
-    assert "Moving VMs would do, with 1 vMotion: run vgpu_consolidate with cluster: GPU" in short["reason"]
+    assert "would free enough capacity, with 1 vMotion: run vgpu_consolidate with cluster: GPU" in short["reason"]
     assert (follow(short["reason"]), fit(half=3)["fits"]) == (1, True)
 
 
@@ -43,22 +43,22 @@ def test_each_zone_gives_what_it_can(start_vcenter):
     clusters = [{"name": name, "hosts": [lab_host(f"{name}{n}", Q6) for n in (1, 2)]} for name in "AB"]
     clusters[0]["supervisor"] = {"zones": {"a": ["A"], "b": ["B"]}}
     start_vcenter({"clusters": clusters, **SHARED})
-    assert "would not do: it leaves 1 node of class pair" in fit(pair=3)["reason"]
+    assert "would not free enough capacity: 1 node of class pair" in fit(pair=3)["reason"]
     assert (follow(fit(pair=2)["reason"]), fit(pair=2)["fits"]) == (2, True)
 
 
 def test_several_classes_get_no_promise(start_vcenter):
     start_vcenter(fleet(1, 1))
-    assert "Moving VMs may do" in fit(half=1, whole=1)["reason"]
-    assert "would not do: it leaves 1 node of class whole" in fit(half=1, whole=2)["reason"]
+    assert "Moving VMs may free enough capacity" in fit(half=1, whole=1)["reason"]
+    assert "would not free enough capacity: 1 node of class whole" in fit(half=1, whole=2)["reason"]
     start_vcenter(fleet(0))
-    assert "cannot be told whether moving VMs" in fit(half=1, whole=1)["reason"]
+    assert "It is not known whether moving VMs" in fit(half=1, whole=1)["reason"]
 
 
 def test_the_shortage_stands_if_the_drs_settings_cannot_be_read(start_vcenter):
     start_vcenter(fleet(1, 1)).fail("QueryOptions", fault=vim.fault.NoPermission(privilegeId="System.Read"))
     short = fit(half=1)
-    assert (short["fits"], "It cannot be told whether moving VMs would make room" in short["reason"]) == (False, True)
+    assert (short["fits"], "moving VMs would free enough capacity: " in short["reason"]) == (False, True)
 
 
 def test_a_class_with_a_device_group_has_the_slots_that_vcenter_gives(start_vcenter):

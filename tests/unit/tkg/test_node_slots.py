@@ -72,7 +72,7 @@ def test_a_node_needs_its_devices_on_one_host():
     assert slots.selectors([change(0, 2, "rdma")], CLASSES).items() >= wanted.items()
     hosts = [row(2, "a"), row(1, "a", device=NIC), row(0, "b"), row(1, "b", device=NIC)]
     fits, reason = verdict([change(0, 2, "rdma")], row(2), row(2, device=NIC), *hosts)
-    assert (fits, "room for 1 of 2" in reason) == (False, True)
+    assert (fits, "only 1 of the 2 new nodes" in reason) == (False, True)
     assert verdict([change(0, 1, "rdma")], row(2), row(2, device=NIC), *hosts) == FITS
 
 
@@ -81,7 +81,7 @@ def test_a_node_needs_its_devices_on_one_host():
     [
         ([change(0, 1)], [row(None, problem="capacity unknown")], "capacity unknown"),
         ([change(0, 1, "hidden")], [], "did not show the VM class hidden"),
-        ([change(2, 0), change(0, 1, "whole")], [row(0, vgpu=WHOLE)], "may make room"),
+        ([change(2, 0), change(0, 1, "whole")], [row(0, vgpu=WHOLE)], "may free enough capacity"),
     ],
 )
 def test_what_is_not_known_is_no_shortage(changes, rows, words):

@@ -143,7 +143,7 @@ def test_a_pool_with_a_gpu_class_is_a_gpu_pool_unless_it_declines(cluster):
     assert (after.pool("b").os, after.pool("b").taints) == ({}, ())
 
 
-def test_the_default_taint_never_leaves_a_cluster_without_room_for_ordinary_pods():
+def test_the_default_taint_never_leaves_a_cluster_without_an_untainted_worker():
     change = plan(None, **{**FIRST, "node_pools": [GPU]})
     assert (change.target.pool("gpu").taints, change.warnings) == ((), [])
 
@@ -163,7 +163,7 @@ def test_an_ubuntu_control_plane_needs_permission_and_its_image_in_an_upgrade(ca
         ({"labels": {"a": "b"}}, ["replace the 2 nodes of pool gpu: gpu-a, gpu-b"]),
         ({"zone": "zone-a"}, ["replace the 2 nodes of pool gpu: gpu-a, gpu-b"]),
         ({"state": "absent"}, ["remove the 2 nodes of pool gpu: gpu-a, gpu-b"]),
-        ({"replicas": 1}, ["remove 1, as Cluster API chooses, of the 2 nodes of pool gpu: gpu-a, gpu-b"]),
+        ({"replicas": 1}, ["remove 1 (chosen by Cluster API) of the 2 nodes of pool gpu: gpu-a, gpu-b"]),
         ({"replicas": 3}, []),
         ({"max_surge": 2}, []),
     ],
@@ -193,7 +193,7 @@ def test_a_machine_finds_its_pool_through_its_deployment():
 
 
 @pytest.mark.parametrize("catalog", [NEW, OLD, TKC])
-def test_a_proxy_and_a_ca_need_leave_and_show_no_password(catalog, pem):
+def test_a_proxy_and_a_ca_need_permission_and_show_no_password(catalog, pem):
     cluster = applied(None, catalog, **FIRST)
     with pytest.raises(PreconditionFailed, match="may replace the 2 nodes of pool gpu") as refusal:
         plan(cluster, catalog, proxy=PROXY, ca=pem)

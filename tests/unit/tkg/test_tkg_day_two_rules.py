@@ -126,7 +126,7 @@ def test_on_vsphere_7_the_release_decides_the_os():
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
-        ({"version": "1.33"}, Unsupported, "end at Kubernetes 1.32"),
+        ({"version": "1.33"}, Unsupported, "only up to 1.32"),
         ({"cluster_class": "own"}, Unsupported, "no ClusterClass"),
         (limits(1, 2), Unsupported, "cannot autoscale"),
         (gpu_pool(max_surge=0), Unsupported, "one node less"),
@@ -228,7 +228,7 @@ def test_nodes_that_wait_for_their_upgrade_are_not_ready():
     [
         ({}, None),
         ({"phase": "updating"}, "the phase is updating"),
-        ({"totalWorkerReplicas": 2}, "2 workers for 3"),
+        ({"totalWorkerReplicas": 2}, "2 workers instead of 3"),
         ({"version": "1.29.4+vmware.1"}, "still runs 1.29.4"),
         ({"conditions": [{"type": "NodesHealthy", "status": "False", "message": "2/3 healthy"}]}, "2/3 healthy"),
     ],

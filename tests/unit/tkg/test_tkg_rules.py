@@ -92,12 +92,12 @@ def test_each_replacement_needs_permission_and_converges(catalog, options):
     [
         ({"version": "1.32"}, "cannot go back"),
         ({"version": "1.33.2"}, "cannot go back"),
-        ({"version": "1.35"}, "Go to 1.34 first"),
+        ({"version": "1.35"}, "Upgrade to 1.34 first"),
         ({"control_plane": {"replicas": 1}}, "cannot shrink"),
         ({"pod_cidr": "172.16.0.0/16"}, "only a new cluster"),
     ],
 )
-def test_what_no_leave_allows(cluster, options, words):
+def test_what_no_permission_allows(cluster, options, words):
     with pytest.raises(Unsupported, match=words):
         plan_cluster(cluster, wanted(**options, allow_node_replacement=True, allow_scale_in=True), NEW)
 
@@ -166,7 +166,7 @@ def test_a_new_cluster_with_overlapping_networks():
 @pytest.mark.parametrize(
     ("pool", "words"),
     [
-        ({"vm_class": "group", "gpu": True, "taints": []}, "does not show if group has a GPU"),
+        ({"vm_class": "group", "gpu": True, "taints": []}, "does not show whether the VM class group has a GPU"),
         ({"vm_class": "small", "autoscale": {"min_replicas": 1, "max_replicas": 2}}, "Cluster Autoscaler"),
         ({"vm_class": "l4", "taints": [{"key": "team"}]}, "no untainted worker"),
     ],

@@ -295,7 +295,7 @@ def refusal(status: int, body: bytes | str | None, request: str, is_write: bool)
         # Webhooks choose their own status.
         return errors.InvalidInput(message)
     if status == 403 and not any(sign in detail for sign in ADMISSION_REFUSALS):
-        return errors.PermissionDenied(f"{message} Use an account that has this right.")
+        return errors.PermissionDenied(f"{message} Use an account that has this permission.")
     if status == 429 or (status >= 500 and not is_write):
         return Transient(message)
     if status >= 500:

@@ -36,8 +36,8 @@ def load_access(paths: Sequence[str], context: str | None, logs_in: bool = True)
     user = access.user if logs_in else {}
     if user.get("as"):
         raise Unsupported(
-            f"The kubeconfig user '{access.user_name}' impersonates '{user['as']}', which the Python client cannot: it "
-            "would act with the user's own rights. Choose a context without 'as'."
+            f"The kubeconfig user '{access.user_name}' impersonates '{user['as']}', but the Python client does not "
+            "support impersonation, and would act with the user's own permissions. Choose a context without 'as'."
         )
     if dig(user, "auth-provider", "name") == "oidc":
         home = next(path for path, document in files.items() if named(document.get("users"), access.user_name))
@@ -91,7 +91,7 @@ def write_kubeconfig(dest: str, access: Access) -> None:
 
 
 def _read_all(paths: Sequence[str], context: str | None) -> dict[Path, Json]:
-    """kubectl skips any missing file. We do once the context is settled, so that a slip picks no other cluster."""
+    """A missing file is skipped only once the context is chosen, so that a typo cannot select another cluster."""
     files: dict[Path, Json] = {}
     listed = [Path(name) for entry in paths for name in kubeconfig_files(entry)]
     for path in listed:

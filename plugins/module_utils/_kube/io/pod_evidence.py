@@ -1,4 +1,4 @@
-"""What a pod that has failed can tell."""
+"""The log and the warning events of a pod that has failed."""
 
 from __future__ import annotations
 

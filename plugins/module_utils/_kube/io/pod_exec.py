@@ -67,7 +67,7 @@ def _session(kube: Kube, path: str, doing: str) -> dict[int, bytes]:
             raise errors.AuthenticationFailed(f"Cannot {doing}: the token or certificate was refused.") from None
         if status == 403:
             raise errors.PermissionDenied(
-                f"Cannot {doing}: this account lacks the right to create and get pods/exec in that namespace."
+                f"Cannot {doing}: this account lacks the permission to create and get pods/exec in that namespace."
             ) from None
         raise Transient(f"Cannot {doing}: {f'HTTP {status}' if status else error}.") from None
     return output

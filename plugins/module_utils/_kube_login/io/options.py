@@ -88,7 +88,8 @@ def open_cluster(task: Task) -> Reached:
         return Reached(kube.access.name, kube)
     if settings["workload_cluster"] is None:
         raise InvalidInput(
-            "supervisor needs namespace and workload_cluster: this module works inside a workload cluster."
+            "This module works inside a VKS cluster, so the option supervisor needs both namespace and "
+            "workload_cluster."
         )
     return open_login(task, settings)
 
@@ -102,7 +103,7 @@ def open_login(task: Task, settings: Mapping[str, Any]) -> Reached:
         return Reached(kube.access.name, kube, absent_namespace(kube, supervisor, namespace) if namespace else [])
     name = dns_label(settings["workload_cluster"], "workload_cluster")
     if namespace is None:
-        raise InvalidInput(f"workload_cluster needs namespace, the vSphere Namespace that holds '{name}'.")
+        raise InvalidInput(f"workload_cluster needs namespace, the vSphere Namespace that contains '{name}'.")
     supervisor = find_supervisor(settings, namespace, task.warn)
     try:
         return Reached(name, _session(task, lambda: log_in_to_workload(supervisor, namespace, name)))
@@ -179,8 +180,8 @@ def _supervisor_settings(params: Mapping[str, Any]) -> Mapping[str, Any] | None:
     others = [option for option in VARIABLES if params[option] is not None]
     if settings is not None and others:
         raise InvalidInput(
-            f"supervisor cannot be combined with {', '.join(others)}. "
-            "Give one way to connect; supervisor has validate_certs and ca_path of its own."
+            f"supervisor cannot be combined with {', '.join(others)}. Use only one way to connect. For TLS settings, "
+            "use supervisor.validate_certs and supervisor.ca_path."
         )
     return settings
 

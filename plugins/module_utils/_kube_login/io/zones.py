@@ -112,7 +112,10 @@ def with_all_settings(task: Task, vcenter: VCenter, listed: NamespaceList) -> Na
         try:
             kube = supervisor_kube(task, vcenter, supervisor) if own else None
         except (ConnectionFailed, PermissionDenied, PreconditionFailed) as error:
-            unread.append(f"The settings of the zones on '{supervisor.name}' are null. {error.message}")
+            unread.append(
+                f"The zone settings on the Supervisor of '{supervisor.name}' could not be read, so they are null. "
+                f"{error.message}"
+            )
             continue
         for item in own:
             try:

@@ -65,7 +65,7 @@ def _read_ahead(task: Task, rest: Rest) -> dict[str, Namespace | None]:
     found: dict[str, Namespace | None] = {}
 
     def read(name: str) -> None:
-        # Its own item then meets the fault, and is named in the message.
+        # The item reads its namespace again later, so that the error names that item.
         with suppress(PermissionDenied, TaskFailed, InvalidInput):
             found[name] = read_namespace(rest, name)
 
@@ -105,7 +105,7 @@ def read_catalogue(task: Task, rest: Rest, request: Request, current: Namespace 
 
 
 def write_namespace(rest: Rest, before: Namespace | None, after: Namespace | None, zonal_id: str | None = None) -> None:
-    """Lists go out whole, so the namespace is read once more just before. `zonal_id` is its Supervisor's."""
+    """A write replaces whole lists, so the namespace is read again first. `zonal_id` is its Supervisor's id."""
     if before and after and _bindings(read_namespace(rest, before.name)) != _bindings(before):
         raise Overtaken(f"Something else keeps changing the namespace '{before.name}'. Run again when it has finished.")
     try:

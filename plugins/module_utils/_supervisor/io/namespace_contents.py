@@ -23,12 +23,12 @@ SUPERVISOR_FLAVOR = "WORKLOAD"
 
 
 def read_contents(soap: Soap, current: Namespace | None, wanted: Namespace | None, catalogue: Catalogue) -> Contents:
-    """Only the kinds that the change to `wanted` could hit."""
+    """Only the kinds that the change to `wanted` could affect."""
     if current is None or current.state == "removing":
         return Contents()
     gaps: list[str] = []
 
-    def told(read: Callable[[], T]) -> T | None:
+    def or_none(read: Callable[[], T]) -> T | None:
         try:
             return read()
         except AuthenticationFailed:
@@ -42,9 +42,9 @@ def read_contents(soap: Soap, current: Namespace | None, wanted: Namespace | Non
     hits_vms = (
         wanted is None or bool(unbound) or any(map(catalogue.vm_classes.get, current.vm_classes - wanted.vm_classes))
     )
-    vms = told(partial(read_namespace_vms, soap, current.name)) if hits_vms else {}
-    volumes = told(partial(_read_volumes, soap, current.name)) if hits_volumes else []
-    vms_by_policy = told(lambda: {key: _read_vms_with(soap, key, catalogue) for key in unbound}) if vms else {}
+    vms = or_none(partial(read_namespace_vms, soap, current.name)) if hits_vms else {}
+    volumes = or_none(partial(_read_volumes, soap, current.name)) if hits_volumes else []
+    vms_by_policy = or_none(lambda: {key: _read_vms_with(soap, key, catalogue) for key in unbound}) if vms else {}
     return Contents(vms, volumes, current.has_pods, tuple(gaps), vms_by_policy)
 
 
@@ -68,7 +68,7 @@ def read_namespace_vms(soap: Soap, namespace: str) -> dict[str, str]:
         soap.reference(vim.Folder, moid(item)) for item, values in everywhere if values.get("namespace") == namespace
     ]
     if not folders:
-        raise NotFound(f"Cannot {doing}: vCenter shows this user no VM folder of it.")
+        raise NotFound(f"Cannot {doing}: this user cannot see the namespace's VM folder in vCenter.")
     found = (pair for folder in folders for pair in below(folder, vim.VirtualMachine, "name"))
     return {moid(item): unescape(values.get("name", moid(item))) for item, values in found}
 

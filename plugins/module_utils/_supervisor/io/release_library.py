@@ -61,8 +61,8 @@ def probe(rest: Rest, subscription: Subscription, password: str | None) -> None:
     if status == "INVALID_CREDENTIALS":
         raise AuthenticationFailed(f"{problem} Check subscription_username and subscription_password.")
     if status == "CERTIFICATE_ERROR":
-        seen = f" The server shows {result['ssl_thumbprint']}." if result.get("ssl_thumbprint") else ""
-        raise PreconditionFailed(f"{problem}{seen} Verify its certificate, and give its hash as ssl_thumbprint.")
+        seen = f" The server's thumbprint is {result['ssl_thumbprint']}." if result.get("ssl_thumbprint") else ""
+        raise PreconditionFailed(f"{problem}{seen} Verify the certificate, and set ssl_thumbprint to its hash.")
     raise PreconditionFailed(f"{problem} Check subscription_url, and that vCenter itself can reach it.")
 
 
@@ -93,7 +93,7 @@ def start_sync(rest: Rest, library: Library) -> None:
 def await_sync(rest: Rest, before: Library, timeout: int) -> None:
     def unfinished(library: Library) -> str | None:
         if library.last_sync_time in (None, before.last_sync_time):
-            return "no sync has ended"
+            return "the sync has not finished"
         return None if library.item_count else "the library is empty; check that the feed lists releases"
 
     wait_until(lambda: read_library(rest, str(before.id)), unfinished, f"library '{before.name}' to sync", timeout)
@@ -108,7 +108,7 @@ def read_sources(rest: Rest, supervisor: Supervisor) -> list[str]:
 
 
 def require_visible(rest: Rest, supervisor: Supervisor, unlisted: Iterable[str]) -> None:
-    """Of sources that are not listed, a deleted one does no harm. A hidden one may be the library that is asked for."""
+    """An unlisted source is either deleted, which does no harm, or hidden, and may then be the requested library."""
     try:
         for key in unlisted:
             rest.find(f"{LIBRARIES}/{segment(key)}", "read the content library")
@@ -145,7 +145,7 @@ def await_source(rest: Rest, supervisor: Supervisor, key: str, timeout: int) -> 
             return "it does not show the library"
         return "it is configuring" if details["config_status"] == "CONFIGURING" else None
 
-    what = f"the Supervisor of '{supervisor.name}' to take the library"
+    what = f"the Supervisor of '{supervisor.name}' to start using the library"
     wait_until(lambda: read_details(rest, supervisor), unfinished, what, timeout)
 
 

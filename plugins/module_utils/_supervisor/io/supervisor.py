@@ -58,7 +58,7 @@ def _with_zones(vcenter: VCenter, listed: list[Supervisor]) -> list[Supervisor]:
 
 
 def _read_zones(rest: Rest, key: str) -> dict[str, list[str]]:
-    """Empty if vCenter does not tell, so that one Supervisor's fault does not hide the others."""
+    """Empty if they cannot be read, so that one Supervisor's fault does not hide the others."""
     try:
         topology = rest.get(f"{SUPERVISORS}/{segment(key)}/topology", "read a Supervisor's zones")
     except (NotFound, PermissionDenied, TaskFailed):

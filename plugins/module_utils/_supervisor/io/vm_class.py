@@ -37,8 +37,8 @@ def require_groups_supported(soap: Soap) -> None:
     """Only a class's config_spec can hold a device group."""
     if soap.version < CONFIG_SPEC_SINCE:
         raise Unsupported(
-            "A VM class can have device_groups from vCenter 8.0 Update 2 on, and this is version "
-            f"{soap.about()['version']}. Upgrade it, or leave device_groups out."
+            "A VM class with device_groups needs vCenter 8.0 Update 2 or later, but this vCenter is version "
+            f"{soap.about()['version']}. Upgrade vCenter, or remove the option device_groups."
         )
 
 

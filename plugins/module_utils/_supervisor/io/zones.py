@@ -19,8 +19,9 @@ ZONES_SINCE = (9,)
 def require_zones_supported(soap: Soap) -> None:
     if soap.version < ZONES_SINCE:
         raise Unsupported(
-            "A namespace has zones and VM class reservations of its own from vCenter 9.0 on, and this is version "
-            f"{soap.about()['version']}. Leave zones out. limits caps CPU and memory here, but nothing caps GPUs."
+            "The zones and VM class reservations of a namespace need vCenter 9.0 or later, but this vCenter is "
+            f"version {soap.about()['version']}. Remove the option zones. On this version, the option limits can cap "
+            "CPU and memory, but GPUs cannot be capped."
         )
 
 
@@ -34,8 +35,8 @@ def with_zones(rest: Rest, namespace: Namespace) -> Namespace:
 def read_offered_zones(rest: Rest, supervisor: Supervisor) -> list[str]:
     if supervisor.id is None:
         raise PermissionDenied(
-            f"Cannot add a zone: vCenter does not show the zones of the Supervisor of '{supervisor.name}', for which "
-            "the user needs the privilege Namespaces.Manage."
+            f"Cannot add a zone: vCenter does not show the zones of the Supervisor of '{supervisor.name}' to this "
+            "user. Grant the user the privilege Namespaces.Manage."
         )
     found = rest.get(f"{SUPERVISORS}/{segment(supervisor.id)}/zones/bindings", "list the Supervisor's zones")
     return [item["zone"] for item in found["zones"] if not item["marked_for_removal"]]

@@ -125,7 +125,7 @@ def confirm_cluster(
     except TimedOut as error:
         seen = observed_summary(last[0], catalog)
         count = "" if seen["ready_nodes"] is None else f" It has {seen['ready_nodes']} of {seen['nodes']} nodes ready."
-        raise TimedOut(f"{error.message}{count} A new run goes on waiting.") from None
+        raise TimedOut(f"{error.message}{count} Run again to continue waiting.") from None
 
 
 def confirm_deletion(kube: Kube, api: Api, wanted: WantedCluster, timeout: int | None) -> None:
@@ -146,7 +146,7 @@ def confirm_deletion(kube: Kube, api: Api, wanted: WantedCluster, timeout: int |
 def wait_for_progress(
     read: Callable[[], list[Json]], namespace: str, are_named: bool, seen: int | None, timeout: int
 ) -> list[Json]:
-    """The summaries once all are ready or, with `seen`, once one has a number of ready nodes that is news.
+    """The summaries once all are ready or, with `seen`, once a cluster's ready nodes differ enough from `seen`.
 
     A cluster that is being deleted fails the wait only if the task named it.
     """

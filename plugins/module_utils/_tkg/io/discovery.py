@@ -68,7 +68,7 @@ def api_of(kube: Kube, served: Served, wanted: WantedCluster, namespace_exists: 
     chosen = {"cluster": cluster, "tkc": tkc}.get(wanted.api if wanted.present else "auto", cluster or tkc)
     if chosen is None:
         lacking = "TanzuKubernetesCluster" if wanted.api == "tkc" else "Cluster that is based on a ClusterClass"
-        raise Unsupported(f"The Supervisor {kube.access.server} serves no {lacking}. Leave the option api out.")
+        raise Unsupported(f"The Supervisor {kube.access.server} serves no {lacking}. Remove the option api.")
     return chosen
 
 

@@ -38,7 +38,7 @@ NO_FIGURES = Plan({"capacity": [], "gpus": None})
 
 
 def plan_fit(task: Task, read_figures: FigureReader, read_zones: ZoneReader) -> Plan:
-    """`read_figures` takes options of dpp_capacity. Whoever may edit clusters need not see hosts, so no read fails."""
+    """`read_figures` takes options of dpp_capacity. A failed read is no error: the user may not see the hosts."""
     request = task.params["new_nodes"]
     namespace = dns_label(request["namespace"], "new_nodes.namespace")
     changes = slots.checked_changes(request["node_changes"])
@@ -73,8 +73,10 @@ def _judge(vcenter: VCenter, changes: Sequence[Row], classes: Row, figures: Row,
     if verdict.fits is not False:
         return verdict
     if quota.doubt and any(row["unused_reservation"] for row in figures["capacity"]):
-        return slots.unknown([f"{verdict.reason} Some slots are reserved, and may serve the namespace. {quota.doubt}"])
-    hint = _about_moves(vcenter, slots.room_wanted(changes, classes), figures["capacity"])
+        return slots.unknown(
+            [f"{verdict.reason} Some slots are reserved, and the namespace may be able to use them. {quota.doubt}"]
+        )
+    hint = _about_moves(vcenter, slots.capacity_needed(changes, classes), figures["capacity"])
     return verdict._replace(reason=f"{verdict.reason} {hint}")
 
 
@@ -116,7 +118,7 @@ def _about_moves(vcenter: VCenter, wanted: Sequence[tuple[str, Demand, int]], ro
             for name, demand, count in wanted
         )
     except GpuopsError as error:
-        return f"It cannot be told whether moving VMs would make room: {error.message}"
+        return f"It is not known whether moving VMs would free enough capacity: {error.message}"
 
 
 def _supervisor_of(vcenter: VCenter, params: Row, namespace: str) -> Supervisor | None:

@@ -27,8 +27,9 @@ def read_zones(kube: Kube, namespace: str) -> dict[str, Zone]:
     found = kube.readable_items(f"/apis/{ZONE_API}/namespaces/{namespace}/zones")
     if found is None:
         raise PermissionDenied(
-            f"{kube.access.user_name} may not read the zones of the namespace '{namespace}' on the Supervisor, which "
-            "alone shows their reservations. Grant the account the role view there, with the option access."
+            f"{kube.access.user_name} may not read the zones of the namespace '{namespace}' on the Supervisor, and "
+            "only the Supervisor shows their reservations. Grant the account the role view in the namespace, with "
+            "the option access of supervisor_namespace."
         )
     return {name_of(item): _zone(item) for item in found}
 

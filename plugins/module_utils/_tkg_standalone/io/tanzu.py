@@ -41,7 +41,7 @@ FAULTS: Sequence[tuple[str, type[errors.GpuopsError], str]] = (
         errors.AuthenticationFailed,
         "Check the credentials.",
     ),
-    (r"is forbidden: User", errors.PermissionDenied, "Use an account that has this right."),
+    (r"is forbidden: User", errors.PermissionDenied, "Use an account that has this permission."),
     (r"x509:", errors.ConnectionFailed, ""),
     (UNREACHABLE, Transient, ""),
     (r"timed out waiting", errors.TimedOut, ""),

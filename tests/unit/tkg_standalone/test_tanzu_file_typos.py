@@ -25,7 +25,7 @@ def test_a_boolean_reaches_the_cli_in_lower_case(tmp_path):
         ("kind: Cluster\nmetadata: {}\n", "holds a Cluster with no name"),
     ],
 )
-def test_a_slip_that_is_hard_to_see_is_named(tmp_path, text, words):
+def test_a_typo_that_is_hard_to_see_is_named(tmp_path, text, words):
     path = tmp_path / "cluster.yaml"
     path.write_text(text, "utf-8")
     with pytest.raises(InvalidInput, match=words):
