@@ -9,19 +9,23 @@ DOCUMENTATION = r"""
 module: gpu_driver
 short_description: Install NVIDIA's host driver on ESXi hosts, through a vLCM image or as VIBs
 description:
-  - On a cluster that a vSphere Lifecycle Manager image manages, give O(components) and O(depots). On other hosts, give
-    O(vib_urls) and O(version). The wrong kind is refused, and so is a standalone host with an image of its own.
-  - Without O(allow_reboot), no host is disturbed. The depots are imported and the image is saved, or for VIBs nothing
-    is written, and RV(hosts) says which hosts still need the driver.
-  - With O(allow_reboot), the hosts in scope that need it get the driver and one reboot, and no other host of the
-    cluster is touched. A host counts as done once it is back, lists the packages and has loaded the driver.
-  - Hosts that M(gpuops.vsphere.host_maintenance) put into maintenance in this playbook run are done together, and stay
-    in maintenance. Hosts in service are taken down and brought back one at a time. A host that is in maintenance for
-    any other reason is left alone.
-  - Before the first write, it checks that every host that it would take down can be evacuated. It stops no VM.
-  - A host that fails stays in maintenance, and no further host is taken down. After that, or after a killed job, run
-    the task again. It waits for what is still under way and finishes the rest, without a second reboot.
-  - A draft of the image that holds other changes, whoever owns it, is never touched and stops the task.
+  - On a cluster that is managed by a vSphere Lifecycle Manager (vLCM) image, set O(components) and O(depots). On other
+    hosts, set O(vib_urls) and O(version). The task fails if you use the wrong pair, or if a standalone host has an
+    image of its own.
+  - Without O(allow_reboot), no host is disturbed. The module imports the depots and saves the image, and RV(hosts)
+    shows which hosts still need the driver. With VIBs, it then changes nothing.
+  - With O(allow_reboot), each host in scope that needs the driver gets it, with one reboot. No other host of the
+    cluster is touched. A host is finished when it is back, lists the packages and has loaded the driver.
+  - Hosts that M(gpuops.vsphere.host_maintenance) put into maintenance mode in the same playbook run are updated
+    together, and stay in maintenance mode. Hosts that are in service go through maintenance mode one at a time. A host
+    that is in maintenance mode for any other reason is skipped.
+  - Before it changes anything, the module checks that each host that it would take down can be evacuated. It never
+    shuts down a VM.
+  - If a host fails, it stays in maintenance mode and no further host is taken down. After a failure or a killed job,
+    run the task again. The module waits for work that is still in progress and finishes the rest, without a second
+    reboot.
+  - If anyone has an unsaved draft of the image that contains other changes, the task fails and does not touch the
+    draft.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -36,14 +40,14 @@ attributes:
   check_mode:
     support: full
     details:
-      - Check mode runs a vLCM compliance scan where a host needs the driver.
-      - What a new depot holds, and whether vLCM accepts the new image, is known only in a real run.
+      - Check mode runs a vLCM compliance scan if a host needs the driver.
+      - Only a real run can find out what a new depot contains, and whether vLCM accepts the new image.
 options:
   components:
     description:
-      - The image's components, as a mapping of name to full version. NVIDIA ships two, the host driver and the GPU
-        management daemon. Other components of the image stay as they are.
-      - The image belongs to the whole cluster, so it changes even if O(esxi_hostname) narrows the hosts to remediate.
+      - The components to put into the image, as a mapping of name to full version. NVIDIA ships two components, the
+        host driver and the GPU management daemon. The other components of the image are not changed.
+      - The image belongs to the whole cluster, so it changes even if O(esxi_hostname) limits the hosts to remediate.
     type: raw
   depots:
     description:
@@ -58,20 +62,20 @@ options:
     type: raw
   version:
     description:
-      - The version of the driver in O(vib_urls), in quotes. Either the release, as in V(550.54.10), or the VIB's full
-        version.
+      - The version of the driver in O(vib_urls), in quotes. Give either the release, such as V(550.54.10), or the full
+        version of the VIB.
     type: raw
   daemon_version:
     description:
-      - The release of the management daemon in O(vib_urls), which can be older than that of the driver.
-      - Left out, it is read from the name that NVIDIA gave the file. If the file was renamed, any daemon of the
-        driver's branch counts, such as 580.65.05 for the driver 580.178.05.
+      - The release of the management daemon in O(vib_urls), which can be older than the release of the driver.
+      - If this is not set, the release is read from NVIDIA's file name. If the file was renamed, any daemon from the
+        driver's branch is accepted, such as 580.65.05 for the driver 580.178.05.
     type: raw
     version_added: 0.2.0
   allow_downgrade:
     description:
-      - Permits an older driver than a host in scope or the cluster's image has, or the same driver with an older
-        daemon. Without it, the task fails before its first write.
+      - Whether to allow a driver that is older than the driver of a host in scope or of the cluster's image, or the
+        same driver with an older daemon. Unless this is set, a downgrade fails before anything is changed.
     type: bool
     default: false
     version_added: 0.2.0
@@ -81,29 +85,33 @@ options:
     default: false
   check_privileges:
     description:
-      - Check the privileges for the installation even without O(allow_reboot), for a play that takes the hosts down
-        itself and must not find out only then.
+      - Whether to check the privileges for the installation even without O(allow_reboot). Use this in a play that puts
+        the hosts into maintenance mode itself, to find a missing privilege before the first host goes down.
     type: bool
     default: false
   allow_other_changes:
     description:
-      - vLCM always applies the whole image. By default the task fails before its first write, with or without
-        O(allow_reboot), if that would change anything but O(components) on a host that needs the driver, such as its
-        ESXi version or a VIB that was installed by hand. This permits it.
+      - Whether a remediation may change more than O(components) on a host, such as its ESXi version or a VIB that was
+        installed by hand. This can happen because vLCM always applies the whole image.
+      - Unless this is set, the task fails before it changes anything if a host that needs the driver would get such a
+        change. The check runs with or without O(allow_reboot).
     type: bool
     default: false
   accept_eula:
-    description: Whether to accept VMware's licence agreement for the remediation. vLCM refuses to start without that.
+    description: Whether to accept VMware's licence agreement. vLCM does not remediate a host until it is accepted.
     type: bool
     default: true
   max_unavailable:
     description:
-      - Take a host down only if no more than this many hosts of its cluster are then out, counting those that are in
-        maintenance, entering it or unreachable already. The module itself never takes down more than one.
+      - A host is taken down only if at most this many hosts of its cluster will then be unavailable. Hosts that are
+        already in maintenance mode, entering it or unreachable count too.
+      - The module itself never takes down more than one host at a time.
     type: int
     default: 1
   vsan_mode:
-    description: What vSAN does with the data of a host that this module takes down. Left out, objects stay accessible.
+    description:
+      - What vSAN does with the data of a host that this module puts into maintenance mode. If this is not set, vSAN
+        keeps the objects accessible.
     type: str
     choices: [ensure_object_accessibility, evacuate_all_data, no_action]
   timeout:
@@ -111,21 +119,22 @@ options:
     type: int
     default: 3600
 notes:
-  - A driver of another branch is refused if a vGPU node of O(kubernetes_clusters) has a guest driver that it does not
-    run. The message gives the steps in between. Any other vGPU VM of the hosts' clusters is named in a warning.
+  - The module refuses a driver from another branch if that branch does not support the guest driver of a vGPU node in
+    O(kubernetes_clusters). The message lists the intermediate upgrade steps. A warning names the other vGPU VMs in the
+    hosts' clusters, whose guest drivers are not known.
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.Image) to list packages.
-  - A standalone host needs C(VcIntegrity.lifecycleSettings.Read), to tell whether it has an image.
-  - An image needs C(VcIntegrity.lifecycleSoftwareSpecification.Read), and to change it
+  - A standalone host needs C(VcIntegrity.lifecycleSettings.Read), to check whether the host has an image.
+  - Reading an image needs C(VcIntegrity.lifecycleSoftwareSpecification.Read). Changing it also needs
     C(VcIntegrity.lifecycleSoftwareSpecification.Write) and C(VcIntegrity.lifecycleSettings.Read). Importing a depot
     needs C(VcIntegrity.lifecycleSettings.Write).
-  - O(allow_reboot) needs C(Host.Config.Maintenance), C(Global.SetCustomField) and, the first time in a vCenter,
-    C(Global.ManageCustomFields). With an image it also needs C(VcIntegrity.lifecycleSoftwareRemediation.Read),
-    C(VcIntegrity.lifecycleSoftwareRemediation.Write) and C(VcIntegrity.lifecycleHealth.Read); with VIBs,
+  - O(allow_reboot) needs C(Host.Config.Maintenance) and C(Global.SetCustomField), and C(Global.ManageCustomFields) on
+    the vCenter. With an image, it also needs C(VcIntegrity.lifecycleSoftwareRemediation.Read),
+    C(VcIntegrity.lifecycleSoftwareRemediation.Write) and C(VcIntegrity.lifecycleHealth.Read). With VIBs, it also needs
     C(Host.Config.Patch).
-  - If a host lists C(nvdGpuMgmtDaemon) among its services, that is stopped before the update, as NVIDIA asks. This
-    needs C(Host.Config.NetService).
-  - The hosts of a batch go to vLCM in one request. It works on them in turn, unless parallel remediation is switched
-    on in the cluster's remediation settings.
+  - If a host lists the service C(nvdGpuMgmtDaemon), the module stops the service before the update, as NVIDIA asks.
+    This needs C(Host.Config.NetService).
+  - Hosts that are updated together are sent to vLCM in one request. vLCM remediates them one after another, unless
+    parallel remediation is enabled in the cluster's remediation settings.
 seealso:
   - module: gpuops.vsphere.gpu_info
   - module: gpuops.vsphere.host_maintenance
@@ -143,7 +152,7 @@ EXAMPLES = r"""
       nvd-gpu-mgmt-daemon: 550.54.10-0.0.0000
   register: driver
 
-- name: Install it as VIBs on two hosts without an image, one after the other
+- name: Install the driver as VIBs on two hosts without an image, one after the other
   gpuops.vsphere.gpu_driver:
     esxi_hostname: [esx01.example.com, esx02.example.com]
     vib_urls:
@@ -156,10 +165,10 @@ EXAMPLES = r"""
 RETURN = r"""
 hosts:
   description:
-    - The hosts. C(reboot_required) is true for one that does not run the wanted driver yet, and C(change)
-      then tells from which versions to which it has to go. C(target_version) is the wanted driver's release.
-    - C(version) and C(packages) are NVIDIA's entries in the host's package list, in check mode as they are now.
-      C(loaded) is null on a host with no GPU outside passthrough.
+    - The hosts. If a host does not run the requested driver yet, C(reboot_required) is true and C(change) gives the old
+      and new versions. C(target_version) is the release of the requested driver.
+    - C(version) and C(packages) are NVIDIA's entries in the host's package list. In check mode, they show the current
+      state. C(loaded) is null if the host has no GPU outside passthrough.
   returned: success
   type: list
   elements: dict
@@ -180,40 +189,42 @@ reboot_required:
   type: bool
 guests:
   description:
-    - If a host gets a driver of another branch, the vGPU VMs of its cluster, running or not.
-    - Each has C(name) and C(host). C(driver) and C(kubernetes_cluster) are known only for a node of
-      O(kubernetes_clusters), and null otherwise.
+    - The vGPU VMs, running or not, in each cluster in which a host changes to another driver branch.
+    - Each has C(name) and C(host). C(driver) and C(kubernetes_cluster) are null unless the VM is a node of
+      O(kubernetes_clusters).
   returned: success, and when the guests are the reason for a failure
   type: list
   elements: dict
   version_added: 0.3.0
 hosts_left_behind:
   description:
-    - If there are RV(guests), the hosts of their clusters that the task leaves on another branch.
-    - Each has C(name), C(driver), and in C(guests) the names of the vGPU VMs that may come to run on it.
+    - If there are RV(guests), the hosts of their clusters that stay on another driver branch.
+    - Each has C(name), C(driver) and C(guests), which lists the names of the vGPU VMs that may later run on the host.
   returned: success
   type: list
   elements: dict
   version_added: 0.3.0
 planned_drivers:
-  description: The wanted release, by the name of each host that did not run it yet and of each of RV(guests).
+  description:
+    - Maps the name of each host that did not run the requested driver yet, and the name of each VM in RV(guests), to
+      the requested release.
   returned: success
   type: dict
   sample: {esx01.example.com: 580.65.05, training-gpu-7d9f4: 580.65.05}
   version_added: 0.3.0
 needs:
-  description: The options that the change needs and the task lacks, such as C(allow_downgrade).
-  returned: when the task fails for lack of them
+  description: The options that you have to set to allow the change, such as C(allow_downgrade).
+  returned: when the task fails because they are not set
   type: list
   elements: str
   version_added: 0.3.0
 hosts_skipped:
-  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  description: The hosts in scope that were skipped, each with C(name), C(moid) and C(reason).
   returned: success
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

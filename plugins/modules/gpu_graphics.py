@@ -9,10 +9,11 @@ DOCUMENTATION = r"""
 module: gpu_graphics
 short_description: Set the graphics type, assignment policy and vGPU mode of ESXi hosts
 description:
-  - vGPU needs the graphics type Shared Direct, and a fresh driver installation leaves it at Shared. This module sets
-    the host's default and each NVIDIA GPU. GPUs in passthrough, and settings that are left out, stay as they are.
-  - Never reboots. RV(reboot_required) stays true, on every run, until the settings are active.
-  - Refuses to change a GPU that a running VM uses, before anything is written to any host.
+  - vGPU needs the graphics type Shared Direct, but a newly installed driver starts with the type Shared. This module
+    sets the type as the host's default and on each NVIDIA GPU. It does not change GPUs in passthrough, or settings that
+    you do not specify.
+  - The module never reboots a host. RV(reboot_required) is true on every run until the settings are active.
+  - If a running VM uses a GPU that has to change, the task fails before it changes any host. See O(when_in_use).
   - Hosts without an NVIDIA GPU are skipped.
 version_added: 0.1.0
 author:
@@ -33,41 +34,46 @@ options:
     type: str
     choices: [performance, consolidation]
   vgpu_mode:
-    description: Whether one GPU may hold vGPUs of different sizes. Needs ESXi 8.0 Update 3 or later.
+    description: Whether one GPU may run vGPUs of different sizes. Needs ESXi 8.0 Update 3 or later.
     type: str
     choices: [same_size, mixed_size]
   devices:
     description:
-      - Only these GPUs, each a PCI address (in quotes), a hexadecimal C(vendor:device), or the name that vCenter shows.
-      - The host's default graphics type is then left alone.
+      - Limits the change to these GPUs. Give each as a PCI address (in quotes), a hexadecimal C(vendor:device), or the
+        name that vCenter shows.
+      - With this option, the host's default graphics type is not changed.
     type: raw
   assume_passthrough:
     description:
-      - For check mode, the RV(gpuops.vsphere.gpu_passthrough#module:hosts) of an earlier task. The plan then covers the
-        GPUs that this task would give back to their hosts, and leaves out those that it would pass through.
-      - A real run heeds only the hosts that this task has deferred, and defers them too.
+      - The RV(gpuops.vsphere.gpu_passthrough#module:hosts) result of an earlier M(gpuops.vsphere.gpu_passthrough) task.
+        In check mode, this module then includes the GPUs that the earlier task would take out of passthrough, and skips
+        the GPUs that it would pass through.
+      - A real run uses the list only to find the hosts that the earlier task deferred, and defers them too.
     type: list
     elements: dict
     version_added: 0.2.0
   when_in_use:
     description:
       - What to do about a host on which a running VM uses a GPU that has to change.
-      - V(defer) writes nothing to that host, and lists its changes under C(deferred) in RV(hosts). The rest of its row
-        is then a forecast. Run the task again once the host is in maintenance mode, as the role C(esxi_gpu) does.
+      - With V(fail), the task fails before it changes any host.
+      - With V(defer), that host is not changed. Its entry in RV(hosts) lists the changes under C(deferred), and shows
+        the state that is expected after them. Run the task again once the host is in maintenance mode, as the role
+        C(esxi_gpu) does.
     type: str
     choices: [fail, defer]
     default: fail
     version_added: 0.3.0
   check_privileges:
     description:
-      - Ask vCenter for the privilege before the first write, in check mode too. For a play that must not stop
-        half-way.
+      - Whether to check the privilege on every host that has to change before changing the first one, even in check
+        mode. Use this in a play that must not stop half-way.
     type: bool
     default: false
     version_added: 0.2.0
 notes:
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.Settings).
-  - A host does not say beforehand whether it can switch a GPU without a reboot, so check mode assumes that it cannot.
+  - ESXi does not report in advance whether it can change a GPU without a reboot, so check mode assumes that a reboot is
+    needed.
 seealso:
   - module: gpuops.vsphere.gpu_info
 """
@@ -79,7 +85,7 @@ EXAMPLES = r"""
     graphics_type: shared_direct
     assignment_policy: performance
 
-- name: Let one GPU hold vGPUs of different sizes
+- name: Let one GPU run vGPUs of different sizes
   gpuops.vsphere.gpu_graphics:
     esxi_hostname: esx01.example.com
     devices: ["0000:3b:00.0"]
@@ -88,7 +94,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 hosts:
-  description: The hosts with a GPU that the task covers.
+  description: The hosts that have a GPU that the task applies to.
   returned: success
   type: list
   elements: dict
@@ -108,16 +114,16 @@ hosts:
           active_graphics_type: shared
           active_vgpu_mode: null
 reboot_required:
-  description: Whether the type or mode of any covered GPU waits for a reboot.
+  description: Whether a host needs a reboot to activate the graphics type or vGPU mode of one of these GPUs.
   returned: success
   type: bool
 hosts_skipped:
-  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  description: The hosts in scope that were skipped, each with C(name), C(moid) and C(reason).
   returned: success
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

@@ -9,10 +9,10 @@ DOCUMENTATION = r"""
 module: gpu_info
 short_description: List the GPUs and passthrough-capable NICs of ESXi hosts
 description:
-  - Reports for each host which devices it has, how each is configured, what is active, which VMs use it, and whether a
-    reboot is pending. Also reports the differences between the GPU hosts of a cluster.
-  - Covers the whole vCenter unless a scope is given. A host that cannot be reached or read is listed with its
-    C(state), and null for what is not known. The task fails only if no host in scope can be read.
+  - Lists the devices of each host, with their configured and active modes and the VMs that use them, and shows whether
+    a reboot is pending. It also reports the settings that differ between the GPU hosts of a cluster.
+  - The module reads the whole vCenter unless you set a scope. A host that cannot be reached or read is listed with its
+    C(state), and its unknown values are null. The task fails only if no host in scope can be read.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -24,9 +24,9 @@ extends_documentation_fragment:
 options:
   driver_packages:
     description:
-      - Also read the NVIDIA packages of each GPU host. Before vSphere 9.1, this is the only way to get the driver
-        version.
-      - Costs one request for each GPU host, and needs the privilege C(Host.Config.Image).
+      - Whether to also read the NVIDIA packages of each GPU host. Before vSphere 9.1, this is the only way to get the
+        driver version.
+      - This takes one request for each GPU host, and needs the privilege C(Host.Config.Image).
     type: bool
     default: false
 """
@@ -91,7 +91,7 @@ drift:
         - {value: shared, hosts: [esx04.example.com]}
         - {value: shared_direct, hosts: [esx01.example.com, esx02.example.com]}
 query_result:
-  description: The answer to O(query), or null without one.
+  description: The result of O(query), or null if O(query) is not set.
   returned: success
   type: raw
 """

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_passthrough
-short_description: Hand PCI devices of ESXi hosts to VMs, whole or through SR-IOV
+short_description: Enable or disable PCI passthrough and SR-IOV on ESXi hosts
 description:
-  - Switches passthrough or SR-IOV on or off for GPUs, NICs and other PCI devices, and sets the labels that Dynamic
-    DirectPath IO matches. Devices that are not named stay as they are.
-  - Never reboots. RV(reboot_required) stays true, on every run, until the settings are active.
-  - Refuses a device that a running VM or the host's own networking or storage uses, before any host is written to.
-  - Hosts without a matching device are skipped. A device that no host has is an error.
+  - Enables or disables passthrough or SR-IOV for GPUs, NICs and other PCI devices, and sets the hardware labels that
+    Dynamic DirectPath IO uses to select a device. Devices that you do not name are not changed.
+  - The module never reboots a host. RV(reboot_required) is true on every run until the settings are active.
+  - If a running VM uses a device that has to change, or a host needs the device for its own networking or storage, the
+    task fails before it changes any host. See O(when_in_use).
+  - Hosts without a matching device are skipped. The task fails if no host has the device.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -26,12 +27,13 @@ extends_documentation_fragment:
 options:
   state:
     description:
-      - V(present) hands the devices to VMs. V(absent) gives them back to the host, and keeps their labels.
+      - V(present) enables passthrough, so that VMs can use the devices. V(absent) disables it, and keeps the devices'
+        labels.
     type: str
     choices: [present, absent]
     default: present
   devices:
-    description: One entry or a list of them. A plain string stands for C(device) alone.
+    description: One entry or a list of entries. A plain string is short for an entry that has only C(device).
     type: raw
     required: true
     suboptions:
@@ -43,19 +45,21 @@ options:
         required: true
       count:
         description:
-          - At least this many on each host. It never disables any. Without it, every match is meant.
-          - Devices that are already right come first, then idle ones by address.
+          - The minimum number of matching devices to enable on each host. It never disables a device. If this is not
+            set, the entry applies to every matching device.
+          - The module first picks devices that already have the requested settings, and then idle devices in the order
+            of their addresses.
         type: int
       label:
         description:
-          - Sets the hardware label, and an empty string clears it.
-          - With the state V(absent), it selects the devices that carry this label.
+          - The hardware label to set. An empty string clears the label.
+          - With the state V(absent), only the devices that have this label are disabled.
         type: raw
       virtual_functions:
         description:
-          - SR-IOV with this many functions, instead of whole-device passthrough. With the state V(absent), it switches
-            SR-IOV off.
-          - On an uplink of the host it takes effect at the next boot.
+          - Enables SR-IOV with this many virtual functions, instead of passing the whole device through. With the state
+            V(absent), it disables SR-IOV.
+          - If the device is an uplink of the host, the change takes effect at the next boot.
         type: int
       state:
         description: Overrides O(state) for this entry.
@@ -64,29 +68,32 @@ options:
   when_in_use:
     description:
       - What to do about a host on which a running VM uses a device that has to change.
-      - V(defer) writes nothing to that host, and lists its changes under C(deferred) in RV(hosts). The rest of its row
-        is then a forecast. Run the task again once the host is in maintenance mode, as the role C(esxi_gpu) does.
+      - With V(fail), the task fails before it changes any host.
+      - With V(defer), that host is not changed. Its entry in RV(hosts) lists the changes under C(deferred), and shows
+        the state that is expected after them. Run the task again once the host is in maintenance mode, as the role
+        C(esxi_gpu) does.
     type: str
     choices: [fail, defer]
     default: fail
     version_added: 0.3.0
   check_privileges:
     description:
-      - Ask vCenter for the privilege before the first write, in check mode too. For a play that must not stop
-        half-way.
+      - Whether to check the privilege on every host that has to change before changing the first one, even in check
+        mode. Use this in a play that must not stop half-way.
     type: bool
     default: false
     version_added: 0.2.0
 notes:
   - Needs O(cluster) or O(esxi_hostname), and the privilege C(Host.Config.PciPassthru).
-  - In check mode, RV(reboot_required) follows what each host says about rebinding devices without a reboot.
+  - In check mode, RV(reboot_required) is based on whether each host reports that it can change passthrough without a
+    reboot.
 seealso:
   - module: gpuops.vsphere.gpu_info
   - module: gpuops.vsphere.vm_class_pci
 """
 
 EXAMPLES = r"""
-- name: Hand every ConnectX-6 Dx in the cluster to VMs, under a label
+- name: Pass through every ConnectX-6 Dx in the cluster, and label it
   gpuops.vsphere.gpu_passthrough:
     cluster: GPU Cluster
     devices:
@@ -101,7 +108,7 @@ EXAMPLES = r"""
       - device: "10de:27b8"
         count: 1
 
-- name: Give a device back to its host
+- name: Disable passthrough for one device
   gpuops.vsphere.gpu_passthrough:
     esxi_hostname: esx04.example.com
     state: absent
@@ -130,16 +137,16 @@ hosts:
           virtual_functions: 0
           active_virtual_functions: 0
 reboot_required:
-  description: Whether any of the named devices waits for a reboot.
+  description: Whether a host needs a reboot to activate the settings of one of the named devices.
   returned: success
   type: bool
 hosts_skipped:
-  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  description: The hosts in scope that were skipped, each with C(name), C(moid) and C(reason).
   returned: success
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_evacuation_info
-short_description: Tell whether ESXi hosts can be evacuated for maintenance, and what stands in the way
+short_description: Check whether ESXi hosts can be evacuated for maintenance, and list what blocks them
 description:
-  - Judges each host as if it alone went into maintenance mode now, and names each running VM that DRS would not move.
-  - It knows about devices, vGPU migration and its stun time, DRS automation, free GPUs, host drivers, HA's failover
-    hosts and vSAN. For CPU, memory, affinity rules and HA's reserve it asks DRS's own simulation.
+  - Checks each host as if only that host entered maintenance mode now, and lists each running VM that DRS would not
+    migrate.
+  - The module checks devices, vGPU migration and its stun time, DRS automation, free GPU capacity, host drivers, HA's
+    failover hosts and vSAN. It uses DRS's own simulation to check CPU, memory, affinity rules and HA's reserve.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -23,27 +24,29 @@ extends_documentation_fragment:
 options:
   drs_check:
     description:
-      - Run DRS's simulation, which is one request for each host with VMs to move, and changes nothing.
-      - It needs the privilege C(Host.Config.Maintenance). Without that, C(notes) say that it was left out.
+      - Whether to run DRS's simulation. This takes one request for each host that has VMs to migrate, and changes
+        nothing.
+      - It needs the privilege C(Host.Config.Maintenance). Without the privilege, the check is skipped and C(notes) says
+        so.
     type: bool
     default: true
     version_added: 0.3.0
   driver_packages:
     description:
-      - Before vSphere 9.1, list the packages of hosts, so that one with an older NVIDIA driver does not count as a
-        destination for vGPU VMs. That is at most one request for each vGPU host.
-      - It needs the privilege C(Host.Config.Image). Without that, C(notes) say that it was left out.
+      - Whether to read the hosts' package lists before vSphere 9.1, so that a host with an older NVIDIA driver does not
+        count as a destination for vGPU VMs. This takes at most one request for each vGPU host.
+      - It needs the privilege C(Host.Config.Image). Without the privilege, the check is skipped and C(notes) says so.
     type: bool
     default: true
     version_added: 0.3.0
   vsan_check:
     description:
-      - Run vSAN's what-if check, which is one task for each host of a vSAN cluster and changes nothing.
-      - Without it, C(can_evacuate) of such a host is false or null.
+      - Whether to run vSAN's what-if check. This starts one task for each host of a vSAN cluster, and changes nothing.
+      - Without the check, C(can_evacuate) is never true for a host of a vSAN cluster.
     type: bool
     default: true
   vsan_mode:
-    description: What vSAN is to do with a host's data, for its what-if check. Left out, it keeps objects accessible.
+    description: The data migration mode for vSAN's what-if check. If this is not set, vSAN keeps objects accessible.
     type: str
     choices: [ensure_object_accessibility, evacuate_all_data, no_action]
 seealso:
@@ -62,14 +65,15 @@ EXAMPLES = r"""
 RETURN = r"""
 hosts:
   description:
-    - The hosts in scope. For one that vCenter cannot reach or read, C(can_evacuate) and C(blockers) are null.
-    - C(can_evacuate) is also null where nothing blocks, but free GPUs or the answer of DRS or vSAN cannot be told.
-    - A blocker's C(reason) is V(passthrough), V(unknown_device), V(not_connected) (an orphaned or inaccessible VM that
-      runs), V(powered_off_for_maintenance), V(no_other_host), V(vgpu_migration_off), V(drs_not_automated),
-      V(no_drs_opt_in), V(stun_time), V(no_room), V(older_driver), V(drs_refuses) or V(vsan). C(vm) is null for vSAN,
-      and where DRS objects on behalf of the whole cluster.
-    - C(pinned) tells whether C(pinned_vms=shutdown) would have that VM stopped.
-    - C(notes) say what cannot be told, and what HA's admission control holds back.
+    - The hosts in scope. If vCenter cannot reach or read a host, C(can_evacuate) and C(blockers) are null.
+    - C(can_evacuate) is also null if nothing blocks the host, but the free GPU capacity or the answer of DRS or vSAN is
+      not known.
+    - A blocker's C(reason) is V(passthrough), V(unknown_device), V(not_connected) (a running VM that is orphaned or
+      inaccessible), V(powered_off_for_maintenance), V(no_other_host), V(vgpu_migration_off), V(drs_not_automated),
+      V(no_drs_opt_in), V(stun_time), V(no_room), V(older_driver), V(drs_refuses) or V(vsan). C(vm) is null if the
+      blocker is vSAN, or if DRS reports a problem of the whole cluster.
+    - C(pinned) is true if C(pinned_vms=shutdown) would shut the VM down.
+    - C(notes) lists what could not be checked, and how much HA's admission control reserves.
   returned: success
   type: list
   elements: dict
@@ -82,11 +86,11 @@ hosts:
         - vm: {name: render-1, moid: vm-42}
           reason: passthrough
           detail: a VM with a passthrough device cannot vMotion
-          remedy: Power it off, or set pinned_vms to shutdown.
+          remedy: "Power it off, or set esxi_gpu_pinned_vms: shutdown (in a module, pinned_vms)."
           pinned: true
       notes: []
 query_result:
-  description: The answer to O(query), or null without one.
+  description: The result of O(query), or null if O(query) is not set.
   returned: success
   type: raw
 """

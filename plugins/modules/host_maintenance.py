@@ -7,16 +7,18 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_maintenance
-short_description: Put ESXi hosts into maintenance mode, and take out only those that it put in
+short_description: Put ESXi hosts into maintenance mode, and take them out of it
 description:
-  - Before a host goes in, this is noted in its custom attribute C(gpuops.journal). So any later run, from any machine,
-    can tell our hosts from those that someone else is working on. An entry holds for one maintenance window, which
-    vCenter's events have to confirm.
-  - Fails before anything is touched if a running VM would block the evacuation of a host, as
-    M(gpuops.vsphere.host_evacuation_info) tells it, or if a privilege is missing.
-  - On vSAN, each host first waits until no object resynchronises, and has to pass vSAN's what-if check.
-  - Several hosts go in parallel, but enter in turn on vSAN. If entering does not end within O(timeout), the task is
-    cancelled and the host stays in service. A host that refuses to leave is asked again for two minutes.
+  - Before a host enters maintenance mode, the module records this in the host's journal, which is the custom attribute
+    C(gpuops.journal). Any later run, from any machine, can then distinguish these hosts from hosts that someone else is
+    working on. An entry applies to one maintenance window, which vCenter's events have to confirm.
+  - The task fails before it changes anything if a privilege is missing, or if a running VM would block the evacuation
+    of a host. M(gpuops.vsphere.host_evacuation_info) makes the same evacuation check.
+  - In a vSAN cluster, each host first waits until vSAN has finished resynchronising, and has to pass vSAN's what-if
+    check.
+  - Several hosts enter maintenance mode in parallel, except in a vSAN cluster, where they enter one after another. If a
+    host has not entered within O(timeout), vCenter's task is cancelled and the host stays in service.
+  - If a host refuses to exit maintenance mode, as it may just after a boot, the module retries for two minutes.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -34,74 +36,82 @@ options:
     required: true
   state:
     description:
-      - V(present) enters maintenance mode. A host that someone else put there stays theirs.
-      - V(absent) leaves it. For a host that we did not put there, that needs O(take_over). Nodes that were
-        drained for the host are uncordoned once they are Ready and offer their GPUs, whatever O(drain_nodes) says.
-      - V(released) leaves the host as it is and ends this run's lease, so that the next run need not wait for it.
+      - V(present) puts the host into maintenance mode. If someone else has done that already, the module does not take
+        the host over.
+      - V(absent) takes the host out of maintenance mode. If this collection did not put the host there, you have to set
+        O(take_over). Nodes that were drained for the host are uncordoned once they are Ready and offer their GPUs, even
+        without O(drain_nodes).
+      - V(released) does not change the host. It only ends this run's lease in the journal, so that the next run does
+        not have to wait for the lease.
     type: str
     choices: [present, absent, released]
     default: present
   purpose:
     description:
-      - With V(maintenance), the host stays in maintenance until a task takes it out.
-      - With V(rollout), this run means to bring it back, and the role C(esxi_gpu) does so if the run dies. A rollout
-        refuses every host that is in maintenance for another reason, even with O(take_over).
+      - With V(maintenance), the host stays in maintenance mode until a task takes it out.
+      - With V(rollout), this run intends to bring the host back. If the run is killed, the next run of the role
+        C(esxi_gpu) does so. A rollout refuses a host that is in maintenance mode for any other reason, even with
+        O(take_over).
     type: str
     choices: [maintenance, rollout]
     default: maintenance
   max_unavailable:
     description:
-      - Refuse to enter if more than this many hosts of a cluster would then be out, counting those that are in
-        maintenance, entering it or unreachable already.
+      - The task fails if more than this many hosts of a cluster would be unavailable. Hosts that are already in
+        maintenance mode, entering it or unreachable count too. If this is not set, there is no limit.
     type: int
   pinned_vms:
     description:
-      - What to do about running vGPU and passthrough VMs that cannot move to another host.
-      - V(shutdown) asks each guest to shut down, never cuts its power, and notes that in the VM's journal.
-        O(state=absent) starts exactly those VMs again.
-      - Of the VMs that the Supervisor manages, only the nodes of O(kubernetes_clusters) are stopped, with
-        O(drain_nodes). vSphere powers off those that have the setting C(maintenance.vm.evacuation.poweroff), which
-        needs V(shutdown) too.
+      - What to do about running vGPU and passthrough VMs that cannot migrate to another host.
+      - With V(fail), the task fails before it changes anything.
+      - With V(shutdown), the module asks each guest to shut down, and records this in the VM's journal. It never cuts
+        the power. O(state=absent) starts exactly those VMs again.
+      - A VM that the Supervisor manages is stopped only if it is a node of O(kubernetes_clusters) and O(drain_nodes) is
+        set. vSphere itself powers off a VM that has the setting C(maintenance.vm.evacuation.poweroff), and such a VM
+        also needs V(shutdown).
     type: str
     choices: [fail, shutdown]
     default: fail
   planned_outages:
     description:
-      - The MOIDs of the only VMs that may be stopped, such as those in C(outages) of
-        M(gpuops.vsphere.host_rollout_info). If not all vGPU VMs find room elsewhere, these are the ones to stop.
-      - If any other VM would have to stop, the task fails before it changes anything.
+      - The MOIDs of the only VMs that may be shut down, such as the VMs in the C(outages) result of
+        M(gpuops.vsphere.host_rollout_info). If the other hosts do not have capacity for all vGPU VMs, these VMs are the
+        ones that are shut down.
+      - If any other VM would have to be shut down, the task fails before it changes anything.
     type: list
     elements: str
   drain_timeout:
     description:
-      - Seconds for the pods of one node to leave, including the wait for their disruption budgets.
-      - After that the task fails and names the pods. The node is uncordoned, and the host stays in service.
+      - Seconds to wait for the pods of one node to be evicted, including any wait for their PodDisruptionBudgets.
+      - After that time, the task fails and names the pods. The node is uncordoned, and the host stays in service.
     type: int
     default: 900
     version_added: 0.3.0
   vsan_mode:
-    description: What vSAN does with the host's data. Left out, vSAN keeps the objects accessible.
+    description: What vSAN does with the host's data. If this is not set, vSAN keeps the objects accessible.
     type: str
     choices: [ensure_object_accessibility, evacuate_all_data, no_action]
   timeout:
-    description: Seconds to wait for each host, before that for vSAN's resync, and afterwards for its nodes.
+    description:
+      - Seconds to wait for each host to enter or exit maintenance mode. The same limit applies separately to the wait
+        for vSAN's resync and to the wait for drained nodes.
     type: int
     default: 3600
 notes:
-  - Needs the privileges C(Host.Config.Maintenance), C(Global.SetCustomField) and, the first time in a vCenter,
-    C(Global.ManageCustomFields). Stopping VMs also needs C(VirtualMachine.Interact.PowerOff) and
+  - Needs the privileges C(Host.Config.Maintenance) and C(Global.SetCustomField). Entering maintenance mode also needs
+    C(Global.ManageCustomFields) on the vCenter. Shutting down VMs needs C(VirtualMachine.Interact.PowerOff) and
     C(VirtualMachine.Interact.PowerOn).
 seealso:
   - module: gpuops.vsphere.host_reboot
 """
 
 EXAMPLES = r"""
-- name: Enter maintenance mode, unless another host of the cluster is out
+- name: Enter maintenance mode, unless another host of the cluster is unavailable
   gpuops.vsphere.host_maintenance:
     esxi_hostname: esx03.example.com
     max_unavailable: 1
 
-- name: Leave it again
+- name: Exit maintenance mode
   gpuops.vsphere.host_maintenance:
     esxi_hostname: esx03.example.com
     state: absent
@@ -109,24 +119,25 @@ EXAMPLES = r"""
 
 RETURN = r"""
 hosts:
-  description: The hosts. C(managed) tells whether the journal makes the host ours.
+  description:
+    - The hosts. C(managed) is true if the journal shows that this collection put the host into maintenance mode.
   returned: success
   type: list
   elements: dict
   sample:
     - {name: esx03.example.com, moid: host-12, in_maintenance: true, managed: true}
 hosts_skipped:
-  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  description: The hosts in scope that were skipped, each with C(name), C(moid) and C(reason).
   returned: success
   type: list
   elements: dict
 outages:
   description:
-    - The VMs that this task stopped or had vSphere stop, or in check mode would. A failure returns them too.
-    - C(change) is the line that stands for it in the changes of M(gpuops.vsphere.host_maintenance). A Kubernetes node
-      has the name of its VM.
-    - A node that is drained first also has C(node), C(kubernetes_cluster), C(drained) and C(pods_losing_data), the
-      pods whose C(emptyDir) volumes are deleted.
+    - The VMs that this task shut down or had vSphere power off, or would in check mode. They are also returned after a
+      failure.
+    - C(change) is the VM's line in RV(changes). A Kubernetes node is listed under the name of its VM.
+    - A node that is drained first also has C(node), C(kubernetes_cluster), C(drained) and C(pods_losing_data), which
+      lists the pods whose C(emptyDir) volumes are deleted.
   returned: success
   type: list
   elements: dict
@@ -138,21 +149,23 @@ outages:
       supervisor_managed: false
       change: "esx03.example.com: shut down trainer"
 migrations:
-  description: The running VMs that DRS moved off the hosts, or in check mode would, with the keys of RV(vms_off).
+  description:
+    - The running VMs that DRS migrated off the hosts, or would in check mode. Each has the same keys as an entry of
+      RV(vms_off).
   returned: success
   type: list
   elements: dict
   version_added: 0.3.0
 vms_off:
   description:
-    - The VMs that are off because we took these hosts down,
-      each with C(name), C(moid), C(host), C(host_moid) and C(supervisor_managed).
-    - A failure names them in its message too. It is null if vCenter could not be asked afterwards.
+    - The VMs that are off because this collection evacuated these hosts, each with C(name), C(moid), C(host),
+      C(host_moid) and C(supervisor_managed).
+    - A failure also names them in its message. The value is null if vCenter could not be asked after the failure.
   returned: success, and failure once the hosts are found
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

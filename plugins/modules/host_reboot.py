@@ -41,13 +41,16 @@ options:
     choices: [maintenance, rollout]
     default: maintenance
   force:
-    description: Reboot even if the journal shows a reboot in this maintenance window. Maintenance mode is still needed.
+    description:
+      - Whether to reboot even if the journal shows a reboot in this maintenance window. The host still has to be in
+        maintenance mode.
     type: bool
     default: false
   verify_devices:
     description:
-      - Afterwards, fail unless every GPU and passthrough device is back in its configured mode, every GPU that was
-        in MIG mode is in it again, and an NVIDIA driver that ran before runs again.
+      - Whether to check the host after the reboot. The task then fails unless every GPU and passthrough device is back
+        in its configured mode, every GPU that was in MIG mode is still in that mode, and an NVIDIA driver that was
+        loaded before is loaded again.
     type: bool
     default: false
   timeout:
@@ -65,7 +68,7 @@ EXAMPLES = r"""
   gpuops.vsphere.host_maintenance:
     esxi_hostname: esx03.example.com
 
-- name: Reboot, and prove that the GPUs are back
+- name: Reboot, and check that the GPUs are back
   gpuops.vsphere.host_reboot:
     esxi_hostname: esx03.example.com
     verify_devices: true
@@ -80,7 +83,7 @@ hosts:
   sample:
     - {name: esx03.example.com, moid: host-12, rebooted: true, boot_time: "2026-03-02T21:14:07Z"}
 hosts_skipped:
-  description: The hosts in scope that were left out, each with C(name), C(moid) and C(reason).
+  description: The hosts in scope that were skipped, each with C(name), C(moid) and C(reason).
   returned: success
   type: list
   elements: dict
@@ -88,7 +91,7 @@ vms_off:
   description:
     - The VMs that are off because this collection evacuated these hosts, each with C(name), C(moid), C(host),
       C(host_moid) and C(supervisor_managed).
-    - A failure names them in its message too. It is null if vCenter could not be asked afterwards.
+    - A failure also names them in its message. The value is null if vCenter could not be asked after the failure.
   returned: failure, once the hosts are found
   type: list
   elements: dict

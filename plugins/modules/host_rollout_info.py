@@ -7,14 +7,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: host_rollout_info
-short_description: Plan the batches in which ESXi hosts go down, and find what an interrupted run left
+short_description: Plan the batches of an ESXi host rollout, and find the work left by an interrupted run
 description:
-  - This is the planning step of the role C(esxi_gpu). It reads the hosts' journals, and splits the hosts that need a
-    reboot into batches that keep within O(max_unavailable).
-  - Hosts that an interrupted rollout left in maintenance form the first batch. If one of them is still rebooting or
-    leaving maintenance, the module first waits for that.
-  - Fails if a job that is still alive holds a host in scope, if the limit leaves no room for any host, if a running VM
-    would stall any batch, if vSAN cannot spare a host or vCenter cannot reboot it, or if a privilege is missing.
+  - This is the planning step of the role C(esxi_gpu). It splits the hosts that need a reboot into batches. A batch is a
+    group of hosts that are in maintenance mode together, within O(max_unavailable).
+  - The module reads each host's journal, which is the custom attribute C(gpuops.journal), to find the hosts that an
+    interrupted rollout left in maintenance mode. These hosts form the first batch. If one of them is still rebooting or
+    exiting maintenance mode, the module first waits for it.
+  - The task fails if another running job has claimed a host in scope, or if O(max_unavailable) does not allow another
+    host to go down. It also fails if a running VM would block a batch, if vSAN cannot spare a host, if vCenter cannot
+    reboot a host, or if a privilege is missing.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -31,21 +33,23 @@ options:
     description: The hosts in scope that have to go through maintenance mode, by name or MOID.
     type: raw
   max_unavailable:
-    description: The most hosts of one cluster that may be out at once, counting those that are out already.
+    description:
+      - How many hosts of a cluster may be unavailable at the same time, including hosts that are unavailable already.
     type: int
     default: 1
   pinned_vms:
-    description: With V(shutdown), vGPU and passthrough VMs that cannot move stall no batch, as long
-      as VMware Tools runs in them.
+    description:
+      - What to do about running vGPU and passthrough VMs that cannot migrate. With V(fail), the task fails. With
+        V(shutdown), they are listed in RV(outages), provided that VMware Tools runs in them.
     type: str
     choices: [fail, shutdown]
     default: fail
   vsan_mode:
-    description: What vSAN is to do with a host's data, for its what-if check. Left out, it keeps objects accessible.
+    description: The data migration mode for vSAN's what-if check. If this is not set, vSAN keeps objects accessible.
     type: str
     choices: [ensure_object_accessibility, evacuate_all_data, no_action]
   assume_vgpu_migration:
-    description: Judge as if M(gpuops.vsphere.vgpu_migration) had run with these options. For check mode.
+    description: Plans as if M(gpuops.vsphere.vgpu_migration) had run with these options. Use this in check mode.
     type: dict
     suboptions:
       enabled:
@@ -59,9 +63,9 @@ options:
         type: int
   assume_hosts:
     description:
-      - The C(hosts) of the results of M(gpuops.vsphere.gpu_driver), M(gpuops.vsphere.gpu_passthrough) and
-        M(gpuops.vsphere.gpu_graphics), which tell what the run makes of each host.
-      - The task then also fails if running VMs would have nowhere to run afterwards.
+      - The C(hosts) results of M(gpuops.vsphere.gpu_driver), M(gpuops.vsphere.gpu_passthrough) and
+        M(gpuops.vsphere.gpu_graphics), which describe each host as it will be after the rollout.
+      - With this option, the task also fails if a running VM would have nowhere to run afterwards.
     type: list
     elements: dict
     version_added: 0.3.0
@@ -100,22 +104,26 @@ interrupted:
   type: list
   elements: dict
 leftovers:
-  description: Those of RV(interrupted) that are in no batch. Only their journal still has to be closed.
+  description:
+    - The hosts of RV(interrupted) that are in no batch. They are in service, but their journal entry still has to be
+      cleared.
   returned: success
   type: list
   elements: dict
 hosts_skipped:
-  description: Pending hosts that are out on someone else's behalf, each with C(name), C(moid) and C(reason).
+  description:
+    - The hosts of O(pending) that are unreachable, or that someone else put into maintenance mode. Each has C(name),
+      C(moid) and C(reason).
   returned: success
   type: list
   elements: dict
 outages:
   description:
-    - The VMs that the batches will stop, in their order.
-    - C(change) is the line that stands for it in the changes of M(gpuops.vsphere.host_maintenance). A Kubernetes node
-      has the name of its VM.
-    - A node that is drained first also has C(node), C(kubernetes_cluster), C(drained) and C(pods_losing_data), the
-      pods whose C(emptyDir) volumes are deleted.
+    - The VMs that will be shut down, in the order of the batches.
+    - C(change) is the VM's line in the C(changes) result of M(gpuops.vsphere.host_maintenance). A Kubernetes node is
+      listed under the name of its VM.
+    - A node that is drained first also has C(node), C(kubernetes_cluster), C(drained) and C(pods_losing_data), which
+      lists the pods whose C(emptyDir) volumes are deleted.
   returned: success
   type: list
   elements: dict
@@ -128,28 +136,29 @@ outages:
       change: "esx03.example.com: shut down trainer"
 migrations:
   description:
-    - The running VMs that DRS will move off the hosts, with the keys of RV(vms_off). A VM may move more than once.
+    - The running VMs that DRS will migrate off the hosts. Each has the same keys as an entry of RV(vms_off). A VM may
+      migrate more than once.
     - With O(drain_nodes), a node of O(kubernetes_clusters) also has C(node) and C(kubernetes_cluster).
   returned: success
   type: list
   elements: dict
   version_added: 0.3.0
 drained:
-  description: Those of RV(interrupted) whose Kubernetes nodes may still be cordoned.
+  description: The hosts of RV(interrupted) whose Kubernetes nodes may still be cordoned.
   returned: success
   type: list
   elements: dict
   version_added: 0.3.0
 vms_off:
   description:
-    - The VMs that are off because we took these hosts down,
-      each with C(name), C(moid), C(host), C(host_moid) and C(supervisor_managed).
-    - A failure names them in its message too. It is null if vCenter could not be asked afterwards.
+    - The VMs that are off because this collection evacuated these hosts, each with C(name), C(moid), C(host),
+      C(host_moid) and C(supervisor_managed).
+    - A failure also names them in its message. The value is null if vCenter could not be asked after the failure.
   returned: success, and failure once the hosts are found
   type: list
   elements: dict
 query_result:
-  description: The answer to O(query), or null without one.
+  description: The result of O(query), or null if O(query) is not set.
   returned: success
   type: raw
 """

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: vgpu_migration
-short_description: Let running vGPU VMs move between hosts, by hand and through DRS
+short_description: Allow vMotion and DRS to migrate running vGPU VMs
 description:
   - A host with a running vGPU VM can enter maintenance mode only if vCenter allows vMotion of such VMs, and the
-    cluster's DRS has been told to move them. Both are off by default.
-  - Only the keys concerned change. An option that is left out leaves its setting as it is.
+    cluster's DRS is set to migrate them. Both settings are off by default.
+  - The module changes only the settings whose options you set.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -21,17 +21,18 @@ extends_documentation_fragment:
 options:
   enabled:
     description:
-      - Whether vMotion of vGPU VMs is allowed. This is the advanced setting C(vgpu.hotmigrate.enabled), which holds
-        for the whole vCenter, whatever O(cluster) says.
+      - Whether vMotion of vGPU VMs is allowed. This is the advanced setting C(vgpu.hotmigrate.enabled), which applies
+        to the whole vCenter even if you set O(cluster).
     type: bool
   drs_automation:
     description:
-      - Whether DRS moves vGPU VMs off a host that enters maintenance mode. Needs O(cluster).
-      - From vCenter 8.0 Update 2, V(true) sets the DRS advanced option C(PassthroughDrsAutomation=1), and
-        C(LBMaxVmotionPerHost=1) unless that has a value. Before, it sets C(VgpuMMAutomationTimeoutSecs=-1), which
-        takes effect from 7.0 Update 3f.
-      - V(false) removes either opt-in, and leaves C(LBMaxVmotionPerHost).
-      - DRS itself is not switched on. A warning says so if it is off or not fully automated.
+      - Whether DRS migrates vGPU VMs off a host that enters maintenance mode. Needs O(cluster).
+      - From vCenter 8.0 Update 2, V(true) sets the DRS advanced option C(PassthroughDrsAutomation=1). It also sets
+        C(LBMaxVmotionPerHost=1), unless that option has a value already. On older versions, it sets
+        C(VgpuMMAutomationTimeoutSecs=-1), which works from 7.0 Update 3f.
+      - V(false) removes C(PassthroughDrsAutomation) and C(VgpuMMAutomationTimeoutSecs), and keeps
+        C(LBMaxVmotionPerHost).
+      - The module does not enable DRS itself. It warns if DRS is off or not fully automated.
     type: bool
   stun_time_limit:
     description:
@@ -55,7 +56,7 @@ EXAMPLES = r"""
   gpuops.vsphere.vgpu_migration:
     enabled: true
 
-- name: Also let DRS empty a host of them, even if a VM pauses for three minutes
+- name: Also let DRS migrate them for maintenance, even if a VM pauses for three minutes
   gpuops.vsphere.vgpu_migration:
     cluster: GPU Cluster
     enabled: true
@@ -69,7 +70,9 @@ enabled:
   returned: success
   type: bool
 cluster:
-  description: The DRS settings of O(cluster), or null without one. C(stun_time_limit) is null where it is not set.
+  description:
+    - The DRS settings of O(cluster), or null if O(cluster) is not set. C(stun_time_limit) is null if the cluster has no
+      such setting.
   returned: success
   type: dict
   sample:
@@ -80,7 +83,7 @@ cluster:
     drs_automation: true
     stun_time_limit: 180
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str
