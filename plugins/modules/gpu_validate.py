@@ -223,7 +223,7 @@ def validation_plan(task: Task, expected: Expectation) -> Plan:
     reached = open_cluster(task)
     kube = reached.kube
     if kube and expected.namespace and not has_namespace(kube, expected.namespace):
-        raise NotFound(f"The cluster has no namespace '{expected.namespace}' for the probe pods. Create it first.")
+        raise NotFound(f"The cluster has no namespace '{expected.namespace}' for the test pods. Create it first.")
     survey = read_survey(kube) if kube else Survey(None, ())
     if survey.operator is None:
         rows = unprobed_rows(survey, "the GPU Operator is not installed")

@@ -284,14 +284,12 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork
         "images": network_images(current, chart, change.values, policy.spec, manifest),
     }
     before, after = {**change.before, "policy": policy.before}, {**change.after, "policy": policy.after}
-    unmet = [*reached.unmet, *missing_cards(task, reached, current, wanted, policy.spec)]
+    unmet = [*reached.unmet, *missing_nics(task, reached, current, wanted, policy.spec)]
     return Plan(result, steps, before, after, confirm, always_confirm=task.params["wait"], unmet=unmet)
 
 
-def missing_cards(
-    task: Task, reached: Reached, current: NetworkStack, wanted: WantedNetwork, spec: Json
-) -> list[Unmet]:
-    """Only a running operator's rule labels the cards. Missing nodes may be a scale-out yet to be made."""
+def missing_nics(task: Task, reached: Reached, current: NetworkStack, wanted: WantedNetwork, spec: Json) -> list[Unmet]:
+    """Only a running operator's rule labels the NICs. Missing nodes may be a scale-out yet to be made."""
     is_known = (
         task.check_mode and task.params["wait"] and dig(current.policy, "status", "state") and rdma_resources(spec)
     )

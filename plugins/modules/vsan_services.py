@@ -169,7 +169,7 @@ def make_plan(task: Task) -> Plan:
     scope, request = parse_scope(task.params), vsan.parse_request(task.params)
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     if not scope.cluster:
-        raise InvalidInput("Name the vSAN cluster: give cluster.")
+        raise InvalidInput("The option cluster is required. Set it to the name of the vSAN cluster.")
     vcenter = open_vcenter(task)
     change = VsanChange(vcenter, vcenter.inventory.clusters(scope)[0], request, task.params["force"], timeout)
     current, wanted = change.read()

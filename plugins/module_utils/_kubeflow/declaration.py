@@ -1,4 +1,4 @@
-"""What a task declares of Kubeflow, and what that comes to beside what was declared before."""
+"""What a task declares for Kubeflow, and how that combines with what earlier runs declared."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ MOST_PASSWORD_BYTES = 72
 BYTE_ORDER_MARK = "\ufeff"
 # With kustomize 5.8, some releases leave their sample user's variable as it is.
 SAMPLE_OWNERS = ("user@example.com", "$(user)")
-PUBLISHED_REFUSAL = "user: this is the password that Kubeflow publishes, which everyone knows. Choose another."
+PUBLISHED_REFUSAL = "user: this is the default password that Kubeflow publishes. Choose another password."
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,10 @@ def wanted_kubeflow(params: Mapping[str, Any]) -> Wanted:
     user = params["user"] or {}
     everything = EVERYTHING in (str(name).strip().lower() for name in as_list(params["components"]))
     if params["delete_data"] and (params["state"] == "present" or not (params["components"] is None or everything)):
-        raise InvalidInput("delete_data deletes the data of all of Kubeflow. Give state: absent, and no components.")
+        raise InvalidInput(
+            "delete_data deletes the data of all of Kubeflow, so it needs state: absent and cannot be combined with "
+            "components."
+        )
     return Wanted(
         present=params["state"] == "present",
         version=parse_version(params["version"]),
@@ -111,8 +114,8 @@ def _parse_registry(value: str | None) -> str | None:
         return parse_registry(value) if value and value.strip() else value and ""
     except InvalidInput:
         raise InvalidInput(
-            "registry must be a host with a dot or a port, and perhaps a lower-case path, "
-            "such as registry.example.com/mirror. It takes no login."
+            "registry must be a host name that has a dot or a port, optionally followed by a lower-case path, such "
+            "as registry.example.com/mirror. It must not contain a user name or password."
         ) from None
 
 
@@ -132,7 +135,7 @@ def _parse_password(value: str | None) -> str | None:
     if password == PUBLISHED_PASSWORD:
         raise InvalidInput(PUBLISHED_REFUSAL)
     if password is not None and not 0 < len(password.encode()) <= MOST_PASSWORD_BYTES:
-        raise InvalidInput(f"user.password must have 1 to {MOST_PASSWORD_BYTES} bytes, which is all that bcrypt takes.")
+        raise InvalidInput(f"user.password must have 1 to {MOST_PASSWORD_BYTES} bytes, which is bcrypt's limit.")
     return password
 
 
@@ -142,7 +145,7 @@ def _parse_hash(value: str | None) -> str | None:
     if hashed == PUBLISHED_HASH:
         raise InvalidInput(PUBLISHED_REFUSAL)
     if hashed is not None and not BCRYPT_HASH.fullmatch(hashed):
-        raise InvalidInput("user.password_hash must be a bcrypt hash with a cost of 10 to 16, as Dex demands.")
+        raise InvalidInput("user.password_hash must be a bcrypt hash with a cost of 10 to 16, as Dex requires.")
     return hashed
 
 
@@ -162,8 +165,8 @@ def declared_record(wanted: Wanted, before: Record) -> Record:
     is_new_version = wanted.version is not None and before.version not in (None, wanted.version)
     if is_new_version and before.source and wanted.source is None:
         raise InvalidInput(
-            f"Kubeflow was installed from {before.source}. Give source with the new version, or an empty source "
-            "to download the release."
+            f"Kubeflow was installed from {before.source}. Give source with the new version, or set source to an "
+            "empty string to download the release from GitHub."
         )
     source = before.source if wanted.source is None else shown_source(wanted.source) or None
     is_same_source = source == before.source
@@ -199,7 +202,9 @@ def source_version(wanted: Wanted, before: Record, record: Record, seen: str | N
     expected = wanted.version or (before.version if before.chosen else None)
     if seen and expected in RELEASES and seen != expected:
         said = f"version is {expected}" if wanted.version else f"{expected} is installed"
-        raise InvalidInput(f"{said}, but the source holds {seen}. Give version: {seen} if that is what you want.")
+        raise InvalidInput(
+            f"{said}, but the source contains release {seen}. To install that release, set version: {seen}."
+        )
     return wanted.version or (record.version if record.version not in RELEASES else None) or seen or record.version
 
 
@@ -227,13 +232,15 @@ def with_components(record: Record, wanted: Wanted, before: Record, offered: Col
     chosen = [name for name in COMPONENTS if name in (chosen or DEFAULT_COMPONENTS)]
     components = with_needs(chosen)
     if missing := [name for name in components if name not in offered and name != EXTRAS]:
-        raise InvalidInput(f"The source has no {listing(missing)}. It has: {listing(offered, 20) or 'no component'}.")
+        raise InvalidInput(
+            f"The source has no {listing(missing)}. Its components are: {listing(offered, 20) or 'none'}."
+        )
     if whole and (more := [name for name in offered if name not in components]):
         raise InvalidInput(
-            f"A rendered file is applied whole, and this one also has {listing(more, 20)}. "
-            "Name those components too, or render the file without them."
+            f"A rendered file is always applied completely, and this file also has {listing(more, 20)}. Add those to "
+            "components, or render the file without them."
         )
-    # A removal that takes the login takes the way in along.
+    # Kubeflow is never exposed without a login, so removing the login also removes the exposure.
     expose = record.expose if wanted.present or "oauth2_proxy" in components else {}
     return replace(record, chosen=chosen, components=list(components), expose=expose)
 

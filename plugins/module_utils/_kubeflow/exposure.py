@@ -50,7 +50,7 @@ def parse_expose(given: Mapping[str, Any] | None) -> Json:
         key: one_name(known[key], f"expose.{key}") for key in ("type", "hostname", "issuer") if key in known
     }
     if ("certificate" in known) != ("private_key" in known):
-        raise InvalidInput("expose.certificate and expose.private_key belong together. Give both.")
+        raise InvalidInput("expose.certificate and expose.private_key must be given together.")
     if "certificate" in known and "issuer" in known:
         raise InvalidInput("expose takes a certificate or an issuer, not both.")
     if "hostname" in declared:
@@ -76,8 +76,9 @@ def check_expose(expose: Json, declared: Json, has_certificate: bool) -> None:
         return
     if not expose.get("issuer") and not has_certificate:
         raise InvalidInput(
-            f"Kubeflow is not exposed without TLS. {WHY_TLS} Give expose.certificate and expose.private_key, or "
-            "expose.issuer (self_signed will do), or use type none and kubectl port-forward."
+            f"Kubeflow cannot be exposed without TLS. {WHY_TLS} Give expose.certificate and expose.private_key, or "
+            "give expose.issuer, which can be self_signed. Alternatively, set expose.type to none and use kubectl "
+            "port-forward."
         )
     if expose.get("issuer") and not expose.get("hostname"):
         raise InvalidInput("expose.issuer needs expose.hostname, the name that the certificate is for.")
@@ -100,14 +101,14 @@ def with_exposure(objects: Sequence[Json], expose: Json, tls_data: Json | None) 
         proof = _object("cert-manager.io/v1", "Certificate", secret, spec=request)
     else:
         proof = _object("v1", "Secret", secret, type="kubernetes.io/tls", data=tls_data)
-    added = [proof, *_way_through_policies(objects), _object("v1", "Service", SERVICE, spec=spec)]
+    added = [proof, *_https_policy(objects), _object("v1", "Service", SERVICE, spec=spec)]
     return [*(_with_https(item, secret) for item in objects), *added]
 
 
-def _way_through_policies(objects: Sequence[Json]) -> list[Json]:
-    """Newer releases fence the gateway in. Where none does, a policy of ours would be the fence."""
+def _https_policy(objects: Sequence[Json]) -> list[Json]:
+    """Newer releases isolate the gateway with NetworkPolicies. In older ones, our policy would start to isolate it."""
     policies = [it for it in objects if it["kind"] == "NetworkPolicy" and it["metadata"].get("namespace") == NAMESPACE]
-    if not any(_fences_gateway(policy["spec"]) for policy in policies):
+    if not any(_isolates_gateway(policy["spec"]) for policy in policies):
         return []
     spec = {
         "podSelector": {"matchLabels": INGRESS_PODS},
@@ -117,7 +118,7 @@ def _way_through_policies(objects: Sequence[Json]) -> list[Json]:
     return [_object("networking.k8s.io/v1", "NetworkPolicy", SERVICE, spec=spec)]
 
 
-def _fences_gateway(policy: Json) -> bool:
+def _isolates_gateway(policy: Json) -> bool:
     def matches(term: Json) -> bool:
         value = INGRESS_PODS.get(term["key"])
         is_met = value in term["values"] if term.get("values") else value is not None
@@ -163,7 +164,7 @@ def exposure_of(objects: Sequence[Json], hostname: str | None = None) -> Exposur
         return Exposure(secure_cookies=cookies)
     ports = {port.get("port") for item in outside for port in item["spec"].get("ports") or ()}
     gateways = [item for item in ingress if item["kind"] == "Gateway"]
-    # Kubeflow's routes hang on its own Gateway alone.
+    # Kubeflow's routes are attached only to its own Gateway.
     gateways = [item for item in gateways if name_of(item) == GATEWAY] or gateways
     servers = [s for item in gateways for s in item["spec"].get("servers") or () if dig(s, "port", "number") in ports]
     secure = [dig(server, "port", "protocol") == "HTTPS" for server in servers]
@@ -172,7 +173,7 @@ def exposure_of(objects: Sequence[Json], hostname: str | None = None) -> Exposur
 
 
 def leads_outside(item: Json) -> bool:
-    """Such a Service comes last and goes first, so that it never exists without the policies that demand a login."""
+    """Such a Service is created last and deleted first, so it never exists without the policies that need a login."""
     return item["kind"] == "Service" and dig(item, "spec", "type") in EXPOSURE_TYPES
 
 

@@ -85,8 +85,8 @@ def parse_overrides(given: Mapping[Any, Any] | None) -> dict[str, str] | None:
     for number, pair in enumerate(pairs, 1):
         if not all(map(WHOLE.fullmatch, pair)):
             raise InvalidInput(
-                f"Entry {number} of image_overrides must lead from one image or repository to another, "
-                "such as docker.io/library/mysql: registry.example.com/db/mysql. It takes no URL and no login."
+                f"Entry {number} of image_overrides must map an image or a repository to another, such as "
+                "docker.io/library/mysql: registry.example.com/db/mysql. URLs and credentials are not accepted."
             )
     return dict(pairs)
 

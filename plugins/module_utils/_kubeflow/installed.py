@@ -13,7 +13,7 @@ from .exposure import Exposure
 from .images import PUBLIC_MENTION
 from .notebooks import NotebookForm
 from .release import COMPONENTS
-from .sizing import Room
+from .sizing import FreeCapacity
 
 RECORD_NAMESPACE, RECORD_NAME = "kube-system", "gpuops-kubeflow"
 RECORD_FORMAT = "2"
@@ -71,7 +71,7 @@ class Installed:
     published_secrets: list[str] | None
     not_ready: list[str]
     kubernetes: str
-    room: Room
+    room: FreeCapacity
     default_storage_class: str | None
 
 

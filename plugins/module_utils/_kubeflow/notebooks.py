@@ -20,7 +20,7 @@ from .images import WHOLE, full_name, moved
 FORM_KEY = "spawner_ui_config.yaml"
 ROOT = "spawnerFormDefaults"
 IMAGE_GROUPS = ("image", "imageGroupOne", "imageGroupTwo")
-# A release's own half a core and 1 GiB do not hold a framework and a data set.
+# A release's own half a core and 1 GiB are too little for a framework and a data set.
 LEAST_CPU_M, LEAST_MEMORY_MIB = 1000, 2048
 DEFAULT_CPU, DEFAULT_MEMORY = "2", "4Gi"
 WHOLE_GPU = "nvidia.com/gpu"
@@ -86,7 +86,7 @@ def _parse_image(item: object) -> Json:
     entry = known_keys(item if isinstance(item, Mapping) else {"image": item}, ("image", "cuda_version"), "An image")
     image, cuda = one_name(entry.get("image"), "notebooks.images"), entry.get("cuda_version")
     if not WHOLE.fullmatch(image):
-        raise InvalidInput("notebooks.images holds something that is not an image such as example.com/team/torch:2.5.")
+        raise InvalidInput("An item of notebooks.images is not an image name such as example.com/team/torch:2.5.")
     if isinstance(cuda, float):
         quoted_text(cuda, "notebooks.images.cuda_version")
     return {"image": full_name(image), "cuda_version": parse_cuda_version(cuda) or cuda_of_image(image)}
@@ -205,7 +205,7 @@ def placement_warnings(form: NotebookForm, nodes: Sequence[Json], with_gpus: Ite
     ]
     if reached and not any(form.cpu_m <= cpu and form.memory_mib <= memory for cpu, memory in reached.values()):
         warnings.append(
-            f"No node can hold a notebook of the default size, {form.cpu_m}m CPU and {form.memory_mib} MiB. "
-            "Lower notebooks.cpu and notebooks.memory, or use a larger VM class."
+            f"No node is large enough for a notebook of the default size, {form.cpu_m}m CPU and {form.memory_mib} "
+            "MiB. Lower notebooks.cpu and notebooks.memory, or use a larger VM class."
         )
     return warnings

@@ -62,16 +62,16 @@ def parse_objects(documents: Iterable[Any], what: str) -> list[Json]:
         parts = (dig(item, "apiVersion"), dig(item, "kind"), dig(item, "metadata", "name"))
         if not all(isinstance(part, str) and part for part in parts):
             raise InvalidInput(
-                f"Document {number} of {what} is no Kubernetes object: it needs apiVersion, kind and metadata.name. "
-                "A file must hold what kustomize build prints."
+                f"Document {number} of {what} is not a Kubernetes object with apiVersion, kind and metadata.name. A "
+                "file that you give as source must contain the output of kustomize build."
             )
     if not objects:
-        raise InvalidInput(f"{what} holds no Kubernetes object.")
+        raise InvalidInput(f"{what} contains no Kubernetes object.")
     return objects
 
 
 def in_order(objects: Sequence[Json]) -> list[Json]:
-    """Otherwise the release's own, which puts Istio's injector before the pods that need a sidecar."""
+    """Prerequisites first, and otherwise the release's order, which puts Istio's injector before its users."""
     twice = [key for key, count in Counter(map(key_of, objects)).items() if count > 1]
     if twice:
         raise InvalidInput(f"The source has {twice[0]} twice.")

@@ -32,8 +32,9 @@ def foreign_controllers(deployments: Sequence[Json]) -> dict[str, str]:
 def refuse_foreign_istio(foreign: dict[str, str]) -> None:
     if "istio" in foreign:
         raise PreconditionFailed(
-            f"The cluster has an Istio that this module did not install ({foreign['istio']}). Kubeflow's login depends "
-            "on its own Istio settings, which would overwrite those. Use a cluster without Istio or another Kubeflow."
+            f"The cluster has an Istio that this module did not install ({foreign['istio']}). Kubeflow's login needs "
+            "its own Istio settings, which would overwrite the existing settings. Use a cluster that has neither "
+            "Istio nor another Kubeflow."
         )
 
 
@@ -53,12 +54,14 @@ def refuse_foreign_objects(existing: Iterable[Json]) -> None:
     foreign = [str(key_of(item)) for item in existing if not is_ours(item) and item["kind"] != "Namespace"]
     if foreign:
         raise PreconditionFailed(
-            f"These exist, and this module did not install them: {listing(foreign, 5)}. It takes over nothing. "
-            "Remove them, or leave out the component that has them."
+            "These objects already exist, and this module does not take over objects that it did not install: "
+            f"{listing(foreign, 5)}. Delete them, or omit the component that contains them."
         )
     leaving = [str(key_of(item)) for item in existing if is_terminating(item)]
     if leaving:
-        raise PreconditionFailed(f"These are still being deleted: {listing(leaving, 5)}. Run again when they are gone.")
+        raise PreconditionFailed(
+            f"These objects are still being deleted: {listing(leaving, 5)}. Run the task again when they are gone."
+        )
 
 
 def holds_data(item: Json) -> bool:
@@ -84,12 +87,16 @@ def spare_shared(
     spared, warnings = set(foreign), []
     if certificates and "cert_manager" not in spared and any(is_part_of(item, "cert_manager") for item in to_delete):
         spared.add("cert_manager")
-        warnings.append(f"cert-manager stays, because others use it: {_names(certificates)}.")
+        warnings.append(
+            f"cert-manager is not removed, because these objects outside Kubeflow use it: {_names(certificates)}."
+        )
     going = []
     for item in (item for item in to_delete if not any(is_part_of(item, component) for component in spared)):
         defined = (dig(item, "spec", "group"), dig(item, "spec", "names", "kind")) if item["kind"] == CRD else None
         if own_users := [user for user in users if (group_of(user), user["kind"]) == defined]:
-            warnings.append(f"{key_of(item)} stays, because others use it: {_names(own_users)}.")
+            warnings.append(
+                f"{key_of(item)} is not removed, because these objects outside Kubeflow use it: {_names(own_users)}."
+            )
         else:
             going.append(item)
     return going, warnings

@@ -125,7 +125,10 @@ def version_caveat(version: str | None, kubernetes: str) -> str | None:
     advice = f" Releases that target {running}: {', '.join(fitting[:2])}." if fitting else ""
     if version not in RELEASES:
         subject = f"Kubeflow {version}" if version else "This Kubeflow release"
-        return f"{subject} is not in the version table, so it may not suit Kubernetes {running}.{advice}"
+        return (
+            f"{subject} is not in this collection's table of releases, so it may not support Kubernetes "
+            f"{running}.{advice}"
+        )
     if version in fitting:
         return None
     return f"Kubeflow {version} targets Kubernetes {RELEASES[version].target}, and the cluster runs {running}.{advice}"

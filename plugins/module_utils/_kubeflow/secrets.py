@@ -132,8 +132,8 @@ def _refuse_published(objects: Sequence[Json]) -> None:
         text = json.dumps(values(item) if item["kind"] == "Secret" else item)
         if any(value in text for value in TELLTALES):
             raise Unsupported(
-                f"{item['kind']} {name_of(item)} holds one of Kubeflow's published secrets in a place where it cannot "
-                "be replaced. Take it out of the source."
+                f"{item['kind']} {name_of(item)} contains one of Kubeflow's published default secrets in a place "
+                "where this module cannot replace it. Remove the value from your source."
             )
 
 

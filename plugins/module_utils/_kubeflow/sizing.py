@@ -13,7 +13,7 @@ from .release import COMPONENTS, NAMESPACES
 
 
 @dataclass(frozen=True)
-class Room:
+class FreeCapacity:
     """What the ready nodes without a taint have left for Kubeflow."""
 
     cpu_m: int
@@ -21,7 +21,7 @@ class Room:
     nodes: int
 
 
-def room_for_kubeflow(nodes: Iterable[Json], pods: Iterable[Json]) -> Room:
+def free_capacity(nodes: Iterable[Json], pods: Iterable[Json]) -> FreeCapacity:
     """Allocatable less what others' pods request. Kubeflow's own pods tolerate no taint."""
     usable = {name_of(node): node for node in nodes if is_open(node) and not repelling_taints(node)}
     offered = [cpu_and_memory(dig(node, "status", "allocatable")) for node in usable.values()]
@@ -34,7 +34,7 @@ def room_for_kubeflow(nodes: Iterable[Json], pods: Iterable[Json]) -> Room:
         for container in dig(pod, "spec", "containers") or ()
     ]
     cpu, memory = (max(sum(row[at] for row in offered) - sum(row[at] for row in taken), 0) for at in (0, 1))
-    return Room(cpu, memory, len(usable))
+    return FreeCapacity(cpu, memory, len(usable))
 
 
 def needed(components: Sequence[str]) -> tuple[int, int]:
@@ -42,12 +42,12 @@ def needed(components: Sequence[str]) -> tuple[int, int]:
     return sum(item.cpu_m for item in chosen), sum(item.memory_mib for item in chosen)
 
 
-def shortfall(components: Sequence[str], room: Room) -> str | None:
+def shortfall(components: Sequence[str], free: FreeCapacity) -> str | None:
     cpu, memory = needed(components)
-    if cpu <= room.cpu_m and memory <= room.memory_mib:
+    if cpu <= free.cpu_m and memory <= free.memory_mib:
         return None
     return (
-        f"Kubeflow's components need {cpu}m CPU and {memory} MiB of memory, and the cluster has {room.cpu_m}m and "
-        f"{room.memory_mib} MiB left on {counted(room.nodes, 'ready node')} without a taint. "
-        "Add nodes to a plain pool, or choose fewer components."
+        f"Kubeflow's components need {cpu}m CPU and {memory} MiB of memory, and the cluster has {free.cpu_m}m and "
+        f"{free.memory_mib} MiB left on {counted(free.nodes, 'ready node')} without a taint. Add nodes to a node pool "
+        "that has no taints, or choose fewer components."
     )

@@ -1,4 +1,4 @@
-"""From what a cluster has of the GPU Operator to what must be written, and the leave that takes."""
+"""Plans a change to the GPU Operator, and refuses a disruptive one that the task does not allow."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .gpu_operator import WantedOperator, installed_mode, operand_images, target
 from .health import LEGACY_NAMESPACES, OperatorState, operator_problems
 from .helm_release import Chart, Release
 from .images import IMAGE_KEYS, image_rows, installed_registry, mirrored
-from .installation import Installation, ReleaseChange, plan_release, refuse_downgrade, with_room_for_cleanup
+from .installation import Installation, ReleaseChange, plan_release, refuse_downgrade, with_cleanup_tolerations
 from .node_upgrades import FAILED, DriverNode
 from .probe import VECTORADD_IMAGE
 from .sharing import any_divided
@@ -43,7 +43,7 @@ class GpuStack:
     has_network_policy: bool = False
     all_nodes_tainted: bool = False
     drivers: Sequence[DriverNode] = ()
-    # The pods that hold a GPU, each as namespace/name on node.
+    # The pods that use a GPU, each as namespace/name on node.
     users: Sequence[str] = ()
     patched_driver: Mapping[str, str] = field(default_factory=dict)
 
@@ -53,7 +53,7 @@ class GpuStack:
 
     @property
     def is_first_install(self) -> bool:
-        """Also the run that finishes one: until then no node offers a GPU."""
+        """Also true for a run that finishes an interrupted installation, since no node offers a GPU until then."""
         return self.installation.release is None or not any(node.gpus for node in self.nodes)
 
     @property
@@ -62,7 +62,7 @@ class GpuStack:
 
 
 def with_patched_driver(current: GpuStack) -> GpuStack:
-    """NVIDIA's way to a new driver is to patch the ClusterPolicy, so what that names counts as the release's own."""
+    """NVIDIA documents patching the ClusterPolicy to change the driver, so a patched driver counts as installed."""
     release = current.installation.release
     if release is None or release.status != "deployed" or current.state is None:
         return current
@@ -81,17 +81,17 @@ def plan_operator(current: GpuStack, wanted: WantedOperator, chart: Chart) -> Re
     recorded_driver = dig(release.effective_values, "driver", "version") if release else None
     running_driver = (current.state.driver_version if current.state else None) or recorded_driver
     values, credentials = target_values(wanted, release, chart, running_driver, installation.has_other_nfd)
-    values = with_room_for_cleanup(values, chart, current.all_nodes_tainted)
+    values = with_cleanup_tolerations(values, chart, current.all_nodes_tainted)
     lacks_policy = current.state is None and dig(values, "clusterPolicy", "deployCR") is not False
     repair = "restore the missing ClusterPolicy" if lacks_policy else None
     change = plan_release(installation, wanted.release, chart, values, credentials, repair)
     if release is None:
         return replace(change, release_line=f"{change.release_line} in {wanted.mode} mode")
-    # The other mode's driver comes from another line, whose versions follow the hosts'.
+    # The public driver and the vGPU guest driver are released separately, so their versions are not compared.
     if installed_mode(values) == installed_mode(release.values):
         declared = dig(merged(chart.values, values), "driver", "version")
         refuse_downgrade(wanted.release, "driver.version", running_driver, declared)
-    # Another strategy withdraws the slices that pods hold.
+    # A new MIG strategy withdraws the slices that pods use.
     slices = _differing(release, change, [("mig", "strategy")]) if any_divided(current.nodes) else []
     causes = [*restart_causes(current, chart, change), *slices]
     if causes and current.is_working and not wanted.release.allow_driver_restart:
@@ -111,20 +111,22 @@ def restart_causes(current: GpuStack, chart: Chart, change: ReleaseChange) -> li
     if chart.version != release.chart_version:
         causes.insert(0, f"the chart {release.chart_version} -> {chart.version}")
     if release.status != "deployed" and (release.status, release.revision) != ("failed", 1):
-        # Helm reports the values of its last attempt, which are those that run only if it was also the first.
-        causes.append(f"what the {'interrupted' if release.is_interrupted else 'failed'} Helm run left undone")
+        # Helm reports the values of its last attempt. Unless that was the first install, other values may be running.
+        causes.append(
+            f"the settings that the {'interrupted' if release.is_interrupted else 'failed'} Helm run did not apply"
+        )
     return causes
 
 
 def retries_upgrade(current: GpuStack, wanted: WantedOperator, waits: bool) -> bool:
-    """Whether an upgrade that failed is tried again. Without leave, a task that waits could only fail."""
+    """Whether to retry a failed upgrade. A task that may not retry it is refused, because it would wait in vain."""
     stuck = [node.name for node in current.drivers if node.is_stuck and not node.is_skipped]
     may_restart = wanted.release.allow_driver_restart or not current.is_working
     if stuck and waits and not may_restart:
         raise NotAllowed(
             ["allow_driver_restart"],
-            f"The driver's upgrade has left {listing(stuck)} cordoned in {FAILED}. "
-            "Set allow_driver_restart: true to try it again.",
+            f"The driver upgrade failed on {listing(stuck)}, which the operator left cordoned in the state {FAILED}. "
+            "Set allow_driver_restart: true to retry the upgrade.",
         )
     return bool(stuck and may_restart)
 
@@ -140,10 +142,11 @@ def unmanaged_message(current: GpuStack) -> str:
     state = current.state
     what = f"The ClusterPolicy {name_of(state.policy)}" if state else "The Deployment default/gpu-operator"
     is_legacy = current.has_legacy_deployment or (state and state.namespace in LEGACY_NAMESPACES)
-    where = f", as older guides put it in the namespaces {' and '.join(LEGACY_NAMESPACES)}" if is_legacy else ""
+    where = f", which older guides installed in the namespaces {' and '.join(LEGACY_NAMESPACES)}" if is_legacy else ""
     return (
-        f"{what} belongs to a GPU Operator that is not a Helm release{where}. Keep it and only run gpu_validate, or "
-        "first delete its manifests and the CRD clusterpolicies.nvidia.com, which Helm would not replace."
+        f"{what} belongs to a GPU Operator that is not a Helm release{where}. To keep that installation, run only "
+        "gpu_validate. To replace it, first delete its manifests and the CRD clusterpolicies.nvidia.com, because "
+        "Helm does not replace an existing CRD."
     )
 
 
@@ -153,14 +156,14 @@ def check_removal(current: GpuStack, wanted: WantedOperator) -> None:
     if current.users:
         raise NotAllowed(
             ["allow_driver_restart"],
-            f"Removing the GPU Operator takes the driver from pods that use GPUs: {listing(current.users)}. "
-            "Stop them, or set allow_driver_restart: true.",
+            "Removing the GPU Operator would take the driver away from these pods, which use GPUs: "
+            f"{listing(current.users)}. Stop the pods, or set allow_driver_restart: true.",
         )
     if current.has_network_policy and current.installation.runs_the_only_nfd:
         raise NotAllowed(
             ["allow_driver_restart"],
-            "Removing the GPU Operator takes Node Feature Discovery from the Network Operator, whose pods then stop. "
-            "Remove that first, or set allow_driver_restart: true.",
+            "Removing the GPU Operator would also remove Node Feature Discovery, and the Network Operator's pods "
+            "stop without it. Remove the Network Operator first, or set allow_driver_restart: true.",
         )
 
 

@@ -36,8 +36,8 @@ def _address(value: object, option: str) -> str:
     url = text if "://" in text else f"http://{text}"
     if "@" in url:
         raise InvalidInput(
-            f"{option} must hold no login, which anyone who may read the driver's pods would see. "
-            "Put the variables in a Secret, and name it in values.driver.secretEnv."
+            f"{option} must not contain a user name or password, because anyone who can read the driver's pods would "
+            "see them. Put the proxy variables in a Secret, and give its name as values.driver.secretEnv."
         )
     try:
         parts = urlsplit(url)

@@ -86,7 +86,7 @@ def target_values(
 ) -> tuple[Json, list[Credential]]:
     """The release's values with the declaration laid over them, and the objects that those values name."""
     if release is None and wanted.mode is None:
-        raise InvalidInput("The GPU Operator is not installed yet, and installing it needs mode: vgpu or passthrough.")
+        raise InvalidInput("The GPU Operator is not installed yet. To install it, set mode to vgpu or passthrough.")
     values = dict(release.values) if release else {}
     mode = wanted.mode or installed_mode(values)
     changes_mode = release is not None and mode != installed_mode(values)
@@ -103,7 +103,7 @@ def target_values(
     registry, repository = wanted.release.registry or old_registry, dig(values, *DRIVER_REPOSITORY)
     values = with_registry(values, chart, release, wanted.release.registry, own=[DRIVER_REPOSITORY])
     if mode == "vgpu":
-        # A mirror of the public driver is no guest driver either, and a guest driver's place is not the chart's.
+        # Undo the move to the registry: the chart's default repository, mirrored or not, has no guest driver.
         values = merged(values, {"driver": {"repository": repository}})
     elif changes_mode and registry:
         values = merged(values, {"driver": {"repository": PUBLIC_DRIVER[0]}})
@@ -179,7 +179,10 @@ def _check_declaration(wanted: WantedOperator) -> None:
     if wanted.license_token and installed_mode(values) == "vgpu":
         raise InvalidInput("license_token and values.driver.licensingConfig both name a licence. Give only one.")
     if wanted.mode == "passthrough" and (wanted.license_token or installed_mode(values) == "vgpu"):
-        raise InvalidInput("A passthrough GPU needs no licence. Leave license_token out, or set mode: vgpu.")
+        raise InvalidInput(
+            "A passthrough GPU needs no licence. Remove license_token and values.driver.licensingConfig, or set "
+            "mode: vgpu."
+        )
     driver = {**(raw or {}), **wanted.driver}
     check_driver_image(driver)
     if wanted.mode == "vgpu":
@@ -194,19 +197,22 @@ def _check_vgpu(values: Json, chart: Chart) -> None:
     missing = [f"driver.{key}" for key in ("repository", "version") if not dig(values, "driver", key)]
     if missing:
         raise InvalidInput(
-            f"mode: vgpu needs {' and '.join(missing)} of your vGPU guest driver image. "
-            "The chart's default is NVIDIA's public driver, which cannot drive a vGPU."
+            f"mode: vgpu needs {' and '.join(missing)} to name your vGPU guest driver image. The chart's default is "
+            "NVIDIA's public driver, which does not support vGPU."
         )
     _refuse_public_driver(str(driver.get("repository")), str(driver.get("image")))
     if installed_mode(values) != "vgpu":
         raise InvalidInput("mode: vgpu needs license_token, the client configuration token of your licence service.")
     if license_key(chart) != "secretName" and not dig(values, "driver", "licensingConfig", "configMapName"):
-        raise Unsupported(f"Chart {chart.version} cannot read a licence from a Secret. Give license_token.")
+        raise Unsupported(
+            f"Chart {chart.version} cannot read a licence from a Secret. Give license_token, which the module then "
+            "stores in a ConfigMap."
+        )
 
 
 def _refuse_public_driver(repository: str, image: str) -> None:
     if f"{repository}/{image}".lower() == "/".join(PUBLIC_DRIVER):
         raise InvalidInput(
-            f"{repository}/{image} is NVIDIA's public driver, which cannot drive a vGPU. Point driver.repository and "
-            "driver.image at your vGPU guest driver image, or set mode: passthrough."
+            f"{repository}/{image} is NVIDIA's public driver, which does not support vGPU. Set driver.repository and "
+            "driver.image to your vGPU guest driver image, or set mode: passthrough."
         )

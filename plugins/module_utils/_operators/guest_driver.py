@@ -69,15 +69,17 @@ def unmet_by_hosts(guest: str, hosts: Mapping[str, str]) -> list[Unmet]:
         return []
     branches = sorted(set(_branches(hosts).values()))
     fitting = [own for own in guests_of(branches[0]) if all(supports(host, own) is not False for host in branches)]
-    advice = f"Use a guest driver of branch {either(fitting)}" if fitting else "Bring the hosts to one branch"
+    advice = (
+        f"Use a guest driver of branch {either(fitting)}" if fitting else "Install the same driver branch on all hosts"
+    )
     if (branch_of(guest) or 0) > branches[0]:
         advice += ", or upgrade the hosts first with gpu_driver"
-    message = f"{problem} {advice}. If the hosts have another driver, say so with host_driver_version."
+    message = f"{problem} {advice}. If the hosts run a different driver version, give it as host_driver_version."
     return [Unmet("host_driver", guest, message, "precondition")]
 
 
 def unjudged(guest: str, hosts: Mapping[str, str]) -> list[str]:
-    """A warning for each branch that the table would need, to tell whether the guest driver runs on these hosts."""
+    """Warnings about branches that the table lacks, so that the guest driver cannot be checked against the hosts."""
     branch = branch_of(guest)
     in_doubt = [host for host in _branches(hosts).values() if branch and supports(host, branch) is None]
     return unknown_branch_warnings([*in_doubt, branch] if in_doubt else [])

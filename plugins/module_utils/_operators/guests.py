@@ -13,7 +13,7 @@ from .._gpu.branches import branch_of, either, guests_of, named, steps_before, s
 
 @dataclass(frozen=True)
 class Guest:
-    """`driver` is None where it cannot be seen: only a node of a Kubernetes cluster tells it."""
+    """`driver` is None where it is unknown. Only a node of a Kubernetes cluster reports its driver."""
 
     name: str
     host: str
@@ -60,16 +60,17 @@ def refuse_stranding(change: BranchChange) -> None:
             stranded.setdefault(branch, []).append(guest)
     if target is None or not stranded:
         return
-    # The guests that have the furthest to go decide the way.
+    # The guests that are furthest from the target determine the intermediate steps.
     furthest = max(stranded) if max(stranded) > target else min(stranded)
     present = min(filter(None, map(branch_of, change.hosts.values())), default=None)
-    way = ", then ".join(f"the {who} to {named(branch)}" for who, branch in steps_before(present, furthest, target))
-    victims = listing(
+    steps = ", then ".join(f"the {who} to {named(branch)}" for who, branch in steps_before(present, furthest, target))
+    names = listing(
         f"{guest.kubernetes_cluster}/{guest.name} ({guest.driver})" for guests in stranded.values() for guest in guests
     )
     raise PreconditionFailed(
-        f"Host driver {change.target} runs guest drivers of branch {either(guests_of(target))}, so the vGPU would not "
-        f"load in {victims}. Nothing was changed. First take {way}. After that the hosts can go to {target}.",
+        f"Host driver {change.target} supports guest drivers of branch {either(guests_of(target))}, so the vGPU would "
+        f"not load in {names}. Nothing was changed. First move {steps}. After that, you can install {change.target} "
+        "on the hosts.",
         change.result(),
     )
 
@@ -81,8 +82,8 @@ def cautions(change: BranchChange) -> list[str]:
     warnings = [*change.gaps, *unknown_branch_warnings([target, *(branch_of(it.driver) for it in change.guests)])]
     if unseen := [guest.name for guest in change.guests if guest.driver is None]:
         warnings.append(
-            f"The guest driver of {counted(len(unseen), 'vGPU VM')} cannot be seen: {listing(unseen)}. "
-            f"Check that each has one that host driver {change.target} runs, such as of branch "
+            f"The guest driver of {counted(len(unseen), 'vGPU VM')} is unknown: {listing(unseen)}. Check that each VM "
+            f"has a guest driver that host driver {change.target} supports, such as a driver of branch "
             f"{either(guests_of(target))}."
         )
     return warnings

@@ -1,4 +1,4 @@
-"""Whether the GPU Operator and the pods that it runs are well."""
+"""Whether the GPU Operator and the pods that it runs are healthy."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def operator_namespace(policy: Json) -> str | None:
 def sick_pods(state: OperatorState | None, node: str | None = None) -> list[Json]:
     pods = filter(_is_standing_pod, state.pods if state else ())
     sick = [pod for pod in pods if not holds(pod, "Ready") and node in (None, dig(pod, "spec", "nodeName"))]
-    # Every other operand waits for the driver, so the driver's trouble is the one to read first.
+    # Every other operand waits for the driver, so the driver's problem is listed first.
     return sorted(sick, key=lambda pod: (not name_of(pod).startswith(DRIVER_PREFIXES), natural_key(name_of(pod))))
 
 

@@ -76,7 +76,7 @@ class Release:
 
     @property
     def is_interrupted(self) -> bool:
-        """Or still at work: Helm's record does not tell."""
+        """Also true while Helm is still running, because Helm's record looks the same in both cases."""
         return self.status not in ("deployed", "failed")
 
 
@@ -130,4 +130,7 @@ def _check_url(url: str, option: str) -> None:
     if parts.scheme not in ("https", "http", "oci") or not parts.hostname:
         raise InvalidInput(f"{option} must be an https://, http:// or oci:// address.")
     if parts.username is not None:
-        raise InvalidInput(f"{option} must hold no login, which would show in logs. Fetch the chart and give its path.")
+        raise InvalidInput(
+            f"{option} must not contain a user name or password, because logs would show them. Download the chart "
+            "yourself, and give its path as chart."
+        )

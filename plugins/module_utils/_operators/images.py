@@ -1,4 +1,4 @@
-"""The images of NVIDIA's charts, and where each lies in a private registry: the same path under another host."""
+"""The images of NVIDIA's charts, and their names in a private registry: the same path under another host."""
 
 from __future__ import annotations
 
@@ -32,8 +32,8 @@ def parse_registry(value: object) -> str | None:
     if not REGISTRY.fullmatch(registry) or host_of(registry + "/") != host.lower():
         # The value is not repeated: it may hold a password.
         raise InvalidInput(
-            "registry must be a host with a dot or a port, and perhaps a lower-case path, "
-            "such as registry.example.com/mirror. The login goes in registry_username and registry_password."
+            "registry must be a host name that has a dot or a port, optionally followed by a lower-case path, such "
+            "as registry.example.com/mirror. Give credentials as registry_username and registry_password."
         )
     return registry
 

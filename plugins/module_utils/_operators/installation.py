@@ -121,7 +121,9 @@ def wanted_release(params: Mapping[str, Any], product: Product) -> WantedRelease
 def raw_values(given: Mapping[str, Any] | None, option: str) -> Json:
     for key in given or ():
         if "." in str(key):
-            raise InvalidInput(f"{option} has the key '{key}'. Nest the keys as in a file: dots are not expanded.")
+            raise InvalidInput(
+                f"{option} has the key '{key}', but dots in keys are not expanded. Nest the keys, as in a YAML file."
+            )
     for path, value in leaves(given or {}).items():
         if path[-1] in VERSION_KEYS and isinstance(value, float):
             quoted_text(value, ".".join((option, *path)))
@@ -129,7 +131,7 @@ def raw_values(given: Mapping[str, Any] | None, option: str) -> Json:
 
 
 def choose_release(releases: Sequence[Release], wanted: WantedRelease) -> Release | None:
-    """A cluster has room for one of each operator, whatever its release is called."""
+    """A cluster can run only one of each operator, whatever its release is called."""
     title = wanted.product.title
     found = [release for release in releases if wanted.namespace in (None, release.namespace)]
     if len(found) > 1:
@@ -171,7 +173,7 @@ def plan_release(
 
 
 def are_all_tainted(nodes: Sequence[Json]) -> bool:
-    """Kubernetes' own taints, such as that of a cordon, pass."""
+    """Ignores Kubernetes' own taints, such as the taint of a cordoned node."""
 
     def repels(taint: Json) -> bool:
         return taint.get("effect") != "PreferNoSchedule" and not taint["key"].startswith("node.kubernetes.io/")
@@ -179,7 +181,7 @@ def are_all_tainted(nodes: Sequence[Json]) -> bool:
     return bool(nodes) and all(any(map(repels, dig(node, "spec", "taints") or ())) for node in nodes)
 
 
-def with_room_for_cleanup(values: Json, chart: Chart, all_nodes_tainted: bool) -> Json:
+def with_cleanup_tolerations(values: Json, chart: Chart, all_nodes_tainted: bool) -> Json:
     """Of both charts' pods, only the garbage collector of Node Feature Discovery tolerates no taint."""
     effective, path = merged(chart.values, values), (NFD, "gc", "tolerations")
     if not all_nodes_tainted or not dig(effective, "nfd", "enabled") or dig(effective, *path):
@@ -195,8 +197,9 @@ def refuse_downgrade(wanted: WantedRelease, what: str, installed: object, declar
         if next(filter(None, steps), 0) < 0:
             raise NotAllowed(
                 ["allow_downgrade"],
-                f"The {wanted.product.title}'s {what} {installed} -> {declared} is a downgrade. Declare the installed "
-                "version, or set allow_downgrade: true, with allow_driver_restart: true while drivers run.",
+                f"Changing the {wanted.product.title}'s {what} {installed} -> {declared} is a downgrade. Declare the "
+                "installed version, or set allow_downgrade: true. While drivers are running, a downgrade also needs "
+                "allow_driver_restart: true.",
             )
 
 
@@ -237,7 +240,10 @@ def plan_removal(current: Installation, wanted: WantedRelease) -> tuple[str | No
     _refuse_live_helm_run(release, wanted)
     what = f"{current.product.title} {release.chart_version}"
     if not release.can_run_removal_hooks:
-        what += " without its hooks, which cannot log in to the registry; Node Feature Discovery's labels stay"
+        what += (
+            " without its hooks, because they cannot log in to the registry; the nodes keep the labels of Node "
+            "Feature Discovery"
+        )
     return f"release {release.namespace}/{release.name}: uninstall {what}", leftovers
 
 
@@ -254,8 +260,9 @@ def _shown(value: object, other: object) -> object:
 def _refuse_unmanageable(current: Installation, wanted: WantedRelease) -> None:
     if wanted.login and current.has_other_pull_secret:
         raise PreconditionFailed(
-            f"Secret {current.namespace}/{current.product.pull_secret} was not made by this module, so it is not "
-            "overwritten. Delete it, or name it under imagePullSecrets in values and leave the registry login out."
+            f"Secret {current.namespace}/{current.product.pull_secret} was not created by this module, so it is not "
+            "overwritten. Delete the Secret, or list it under imagePullSecrets in values and remove "
+            "registry_username and registry_password."
         )
     if current.release:
         _refuse_live_helm_run(current.release, wanted)
@@ -264,9 +271,10 @@ def _refuse_unmanageable(current: Installation, wanted: WantedRelease) -> None:
 def _refuse_live_helm_run(release: Release, wanted: WantedRelease) -> None:
     if release.is_interrupted and not wanted.take_over and release.idle_seconds < ABANDONED_AFTER_SECONDS:
         raise PreconditionFailed(
-            f"The Helm release {release.namespace}/{release.name} is {release.status}: another Helm run is at work or "
-            f"was interrupted. After {ABANDONED_AFTER_SECONDS // 60} minutes this module takes it over. "
-            "If that run is dead, set take_over: true, or undo it with helm rollback."
+            f"The Helm release {release.namespace}/{release.name} is {release.status}, so another Helm run is in "
+            "progress or was interrupted. This module recovers a release that has not changed for "
+            f"{ABANDONED_AFTER_SECONDS // 60} minutes. If you know that the other run has ended, set take_over: true, "
+            "or undo that run with helm rollback."
         )
 
 

@@ -39,7 +39,7 @@ from .installation import (
     raw_values,
     refuse_downgrade,
     wanted_release,
-    with_room_for_cleanup,
+    with_cleanup_tolerations,
 )
 from .node_upgrades import DriverNode
 from .rdma_node import RdmaNode
@@ -78,7 +78,7 @@ class NetworkStack:
     has_gpu_operator: bool = False
     all_nodes_tainted: bool = False
     drivers: Sequence[DriverNode] = ()
-    # The pods that hold an RDMA resource, each as namespace/name on node.
+    # The pods that use an RDMA resource, each as namespace/name on node.
     users: Sequence[str] = ()
 
     @property
@@ -111,7 +111,7 @@ def wanted_network(params: Mapping[str, Any]) -> WantedNetwork:
     )
     check_driver_image(wanted.driver)
     if wanted.rdma is False and (wanted.resource or wanted.device_ids):
-        raise InvalidInput("rdma_resource and rdma_devices are of no use with rdma: false.")
+        raise InvalidInput("rdma_resource and rdma_devices have no effect with rdma: false. Remove them.")
     return wanted
 
 
@@ -127,7 +127,7 @@ def plan_network_release(current: NetworkStack, wanted: WantedNetwork, chart: Ch
         # The rule that labels the NICs is of a kind that an older Node Feature Discovery does not serve.
         values = {"nfd": {"enabled": False, **({} if current.has_feature_rules else {"deployNodeFeatureRules": False})}}
     values = merged(with_registry(values, chart, release, wanted.release.registry), wanted.release.values)
-    values = with_room_for_cleanup(values, chart, current.all_nodes_tainted)
+    values = with_cleanup_tolerations(values, chart, current.all_nodes_tainted)
     credentials = []
     if wanted.release.login:
         registry = _registry(wanted, values, chart)
@@ -155,7 +155,7 @@ def plan_policy(current: NetworkStack, wanted: WantedNetwork, chart: Chart, valu
     if DRIVER in spec and dig(wanted.policy, *UPGRADE_POLICY, "autoUpgrade") is not False:
         is_rolling = dig(current.spec, *UPGRADE_POLICY, "autoUpgrade")
         if any(node.is_stuck if is_rolling else node.is_outdated for node in current.drivers):
-            reloads.append("the nodes to the driver that the policy already names")
+            reloads.append("outdated nodes to the driver that the NicClusterPolicy already names")
         if current.drivers and (is_new_driver or reloads):
             spec = merged(spec, {DRIVER: {"upgradePolicy": _rolling(upgrade_policy(spec))}})
     _refuse_disruption(current, wanted, reloads)
@@ -182,8 +182,10 @@ def check_removal(current: NetworkStack, wanted: WantedNetwork) -> list[str]:
         _refuse_if_in_use(current, "Removing the Network Operator")
     if current.has_gpu_operator and current.installation.runs_the_only_nfd:
         return [
-            "Node Feature Discovery goes with the Network Operator, so the GPU Operator will not see new nodes. "
-            "If it stays, give gpu_operator values: {nfd: {enabled: true}}."
+            (
+                "Removing the Network Operator also removes Node Feature Discovery, so the GPU Operator will not "
+                "detect new nodes. If you keep the GPU Operator, run gpu_operator with values: {nfd: {enabled: true}}."
+            )
         ]
     return []
 
@@ -252,7 +254,10 @@ def _target_spec(current: NetworkStack, wanted: WantedNetwork, chart: Chart, val
 
     spec = merged(spec, wanted.policy)
     if PLUGIN in spec and not dig(spec, PLUGIN, "version"):
-        raise Unsupported(f"Chart {chart.version} does not name the RDMA plugin's tag. Give policy.{PLUGIN}.version.")
+        raise Unsupported(
+            f"Chart {chart.version} does not name the image tag of the RDMA plugin. Give the tag as "
+            f"policy.{PLUGIN}.version."
+        )
     if DRIVER in spec and not dig(spec, DRIVER, "version"):
         raise InvalidInput("The NIC driver needs driver.version, a tag of NVIDIA's image doca-driver without the OS.")
     plugin_config(spec)
@@ -282,8 +287,8 @@ def _refuse_disruption(current: NetworkStack, wanted: WantedNetwork, causes: Seq
     if causes and working and not wanted.release.allow_driver_restart:
         raise NotAllowed(
             ["allow_driver_restart"],
-            f"Changing {listing(causes)} reloads the NIC driver of {listing(working)} and cuts their RDMA traffic. "
-            "Set allow_driver_restart: true to allow it.",
+            f"Changing {listing(causes)} reloads the NIC driver of {listing(working)} and interrupts RDMA traffic on "
+            "those nodes. Set allow_driver_restart: true to allow it.",
         )
 
 
@@ -292,6 +297,6 @@ def _refuse_if_in_use(current: NetworkStack, doing: str) -> None:
     if busy:
         raise NotAllowed(
             ["allow_driver_restart"],
-            f"{doing} takes the device from pods that use RDMA on {listing(busy)}: {listing(current.users)}. "
-            "Stop them, or set allow_driver_restart: true.",
+            f"{doing} would take the device away from the pods that use RDMA on {listing(busy)}: "
+            f"{listing(current.users)}. Stop the pods, or set allow_driver_restart: true.",
         )

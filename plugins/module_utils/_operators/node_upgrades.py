@@ -1,6 +1,6 @@
 """How both operators bring a new driver to their nodes, one by one, and what stops them.
 
-The rules are those of NVIDIA's upgrade controller (k8s-operator-libs), which empties a node as kubectl drain does.
+The rules are those of NVIDIA's upgrade controller (k8s-operator-libs), which evicts pods as kubectl drain does.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ NIC_DRIVER = Driver("ofed", ("mofed-",), "policy.ofedDriver.upgradePolicy")
 class DriverNode:
     """A node that has a pod of the driver. `is_down` is cordoned or not Ready.
 
-    One that an interrupted rollout has drained is not down: the hosts' stage brings it back before the operator's.
+    A node that an interrupted rollout drained is not down, because the hosts stage uncordons it before this one runs.
     """
 
     name: str
@@ -100,8 +100,8 @@ def drains(policy: Json) -> bool:
 def restart_line(
     driver: Driver, nodes: Sequence[DriverNode], due: Sequence[DriverNode], policy: Json, workloads: Workloads
 ) -> str:
-    """Names the nodes and pods that suffer. Raises if the controller would not get through all of `due`."""
-    _refuse_used_up_allowance(driver, nodes, due, policy)
+    """Names the nodes that restart and the pods that stop. Raises if the controller could not upgrade all of `due`."""
+    _refuse_too_many_unavailable(driver, nodes, due, policy)
     stopped: list[str] = []
     blocking, keys = [], set()
     for node in due:
@@ -113,10 +113,11 @@ def restart_line(
                 keys.add(key)
     if blocking:
         raise PreconditionFailed(
-            f"The operator would not evict {', '.join(blocking)}, and would leave the node cordoned in {FAILED}. "
-            f"Stop these pods. Or, under {' and '.join(f'{driver.setting}.{key}' for key in sorted(keys))}, set "
-            "force: true for pods with no controller, which are not recreated, and deleteEmptyDir: true for emptyDir "
-            "volumes, whose data is lost."
+            f"The operator would not evict {', '.join(blocking)}, so the upgrade would fail and leave the node "
+            f"cordoned in the state {FAILED}. Stop these pods, or allow their eviction under "
+            f"{' and '.join(f'{driver.setting}.{key}' for key in sorted(keys))}. There, force: true evicts pods that "
+            "have no controller, and nothing recreates them. deleteEmptyDir: true evicts pods that have emptyDir "
+            "volumes, and their data is lost."
         )
     line = f"restart the driver on {', '.join(node.name for node in due)}"
     return f"{line}, which stops {', '.join(stopped)}" if stopped else line
@@ -127,10 +128,10 @@ def upgrades_pending(driver: Driver, nodes: Sequence[DriverNode], policy: Json) 
     if not policy.get("autoUpgrade"):
         by_hand = f"{driver.setting}.autoUpgrade is off, so the old driver stays on {listing(outdated)} until you"
         return [f"{by_hand} delete its pods"] if outdated else []
-    # Those under way come first: the others only wait for them.
+    # Nodes that are being upgraded come first, since the others only wait for them.
     unfinished = sorted((node for node in nodes if node.state not in (None, DONE)), key=lambda it: it.state == REQUIRED)
     states = [
-        f"{node.name} is in {node.state}" + (f" and labelled {driver.skip_label}" if node.is_skipped else "")
+        f"{node.name} is in the state {node.state}" + (f" and labelled {driver.skip_label}" if node.is_skipped else "")
         for node in unfinished
     ]
     return states or ([f"the old driver still runs on {listing(outdated)}"] if outdated else [])
@@ -143,10 +144,10 @@ def stuck_upgrade(driver: Driver, node: DriverNode, policy: Json, workloads: Wor
     if named:
         cause = f" The operator does not evict {', '.join(named)}."
     else:
-        cause = f" A PodDisruptionBudget may hold one of {listing(objections)}." if objections else ""
+        cause = f" A PodDisruptionBudget may be blocking the eviction of {listing(objections)}." if objections else ""
     return TaskFailed(
-        f"The node {node.name} is cordoned in {FAILED}, and still has the old driver.{cause} "
-        "Once the node can be emptied, run again with allow_driver_restart: true."
+        f"The node {node.name} is cordoned in the state {FAILED}, and still has the old driver.{cause} When its pods "
+        "can be evicted, run the task again with allow_driver_restart: true."
     )
 
 
@@ -174,10 +175,10 @@ def _objections(pod: Json, allowed: Json) -> list[str]:
     return [reason for reason, applies in reasons.items() if applies]
 
 
-def _refuse_used_up_allowance(
+def _refuse_too_many_unavailable(
     driver: Driver, nodes: Sequence[DriverNode], due: Sequence[DriverNode], policy: Json
 ) -> None:
-    """A node that someone else cordoned stays so, and counts against maxUnavailable for as long."""
+    """The operator does not uncordon a node that someone else cordoned, and counts it against maxUnavailable."""
     limit = str(policy.get("maxUnavailable", "100%"))
     if not limit.removesuffix("%").isdecimal():
         return
@@ -191,7 +192,7 @@ def _refuse_used_up_allowance(
 
 
 def _is_outdated(pod: Json, daemon_set: Json) -> bool:
-    """After a rollback a pod of an earlier generation may be up to date, which only the DaemonSet's count tells."""
+    """After a rollback a pod of an earlier generation may be up to date, which only the DaemonSet's count shows."""
     status = daemon_set.get("status") or {}
     generation = dig(daemon_set, "metadata", "annotations", "deprecated.daemonset.template.generation")
     is_behind = status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0)

@@ -25,7 +25,7 @@ FIRST_BRANCH_WITH_CUDA_12 = 525
 LOAD_IMAGE = "docker.io/nvidia/samples:dcgmproftester-2.0.10-cuda11.0-ubuntu18.04"
 HOPELESS_WAITS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
 NOBODY = 65534
-# Small requests fit on a busy node. The limits leave room for a CUDA context.
+# Small requests fit on a busy node. The limits are large enough for a CUDA context.
 REQUESTS, LIMITS = {"cpu": "10m", "memory": "64Mi"}, {"cpu": "1", "memory": "2Gi"}
 
 
@@ -92,7 +92,7 @@ def declared_probes(params: Mapping[str, Any], registry: str | None) -> tuple[Pr
 
 
 def probe_manifest(name: str, run: str, node: GpuNode, probe: Probe, place: Place) -> Json:
-    """It bypasses the scheduler, which might evict a pod to make room. Without SYS_ADMIN it passes `restricted`."""
+    """The pod bypasses the scheduler, which might preempt another pod. Without SYS_ADMIN it passes `restricted`."""
     is_old = (branch_of(node.driver_version) or FIRST_BRANCH_WITH_CUDA_12) < FIRST_BRANCH_WITH_CUDA_12
     capabilities = {"add": ["SYS_ADMIN"]} if probe.needs_sys_admin else {"drop": ["ALL"]}
     compute = {"requests": REQUESTS, "limits": LIMITS} if place.states_resources else {}
@@ -141,7 +141,7 @@ def is_abandoned(pod: Json, now: datetime) -> bool:
 
 def verdict(run: ProbeRun, probe: Probe) -> tuple[str, str]:
     if run.pod is None:
-        return FAILED, "the probe pod was deleted before it ended"
+        return FAILED, "the test pod was deleted before it ended"
     phase = dig(run.pod, "status", "phase")
     if phase == "Succeeded" and (probe.success_line or "") in run.log:
         return PASSED, f"{probe.title} passed"

@@ -1,4 +1,4 @@
-"""Whether the nodes that have an NVIDIA network card offer it to pods."""
+"""Whether the nodes that have an NVIDIA NIC offer it to pods."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ OWN_PODS = ("mofed", "rdma-shared", "network-operator", "node-feature-discovery"
 
 @dataclass(frozen=True)
 class RdmaNode:
-    """`is_examined` is false while Node Feature Discovery may still find a card on it."""
+    """`is_examined` is false while Node Feature Discovery may still find a NIC on it."""
 
     name: str
     has_nic: bool
@@ -65,7 +65,7 @@ def sick_network_pods(pods: Iterable[Json]) -> list[Json]:
 def network_pending(
     policy: Json | None, pods: Sequence[Json], nodes: Sequence[RdmaNode], resources: Sequence[str], expected: int
 ) -> str | None:
-    """The policy is never ready while no node has a card, so the cards are judged before it."""
+    """The policy is never ready while no node has a NIC, so the NICs are checked first."""
     problems = [f"pod {name_of(pod)} is not ready ({pod_trouble(pod)})" for pod in sick_network_pods(pods)]
     if not any("network-operator" in name_of(pod) and "feature-discovery" not in name_of(pod) for pod in pods):
         problems.append("the operator's own pod is not running")
@@ -81,21 +81,24 @@ def network_pending(
         return f"Node Feature Discovery has not labelled {listing(unexamined)}"
     if shortage := too_few_cards(nodes, wanted):
         raise PreconditionFailed(shortage)
-    carded = [node.name for node in nodes if node.has_nic]
+    with_nic = [node.name for node in nodes if node.has_nic]
     if state == "notReady":
-        return unready if carded else None
-    lacking = listing(name for name in carded if name not in offering)
-    return f"{lacking}: a card, but no {listing(resources)}. Check rdma_devices, and that the node has a NIC driver"
+        return unready if with_nic else None
+    lacking = listing(name for name in with_nic if name not in offering)
+    return (
+        f"these nodes have an NVIDIA NIC but do not offer {listing(resources)}: {lacking}. Check rdma_devices, and "
+        "that the nodes have a NIC driver"
+    )
 
 
 def too_few_cards(nodes: Sequence[RdmaNode], expected: int) -> str | None:
     """None, too, while a node may still turn out to have one."""
-    carded = sum(node.has_nic for node in nodes)
-    if carded >= expected or not all(node.is_examined for node in nodes):
+    with_nic = sum(node.has_nic for node in nodes)
+    if with_nic >= expected or not all(node.is_examined for node in nodes):
         return None
     return (
-        f"RDMA is expected on {counted(expected, 'node')}, but {carded} have an NVIDIA network card. "
-        "Add the card to the nodes' VM class as a DirectPath device, or lower expected_nodes."
+        f"RDMA is expected on {counted(expected, 'node')}, but an NVIDIA NIC was found on {with_nic}. Add the NIC to "
+        "the nodes' VM class as a DirectPath device, or lower expected_nodes."
     )
 
 

@@ -1,4 +1,4 @@
-"""The configuration of the RDMA shared device plugin: which resources it offers, from which network cards."""
+"""The configuration of the RDMA shared device plugin: which resources it offers, from which NICs."""
 
 from __future__ import annotations
 
@@ -53,7 +53,10 @@ def declared_config(spec: Json, resource: str | None, device_ids: Sequence[str] 
 def parse_resource_name(value: object) -> str | None:
     name = None if value is None else quoted_text(value, "rdma_resource").removeprefix("rdma/")
     if name is not None and not re.fullmatch(r"[a-zA-Z0-9](\w{0,61}[a-zA-Z0-9])?", name, re.ASCII):
-        raise InvalidInput(f"rdma_resource: '{name}' may hold only letters, digits and inner underscores.")
+        raise InvalidInput(
+            f"rdma_resource: '{name}' may contain only letters, digits and underscores, and must not start or end "
+            "with an underscore."
+        )
     return name
 
 
@@ -64,8 +67,8 @@ def parse_device_ids(value: object) -> list[str] | None:
     for text in (quoted_text(item, "rdma_devices") for item in as_list(value)):
         match = NIC_ID.fullmatch(text.lower())
         if not match:
-            raise InvalidInput(f"rdma_devices: '{text}' is not the ID of an NVIDIA network card, such as 15b3:101d.")
+            raise InvalidInput(f"rdma_devices: '{text}' is not the ID of an NVIDIA NIC, such as 15b3:101d.")
         found.add(match[1])
     if not found:
-        raise InvalidInput("rdma_devices is an empty list, which selects nothing. Name a card or leave it out.")
+        raise InvalidInput("rdma_devices is an empty list, which selects nothing. Name a NIC, or omit the option.")
     return sorted(found)

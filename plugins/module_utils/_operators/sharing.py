@@ -47,7 +47,7 @@ def parse_mig(given: Mapping[str, Any] | None) -> Mig:
         raise InvalidInput(f"mig.layout: '{layout}' is not the name of a layout, such as all-1g.10gb or all-balanced.")
     nodes = selector(given.get("nodes"), "mig.nodes")
     if nodes and not layout:
-        raise InvalidInput("mig.nodes says where mig.layout applies, so it needs mig.layout.")
+        raise InvalidInput("mig.nodes needs mig.layout, because it selects the nodes that get that layout.")
     return Mig(given.get("strategy"), layout, nodes, given.get("allow_reboot"))
 
 
@@ -58,7 +58,8 @@ def parse_time_slicing(given: Mapping[str, Any] | None) -> TimeSlicing:
     for name in resources or ():
         if not GPU_RESOURCE.fullmatch(name) or name.endswith(".shared"):
             raise InvalidInput(
-                f"time_slicing.resources: '{name}' is not like nvidia.com/gpu or nvidia.com/mig-1g.10gb."
+                f"time_slicing.resources: '{name}' is not a resource name such as nvidia.com/gpu or "
+                "nvidia.com/mig-1g.10gb."
             )
     replicas = optional_number(given.get("replicas"), "time_slicing.replicas", 1)
     return TimeSlicing(replicas, resources, given.get("rename"))
@@ -78,7 +79,10 @@ def check_mig(mig: Mig, mode: str, effective_values: Mapping[str, Any]) -> None:
     if mig.layout in (None, UNDIVIDED):
         return
     if mode == "vgpu":
-        raise InvalidInput("A vGPU cannot be divided from inside. Leave mig.layout out, and use a MIG-backed profile.")
+        raise InvalidInput(
+            "A vGPU cannot be divided with MIG from inside the VM. Remove mig.layout, and use a MIG-backed vGPU "
+            "profile in the VM class."
+        )
     strategy = dig(effective_values, "mig", "strategy")
     if strategy == "none" or (strategy == "single" and mig.layout == "all-balanced"):
         raise InvalidInput(
@@ -108,8 +112,9 @@ def with_time_slicing(values: Json, wanted: TimeSlicing) -> Json:
     config, old = dig(values, "devicePlugin", "config") or {}, installed_time_slicing(values) or {}
     if config.get("name") and not old:
         raise PreconditionFailed(
-            f"The device plugin has a configuration of its own, {config['name']}, which time_slicing would replace. "
-            "Edit that, or first drop it with values: {devicePlugin: {config: null}}."
+            f"The device plugin already has a configuration of its own, {config['name']}, which time_slicing would "
+            "replace. Add time-slicing to that configuration, or first remove it with values: "
+            f"{{devicePlugin: {{config: null}}}}."
         )
     replicas = wanted.replicas or old.get("replicas")
     if replicas is None:
@@ -141,12 +146,14 @@ def mig_nodes(nodes: Sequence[GpuNode], mig: Mig) -> list[GpuNode]:
     capable = [node for node in chosen if node.labels.get(CAPABLE_LABEL) == "true" and not node.excluded_by]
     unable = [f"{node.name} ({node.product})" for node in chosen if node not in capable]
     if unable and mig.layout != UNDIVIDED and (mig.nodes or not capable):
-        raise PreconditionFailed(f"mig.layout needs GPUs that support MIG, and these do not: {listing(unable)}.")
+        raise PreconditionFailed(
+            f"mig.layout needs GPUs that support MIG, and the GPUs of these nodes do not: {listing(unable)}."
+        )
     return capable
 
 
 def to_divide(nodes: Sequence[GpuNode], mig: Mig, allow_driver_restart: bool) -> list[GpuNode]:
-    """An idle, whole GPU may be divided without leave, so that a new node gets the layout of the others."""
+    """An idle, undivided GPU needs no allow_driver_restart, so that a new node gets the layout of the others."""
     due = [node for node in mig_nodes(nodes, mig) if layout_of(node) != mig.layout]
     in_service = [node.name for node in due if node.used or _is_divided(node)]
     if in_service and not allow_driver_restart:
@@ -184,8 +191,9 @@ def layout_pending(nodes: Sequence[GpuNode], mig: Mig) -> str | None:
     failed = [name for name, state in states.items() if state == "failed"]
     if failed:
         raise TaskFailed(
-            f"The MIG layout {mig.layout} failed on {listing(failed)}. The card has no such profile, or it needs "
-            "a reboot, which mig.allow_reboot allows. The log of the pod nvidia-mig-manager on the node says which."
+            f"The MIG layout {mig.layout} failed on {listing(failed)}. Either the GPU does not support this layout, "
+            "or the node needs a reboot, which you can allow with mig.allow_reboot. The log of the node's "
+            "nvidia-mig-manager pod shows the cause."
         )
     return listing(f"{name} is {state}" for name, state in states.items() if state != "success") or None
 

@@ -34,8 +34,8 @@ from .probe import (
 
 WORST_FIRST = (FAILED, EXCLUDED, NOT_TESTED, PASSED)
 CORDONED = "the node is cordoned"
-NO_DRIVER_POD = "no driver pod to ask for the vGPU licence"
-NO_OPERATOR = Unmet("operator", "gpu-operator", "The GPU Operator is not installed. gpu_operator installs it.")
+NO_DRIVER_POD = "the node has no driver pod in which to check the vGPU licence"
+NO_OPERATOR = Unmet("operator", "gpu-operator", "The GPU Operator is not installed. Run gpu_operator first.")
 LICENCE = "the vGPU licence"
 LICENCE_ADVICE = (
     " An unlicensed vGPU slows down after a while. Check that the token has not expired, that the nodes reach the "
@@ -133,8 +133,10 @@ def exclusion_warnings(survey: Survey, expected: Expectation) -> list[str]:
     if not 0 < working < expected.nodes <= working + len(excluded):
         return []
     return [
-        f"Only {working} of the {expected.nodes} expected nodes offer GPUs, and expected_gpus was not checked. "
-        f"Excluded by a label: {listing(excluded)}."
+        (
+            f"Only {working} of the {expected.nodes} expected nodes offer GPUs, so expected_gpus was not checked. "
+            f"These nodes are excluded by a label: {listing(excluded)}."
+        )
     ]
 
 
@@ -153,7 +155,7 @@ def obstacle(node: GpuNode) -> str | None:
 
 
 def may_be_vgpu(survey: Survey) -> list[GpuNode]:
-    """The working nodes, less those known to have a whole GPU. Without the label, the driver's own word decides."""
+    """The nodes in service, except those known to have a physical GPU. Without the label, nvidia-smi decides."""
     spec = dig(survey.operator and survey.operator.policy, "spec") or {}
 
     def is_whole(node: GpuNode) -> bool:
@@ -175,7 +177,7 @@ def license_findings(states: Mapping[str, tuple[str, str]]) -> list[Finding]:
 
 
 def cuda_findings(survey: Survey, expected: Expectation) -> tuple[list[Finding], list[str]]:
-    """And the warnings for drivers that run it only in part."""
+    """The findings, and warnings about drivers that support the CUDA version only in part."""
     cuda, findings, caveats = expected.cuda_version, [], []
     for node in (node for node in survey.nodes if node.in_service):
         driver = driver_version(survey, node)
@@ -219,7 +221,7 @@ def driver_version(survey: Survey, node: GpuNode) -> str | None:
 def node_rows(
     survey: Survey,
     findings: Sequence[Finding],
-    why_not: str = "no probe ran",
+    why_not: str = "no test ran",
     licenses: Mapping[str, tuple[str, str]] | None = None,
 ) -> list[Json]:
     """A node's worst finding decides. It has passed only if a probe did."""
@@ -263,14 +265,18 @@ def judge(rows: Sequence[Json], findings: Sequence[Finding], expected: Expectati
     message = "Not tested: " + listing(f"{finding.node} ({finding.detail})" for finding in untested) + "."
     if expected.busy_fails:
         has_no_pod = any(finding.detail == NO_DRIVER_POD for finding in untested)
-        remedy = "Check the licence on the nodes and set check_license: false" if has_no_pod else "Free a GPU on each"
+        remedy = (
+            "Check the licence on the nodes and set check_license: false"
+            if has_no_pod
+            else "Make sure that each node is uncordoned and has a free GPU"
+        )
         raise PreconditionFailed(f"{message} {remedy}, or set busy_nodes: warn.", result)
     return [message]
 
 
 def predict(survey: Survey, expected: Expectation, cluster: str) -> tuple[list[Json], list[str], list[Unmet]]:
-    """Rows, warnings and what is unmet, short of running a probe. Missing nodes may be a scale-out yet to be made."""
-    why = "check mode runs no probe"
+    """The rows, warnings and unmet prerequisites for check mode. Missing nodes may come with a planned scale-out."""
+    why = "check mode runs no test"
     broken = faults(survey)
     if broken:
         raise PreconditionFailed(
@@ -294,7 +300,7 @@ def _excluded(survey: Survey) -> list[str]:
 
 def _standing_fault(node: GpuNode) -> str | None:
     if not node.excluded_by and not node.schedulable and node.labels.get(GPU_DRIVER.state_label) == UPGRADE_FAILED:
-        return f"is cordoned in {UPGRADE_FAILED}"
+        return f"is cordoned in the state {UPGRADE_FAILED}"
     return _node_fault(node) if node.in_service else None
 
 

@@ -17,7 +17,9 @@ from .._kube.pods import PROBE_LABEL
 from .._kube.resources import default_storage_class
 
 DEADLINE = "gpuops.vsphere/probe-seconds"
-SHARING_HINT = "On vSphere it needs vSAN's file service with a domain, and file volumes on the Supervisor."
+SHARING_HINT = (
+    "On vSphere, ReadWriteMany volumes need vSAN's file service with a domain, and file volumes on the Supervisor."
+)
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,12 @@ def chosen_class(probe: VolumeProbe, classes: Sequence[Json]) -> Json | None:
 def missing_class(probe: VolumeProbe, classes: Sequence[Json]) -> Unmet:
     if probe.storage_class is None:
         known = ", ".join(sorted(map(name_of, classes))) or "none"
-        message = f"The cluster has no default storage class. Give storage_class; it has {known}."
+        message = f"The cluster has no default storage class. Set storage_class. The cluster's classes are: {known}."
         return Unmet("storage_class", "default", message)
     hint = near_names(probe.storage_class, map(name_of, classes))
     message = (
-        f"The cluster has no storage class '{probe.storage_class}'.{hint} "
-        "A workload cluster has the policies that are bound to its vSphere Namespace."
+        f"The cluster has no storage class '{probe.storage_class}'.{hint} A VKS cluster gets a storage class for each "
+        "storage policy that is assigned to its vSphere Namespace."
     )
     return Unmet("storage_class", probe.storage_class, message)
 
@@ -64,13 +66,13 @@ def require_probeable(storage_class: Json) -> None:
     name = name_of(storage_class)
     if storage_class.get("volumeBindingMode") == "WaitForFirstConsumer":
         raise PreconditionFailed(
-            f"The storage class '{name}' makes a volume only once a pod uses it, so a claim alone proves nothing. "
-            "Give a class that binds at once as storage_class."
+            f"The storage class '{name}' creates a volume only once a pod uses it (WaitForFirstConsumer), so a claim "
+            "alone cannot test it. Set storage_class to a class that binds immediately."
         )
     if storage_class.get("reclaimPolicy") == "Retain":
         raise PreconditionFailed(
-            f"The storage class '{name}' retains volumes, so the probe would leave one behind. "
-            "Give a class that deletes them as storage_class."
+            f"The storage class '{name}' retains its volumes, so the test would leave one behind. Set storage_class "
+            "to a class whose reclaim policy is Delete."
         )
 
 
@@ -93,7 +95,7 @@ def claim_manifest(probe: VolumeProbe, storage_class: str, run: str) -> Json:
 
 def unbound(claim: Json | None) -> str | None:
     if claim is None:
-        raise PreconditionFailed("The probe's claim was deleted before it had a volume.")
+        raise PreconditionFailed("The test claim was deleted before it had a volume.")
     phase = dig(claim, "status", "phase") or "Pending"
     return None if phase == "Bound" else f"the claim is {phase}"
 

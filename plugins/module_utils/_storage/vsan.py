@@ -134,7 +134,8 @@ def _wanted_network(current: VsanCluster, network: Entity | None) -> str | None:
     if network and current.network not in (None, network.name):
         raise PreconditionFailed(
             f"The file service of cluster '{current.name}' runs on the network '{current.network}', not on "
-            f"'{network.name}'. To move it, turn it off and on again."
+            f"'{network.name}'. To change the network, run the task with file_service: false and then with "
+            "file_service: true."
         )
     return current.network
 
@@ -151,8 +152,8 @@ def disruptions(before: VsanCluster, after: VsanCluster) -> list[str]:
 
 def disruption_refused(cluster: VsanCluster, reasons: Sequence[str], shares: Sequence[str]) -> PreconditionFailed:
     return PreconditionFailed(
-        f"Cluster '{cluster.name}' has {counted(len(shares), 'file share')} ({listing(shares)}), whose clients can "
-        f"lose access by {' and '.join(reasons)}. To do it anyway, set force."
+        f"Cluster '{cluster.name}' has {counted(len(shares), 'file share')} ({listing(shares)}), and "
+        f"{' and '.join(reasons)} can disconnect their clients. To make the change anyway, set force: true."
     )
 
 

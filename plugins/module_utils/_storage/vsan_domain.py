@@ -56,7 +56,7 @@ def parse_domain(params: Mapping[str, Any]) -> DomainRequest:
     if repeated:
         raise InvalidInput(f"{OPTION}: servers has {listing(repeated)} more than once.")
     if sum(server.primary for server in servers) > 1:
-        raise InvalidInput(f"{OPTION}: only one of servers can be the primary.")
+        raise InvalidInput(f"{OPTION}: only one item of servers can be the primary.")
     domain = FileDomain(
         name=one_name(params.get("name"), f"{OPTION}: name"),
         dns_servers=tuple(dict.fromkeys(_address(item, "dns_servers") for item in _items(params, "dns_servers"))),
@@ -72,7 +72,10 @@ def parse_domain(params: Mapping[str, Any]) -> DomainRequest:
 def _items(params: Mapping[str, Any], key: str) -> list[Any]:
     value = params.get(key)
     if value == []:
-        raise InvalidInput(f"{OPTION}: {key} is an empty list. A domain needs at least one; leave it out to keep them.")
+        raise InvalidInput(
+            f"{OPTION}: {key} is an empty list, but a domain needs at least one item. To keep the current items, omit "
+            f"{key}."
+        )
     # Neither an address nor a DNS name holds a comma or a space, and the vSphere Client takes them so.
     items = [] if value is None else as_list(value)
     return [part for item in items for part in (re.split(r"[,\s]+", item.strip()) if isinstance(item, str) else [item])]
@@ -97,7 +100,7 @@ def _mask(value: object) -> str:
     try:
         return str(IPv4Network(f"0.0.0.0/{str(value).strip().lstrip('/')}").netmask)
     except ValueError:
-        raise InvalidInput(f"{OPTION}: subnet_mask: {value!r} is not like 255.255.255.0 or 24.") from None
+        raise InvalidInput(f"{OPTION}: subnet_mask: {value!r} is not a mask such as 255.255.255.0 or 24.") from None
 
 
 def plain_dns_name(name: str) -> str:
@@ -114,7 +117,9 @@ def _dns_name(value: object, key: str) -> str:
 def _fqdn(value: object) -> str:
     name = _dns_name(value, "servers: fqdn")
     if "." not in name:
-        raise InvalidInput(f"{OPTION}: servers: fqdn: '{name}' lacks its DNS domain. Give it like {name}.example.com.")
+        raise InvalidInput(
+            f"{OPTION}: servers: fqdn: '{name}' lacks its DNS domain. Give a name such as {name}.example.com."
+        )
     return name
 
 
@@ -128,8 +133,8 @@ def wanted_domain(request: DomainRequest, current: FileDomain | None) -> FileDom
             raise InvalidInput(f"{OPTION}: the domain '{given.name}' is new, so it also needs {listing(missing)}.")
     elif folded(current.name) != folded(given.name):
         raise PreconditionFailed(
-            f"The file service already has the domain '{current.name}', not '{given.name}'. A cluster has one domain, "
-            "and this module never replaces it. Use that name."
+            f"The file service already has the domain '{current.name}', not '{given.name}'. A cluster has only one "
+            f"domain, and this module never replaces it. Set the name in {OPTION} to '{current.name}'."
         )
     start = current or given
     touches_servers = given.servers or request.subnet_mask or request.gateway
@@ -177,7 +182,10 @@ def _require_routed(address: str, mask: str, gateway: str) -> None:
     if router not in network:
         raise InvalidInput(f"{OPTION}: the gateway {gateway} is not in {network}, the subnet of {address}.")
     if IPv4Address(address) in (router, network.network_address, network.broadcast_address):
-        raise InvalidInput(f"{OPTION}: {address} is the gateway or an end of {network}, so no file server can have it.")
+        raise InvalidInput(
+            f"{OPTION}: {address} is the gateway, the network address or the broadcast address of {network}, so a "
+            "file server cannot use it."
+        )
 
 
 def moves_servers(before: FileDomain | None, after: FileDomain | None) -> bool:

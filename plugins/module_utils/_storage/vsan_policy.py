@@ -97,12 +97,12 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     if failures is not None and raid is not None and FAILURES_BY_RAID.get(raid, failures) != failures:
         raise InvalidInput(
             f"RAID {raid} tolerates {counted(FAILURES_BY_RAID[raid], 'failure')}, but failures_to_tolerate is "
-            f"{failures}. RAID 5 goes with 1, RAID 6 with 2, and RAID 1 with up to {MOST_FAILURES}."
+            f"{failures}. RAID 5 tolerates 1 failure, RAID 6 tolerates 2, and RAID 1 tolerates up to {MOST_FAILURES}."
         )
     if request.namespaces and not request.present:
         raise InvalidInput(
-            f"state absent would delete the policy '{request.name}', so it cannot go with namespaces. "
-            "To unbind it, use supervisor_namespace with exclusive."
+            f"state: absent deletes the policy '{request.name}', so it cannot be combined with namespaces. To remove "
+            "the policy from a namespace, use supervisor_namespace with exclusive."
         )
     return request
 
@@ -148,8 +148,8 @@ def wanted_policy(request: Request, current: StoragePolicy | None) -> StoragePol
         )
     if raid is not None and request.failures_to_tolerate is None and level != raid:
         raise InvalidInput(
-            f"The policy '{start.name}' has {start.protection}, and RAID {raid} would change that number. "
-            f"If that is meant, give failures_to_tolerate: {FAILURES_BY_RAID.get(raid, 1)} as well."
+            f"The policy '{start.name}' has {start.protection}, and RAID {raid} tolerates a different number of "
+            f"failures. To confirm the change, give failures_to_tolerate: {FAILURES_BY_RAID.get(raid, 1)} as well."
         )
     wanted = replace(start, failures_to_tolerate=failures, raid=level, stripes=request.stripes or start.stripes)
     if start.spans_sites and changes_protection(start, wanted):
@@ -185,8 +185,8 @@ def require_enough_hosts(
     if all(cluster.hosts < needed(cluster) for cluster in with_vsan):
         shortages = listing(f"'{item.name}' needs {needed(item)} hosts and has {item.hosts}" for item in with_vsan)
         raise PreconditionFailed(
-            f"For the policy '{policy.name}', {policy.protection}, cluster {shortages}. Choose less protection or add "
-            "hosts. For a cluster with a witness, set check_hosts to false."
+            f"There are too few hosts for the policy '{policy.name}' ({policy.protection}): cluster {shortages}. Add "
+            "hosts, or change raid or failures_to_tolerate. For a cluster with a witness, set check_hosts: false."
         )
 
 
@@ -194,25 +194,27 @@ def stripe_caveats(policy: StoragePolicy, clusters: Sequence[VsanCluster]) -> li
     with_vsan = [cluster for cluster in clusters if cluster.enabled]
     if (policy.stripes or 1) == 1 or not with_vsan or not all(cluster.esa for cluster in with_vsan):
         return []
-    return [f"The stripes of the policy '{policy.name}' bring no gain on vSAN ESA, which spreads data by itself."]
+    return [
+        f"The stripes of the policy '{policy.name}' have no benefit on vSAN ESA, which distributes data automatically."
+    ]
 
 
 def reapply_caveats(policy: StoragePolicy, users: int) -> list[str]:
     text = (
-        f"The policy '{policy.name}' is on {counted(users, 'object')}. They keep their old layout until it is "
-        "reapplied in the vSphere Client, which moves data."
+        f"The policy '{policy.name}' is used by {counted(users, 'object')}. Existing objects keep their old layout "
+        "until you reapply the policy in the vSphere Client, which moves data."
     )
     return [text] if users else []
 
 
 def refuse_deleting_in_use(policy: StoragePolicy, users: Sequence[str], namespaces: Sequence[Namespace]) -> None:
     bound = [namespace.name for namespace in namespaces if policy.id in namespace.policies]
-    reasons = [f"is on {counted(len(users), 'object')} ({listing(users, 5)})"] if users else []
+    reasons = [f"is used by {counted(len(users), 'object')} ({listing(users, 5)})"] if users else []
     reasons += [f"is bound to the namespace {listing(bound)}"] if bound else []
     if reasons:
         raise PreconditionFailed(
             f"The policy '{policy.name}' cannot be deleted, because it {' and '.join(reasons)}. "
-            "Give those another policy first."
+            "Assign another policy to them first."
         )
 
 
@@ -227,7 +229,9 @@ def unbound(request: Request, policy: StoragePolicy | None, namespaces: Sequence
     """Those that the request names and that lack the policy, or do not exist."""
     for namespace in namespaces:
         if namespace.state == "removing":
-            raise PreconditionFailed(f"The namespace '{namespace.name}' is being deleted, and can take no policy.")
+            raise PreconditionFailed(
+                f"The namespace '{namespace.name}' is being deleted, so no policy can be bound to it."
+            )
     bound = {namespace.name for namespace in namespaces if policy and policy.id in namespace.policies}
     return [name for name in request.namespaces if name not in bound]
 

@@ -3,8 +3,8 @@
 # Takes __gpuops_stack (the name, and each module's options or null) and __gpuops_stack_dry_run.
 # Sets __gpuops_stack_result, which has the keys of gpu_operator_result.
 
-# First, because a GPU driver with GPUDirect RDMA waits for the NIC's. Whichever operator comes second finds the
-# other's Node Feature Discovery and brings none.
+# The Network Operator comes first, because a GPU driver with GPUDirect RDMA waits for the NIC driver. The second
+# operator uses the Node Feature Discovery of the first.
 - name: Install the NVIDIA Network Operator on {{ __gpuops_stack.name }}
   gpuops.vsphere.network_operator:
   vars:
@@ -22,7 +22,7 @@
 
 - name: Validate the GPU nodes
   block:
-    # A dry run does not judge an operator that it would have changed first.
+    # Check mode skips the validation if a real run would change the operator first.
     - name: Run CUDA VectorAdd and check the licence on every GPU node of {{ __gpuops_stack.name }}
       gpuops.vsphere.gpu_validate:
       vars:

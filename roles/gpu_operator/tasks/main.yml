@@ -8,7 +8,7 @@
         roles: gpu_operator
       register: __gpu_operator_checked
 
-    - name: Act once for all hosts of the play that declare the same clusters
+    - name: Run once for all hosts of the play that declare the same clusters
       when: lookup('gpuops.vsphere.first_host_with', '__gpu_operator_checked.fingerprint')
       delegate_to: localhost
       connection: local
@@ -18,7 +18,7 @@
           ansible.builtin.set_fact:
             gpu_operator_result: {changes: [], unmet: [], nodes: [], clusters: []}
 
-        # The items are positions, because Ansible prints items and the clusters hold secrets.
+        # The loop is over indexes, because Ansible prints loop items and the clusters contain secrets.
         - name: Install NVIDIA's operators and validate the GPU nodes, one cluster after the other
           ansible.builtin.include_tasks: declared_cluster.yml
           vars:

@@ -1,5 +1,5 @@
 ---
-- name: Declare Kubeflow
+- name: Install, change or remove Kubeflow
   tags: [kubeflow]
   any_errors_fatal: true
   block:
@@ -8,7 +8,7 @@
         roles: kubeflow
       register: __kubeflow_checked
 
-    - name: Apply Kubeflow, on one host for all that declare the same
+    - name: Run once for all hosts of the play that declare the same clusters
       ansible.builtin.include_tasks:
         file: apply.yml
         apply:

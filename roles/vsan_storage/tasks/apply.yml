@@ -1,6 +1,6 @@
 ---
-# Over positions, because Ansible prints loop items and these may hold a password.
-- name: Declare each storage policy and bind it to its namespaces
+# The loop is over indexes, because Ansible prints loop items and the options may contain a password.
+- name: Configure each storage policy and bind it to its namespaces
   gpuops.vsphere.vsan_policy:
     name: "{{ __gpuops_options.name }}"
   vars:
@@ -18,14 +18,14 @@
   when: __vsan_storage_calls.services is not none
   register: __vsan_storage_services
 
-- name: Prove with a claim that the cluster gets a volume
+- name: Check that a test claim in the Kubernetes cluster gets a volume
   gpuops.vsphere.volume_validate:
   vars:
     __gpuops_options: "{{ __vsan_storage_calls.validation }}"
   when: __vsan_storage_calls.validation is not none
   register: __vsan_storage_validated
 
-- name: Note the result
+- name: Record the result
   ansible.builtin.set_fact:
     vsan_storage_result:
       changes: "{{ __vsan_storage_done | map(attribute='changes') | flatten }}"

@@ -1,5 +1,5 @@
 ---
-- name: Declare the storage
+- name: Configure vSAN storage
   tags: [storage]
   any_errors_fatal: true
   block:
@@ -24,7 +24,7 @@
         - not __vsan_storage_checked.check_mode
         - __vsan_storage_calls['count'] > 1
 
-    - name: Apply the policies and the services, on one host for all that declare the same
+    - name: Run once for all hosts of the play that declare the same storage
       ansible.builtin.include_tasks:
         file: apply.yml
         apply:

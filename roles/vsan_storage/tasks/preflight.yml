@@ -1,8 +1,8 @@
 ---
-- name: Go through the policies and the services
+- name: Run the storage tasks in check mode
   ansible.builtin.import_tasks: apply.yml
 
-- name: Stop if something is missing that binding a policy would not bring
+- name: Stop if a prerequisite is missing that this run would not create
   ansible.builtin.fail:
     msg: "Nothing was changed. {{ __vsan_storage_obstacles | join(' ') }}"
   vars:

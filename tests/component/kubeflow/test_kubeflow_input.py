@@ -42,8 +42,8 @@ def planned(tmp_path):
         ({"user": {"password_hash": PUBLISHED["hash"]}}, "Kubeflow publishes"),
         ({"user": {"password": "é" * 37}}, "1 to 72 bytes"),
         ({"user": {"password_hash": "$6$salt$sha512"}}, "must be a bcrypt hash"),
-        ({"registry": "robot:MARKER@registry.example.com"}, "takes no login"),
         ({"source": "https://robot:MARKER@127.0.0.1/kf.tgz"}, "must not contain a user name"),
+        ({"registry": "robot:MARKER@registry.example.com"}, "must not contain a user name"),
         ({"notebooks": {"memory": 8}}, "such as 8Gi"),
         ({"notebooks": {"images": [{"image": "a/b:1", "cuda_version": 12.1}]}}, "Put it in quotes"),
         ({"expose": {"type": "node_port", "issuer": "self_signed"}}, "needs expose.hostname"),
@@ -67,7 +67,7 @@ def test_a_bad_option_is_named(planned, options, said):
 @pytest.mark.parametrize(
     ("content", "code", "said"),
     [
-        (b"", "invalid_input", "holds no Kubernetes object"),
+        (b"", "invalid_input", "contains no Kubernetes object"),
         (b"<html>Please log in</html>", "invalid_input", "Document 1 of"),
         (b"kind: Secret\ndata: {key: MARKER\n", "invalid_input", "not valid YAML, at line 3"),
         (gzip.compress(RENDERED.encode())[:-20], "invalid_input", "damaged or cut short"),

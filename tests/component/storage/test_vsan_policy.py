@@ -45,7 +45,7 @@ def test_an_update_keeps_all_that_was_not_named(start_vcenter, replaces):
     policy.forced = ["VSAN sub-profile"]
     result = converges(vcenter, MODULE, name="gold", raid="RAID-5")
     assert result["changes"] == ["Storage policy gold: raid 1 -> 5"]
-    assert "is on 2 objects" in result["warnings"][0]
+    assert "is used by 2 objects" in result["warnings"][0]
     untouched = {"hostFailuresToTolerate": 1, "stripeWidth": 3, "proportionalCapacity": 40}
     assert policy.vsan_rules == {**untouched, "replicaPreference": ERASURE_CODING}
     (tag,) = policy.rule_sets["VSAN sub-profile"][TAGS]["tier"]
@@ -98,7 +98,7 @@ def test_a_cluster_that_does_not_answer_matters_only_if_no_other_has_the_hosts(s
         ({"name": "Gold"}, "precondition", "only in letter case"),
         ({"name": "tags", "stripes": 2}, "precondition", "has no vSAN rules"),
         ({"name": "sites", "raid": 5}, "precondition", "stretched cluster"),
-        ({"name": "busy", "state": "absent"}, "precondition", "is on 1 object (vm-900:2000)"),
+        ({"name": "busy", "state": "absent"}, "precondition", "is used by 1 object (vm-900:2000)"),
         ({"name": "gold", "state": "absent"}, "precondition", "bound to the namespace ml"),
     ],
 )

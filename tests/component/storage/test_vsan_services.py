@@ -139,7 +139,7 @@ def test_off_without_shares_and_on_again(start_vcenter, keeps):
     [
         ({"vsan": False}, {"unmap": True}, "precondition", "vSAN is not turned on"),
         ({"vsan": {"esa": True}}, {"unmap": False}, "precondition", "ESA"),
-        ({}, {"cluster": None, "unmap": True}, "invalid_input", "give cluster"),
+        ({}, {"cluster": None, "unmap": True}, "invalid_input", "cluster is required"),
         ({}, {"file_service": True}, "invalid_input", "give file_service_network"),
         ({}, {**FILE_SERVICE, "file_service_network": "VM network"}, "not_found", "Did you mean 'VM Network'"),
         ({"networks": [{"name": "VM Network", "clusters": []}]}, FILE_SERVICE, "not_found", "has no network"),

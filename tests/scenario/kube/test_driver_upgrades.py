@@ -43,7 +43,8 @@ def test_a_failed_upgrade_is_named_at_once_and_tried_again(plain_cluster, passth
     )
     newer = {**passthrough, **NEWER}
     message = fails("gpu_operator", "task_failed", **newer)["msg"]
-    assert ("gpu-1 is cordoned in upgrade-failed" in message, "gpu-operator/job" in message) == (True, True)
+    assert "gpu-1 is cordoned in the state upgrade-failed" in message
+    assert "gpu-operator/job" in message
     assert cordoned(plain_cluster) == ["gpu-1"]
     assert "upgrade-failed" in fails("gpu_validate", "precondition", check=True, kubeconfig=newer["kubeconfig"])["msg"]
 

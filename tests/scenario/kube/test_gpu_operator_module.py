@@ -184,7 +184,7 @@ def test_a_lost_reply_is_read_again_and_not_resent(plain_cluster, vgpu):
         ({"chart": "gpu-operater"}, "not_found", "gpu-operater"),
         ({"chart": "nvidia/gpu-operator", "chart_repository": None}, "not_found", "chart_repository"),
         ({"values": {"toolkit": "off"}}, "invalid_input", "render chart"),
-        ({"mode": None}, "invalid_input", "needs mode"),
+        ({"mode": None}, "invalid_input", "set mode to vgpu or passthrough"),
         ({"license_token": None}, "invalid_input", "needs license_token"),
         ({"driver": None}, "invalid_input", "public driver"),
     ],

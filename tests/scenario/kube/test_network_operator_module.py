@@ -47,11 +47,11 @@ def test_rdma_from_a_private_registry_to_removal(plain_cluster, network):
     assert not succeeds("network_operator", **network, state="absent")["changed"]
 
 
-def test_after_the_gpu_operator_and_without_a_card(plain_cluster, network, passthrough):
+def test_after_the_gpu_operator_and_without_a_nic(plain_cluster, network, passthrough):
     plain_cluster.reset([Node("gpu-1", gpu="passthrough")])
     succeeds("gpu_operator", **passthrough)
     network["timeout"] = 30
-    assert "0 have an NVIDIA network card" in fails("network_operator", "precondition", **network, rdma=True)["msg"]
+    assert "an NVIDIA NIC was found on 0" in fails("network_operator", "precondition", **network, rdma=True)["msg"]
     assert plain_cluster.api.get(NIC_POLICY)["status"]["state"] == "notReady"
     (unmet,) = succeeds("network_operator", check=True, **network, rdma=True)["unmet"]
     assert "VM class" in unmet["message"]

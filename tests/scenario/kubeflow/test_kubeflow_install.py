@@ -81,7 +81,7 @@ def test_chosen_components_come_up_offline_with_secrets_of_their_own(
     assert (files_of(tree), list((tmp_path / "scratch").iterdir())) == (source, [])
 
 
-def test_later_runs_keep_what_they_omit_and_mend_only_what_is_ours(plain_cluster, options, connection, tmp_path):
+def test_later_runs_keep_what_they_omit_and_repair_only_what_is_ours(plain_cluster, options, connection, tmp_path):
     api, later = plain_cluster.api, {**connection, "wait": False}
     succeeds("kubeflow", **options, version="1.10.2", notebooks={"cpu": 4, "memory": "16 GiB"})
     first = secrets(plain_cluster)

@@ -40,7 +40,8 @@ def test_removal_keeps_profiles_and_volumes_until_told_otherwise(plain_cluster, 
     add_workspace(plain_cluster.api, "ada")
     first = secrets(plain_cluster)
     assert "needed by notebooks, katib" in refused(plain_cluster, "precondition", **absent, components="istio")
-    assert "no components" in refused(plain_cluster, "invalid_input", **absent, components="katib", delete_data=True)
+    message = refused(plain_cluster, "invalid_input", **absent, components="katib", delete_data=True)
+    assert "cannot be combined with components" in message
 
     partly = settles(plain_cluster, **absent, components="katib")
     assert partly["changes"] == ["Kubeflow: remove katib", "Deployment kubeflow/katib-controller: delete"]
@@ -94,7 +95,8 @@ def test_our_cert_manager_stays_while_others_use_it(plain_cluster, options, conn
 
     result = settles(plain_cluster, **connection, state="absent", delete_data=True)
 
-    assert "cert-manager stays, because others use it: Certificate.cert-manager.io default/shop." in result["warnings"]
+    (warning,) = [line for line in result["warnings"] if line.startswith("cert-manager is not removed")]
+    assert warning.endswith("use it: Certificate.cert-manager.io default/shop.")
     assert (deployments(plain_cluster).keys(), names(plain_cluster, certificates)) == ({"cert-manager"}, {"shop"})
 
 
@@ -106,4 +108,6 @@ def test_nothing_that_someone_else_installed_is_taken_over(plain_cluster, option
     assert "an Istio that this module did not install" in refused(plain_cluster, "precondition", **options)
     api.create(NAMESPACES, manifest("v1", "Namespace", "kubeflow"))
     api.create("/apis/apps/v1/namespaces/kubeflow/deployments", deployment("centraldashboard", "kubeflow", "kf/ui:1"))
-    assert "so it stays" in refused(plain_cluster, "precondition", **connection, state="absent", delete_data=True)
+    assert "has no record of installing" in refused(
+        plain_cluster, "precondition", **connection, state="absent", delete_data=True
+    )

@@ -6,8 +6,7 @@ import pytest
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput, Unsupported
 from ansible_collections.gpuops.vsphere.plugins.module_utils._kube.gpu_node import GpuNode
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow import images, notebooks, release
-from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow import sizing as room
+from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow import images, notebooks, release, sizing
 from ansible_collections.gpuops.vsphere.plugins.module_utils._kubeflow.declaration import (
     Wanted,
     declared_record,
@@ -78,7 +77,7 @@ def test_each_releases_entries_find_their_component():
         ("v1.11.0", "v1.35.0", None),
         ("v1.10.2", "v1.34.1", "targets Kubernetes 1.32, and the cluster runs 1.34. Releases that target 1.34: 26.03,"),
         ("v1.9.1", "v1.9.0", "1.29 or later"),
-        ("26.10", "v1.34.1", "26.10 is not in the version table"),
+        ("26.10", "v1.34.1", "26.10 is not in this collection's table"),
     ],
 )
 def test_a_release_outside_the_table_is_a_warning(version, kubernetes, said):
@@ -106,7 +105,7 @@ def test_a_source_of_another_release_upgrades_only_when_asked():
     assert source_version(Wanted(), installed, installed, "v1.10.2") == "v1.10.2"
     assert source_version(Wanted(version="26.03"), installed, installed, "26.03") == "26.03"
     assert source_version(Wanted(version="26.03.2"), installed, installed, "26.03.1") == "26.03.2"
-    with pytest.raises(InvalidInput, match=r"v1\.10\.2 is installed, but the source holds 26\.03"):
+    with pytest.raises(InvalidInput, match=r"v1\.10\.2 is installed, but the source contains release 26\.03"):
         source_version(Wanted(), installed, installed, "26.03")
     with pytest.raises(InvalidInput, match=r"version is v1\.9\.1, but"):
         source_version(Wanted(version="v1.9.1"), installed, installed, "26.03")
@@ -119,16 +118,16 @@ def test_a_record_holds_no_signature_and_a_newer_one_is_refused():
         parse_record({"data": {**record.config_map()["data"], "format": "3"}})
 
 
-def test_room_is_what_open_untainted_nodes_have_left():
+def test_free_capacity_is_what_open_untainted_nodes_have_left():
     def pod(namespace, on):
         containers = [{"resources": {"requests": {"cpu": "1.5", "memory": "1e9"}}}]
         return {"metadata": {"namespace": namespace}, "spec": {"nodeName": on, "containers": containers}}
 
     nodes = [node("plain"), node("gpu", GPU_TAINT), node("down", ready="False")]
-    left = room.room_for_kubeflow(nodes, [pod("shop", "plain"), pod("kubeflow", "plain"), pod("shop", "gpu")])
-    assert left == room.Room(2420, 16384 - 954, 1)
-    assert room.shortfall(release.with_needs(["notebooks", "pipelines"]), left) is None
-    assert "need 2824m CPU" in room.shortfall(release.with_needs(["kserve"]), left)
+    left = sizing.free_capacity(nodes, [pod("shop", "plain"), pod("kubeflow", "plain"), pod("shop", "gpu")])
+    assert left == sizing.FreeCapacity(2420, 16384 - 954, 1)
+    assert sizing.shortfall(release.with_needs(["notebooks", "pipelines"]), left) is None
+    assert "need 2824m CPU" in sizing.shortfall(release.with_needs(["kserve"]), left)
 
 
 @pytest.mark.parametrize(
@@ -241,7 +240,7 @@ def test_a_sources_own_secret_stays_and_a_published_one_in_an_unknown_place_is_r
     first, second = (with_own_secrets([own, published], {}) for run in range(2))
     assert (first[0], published_in(first)) == (own, [])
     assert values(first[1]) != values(second[1])
-    with pytest.raises(Unsupported, match="Job seed holds"):
+    with pytest.raises(Unsupported, match="Job seed contains"):
         with_own_secrets([thing("Job", "seed", spec={"args": ["--key=minio123"]})], {})
 
 
@@ -267,7 +266,7 @@ def test_an_open_plain_port_is_safe_only_if_it_redirects(redirect, tls):
         ({"matchLabels": {"app": "istiod"}}, False),
     ],
 )
-def test_https_is_let_through_only_where_a_policy_fences_the_gateway(selector, opened):
+def test_https_is_let_through_only_where_a_policy_isolates_the_gateway(selector, opened):
     policy = {**thing("NetworkPolicy", spec={"podSelector": selector}), "metadata": {"namespace": "istio-system"}}
     objects = [thing("Gateway", "kubeflow-gateway", spec={"servers": []}), policy]
     added = with_exposure(objects, {"type": "load_balancer"}, {})[len(objects) :]

@@ -57,7 +57,7 @@ def test_a_refusal_gives_the_step_in_between(host, guest, target, way):
     change = BranchChange(target, {"esx1": host}, [Guest("n1", "esx1", guest, "training")])
     with pytest.raises(PreconditionFailed) as refused:
         refuse_stranding(change)
-    assert f"load in training/n1 ({guest}). Nothing was changed. First take {way}" in refused.value.message
+    assert f"load in training/n1 ({guest}). Nothing was changed. First move {way}" in refused.value.message
 
 
 def test_a_guest_that_is_too_old_is_told_which_branches_fit_every_host():

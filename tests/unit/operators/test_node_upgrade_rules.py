@@ -74,8 +74,8 @@ def test_a_cordoned_node_that_uses_up_the_allowance_is_named():
 def test_a_wait_says_where_each_node_is():
     waiting = DriverNode("a", "upgrade-required", is_outdated=True, is_skipped=True)
     assert upgrades_pending(GPU_DRIVER, [waiting, DriverNode("b", "validation-required")], CHART_DEFAULT) == [
-        "b is in validation-required",
-        "a is in upgrade-required and labelled nvidia.com/gpu-driver-upgrade.skip",
+        "b is in the state validation-required",
+        "a is in the state upgrade-required and labelled nvidia.com/gpu-driver-upgrade.skip",
     ]
     assert "autoUpgrade is off" in upgrades_pending(GPU_DRIVER, [waiting], {})[0]
     assert upgrades_pending(GPU_DRIVER, NODES, CHART_DEFAULT) == []
@@ -83,4 +83,4 @@ def test_a_wait_says_where_each_node_is():
 
 def test_a_failed_eviction_of_an_ordinary_pod_points_at_a_disruption_budget():
     error = stuck_upgrade(GPU_DRIVER, NODES[0], CHART_DEFAULT, Workloads([pod("serve")]))
-    assert "PodDisruptionBudget may hold one of ml/serve" in error.message
+    assert "PodDisruptionBudget may be blocking the eviction of ml/serve" in error.message

@@ -72,7 +72,10 @@ def render(wanted: Wanted, before: Record, record: Record, has_cert_manager: boo
             record = with_components(record, wanted, before, list(dict.fromkeys(owners.values())), whole=False)
             extras = [entry for (_folder, entry), owner in owners.items() if owner == EXTRAS]
             if extras and record.source and EXTRAS not in record.components:
-                warnings.append(f"Left out of the source, unless components names {EXTRAS}: {listing(extras)}.")
+                warnings.append(
+                    f"These entries of the source were skipped: {listing(extras)}. To install them, add {EXTRAS} to "
+                    "components."
+                )
             built = kustomize.build(found, example, record.components, Path(folder, "build"))
             objects = parse_objects(load_all(built, "What kustomize built"), name)
     objects = [as_stored(item) for item in objects if not any(is_part_of(item, component) for component in reused)]
@@ -140,8 +143,8 @@ def with_secrets(objects: Sequence[Json], wanted: Wanted, record: Record, live: 
         hashed = hash_of(wanted.password, stored) if wanted.password else wanted.password_hash or stored
         if not hashed or "email" not in record.user:
             raise InvalidInput(
-                "Kubeflow needs a user to log in as, since its published one is never installed. "
-                "Give user.email, and user.password or user.password_hash."
+                "Kubeflow needs a user to log in as, because its published sample user is never installed. Give "
+                "user.email, and user.password or user.password_hash."
             )
         known[LOGIN] = hashed
     return with_own_secrets(objects, known)
@@ -167,7 +170,10 @@ def certificate_data(expose: Mapping[str, Any] | None, live: Sequence[Json]) -> 
             raise InvalidInput(
                 "expose.private_key is not the key of expose.certificate."
                 if is_mismatch
-                else "expose.certificate and expose.private_key must be PEM text, not paths, and the key unencrypted."
+                else (
+                    "expose.certificate and expose.private_key must be PEM text, not paths. The key must not be "
+                    "encrypted."
+                )
             ) from None
     return {name: encoded(text) for name, text in texts.items()}
 

@@ -19,7 +19,7 @@ from ..notebooks import FORM_KEY, NotebookForm, read_form
 from ..objects import is_ours
 from ..release import NAMESPACES, components_running, recognised_version
 from ..secrets import PASSWORD_KEY, PUBLISHED_PASSWORD, published_in, values
-from ..sizing import room_for_kubeflow
+from ..sizing import free_capacity
 from .passwords import is_hash_of
 
 RECORD_PATH = f"/api/v1/namespaces/{RECORD_NAMESPACE}/configmaps/{RECORD_NAME}"
@@ -96,7 +96,7 @@ def read_kubeflow(kube: Kube) -> Installed | None:
         published_secrets=None if None in secrets else _published([item for part in secrets for item in part or ()]),
         not_ready=[sentence for item, sentence in unready([*deployments, *others])],
         kubernetes=ground.kubernetes,
-        room=room_for_kubeflow(ground.nodes, ground.pods),
+        room=free_capacity(ground.nodes, ground.pods),
         default_storage_class=default_storage_class(ground.storage_classes),
     )
 

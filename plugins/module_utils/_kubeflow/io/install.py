@@ -35,7 +35,7 @@ from ..objects import (
 from ..ownership import foreign_controllers, refuse_foreign_istio, refuse_foreign_objects
 from ..release import NAMESPACES, version_caveat
 from ..secrets import opens_data
-from ..sizing import needed, room_for_kubeflow, shortfall
+from ..sizing import free_capacity, needed, shortfall
 from . import objects as cluster
 from .bundle import Tailored, certificate_data, check_exposure, render, tailor, with_secrets
 from .cluster import RECORD_PATH, Ground, read_exposure, read_ground
@@ -118,7 +118,7 @@ def plan_install(task: Task, reached: Reached, wanted: Wanted, before: Record, d
     to_delete: list[Json] = []
     if kube and ground:
         added = {*record.components} - {*before.components}
-        objections.check(lambda: _check_room(ground, record, bool(added) and params["check_resources"] == "fail"))
+        objections.check(lambda: _check_capacity(ground, record, bool(added) and params["check_resources"] == "fail"))
         objections.check(lambda: _check_fit(ground, record, tailored))
         objections.check(lambda: _check_storage(ground, record, difference, "notebooks" in added))
         edits = [item for item in difference.writes if key_of(item) not in difference.replaced]
@@ -197,7 +197,7 @@ def _compare(
         raise InvalidInput("expose needs a component with a login, such as notebooks or dashboard.")
     objects = with_exposure(with_secrets(objects, wanted, record, list(ours.values())), record.expose, tls)
     present = set(map(name_of, kube.items("/api/v1/namespaces"))) if kube else {"default", "kube-system"}
-    objects = _with_a_home(list(map(kinds.placed, objects)), present)
+    objects = _in_known_namespaces(list(map(kinds.placed, objects)), present)
     objects = in_order(with_restarts(list(map(without_others_fields, objects))))
     unknown = [item for item in objects if key_of(item) not in ours]
     live = {**(cluster.read_existing(kube, kinds, unknown, present) if kube else {}), **ours}
@@ -215,12 +215,14 @@ def _compare(
     return Difference(objects, writes, new, ours)
 
 
-def _with_a_home(objects: list[Json], present: set[str]) -> list[Json]:
+def _in_known_namespaces(objects: list[Json], present: set[str]) -> list[Json]:
     """A release's base has network policies for the namespaces of components that may not be chosen."""
-    homes = {"", *present, *(name_of(item) for item in objects if item["kind"] in ("Namespace", "Profile"))}
-    kept = [it for it in objects if it["kind"] != "NetworkPolicy" or key_of(it).namespace not in NAMESPACES - homes]
-    if homeless := [str(key) for key in map(key_of, kept) if key.namespace not in homes]:
-        raise InvalidInput(f"Neither the source nor the cluster has the namespace of {listing(homeless, 5)}.")
+    namespaces = {"", *present, *(name_of(item) for item in objects if item["kind"] in ("Namespace", "Profile"))}
+    kept = [
+        it for it in objects if it["kind"] != "NetworkPolicy" or key_of(it).namespace not in NAMESPACES - namespaces
+    ]
+    if misplaced := [str(key) for key in map(key_of, kept) if key.namespace not in namespaces]:
+        raise InvalidInput(f"Neither the source nor the cluster has the namespace of {listing(misplaced, 5)}.")
     return kept
 
 
@@ -228,14 +230,15 @@ def _require_applied(kube: Kube, kinds: Kinds, writes: Sequence[Json]) -> None:
     ours = cluster.read_ours(kube, kinds) if writes else {}
     missing = [str(key) for key in map(key_of, writes) if key not in ours and key.kind != "Namespace"]
     if missing:
-        raise TaskFailed(f"Kubernetes accepted these, but does not show them: {listing(missing, 5)}.")
+        raise TaskFailed(f"Kubernetes accepted these objects, but does not show them: {listing(missing, 5)}.")
 
 
 def _cautions(record: Record, tailored: Tailored) -> list[str]:
     warnings = []
     if tailored.images_left:
         warnings.append(
-            f"Other registries are still named, in a form that was not moved: {listing(tailored.images_left, 5)}."
+            "These references to other registries could not be rewritten to use registry: "
+            f"{listing(tailored.images_left, 5)}."
         )
     if record.notebooks and "notebooks" not in record.components:
         warnings.append("The option notebooks has no effect without the component notebooks.")
@@ -246,8 +249,8 @@ def _refuse_downgrade(before: Record, record: Record) -> None:
     if before.version and record.version and version_numbers(record.version) < version_numbers(before.version):
         raise NotAllowed(
             ["allow_downgrade"],
-            f"Kubeflow {before.version} -> {record.version} is a downgrade, and the older release may not read the "
-            "newer one's databases. Correct version, or set allow_downgrade.",
+            f"Kubeflow {before.version} -> {record.version} is a downgrade, and the older release may be unable to "
+            "read the existing databases. Correct the option version, or set allow_downgrade: true.",
         )
 
 
@@ -258,19 +261,21 @@ def _refuse_new_passwords(difference: Difference) -> None:
     lost = [str(key_of(item)) for item in difference.writes if opens_data(item) and key_of(item) in difference.new]
     if lost and old_claims and not new_claims:
         raise PreconditionFailed(
-            f"{listing(lost)} is missing, and a new password would not open the data that exists. Restore it with its "
-            "labels, or delete that database's volume claim to start it empty."
+            f"{listing(lost)} is missing, and the existing database would not accept a new password. Restore the "
+            "Secret with its labels, or delete the database's PersistentVolumeClaim to start with an empty database."
         )
 
 
 def _check_images(before: Record, record: Record, tailored: Tailored, difference: Difference) -> list[str]:
-    """What already runs such an image, or has it in its mirror, goes on."""
+    """Only warns about a deleted image that already runs. A mirror that is already in use still has the image."""
     gone = {row["image"]: row["source"] for row in tailored.images if why_withdrawn(row["source"])}
     is_mirrored = record.registry is not None and record.registry == before.registry
     pulling = [item for item in difference.writes if gone and (key_of(item) in difference.new or not is_mirrored)]
     advice = {
-        image: f"The image {source} was deleted from its registry; {why_withdrawn(source)}. "
-        "Name another or a copy in image_overrides."
+        image: (
+            f"The image {source} was deleted from its registry; {why_withdrawn(source)}. Set another image or your own "
+            "copy in image_overrides."
+        )
         for image, source in gone.items()
     }
     if refused := [advice[image] for image in find_images(pulling) if image in gone]:
@@ -278,11 +283,11 @@ def _check_images(before: Record, record: Record, tailored: Tailored, difference
     return [] if is_mirrored else list(advice.values())
 
 
-def _check_room(ground: Ground, record: Record, must_fit: bool) -> list[str]:
-    """Too little room stops only what adds components, so that a node which is down does not block a repair."""
-    short = shortfall(record.components, room_for_kubeflow(ground.nodes, ground.pods))
+def _check_capacity(ground: Ground, record: Record, must_fit: bool) -> list[str]:
+    """A shortage only stops a run that adds components, so that a node which is down does not block a repair."""
+    short = shortfall(record.components, free_capacity(ground.nodes, ground.pods))
     if short and must_fit:
-        raise PreconditionFailed(f"{short} If the pool grows by itself, set check_resources to warn.")
+        raise PreconditionFailed(f"{short} If the node pool is autoscaled, set check_resources to warn.")
     return [short] if short else []
 
 
@@ -304,7 +309,7 @@ def _check_storage(ground: Ground, record: Record, difference: Difference, adds_
     needs_one = adds_notebooks or any(map(lacks_storage_class, difference.writes))
     if needs_one and not record.storage_class and default_storage_class(ground.storage_classes) is None:
         raise PreconditionFailed(
-            "Kubeflow's volumes need a default StorageClass, and the cluster has none. Mark one as the default, "
-            f"or give storage_class. It has: {listing(names) or 'no StorageClass'}."
+            "Kubeflow's volumes need a default StorageClass, and the cluster has none. Mark a class as the default, "
+            f"or set storage_class. The cluster's classes are: {listing(names) or 'none'}."
         )
     return []

@@ -117,7 +117,7 @@ def _failure(output: str) -> errors.GpuopsError:
     message = f"kustomize could not build the source: {detail if len(detail) < 900 else '... ' + detail[-900:]}."
     if "git fetch" in detail or "'git'" in detail or "git submodule" in detail:
         return errors.ConnectionFailed(
-            f"{message} This release takes some parts from other repositories, with git. "
-            "Render it where those can be reached, and give the file as source."
+            f"{message} This release fetches some parts from other repositories with git. Render it on a machine that "
+            "can reach those repositories, and give the rendered file as source."
         )
     return errors.InvalidInput(message)

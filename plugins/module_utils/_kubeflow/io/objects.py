@@ -62,7 +62,8 @@ class Kinds:
         if about is None:
             raise errors.Unsupported(
                 f"The cluster does not serve {item['kind']} in {item['apiVersion']}, which {key_of(item)} needs, and "
-                "no chosen component brings it. Does the release suit this version of Kubernetes?"
+                "none of the chosen components defines that kind. Check that the release supports this version of "
+                "Kubernetes."
             )
         self.known[kind_of(item)] = [item["apiVersion"], about["name"]]
         metadata = {key: value for key, value in item["metadata"].items() if key != "namespace"}
@@ -111,7 +112,7 @@ def differs(kube: Kube, kinds: Kinds, wanted: Json, live: Json) -> bool:
     try:
         applied = _apply(kube, kinds, wanted, dry_run=True)
     except errors.GpuopsError as error:
-        if _may_pass(error) and not isinstance(error, errors.ConnectionFailed):
+        if _is_transient(error) and not isinstance(error, errors.ConnectionFailed):
             return True
         raise
     return comparable(applied) != comparable(live)
@@ -124,7 +125,7 @@ def dry_run(kube: Kube, kinds: Kinds, objects: Iterable[Json]) -> None:
             try:
                 _apply(kube, kinds, item, dry_run=True)
             except errors.GpuopsError as error:
-                if not _may_pass(error):
+                if not _is_transient(error):
                     raise
 
 
@@ -135,10 +136,10 @@ def _apply(kube: Kube, kinds: Kinds, item: Json, dry_run: bool = False) -> Json:
         raise type(error)(f"{key_of(item)}: {without_values(error.message, item)}") from None
 
 
-def _may_pass(error: errors.GpuopsError) -> bool:
+def _is_transient(error: errors.GpuopsError) -> bool:
     """A kind that is not served yet, a webhook whose pod is still starting, a lost reply."""
-    passing = (errors.NotFound, errors.OutcomeUnknown, Transient, Conflict)
-    return isinstance(error, passing) or "failed calling webhook" in error.message
+    transient = (errors.NotFound, errors.OutcomeUnknown, Transient, Conflict)
+    return isinstance(error, transient) or "failed calling webhook" in error.message
 
 
 def _in_passes(objects: Sequence[Json], act: Callable[[Json], None], what: str, timeout: int) -> None:
@@ -155,7 +156,7 @@ def _in_passes(objects: Sequence[Json], act: Callable[[Json], None], what: str, 
             try:
                 act(item)
             except errors.GpuopsError as error:
-                if not _may_pass(error):
+                if not _is_transient(error):
                     raise
                 left.append(item)
                 reasons.append(error.message)
@@ -197,9 +198,9 @@ def wait_until_gone(kube: Kube, paths: Mapping[Key, str], timeout: int) -> None:
         for key in (key for key, live in found.items() if live is None):
             del left[key]
         held = {key: dig(found[key], "metadata", "finalizers") for key in left}
-        return [f"{key} (held by {', '.join(by)})" if by else str(key) for key, by in held.items()]
+        return [f"{key} (blocked by the finalizers {', '.join(by)})" if by else str(key) for key, by in held.items()]
 
-    wait_until(read, lambda names: listing(names, 5) or None, "Kubeflow's objects to go", timeout)
+    wait_until(read, lambda names: listing(names, 5) or None, "Kubeflow's objects to be deleted", timeout)
 
 
 def read_unready(kube: Kube) -> list[tuple[Json, str]]:
@@ -224,7 +225,8 @@ def refuse_stalled(kube: Kube) -> None:
     stalled = [text for item, text in found if condition(item, "Progressing").get("status") == "False"]
     if stalled:
         raise errors.PreconditionFailed(
-            f"Kubeflow is stuck, so a real run would wait in vain: {listing(stalled, 3)}.{_first_trouble(kube)}"
+            "Kubeflow's rollout has stalled, so a real run would time out: "
+            f"{listing(stalled, 3)}.{_first_trouble(kube)}"
         )
 
 

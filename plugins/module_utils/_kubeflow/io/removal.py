@@ -103,7 +103,10 @@ def plan_removal(kube: Kube, wanted: Wanted, before: Record | None, deployments:
         if "base" in components_running(
             [name_of(item) for item in deployments if key_of(item).namespace == "kubeflow"]
         ):
-            raise PreconditionFailed("This module has no record of installing the cluster's Kubeflow, so it stays.")
+            raise PreconditionFailed(
+                "This module has no record of installing the cluster's Kubeflow, so it does not remove it. Remove "
+                "Kubeflow with the tool that installed it."
+            )
         return Plan(NOTHING, before={}, after={}, unmet=[])
     kinds = Kinds(kube, (), before.kinds)
     ours = cluster.read_ours(kube, kinds)

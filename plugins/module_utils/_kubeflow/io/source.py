@@ -43,7 +43,7 @@ def fetch(source: str, checksum: str | None, folder: Path) -> Path | bytes:
     try:
         if not is_url(source) and Path(source).is_dir():
             if checksum:
-                raise InvalidInput(f"checksum is for a file, and {name} is a folder.")
+                raise InvalidInput(f"checksum applies only to a file, and the source {name} is a folder.")
             return _root(Path(source), name)
         content = (
             retrying(lambda: _download(source)) if is_url(source) else read_bounded(source, KUBEFLOW_ARCHIVE_BYTES)
@@ -54,13 +54,13 @@ def fetch(source: str, checksum: str | None, folder: Path) -> Path | bytes:
     except DAMAGE as error:
         raise InvalidInput(f"The archive {name} is damaged or cut short: {error}.") from None
     except FileNotFoundError:
-        raise NotFound(f"source: there is no {name} where this task runs.") from None
+        raise NotFound(f"source: {name} does not exist on the machine where this task runs.") from None
     except OSError as error:
         raise InvalidInput(f"Cannot read the source {name}: {error.strerror or error}.") from None
 
 
 def _download(url: str) -> bytes:
-    advice = "Without a way there, give a folder, an archive or a rendered file as source."
+    advice = "If the address cannot be reached, give a local folder, archive or rendered file as source."
     opener = build_opener(HTTPSHandler(context=with_our_rules(ssl.create_default_context())))
     try:
         with opener.open(url, timeout=SOCKET_SECONDS) as response:

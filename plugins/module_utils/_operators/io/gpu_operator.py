@@ -86,7 +86,7 @@ def wait_for_operator(kube: Kube, upgrade_policy: Json, timeout: int) -> Operato
 
 def wait_for_examined_nodes(kube: Kube, upgrade_policy: Json, timeout: int) -> list[GpuNode]:
     wait_for_operator(kube, upgrade_policy, timeout)
-    what = "the nodes to say whether they support MIG"
+    what = "the nodes to report whether they support MIG"
     wait_until(lambda: unexamined(read_gpu_nodes(kube, False)), lambda names: listing(names) or None, what, timeout)
     return read_gpu_nodes(kube)
 

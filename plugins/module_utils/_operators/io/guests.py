@@ -36,7 +36,7 @@ def read_branch_change(
     found, unread = survey_vms(vcenter.soap, homes)
     vms = [vm for vm in found if vm.vgpus]
     nodes, gaps = _read_nodes(clusters) if vms else ({}, [])
-    gaps += [f"It is not known whether the VM {moid} has a vGPU. {error.message}" for moid, error in unread.items()]
+    gaps += [f"Could not determine whether the VM {moid} has a vGPU. {error.message}" for moid, error in unread.items()]
     guests = [Guest(vm.name, homes[vm.moid], *nodes.get(folded(vm.name), (None, None))) for vm in vms]
     changing = {item.ref.moid for item in pending}
     staying = [host for host in around if host.ref.moid not in changing] if guests else []

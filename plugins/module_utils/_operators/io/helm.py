@@ -25,7 +25,7 @@ from ..helm_release import CHART_VERSION, Capabilities, Chart, ChartSource, Rele
 
 READ_SECONDS = 300
 GRACE_SECONDS = 60
-IN_PART = "Part of it may have been carried out."
+IN_PART = "Helm may have applied part of the change."
 PAUSES_SECONDS = (0.5, 2.0, 8.0)
 # All that Helm says when a request to delete fails, whatever the cause.
 NOT_DELETED = "failed to delete release"
@@ -117,7 +117,7 @@ class Helm:
 
     def _client_side(self) -> list[str]:
         """Helm 4 would apply on the server, which refuses the nulls that NVIDIA's older charts render."""
-        is_helm_3 = self._run("tell its version", ["version", "--short"], errors.TaskFailed).startswith("v3.")
+        is_helm_3 = self._run("print its version", ["version", "--short"], errors.TaskFailed).startswith("v3.")
         return [] if is_helm_3 else ["--server-side=false"]
 
     def _local_path(self, source: ChartSource) -> str:
@@ -154,12 +154,12 @@ class Helm:
     def _read(self, doing: str, *arguments: str) -> Any:
         return json.loads(retrying(lambda: self._on_cluster(doing, [*arguments, "--output", "json"], READ_SECONDS)))
 
-    def _write_despite(self, passing_fault: str, doing: str, arguments: list[str], timeout: int) -> None:
+    def _write_despite(self, transient_fault: str, doing: str, arguments: list[str], timeout: int) -> None:
         for pause in (*PAUSES_SECONDS, None):
             try:
                 return self._write(doing, arguments, timeout)
             except errors.TaskFailed as error:
-                if pause is None or passing_fault not in error.message:
+                if pause is None or transient_fault not in error.message:
                     raise
                 time.sleep(pause)
 

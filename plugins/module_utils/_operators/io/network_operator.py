@@ -66,8 +66,8 @@ def write_policy(kube: Kube, current: Json | None, spec: Json, dry_run: bool = F
 def delete_policy(kube: Kube, timeout: int) -> None:
     """While the operator still runs, so that it can clean up."""
     kube.delete(f"{POLICIES}/{POLICY_NAME}")
-    what = "the NicClusterPolicy to go"
-    wait_until(lambda: read_policy(kube), lambda policy: "it is being deleted" if policy else None, what, timeout)
+    what = "the NicClusterPolicy to be deleted"
+    wait_until(lambda: read_policy(kube), lambda policy: "it still exists" if policy else None, what, timeout)
 
 
 def wait_for_network(

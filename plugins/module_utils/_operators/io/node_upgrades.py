@@ -42,7 +42,7 @@ def read_workloads(kube: Kube, driver: Driver, policy: Json) -> Workloads:
 
 
 def upgrade_problems(kube: Kube, driver: Driver, nodes: Sequence[DriverNode], policy: Json) -> list[str]:
-    """What a wait is still waiting for. Raises where waiting is of no use."""
+    """What is still pending. Raises if a node is stuck, because waiting would not help."""
     for node in nodes if policy.get("autoUpgrade") else ():
         if node.is_stuck:
             raise stuck_upgrade(driver, node, policy, read_workloads(kube, driver, policy))

@@ -120,14 +120,14 @@ def with_restart(
     policy: Json,
     is_new_driver: bool,
 ) -> list[Step]:
-    """`steps`, whose last then says which nodes and pods suffer, and the retry of upgrades that had failed."""
+    """`steps`, and a retry of failed upgrades. The last step names the nodes that restart and the pods that stop."""
     due = [node for node in nodes if (is_new_driver or node.is_outdated) and not node.is_skipped]
     if kube is None or not due or not policy.get("autoUpgrade"):
         return steps
     failed = [node.name for node in due if node.state == FAILED]
     if failed:
         retry = partial(retry_upgrades, kube, driver, namespace, failed)
-        steps = [*steps, Step([f"{', '.join(failed)}: retry the driver's upgrade, which had failed"], retry)]
+        steps = [*steps, Step([f"{', '.join(failed)}: retry the driver upgrade that failed"], retry)]
     outage = restart_line(driver, nodes, due, policy, read_workloads(kube, driver, policy))
     lines = [f"{steps[-1].changes[0]}; {outage}"]
     return [*steps[:-1], replace(steps[-1], changes=lines, disruptions=lines)]
@@ -159,7 +159,7 @@ def require_removed(now: Installation) -> Json:
 
 
 def repair_record(helm: Helm, change: ReleaseChange, now: Installation, timeout: int) -> bool:
-    """Whether it had to. Helm's install succeeds even if it could not write down that it has finished."""
+    """Whether a repair was needed. Helm's install succeeds even if it could not record that it finished."""
     if not (change.release_line and now.release and now.release.status == "pending-install"):
         return False
     helm.settle(now.release, timeout)
@@ -172,7 +172,7 @@ def require_kept(left: list[str]) -> None:
 
 
 def supervisor_host_drivers(task: Task, planned: Mapping[str, str]) -> dict[str, str]:
-    """The driver of each vGPU host under the Supervisor, as far as vCenter tells this account."""
+    """The driver of each vGPU host under the Supervisor, as far as this account can read it."""
     settings = task.params["supervisor"]
     if settings is None or settings["cluster"] is None:
         return {}

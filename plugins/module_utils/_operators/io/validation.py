@@ -78,7 +78,7 @@ def read_licenses(kube: Kube, survey: Survey, expected: Expectation) -> dict[str
         with suppress(TimedOut):
             wait_until(ask_again, lambda nodes: listing(nodes) or None, "vGPU licences", expected.license_timeout)
     except PermissionDenied as error:
-        raise PermissionDenied(f"{error.message} Grant it, or set check_license: false.") from None
+        raise PermissionDenied(f"{error.message} Grant that permission, or set check_license: false.") from None
     return states
 
 
@@ -94,8 +94,8 @@ def admitted_place(kube: Kube, place: Place, node: GpuNode, probes: Sequence[Pro
             is_too_strict = probe.needs_sys_admin and "PodSecurity" in error.message
             cause = ", which needs the capability SYS_ADMIN" if is_too_strict else ""
             raise PreconditionFailed(
-                f"Namespace {place.namespace} does not admit the {probe.title}{cause}. {error.message} "
-                "The option namespace chooses where probes run; by default it is the operator's."
+                f"Namespace {place.namespace} does not admit the pod of the {probe.title}{cause}. {error.message} Set "
+                "namespace to run the test pods elsewhere. By default, they run in the operator's namespace."
             ) from None
     return place
 
@@ -119,7 +119,7 @@ def run_probes(
         for node in nodes:
             create_once(kube, path, probe_manifest(names[node.name], run, node, probe, place))
         try:
-            pods = wait_until(read, running, "the probe pods", probe.seconds)
+            pods = wait_until(read, running, "the test pods", probe.seconds)
         except TimedOut:
             pods = read()
         return {node: _evidence(kube, pod) for node, pod in pods.items()}
@@ -127,7 +127,7 @@ def run_probes(
         try:
             remove_run(kube, path, run, is_abandoned)
         except GpuopsError as error:
-            warn(f"Probe pods with the label {selector} may be left in namespace {namespace}: {error.message}")
+            warn(f"Test pods with the label {selector} may be left in namespace {namespace}: {error.message}")
 
 
 def _evidence(kube: Kube, pod: Json | None) -> ProbeRun:

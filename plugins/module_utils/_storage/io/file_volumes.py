@@ -41,10 +41,12 @@ def await_supervisor(rest: Rest, cluster: Entity, timeout: int) -> None:
         details = rest.get(f"{CLUSTERS}/{segment(cluster.moid)}", f"read the Supervisor of '{cluster.name}'")
         if details["config_status"] == "ERROR":
             notes = " ".join(message_text(item.get("details")) for item in details.get("messages") or ())
-            raise TaskFailed(f"The Supervisor of '{cluster.name}' took the change, and is in error. {notes}".strip())
+            raise TaskFailed(
+                f"The Supervisor of '{cluster.name}' accepted the change, but reports an error. {notes}".strip()
+            )
         return str(details["config_status"])
 
-    what = f"the Supervisor of '{cluster.name}' to take the change to its file volumes"
+    what = f"the Supervisor of '{cluster.name}' to apply the change to its file volumes"
     wait_until(read, lambda status: "it is configuring" if status == "CONFIGURING" else None, what, timeout)
 
 

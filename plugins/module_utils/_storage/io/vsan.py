@@ -99,7 +99,7 @@ def preflight(soap: Soap, cluster: VsanCluster, domain: FileDomain | None, netwo
     issues = [str(text).rstrip(".") for name, text in found.items() if text and name.endswith("Issue")]
     if issues:
         raise PreconditionFailed(
-            f"vSAN finds cluster '{cluster.name}' unfit for the file service: {'; '.join(issues)}."
+            f"Cluster '{cluster.name}' failed vSAN's preflight check for the file service: {'; '.join(issues)}."
         )
     return [f"vSAN's check of the file service: {text}" for name, text in found.items() if text and "Warning" in name]
 

@@ -56,7 +56,7 @@ class VsanChange:
         return warnings
 
     def outage(self, current: VsanCluster, wanted: VsanCluster) -> list[str]:
-        """The line that names the shares at stake. Without force, they are a refusal."""
+        """The line that names the shares whose clients can lose access. Without force, it raises instead."""
         reasons = rules.disruptions(current, wanted)
         shares = vsan.read_shares(self._soap, current) if reasons else []
         if current.file_volumes and not wanted.file_volumes:
