@@ -104,7 +104,7 @@ def test_the_public_driver_is_refused_for_vgpu(refusal, options):
         ({"chart_version": 26.7}, "Put it in quotes"),
         ({"chart_version": ">=25"}, "not an exact version"),
         ({"chart_repository": "charts.example.com"}, "must be an https://"),
-        ({"chart_repository": "https://robot:word@charts.example.com"}, "must hold no login"),
+        ({"chart_repository": "https://robot:word@charts.example.com"}, "must not contain a user name"),
         ({"chart": "./chart", "chart_repository": "https://charts.example.com"}, "bare name"),
     ],
 )
