@@ -80,10 +80,10 @@ def test_hosts_may_not_leave_their_guests_behind(lab):
         lab.vcenter, "gpu_driver", "precondition", **options, **host_driver("580.65.05"), allow_reboot=True
     )
     assert [f"training/{node} (550.54.15)" in message for node in gpu_nodes(lab)] == [True, True]
-    assert "First take the hosts to 570 (vGPU 18), then the guests to 570 (vGPU 18)." in message
+    assert "First move the hosts to 570 (vGPU 18), then the guests to 570 (vGPU 18)." in message
 
     (warning,) = about_guests(succeeds("gpu_driver", **options, **host_driver("570.148.06")))
-    assert "The guest driver of 1 vGPU VM cannot be seen: desktop." in warning
+    assert "The guest driver of 1 vGPU VM is unknown: desktop." in warning
 
     lab.vcenter.clear_log()
     within_the_branch = succeeds("gpu_driver", **options, **host_driver("550.90.05"))
