@@ -231,6 +231,9 @@ def make_plan(task: Task) -> Plan:
         vm_class.refuse_deleting_in_use(current)
     unmet, warnings = unmet_groups((wanted.devices - had).groups, hosts) if wanted else [], list[str]()
     if wanted and needs_hosts and not unmet:
+        if vm_class.needs_groups_of_all_hosts(had, wanted.devices, check_hosts):
+            asked = task.once((vcenter, scope, "all groups"), partial(with_device_groups, vcenter.soap, hosts))
+            hosts = vm_class.with_open_offers(asked, wanted.devices)
         unmet, warnings = vm_class.judge_devices(current, wanted, hosts, unread, check_hosts)
     changes = vm_class.describe(current, wanted)
 

@@ -133,6 +133,21 @@ def left_alone_warnings(request: Request, wanted: VmClass | None) -> list[str]:
     return warnings
 
 
+def needs_groups_of_all_hosts(had: Devices, wanted: Devices, check_hosts: str) -> bool:
+    """The first host that offers the new groups settles the check only if the class has no other device."""
+    gained = wanted - had
+    return check_hosts != "skip" and bool(wanted.groups and gained) and wanted != Devices(groups=gained.groups)
+
+
+def with_open_offers(hosts: Sequence[Host], wanted: Devices) -> list[Host]:
+    """A host lists groups of vGPUs only once it serves vGPU, so its answer does not count until then."""
+    needs_vgpu = any(group.vgpus for group in wanted.groups)
+    return [
+        replace(host, device_groups=None) if needs_vgpu and not any(gpu.serves_vgpu for gpu in host.gpus) else host
+        for host in hosts
+    ]
+
+
 def judge_devices(
     current: VmClass | None, wanted: VmClass, hosts: Sequence[Host], unread: str, check_hosts: str
 ) -> tuple[list[Unmet], list[str]]:

@@ -98,7 +98,8 @@ def gpu_count(vm_class: Json) -> int | None:
     # A class may show the same devices in both places.
     if count := max(listed, sum(map(_is_gpu, backings))):
         return count
-    is_opaque = config.get("xml") or config.get("deviceGroups") or any(dig(item, "deviceClass") for item in backings)
+    has_groups = dig(config, "deviceGroups", "deviceGroup")
+    is_opaque = config.get("xml") or has_groups or any(dig(item, "deviceClass") for item in backings)
     return None if is_opaque else 0
 
 

@@ -198,6 +198,7 @@ def test_the_newest_class_is_chosen_by_number_and_the_local_copy_first():
         ({"configSpec": {"deviceChange": [{"device": {"backing": {"vgpu": "nvidia_l4-12c"}}}]}}, 1),
         ({"configSpec": {"deviceChange": [{"device": {"backing": {"allowedDevice": [{"vendorId": 0x10DE}]}}}]}}, 1),
         ({"configSpec": {"deviceGroups": {"deviceGroup": [{"groupInstanceKey": 1}]}}}, None),
+        ({"configSpec": {"deviceGroups": {"_typeName": "VirtualMachineVirtualDeviceGroups", "deviceGroup": []}}}, 0),
     ],
 )
 def test_a_gpu_in_either_form_of_a_vm_class(spec, count):
