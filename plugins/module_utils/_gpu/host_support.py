@@ -36,15 +36,16 @@ def check_supply(devices: Devices, hosts: Sequence[Host], where: str) -> list[Un
         raise PreconditionFailed(
             f"No single host in {where} offers the device group {listing(map(str, devices.groups))}."
         )
+    offering = f" that offers the device group {listing(map(str, devices.groups))}" if devices.groups else ""
     devices = devices.flat
     if any(_has_hardware(devices, host) and not _lacks(devices, host, where) for host in reachable):
         return []
     suitable = [host for host in reachable if _has_hardware(devices, host)]
     if devices and not suitable:
-        _raise_for_unknown_names(devices, reachable, where)
+        _raise_for_unknown_names(devices, reachable, where + offering)
         away = [host.name for host in hosts if not host.reachable]
         raise PreconditionFailed(
-            f"No single host in {where} has the hardware for {listing(devices.names())} together. "
+            f"No single host in {where}{offering} has the hardware for {listing(devices.names())} together. "
             "A GPU in passthrough cannot also serve vGPU."
             + (f" Not checked, because vCenter cannot reach them: {listing(away)}." if away else "")
         )
