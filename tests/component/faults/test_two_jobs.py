@@ -1,4 +1,4 @@
-"""Two jobs at once on one namespace, one host cluster and one pool. docs/troubleshooting.md says what holds."""
+"""Two jobs at once on one namespace, one host cluster and one pool. docs/troubleshooting.md has the guarantees."""
 
 from __future__ import annotations
 

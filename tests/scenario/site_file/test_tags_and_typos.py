@@ -13,7 +13,7 @@ SITE = {
     "gpu_vm_class_classes": [{**CLASS, "directpath_devices": ["15b3:101e"]}],
     "tkg_gpu_cluster_clusters": [{"name": "a", "namespace": "ml", "operator": {"license_token": "{{ not_given }}"}}],
 }
-SLIP = (
+TYPO = (
     "[WARNING]: The variable 'esxi_gpu_alow_reboot' has no effect in gpuops.vsphere. "
     "Did you mean 'esxi_gpu_allow_reboot'?"
 )
@@ -24,7 +24,7 @@ def test_tags_select_the_stages_of_site(tmp_path):
         variables = {**SITE, "esxi_gpu_alow_reboot": True}
         output = run_playbook("site", tmp_path, vcenter.env, "--skip-tags", "clusters,report", variables=variables)
         assert (written_hosts(vcenter)[0], list(vcenter.state.vm_classes)) == ("esx01", ["small"])
-        assert (output.count(SLIP), output.count("[WARNING]"), "gpu_report" in output) == (1, 1, False)
+        assert (output.count(TYPO), output.count("[WARNING]"), "gpu_report" in output) == (1, 1, False)
 
         vcenter.clear_log()
         env = {**vcenter.env, "VMWARE_VALIDATE_CERTS": "false", "VMWARE_CA_PATH": ""}
@@ -52,7 +52,7 @@ def test_roles_in_a_play_with_serial_and_tags(tmp_path):
         inventory = {"all": {"hosts": members, "vars": variables}}
         output = run_playbook(plays, tmp_path, vcenter.env, "--tags", "mine", inventory=inventory)
         # The first batch has no such device.
-        assert (written_hosts(vcenter), list(vcenter.state.vm_classes), output.count(SLIP)) == (["esx02"], [], 1)
+        assert (written_hosts(vcenter), list(vcenter.state.vm_classes), output.count(TYPO)) == (["esx02"], [], 1)
 
         run_playbook([{**plays[0], "serial": 2}], tmp_path, vcenter.env, "--tags", "classes", inventory=inventory)
         assert list(vcenter.state.vm_classes) == ["small"]
