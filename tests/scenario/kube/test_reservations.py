@@ -61,7 +61,7 @@ def test_reservations_from_the_first_to_the_last(make_lab, monkeypatch, tmp_path
     converges(vcenter, MODULE, items=rows, exclusive=True)
     assert succeeds("supervisor_namespace_info", zone_settings=True)["namespaces"] == rows
 
-    assert "Add it to vm_classes" in refuses(vcenter, MODULE, "invalid_input", name="ml", zones=zone("a", unbound=1))
+    assert "Add the class" in refuses(vcenter, MODULE, "invalid_input", name="ml", zones=zone("a", unbound=1))
     login = vcenter.add_user("maker", ["Namespaces.Configure"])
     refuses(vcenter, MODULE, "permission", name="ml", zones=zone("a", gpu=1), **login)
 

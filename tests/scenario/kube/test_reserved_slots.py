@@ -49,7 +49,7 @@ def test_a_reservation_serves_its_own_namespace_only(make_lab, monkeypatch):
 
     endpoint, state.clusters[0].supervisor.endpoint = state.clusters[0].supervisor.endpoint, ""
     unread = fit("ml", 3, before=1)
-    assert (unread["fits"], "may serve the namespace" in unread["reason"]) == (None, True)
+    assert (unread["fits"], "may be able to use them" in unread["reason"]) == (None, True)
     state.clusters[0].supervisor.endpoint = endpoint
 
     for name in ("node-2", "node-3"):
