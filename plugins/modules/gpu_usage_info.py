@@ -184,7 +184,7 @@ def make_plan(task: Task) -> Plan:
     hosts = [load.host for load in loads]
     warnings = [*problem_warnings(hosts), *found.warnings]
     if away := [f"{host.name} ({host.state})" for host in hosts if not host.reachable and not host.problem]:
-        warnings.append(f"vCenter cannot reach {listing(away)}, so the GPUs and VMs there are left out.")
+        warnings.append(f"vCenter cannot reach {listing(away)}, so the GPUs and VMs there are not counted.")
     result = {"usage": found.usage, "gpus": found.gpus, "idle": found.idle, "powered_off": found.powered_off}
     return Plan({**result, "statistics_note": found.note}, warnings=warnings)
 

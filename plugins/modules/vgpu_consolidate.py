@@ -207,15 +207,15 @@ MAKE_ROOM_FOR = {
 
 def make_plan(done: list[Move], task: Task) -> Plan:
     """`done` outlives a plan: after a lost request, the next plan gets only what is left of `max_moves`."""
-    scope, wish = parse_scope(task.params), task.params["make_room_for"]
+    scope, wanted = parse_scope(task.params), task.params["make_room_for"]
     name = optional_name(task.params["vgpu_profile"], "vgpu_profile")
-    request = None if wish is None else parse_request(wish)
+    request = None if wanted is None else parse_request(wanted)
     limit = optional_number(task.params["max_moves"], "max_moves")
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     if (name is None) == (request is None):
-        raise InvalidInput("Give either vgpu_profile or make_room_for, and only one of them.")
+        raise InvalidInput("Give either vgpu_profile or make_room_for, but not both.")
     if scope.cluster is None:
-        raise InvalidInput("Name the cluster whose VMs may move: give cluster.")
+        raise InvalidInput("cluster is required. Set it to the vSphere cluster whose VMs may move.")
     vcenter = open_vcenter(task)
     soap, (cluster,), refs = vcenter.soap, vcenter.inventory.clusters(scope), vcenter.inventory.hosts(scope)
     loads = read_loads(soap, refs)

@@ -51,7 +51,7 @@ def test_vsphere_8_says_that_it_has_no_profiles_and_is_estimated(tmp_path):
     with VCenter(troubled_fleet(), version="8.0.3") as vcenter:
         callback = {"ANSIBLE_STDOUT_CALLBACK": "minimal"}
         output = play(vcenter, tmp_path, env=callback, gpu_report_per_host="false", **TYPED)
-        assert "gpu_report_profiles is left aside, and the figures are estimated" in output
+        assert "gpu_report_profiles is ignored, and the figures are estimated" in output
         assert "Compute nvidia_l4-12c 5 9 16 5" in output
         assert vcenter.writes == []
     rows = stored(tmp_path)["capacity"]
@@ -80,5 +80,5 @@ def test_site_shows_the_table_once_despite_its_preflight(tmp_path):
     preflight, real = output.split("PLAY [")[-2:]
     assert "Check the scope, the formats and the folder" in preflight
     assert ("REMAINING" in preflight, "changed:" in preflight, real.count("REMAINING")) == (False, False, 1)
-    assert "OWNER VMS ALLOCATED POWERED OFF /Lab/vm 1 3 GB 0 GB Idle: 3 GB on 1 GPU, held by desktop-1." in real
+    assert "OWNER VMS ALLOCATED POWERED OFF /Lab/vm 1 3 GB 0 GB Idle: 3 GB on 1 GPU, allocated to desktop-1." in real
     assert "L4 24C" in {row["profile"] for row in stored(tmp_path)["capacity"]}

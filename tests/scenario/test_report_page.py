@@ -190,6 +190,6 @@ def test_640_hosts_print_with_what_is_folded_and_with_headings_on_every_page(bro
     running = set(re.findall(r"c[0-9]+-esx[0-9]+-vm-[0-9]+", pages("large").read_text()))
     assert len(running) > 3000
     assert set(re.findall(r"c[0-9]+-esx[0-9]+-vm-[0-9]+", " ".join(texts))) == running
-    headed = re.compile("Host GPU (Mode|Held)")
+    headed = re.compile("Host GPU (Mode|Allocated)")
     assert [number for number, text in enumerate(texts) if "-vm-" in text and not headed.search(text)] == []
     assert len(texts) < 90

@@ -67,7 +67,7 @@ def test_day_and_night_free_before_they_fill(shift, make_lab):
     assert "changed=0" in output
 
 
-def test_a_slip_in_the_last_pool_stops_the_shift_before_any_write(shift, make_lab):
+def test_a_typo_in_the_last_pool_stops_the_shift_before_any_write(shift, make_lab):
     lab = make_lab(fleet=fleet(3), kubernetes=False)
     pools = [{"vms": "desktop-1", "state": "stopped"}, {"folder": "Rendr"}]
     output = shift(lab, "day", {"gpu_shift_shifts": {"day": {"vm_pools": pools}}}, fails=True)[0]

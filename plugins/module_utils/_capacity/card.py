@@ -104,7 +104,7 @@ def _placed(card: Card, model: GpuModel, vgpu: VgpuType) -> Room:
     """Mixed-size and MIG mode: each type has fixed places, and those of one type do not overlap each other."""
     places, sharers = len(model.starts(vgpu)), model.sharers(vgpu)
     if not places or not all(model.starts(resident) for resident in card.residents):
-        return unknown_room(f"where the {model.name} places a vGPU of this size is not in the collection's tables")
+        return unknown_room(f"the collection's tables do not say where the {model.name} places a vGPU of this size")
     others = Counter(item._replace(series="") for item in card.residents)
     twins = others.pop(vgpu._replace(series=""), 0)
     # At best the others share as few places as they can, and at worst each has its own.

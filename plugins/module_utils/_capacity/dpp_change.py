@@ -44,7 +44,7 @@ class Request:
 def parse_request(params: Mapping[str, Any]) -> Request:
     given = [option for option in KINDS if params[option] is not None]
     if len(given) > 1:
-        raise InvalidInput(f"A profile stands for one device, but {' and '.join(given)} were given. Keep one.")
+        raise InvalidInput(f"A profile has one device, but {' and '.join(given)} were given. Give only one.")
     option = next(iter(given), None)
     if option and params.get("type") not in (None, KINDS[option]):
         raise InvalidInput(f"type is {params['type']}, but {option} makes a profile of the type {KINDS[option]}.")
@@ -96,10 +96,14 @@ def plan_profile(
     current = _find(request, new, profiles)
     # dpp_info lists a profile that allows several devices with its id and the first of them.
     if current and new and _identity(replace(current, allows=None) if request.id else current) != _identity(new):
+        advice = (
+            "vCenter cannot change a profile's device. Delete the profile first, or use another name."
+            if request.present
+            else f"To delete the profile anyway, omit {request.option}."
+        )
         raise PreconditionFailed(
-            f"The DirectPath Profile '{current.name}' stands for {device_text(current)}, not for {device_text(new)}. "
-            + ("vCenter cannot change that: delete the profile first, or use another name." if request.present else "")
-            + ("" if request.present else "Leave the device out to delete it all the same.")
+            f"The DirectPath Profile '{current.name}' is for {device_text(current)}, not for {device_text(new)}. "
+            + advice
         )
     if not request.present:
         return current, None
@@ -170,7 +174,11 @@ def device_text(profile: Profile) -> str:
         return f"the DirectPath device {profile.allows or profile.directpath_device}"
     if profile.device_group:
         return f"the device group {profile.device_group}"
-    return f"the vGPU {profile.vgpu_profile}" if profile.vgpu_profile else "a kind of device that is not known here"
+    return (
+        f"the vGPU {profile.vgpu_profile}"
+        if profile.vgpu_profile
+        else "a kind of device that this collection does not know"
+    )
 
 
 def _identity(profile: Profile) -> tuple[Any, ...]:
@@ -184,7 +192,10 @@ def _find(request: Request, new: Profile | None, profiles: Sequence[Profile]) ->
         if current is None and request.present:
             raise NotFound(f"There is no DirectPath Profile with the id '{request.id}'. dpp_info lists the ids.")
         if current and not request.present and not named_profiles(request.name, [current]):
-            raise PreconditionFailed(f"The id '{request.id}' belongs to '{current.name}', not to '{request.name}'.")
+            raise PreconditionFailed(
+                f"The id '{request.id}' belongs to the DirectPath Profile '{current.name}', not to '{request.name}'. "
+                "Correct id or name."
+            )
         return current
     found = named_profiles(request.name, profiles)
     if len(found) > 1:
@@ -201,7 +212,7 @@ def _find(request: Request, new: Profile | None, profiles: Sequence[Profile]) ->
 
 
 def _is_generated(profile: Profile) -> bool:
-    """Only its name tells, such as unnamed-Nvidia-nvidia_l4-6q."""
+    """Only the name shows that vCenter created it, such as unnamed-Nvidia-nvidia_l4-6q."""
     return folded(profile.name).startswith(folded(f"{GENERATED_PREFIX}{profile.vendor_name}-"))
 
 

@@ -110,10 +110,9 @@ def _device_room(load: HostLoad, wanted: DirectPathDevice) -> tuple[Room, int]:
     }
     hidden = free if load.host.unread_vms else sum(address is None or address in functions for address in used)
     low = max(0, free - hidden)
-    problem = "vCenter does not reveal which device a running VM holds" if low < free else None
-    return _unless_in_maintenance(load, Room(low, free, len(active), None if free else "full", problem)), len(
-        active
-    ) - free
+    problem = "vCenter does not reveal which device a running VM uses" if low < free else None
+    room = Room(low, free, len(active), None if free else "full", problem)
+    return _unless_in_maintenance(load, room), len(active) - free
 
 
 def _unless_in_maintenance(load: HostLoad, room: Room) -> Room:

@@ -86,7 +86,7 @@ def _load(host: Host, running: Sequence[Vm], known: Mapping[str, Vm]) -> HostLoa
         for gpu, share in zip(gpus, shares):
             tenants[gpu.address].append((vm, share))
         if sum(map(len, shares)) != len(vm.vgpus):
-            doubt = f"vCenter does not reveal which GPU holds each vGPU of {vm.name}"
+            doubt = f"vCenter does not reveal which GPU runs each vGPU of {vm.name}"
             doubts.update(dict.fromkeys((gpu.address for gpu in gpus or serving), doubt))
     models = [(gpu, model_of(host, gpu)) for gpu in host.gpus]
     unnamed = unnamed_types(host, {gpu.id: model for gpu, model in models})

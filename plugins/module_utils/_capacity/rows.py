@@ -85,7 +85,7 @@ def parse_devices(value: object) -> DeviceRequest:
     request = parse_device_request({"directpath_devices": value})
     if request.directpath == ():
         raise InvalidInput(
-            "directpath_devices is an empty list, which selects nothing. Name something or leave it out."
+            "directpath_devices is an empty list, which selects nothing. List a device, or omit the option."
         )
     return request
 
@@ -147,7 +147,7 @@ def warnings(
 ) -> list[str]:
     lines = []
     if away := [f"{host.name} ({host.state})" for host in hosts if not host.reachable and not host.problem]:
-        lines.append(f"vCenter cannot reach {listing(away)}, so what runs or fits there is not known.")
+        lines.append(f"vCenter cannot reach {listing(away)}, so the capacity there is not known.")
     lines += problem_warnings(hosts)
     failed = {row["problem"]: None for row in rows if row["partial"] and row["problem"] and row["source"] == VCENTER}
     lines += list(failed)[:FAILURES_SHOWN]

@@ -74,4 +74,4 @@ def _stranded_gb(load: HostLoad, card: Card, free_gb: int | None) -> tuple[int |
     problem = next((room.problem for room, size in rooms if room.problem), None)
     if usable >= free_gb or not any(room.high for room, size in rooms) or (card.mode == SAME_SIZE and not problem):
         return max(0, free_gb - usable), None
-    return None, problem or "it depends on which sizes start next"
+    return None, problem or "the stranded memory depends on which vGPU sizes start next"

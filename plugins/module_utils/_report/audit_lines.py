@@ -25,7 +25,7 @@ def headline(audit: Row) -> str:
     counts = tally(audit)
     return (
         f"{counted(counts[ERROR], ERROR)}, {counted(counts[WARNING], WARNING)}, {counts[INFO]} info. "
-        f"{counted(counts['passed'], 'check')} passed, and {counts['not_examined']} could not be made."
+        f"{counted(counts['passed'], 'check')} passed, and {counts['not_examined']} could not be run."
     )
 
 
@@ -34,7 +34,7 @@ def verdict(audit: Row) -> list[str]:
     if first is None:
         examined = audit["findings"] or tally(audit)["passed"]
         return [
-            "No link is broken in what was examined." if examined else "Nothing could be examined.",
+            "The checks that ran found no error." if examined else "Nothing could be examined.",
             headline(audit),
         ]
     lines = [f"First broken link: {first['id']}, on {first['object']}. {first['evidence']}", f"Fix: {first['fix']}"]
@@ -52,7 +52,7 @@ def _rule_lines(findings: Sequence[Row]) -> Iterator[str]:
     for same in groups[:ENTRIES_OF_A_RULE]:
         yield f"  {_names(same, 'object')}: {same[0]['evidence']}"
     if more := sum(map(len, groups[ENTRIES_OF_A_RULE:])):
-        yield f"  And {more} more, which the result and the files list."
+        yield f"  {more} more are listed in the task's result and in the report files."
     yield from (f"  Fix: {fix}" for fix in dict.fromkeys(item["fix"] for item in findings))
 
 
@@ -62,7 +62,7 @@ def _gap_lines(gaps: Sequence[Row]) -> Iterator[str]:
     for same in groups[:REASONS_SHOWN]:
         yield f"  {_names(same, 'id')} ({_names(same, 'object')}): {same[0]['reason']}"
     if more := sum(map(len, groups[REASONS_SHOWN:])):
-        yield f"  And {more} more, which the result and the files list."
+        yield f"  {more} more are listed in the task's result and in the report files."
 
 
 def _names(rows: Sequence[Row], key: str) -> str:

@@ -69,7 +69,7 @@ def _gaps(gaps: Sequence[Row]) -> Html:
         for same in grouped(gaps, "reason")
     ]
     columns = {"Rule": "rule", "Object": "object", "Why": None}
-    return _table(columns, rows) if rows else tag("p", "Nothing.", css="soft")
+    return _table(columns, rows) if rows else tag("p", "Every check was run.", css="soft")
 
 
 def _rules(rules: Sequence[Row]) -> Html:

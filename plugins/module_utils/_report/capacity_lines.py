@@ -29,7 +29,7 @@ class Line(NamedTuple):
 
 
 def capacity_table(report: Report, limit: int | None = ROWS_ON_SCREEN) -> list[str]:
-    """Beyond `limit` rows, host rows go first and unused profiles next. A last line says what went."""
+    """Beyond `limit` rows, host rows go first and unused profiles next. A last line says what is missing."""
     every = [line for group in view.groups(report) for line in _lines(group)]
     if not every:
         return ["No profile has any capacity in this scope.", *_remarks(report)]
@@ -43,10 +43,13 @@ def capacity_table(report: Report, limit: int | None = ROWS_ON_SCREEN) -> list[s
         [HEADINGS[index] for index in used], ([row[index] for index in used] for row in rows), FIGURE_HEADINGS
     )
     lines += ["", *(view.printable(f"{mark} {problem}") for problem, mark in marks.items())]
-    lines += [f"{view.source_sentence(report)} Profiles share GPUs: do not add up rows.", *_remarks(report)]
+    lines += [
+        f"{view.source_sentence(report)} Profiles share the same GPUs, so do not add up the rows.",
+        *_remarks(report),
+    ]
     if left_out:
         count = counted(len(every) - len(shown), "row")
-        lines.append(f"Not shown: {count} ({', '.join(left_out)}). The files in dest have them all.")
+        lines.append(f"Not shown: {count} ({', '.join(left_out)}). The report files have every row.")
     return lines
 
 
@@ -112,11 +115,12 @@ def _cells(line: Line, marks: dict[str, str], mixed_sources: bool) -> list[str]:
 def _remarks(report: Report) -> list[str]:
     hosts, stranded = report["hosts"], [gpu["stranded_gb"] for gpu in report["gpus"] if gpu["stranded_gb"]]
     named = {
-        "Out of reach": [host["host"] for host in hosts if host["state"] not in ("connected", UNREADABLE)],
-        "In maintenance": [host["host"] for host in hosts if host["in_maintenance"]],
+        "Unreachable": [host["host"] for host in hosts if host["state"] not in ("connected", UNREADABLE)],
+        "In maintenance mode": [host["host"] for host in hosts if host["in_maintenance"]],
         "Waiting for a reboot": [host["host"] for host in hosts if host["reboot_required"]],
-        "Drift": list(dict.fromkeys(row["cluster"] for row in report["drift"])),
+        "Clusters whose hosts have different settings": list(dict.fromkeys(row["cluster"] for row in report["drift"])),
     }
-    lines = [f"Stranded: {sum(stranded):,} GB on {counted(len(stranded), 'GPU')}."] if stranded else []
+    amount = f"{sum(stranded):,} GB on {counted(len(stranded), 'GPU')}"
+    lines = [f"Stranded: {amount}. This memory is free, but no vGPU can use it."] if stranded else []
     lines += map(view.printable, view.gaps(report))
     return lines + [view.printable(f"{what}: {listing(names, 3)}.") for what, names in named.items() if names]

@@ -26,7 +26,7 @@ MEMORY = ("memory_gb", "used_gb", "free_gb", "stranded_gb")
 PLACE = ("cluster", "cluster_moid", "host", "host_moid")
 SUBJECT = ("profile", "profile_id", "vgpu_profile", "directpath_device")
 NOT_APPLICABLE = (None, "no_device", "not_offered", "other_mode")
-# Listed here, so that a change to a module's result cannot slip into the stored format.
+# Listed here, so that a change to a module's result cannot leak into the stored format.
 KEYS = {
     "capacity": ("scope", *PLACE, *SUBJECT, *FIGURES, "zero_reason", "problem", "source"),
     "gpus": (*PLACE, "address", "id", "name", "model", "mode", "vms", *MEMORY, "locked_to_size_gb", "problem"),
@@ -45,7 +45,7 @@ LOAD_KEYS = {
     "gpus": ("host", "host_moid", "address", *LOAD_FIGURES, "history", "load_problem"),
     "idle": ("name", "moid", "group", "kind", *PLACE, "address", "memory_gb", "idle_hours", "holds_other_gpus"),
 }
-# What follows from the counters. `load` is the last key, and a name's quotes are escaped.
+# Matches the values that come from the load counters. `load` is the last key, and a name's quotes are escaped.
 LOAD = re.compile(r'"idle_gb": \w+|^  "load": .*', re.MULTILINE | re.DOTALL)
 AUDIT_KEYS = {
     "findings": ("id", "severity", "object", "evidence", "fix"),
@@ -161,8 +161,8 @@ def parse(content: bytes, path: str) -> Report:
         raise InvalidInput(f"'{path}' is not a report of this collection: its format is not '{FORMAT}'.")
     if report.get("format_version") != VERSION:
         raise Unsupported(
-            f"'{path}' has the format version {report.get('format_version')!r}, and this release knows {VERSION}. "
-            "Upgrade the collection."
+            f"'{path}' has the format version {report.get('format_version')!r}, but this release reads only "
+            f"version {VERSION}. Upgrade the collection."
         )
     _require(report, ("as_of", "vcenter", "scope", *KEYS), path, "the report")
     _require(report["vcenter"], ("address", "version"), path, "vcenter")

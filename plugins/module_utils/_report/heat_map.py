@@ -85,7 +85,7 @@ def _runs(rows: Sequence[Row | None]) -> list[list[Row | None]]:
 
 
 def _cell(row: Row | None, span: int, notes: Notes) -> Html:
-    """What the cell has no room to say goes into `notes`."""
+    """What the cell is too small to say goes into `notes`."""
     content: Content
     if row is None:
         content, css = "\u00b7", "absent"

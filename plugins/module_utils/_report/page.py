@@ -63,11 +63,12 @@ def _title(report: Report) -> str:
 
 def _header(report: Report) -> Html:
     vcenter, gpus, hosts, as_of = report["vcenter"], report["gpus"], report["hosts"], str(report["as_of"])
-    away = sum(host["state"] != "connected" for host in hosts)
+    unreachable = sum(host["state"] != "connected" for host in hosts)
     reboots = sum(bool(host["reboot_required"]) for host in hosts)
     in_use = f"in use of {_gb(gpus, 'memory_gb')}, on {counted(len(gpus), 'GPU')}"
+    host_text = _noun(len(hosts), "host") + f", {unreachable} unreachable" * bool(unreachable)
     tiles = (
-        ("hosts", view.figure(len(hosts)), _noun(len(hosts), "host") + f", {away} out of reach" * bool(away), away),
+        ("hosts", view.figure(len(hosts)), host_text, unreachable),
         ("owners" if "usage" in report else "gpus", _gb(gpus, "used_gb"), in_use, False),
         ("stranded", _gb(gpus, "stranded_gb"), "stranded", any(gpu["stranded_gb"] for gpu in gpus)),
         ("reboots", view.figure(reboots), _noun(reboots, "pending reboot"), reboots),
@@ -108,8 +109,8 @@ def _clusters(report: Report, groups: Sequence[view.Group]) -> Content:
     mixed = len(view.sources(report)) > 1
     profiles = [_profiles(group, mixed) for group in groups if group.moid and group.columns]
     meaning = (
-        f"{view.source_sentence(report)} Profiles share GPUs, so their rows do not add up. "
-        "\u201cIf a host fails\u201d is what remains after the worst single failure."
+        f"{view.source_sentence(report)} Profiles share the same GPUs, so do not add up the rows. "
+        "\u201cIf a host fails\u201d is what would remain after the worst failure of one host."
     )
     return [
         table(headings, rows, "overview"),
@@ -120,7 +121,7 @@ def _clusters(report: Report, groups: Sequence[view.Group]) -> Content:
 
 def _remarks(group: view.Group) -> list[str]:
     counts = {
-        "out of reach": sum(host["state"] != "connected" for host in group.hosts),
+        "unreachable": sum(host["state"] != "connected" for host in group.hosts),
         "in maintenance": sum(bool(host["in_maintenance"]) for host in group.hosts),
         "to reboot": sum(bool(host["reboot_required"]) for host in group.hosts),
     }
@@ -167,7 +168,7 @@ def _heat_maps(groups: Sequence[view.Group]) -> Content:
     ]
     if not maps:
         return aside("This report has no figures for single hosts.")
-    meaning = tag("p", "How many more of each profile fit, out of the most that would on the empty host.", css="soft")
+    meaning = tag("p", "Each cell shows how many more fit, and how many would fit on the empty host.", css="soft")
     return [meaning, heat_map.legend(), tag("div", maps, css="maps")]
 
 
@@ -175,20 +176,20 @@ def _gpus(groups: Sequence[view.Group], loads: Mapping[tuple[str, str], Row], fo
     lists = []
     for group in (group for group in groups if group.gpus):
         free = sum(map(_is_free, group.gpus))
-        held = {host["host_moid"] for host in group.hosts if host["in_maintenance"]}
+        maintenance = {host["host_moid"] for host in group.hosts if host["in_maintenance"]}
         rows = [
             _gpu(
                 gpu,
                 loads[gpu["host_moid"], gpu["address"]] if loads else None,
                 first_of_host=index == 0 or group.gpus[index - 1]["host_moid"] != gpu["host_moid"],
-                in_maintenance=gpu["host_moid"] in held,
+                in_maintenance=gpu["host_moid"] in maintenance,
             )
             for index, gpu in enumerate(group.gpus)
         ]
         summary = [tag("b", name(group.name)), f" \u00b7 {counted(len(group.gpus), 'GPU')}, {free} free"]
         headings = ("Host", "GPU", "Mode", "Memory", "#Used", *["Load"] * bool(loads), "VMs")
         lists.append(fold(summary, table(headings, rows, "gpus" + " loaded" * bool(loads)), folded))
-    scale = aside("A chart shows the load of the whole GPU from 0 to 100%, with the latest on the right.")
+    scale = aside("Each chart shows the load of the whole GPU from 0 to 100%. The newest sample is on the right.")
     return [scale if loads else None, lists] if lists else aside("No host that vCenter can reach has a GPU.")
 
 
@@ -236,8 +237,8 @@ def _stranded(groups: Sequence[view.Group], gpus: Sequence[Row]) -> Content:
         for (number, cause), members in sorted(causes.items(), key=lambda item: -_sum(item[1], "stranded_gb"))
     ]
     if not rows:
-        return aside("None: a further vGPU could take all the memory that is free." if gpus else "There is no GPU.")
-    meaning = tag("p", "Free memory that no further vGPU can take.", css="soft")
+        return aside("No memory is stranded: new vGPUs can use all free GPU memory." if gpus else "There is no GPU.")
+    meaning = tag("p", "Stranded memory is free, but no new vGPU can use it.", css="soft")
     return [meaning, table(("Cluster", "#Stranded", "Cause", "Where"), rows, "findings")]
 
 
@@ -247,7 +248,7 @@ def _why_stranded(gpu: Row) -> str:
     if gpu["locked_to_size_gb"]:
         return f"Left over on the {_model(gpu)} by vGPUs of {gpu['locked_to_size_gb']} GB"
     unusable = {"no_driver": "The host has no driver", "shared": "The graphics type is not Shared Direct"}
-    return unusable.get(gpu["mode"], "No profile fits what is left")
+    return unusable.get(gpu["mode"], "No profile fits into the free memory")
 
 
 def _reboots(groups: Sequence[view.Group], hosts: Sequence[Row]) -> Content:
@@ -259,7 +260,9 @@ def _reboots(groups: Sequence[view.Group], hosts: Sequence[Row]) -> Content:
                 for device in host["pending_devices"] or ()
             )
             lines = tuple(f"{count} \u00d7 {change}" for change, count in changes.items())
-            causes.setdefault((group.name, lines or ("The host asks for one",)), []).append(host["host"])
+            causes.setdefault((group.name, lines or ("ESXi reports that a reboot is required",)), []).append(
+                host["host"]
+            )
     rows = [
         tag(
             "tr",
@@ -269,10 +272,10 @@ def _reboots(groups: Sequence[view.Group], hosts: Sequence[Row]) -> Content:
         )
         for (cluster, lines), names in causes.items()
     ]
-    away = [host["host"] for host in hosts if host["reboot_required"] is None]
+    unknown = [host["host"] for host in hosts if host["reboot_required"] is None]
     return [
-        table(("Cluster", "Reason", "Hosts"), rows, "findings") if rows else aside("None."),
-        tag("div", "Not known for what is out of reach: ", some(away, "host"), css="soft") if away else None,
+        table(("Cluster", "Reason", "Hosts"), rows, "findings") if rows else aside("No reboot is pending."),
+        tag("div", "These hosts could not be checked: ", some(unknown, "host"), css="soft") if unknown else None,
     ]
 
 
@@ -292,8 +295,8 @@ def _drift(groups: Sequence[view.Group]) -> Content:
         for index, variant in enumerate(sorted(found["values"], key=lambda variant: len(variant["hosts"])))
     ]
     if not rows:
-        return aside("None among the reachable GPU hosts of each cluster.")
-    meaning = tag("p", "Settings in which the GPU hosts of one cluster differ.", css="soft")
+        return aside("Within each cluster, all reachable GPU hosts have the same settings.")
+    meaning = tag("p", "These settings differ between the GPU hosts of one cluster.", css="soft")
     return [meaning, table(("Cluster", "Setting", "Value", "Hosts"), rows, "findings")]
 
 
@@ -320,7 +323,7 @@ def _sum(gpus: Iterable[Row], key: str) -> int:
 
 
 def _gb(gpus: Sequence[Row], key: str) -> str:
-    """With an unknown part, a sum is only a lower bound. With no GPU in sight, there is nothing to add up."""
+    """With an unknown part, a sum is only a lower bound. Without GPUs, there is nothing to add up."""
     total = _sum(gpus, key)
     if any(gpu[key] is None for gpu in gpus):
         return f"\u2265{total:,} GB" if total else "? GB"

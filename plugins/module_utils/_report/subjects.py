@@ -31,7 +31,7 @@ def with_every_model(subjects: Sequence[Subject], hosts: Sequence[Host]) -> list
 
 
 def _model(profile: str, host: Host) -> tuple[str, bool]:
-    """Cards in MIG mode count as a model of their own, since no other profile fits on them."""
+    """GPUs in MIG mode count as a model of their own, since no other profile fits on them."""
     if vgpu := parse_vgpu(profile):
         return vgpu.family, bool(vgpu.slices)
     offer = host.vgpu_offers.get(folded(profile))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from .._core.text import counted, listing
 from .._usage.activity import UNKNOWN
@@ -31,10 +32,11 @@ def usage_table(report: Report, limit: int | None = OWNERS_ON_SCREEN) -> list[st
     if len(rows) < len(owners):
         lines.append(f"Not shown: {counted(len(owners) - len(rows), 'smaller owner')}.")
     if idle := report["load"]["idle"]:
-        size, cards = sum(vm["memory_gb"] or 0 for vm in idle), {(vm["host_moid"], vm["address"]) for vm in idle}
+        size, gpus = sum(vm["memory_gb"] or 0 for vm in idle), {(vm["host_moid"], vm["address"]) for vm in idle}
         names = listing(dict.fromkeys(vm["name"] for vm in idle), 3)
-        lines.append(view.printable(f"Idle: {size:,} GB on {counted(len(cards), 'GPU')}, held by {names}."))
+        lines.append(view.printable(f"Idle: {size:,} GB on {counted(len(gpus), 'GPU')}, allocated to {names}."))
     if unknown := [gpu for gpu in report["load"]["gpus"] if gpu["state"] == UNKNOWN]:
-        cause = unknown[0]["load_problem"]
-        lines.append(view.printable(f"Load: not known for {counted(len(unknown), 'GPU')}. For the first, {cause}."))
+        causes = Counter(gpu["load_problem"] for gpu in unknown).most_common()
+        reason = f"{'Main reason' if causes[1:] else 'Reason'}: {causes[0][0]}"
+        lines.append(view.printable(f"Load: not known for {counted(len(unknown), 'GPU')}. {reason}."))
     return lines

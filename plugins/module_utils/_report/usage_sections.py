@@ -1,4 +1,4 @@
-"""The page's owners, its idle allocations, and each card's load."""
+"""The page's owners, its idle allocations, and each GPU's load."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .document import Report, Row
 from .markup import Content, Html, name, table, tag
 
 ROWS_UNFOLDED = 12
-KINDS = {"cluster": "workload cluster", "namespace": "vSphere Namespace", "folder": "folder"}
+KINDS = {"cluster": "VKS cluster", "namespace": "vSphere Namespace", "folder": "folder"}
 CHART_HEIGHT = 100
 # A name cannot pass for these marks, since its angle brackets are escaped.
 LOAD_STARTS, LOAD_ENDS = Html("<!--load-->"), Html("<!--/load-->")
@@ -42,7 +42,7 @@ def idle_tile(report: Report) -> tuple[str, str, str, bool]:
 
 
 def load_cell(load: Row) -> Content:
-    """A free card has a chart only if it did some work."""
+    """A free GPU has a chart only if it did some work."""
     state, average = load["state"], load["average_percent"]
     if state == FREE and not load["peak_percent"]:
         return measured(None)
@@ -67,7 +67,7 @@ def _chart(history: Sequence[int | None]) -> Html:
 
 def _owners(report: Report) -> Content:
     if not report["usage"]:
-        return aside("No VM holds a GPU or would claim one.")
+        return aside("No VM has a GPU.")
     total = sum(row["allocated_gb"] for row in report["usage"])
     powered_off: dict[tuple[str | None, str | None], list[str]] = {}
     for vm in report["powered_off"]:
@@ -76,8 +76,8 @@ def _owners(report: Report) -> Content:
     rows = [_owner(row, total, powered_off.get((row["group"], row["kind"]), ())) for row in report["usage"]]
     headings = ("Owner", "#VMs", "Share", "#Allocated", "#Idle", "#Powered off", "VMs that are powered off")
     meaning = (
-        f"GPU memory that running VMs hold, by {view.grouping(report)}. "
-        "\u201cPowered off\u201d is what stopped and suspended VMs would claim besides."
+        f"This is the GPU memory allocated to running VMs, grouped by {view.grouping(report)}. "
+        "\u201cPowered off\u201d is the memory that stopped and suspended VMs would need if they started."
     )
     return [aside(meaning), _tables(headings, rows, "owners", "smaller owner")]
 
@@ -99,40 +99,42 @@ def _owner(row: Row, total: int, powered_off: Sequence[str]) -> Html:
 
 def _idle(report: Report) -> Content:
     load = report["load"]
-    cards: dict[tuple[str, str], list[Row]] = {}
+    gpus: dict[tuple[str, str], list[Row]] = {}
     for vm in load["idle"]:
-        cards.setdefault((vm["host_moid"], vm["address"]), []).append(vm)
-    most_wasted_first = sorted(cards.values(), key=lambda vms: -_held(vms) * vms[0]["idle_hours"])
+        gpus.setdefault((vm["host_moid"], vm["address"]), []).append(vm)
+    most_wasted_first = sorted(gpus.values(), key=lambda vms: -_allocated_gb(vms) * vms[0]["idle_hours"])
     states = Counter(gpu["state"] for gpu in load["gpus"])
     tally = ", ".join(f"{states[state]:,} {'not known' if state == UNKNOWN else state}" for state in STATES)
     meaning = (
-        f"GPUs: {tally}. An idle GPU is held by VMs, and every sample of its load is below {load['idle_percent']}%. "
-        "A busy GPU may still have idle VMs, since vCenter measures only the whole GPU."
+        f"GPUs: {tally}. A GPU is idle if VMs run on it and its load stayed below {load['idle_percent']}%. "
+        "A busy GPU may still have idle VMs, because vCenter measures only whole GPUs."
     )
     causes = Counter(gpu["load_problem"] for gpu in load["gpus"] if gpu["load_problem"])
-    unknown = [aside(f"Not known for {counted(count, 'GPU')}: {cause}.") for cause, count in causes.most_common(5)]
-    headings = ("Host", "GPU", "#Held", "#Idle for", "Owner", "VMs")
+    unknown = [
+        aside(f"The load of {counted(count, 'GPU')} is not known: {cause}.") for cause, count in causes.most_common(5)
+    ]
+    headings = ("Host", "GPU", "#Allocated", "#Idle for", "Owner", "VMs")
     return [
         aside(meaning),
-        _tables(headings, list(map(_idle_card, most_wasted_first)), "idle", "further idle GPU") if cards else None,
+        _tables(headings, list(map(_idle_gpu, most_wasted_first)), "idle", "more idle GPU") if gpus else None,
         unknown,
         aside(load["note"]) if load["note"] else None,
     ]
 
 
-def _idle_card(vms: Sequence[Row]) -> Html:
+def _idle_gpu(vms: Sequence[Row]) -> Html:
     names = [vm["name"] + " (also on another GPU)" * vm["holds_other_gpus"] for vm in vms]
     return tag(
         "tr",
         tag("th", name(vms[0]["host"]), scope="row"),
         tag("td", vms[0]["address"]),
-        figures(f"{_held(vms):,} GB", view.hours(vms[0]["idle_hours"])),
+        figures(f"{_allocated_gb(vms):,} GB", view.hours(vms[0]["idle_hours"])),
         tag("td", some(list(dict.fromkeys(map(view.owner, vms))), "owner")),
         tag("td", some(names, "VM")),
     )
 
 
-def _held(vms: Sequence[Row]) -> int:
+def _allocated_gb(vms: Sequence[Row]) -> int:
     return sum(vm["memory_gb"] or 0 for vm in vms)
 
 

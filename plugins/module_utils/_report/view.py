@@ -17,18 +17,18 @@ STANDALONE = "Standalone hosts"
 REASONS = {
     "full": ("full", "full"),
     "locked_to_another_size": ("locked to another size", "locked"),
-    "reserved": ("the rest is reserved", "reserved"),
+    "reserved": ("free capacity is reserved", "reserved"),
     "maintenance": ("host in maintenance", "maint."),
-    "unreachable": ("host out of reach", "away"),
+    "unreachable": ("host unreachable", "offline"),
     "passthrough": ("GPUs in passthrough", "passthru"),
     "no_driver": ("no host driver", "no driver"),
     "not_shared_direct": ("graphics type is not Shared Direct", "shared"),
     "not_in_passthrough": ("device not in passthrough", "off"),
-    "other_mode": ("needs the other MIG mode", "mode"),
+    "other_mode": ("MIG mode does not match", "mode"),
     "not_offered": ("not offered by the host driver", "n/a"),
     "no_device": ("no such device", "n/a"),
 }
-SAYS = itemgetter("host_moid", *FIGURES, "zero_reason", "problem", "source")
+ROW_CONTENT = itemgetter("host_moid", *FIGURES, "zero_reason", "problem", "source")
 VGPU_SERIES = re.compile(r"(.+-[0-9]+)([a-z])")
 
 
@@ -77,7 +77,7 @@ def groups(report: Report) -> list[Group]:
 
 
 def has_vcenter(report: Report) -> bool:
-    """An audit can do without one. Its empty tables then say nothing about hosts."""
+    """An audit can run without a vCenter. Its tables of hosts are then empty."""
     return report["vcenter"]["version"] is not None
 
 
@@ -104,12 +104,13 @@ def _columns(rows: Iterable[Row]) -> list[Column]:
 
 
 def _has_hardware(column: Column, group: Group) -> bool:
-    """A host that is out of reach might have any profile, which is no reason to show them all beside the others'."""
-    away = {host["host_moid"] for host in group.hosts if host["state"] != "connected"}
-    if group.hosts and len(away) == len(group.hosts):
+    """An unreachable host might offer any profile. Only the reachable hosts decide which profiles are shown."""
+    unreachable = {host["host_moid"] for host in group.hosts if host["state"] != "connected"}
+    if group.hosts and len(unreachable) == len(group.hosts):
         return True
     return any(
-        applies(row) and row["host_moid"] not in away and row["zero_reason"] != "unreachable" for row in column.rows
+        applies(row) and row["host_moid"] not in unreachable and row["zero_reason"] != "unreachable"
+        for row in column.rows
     )
 
 
@@ -121,7 +122,7 @@ def _folded(columns: Sequence[Column]) -> list[Column]:
         if not match or any(row["consumed"] for row in column.rows):
             kept[id(column)] = column
             continue
-        key = (match[1], *map(SAYS, column.rows))
+        key = (match[1], *map(ROW_CONTENT, column.rows))
         if kept.setdefault(key, column) is not column:
             kept[key].label += f"/{match[2]}"
     return list(kept.values())
@@ -138,12 +139,13 @@ def gaps(report: Report) -> list[str]:
     """A sentence for each kind of thing that the report could not read."""
     broken = [host for host in report["hosts"] if host.get("problem")]
     names = listing((host["host"] for host in broken), 3)
-    lines = [f"Not read in full: {names}. {broken[0]['problem']}"] if broken else []
+    lines = [f"Some data of {names} could not be read. {broken[0]['problem']}"] if broken else []
     totals = (row for row in report["capacity"] if row.get("partial") and not row["host_moid"])
     if clusters := dict.fromkeys(row["cluster"] for row in totals):
         lines.append(f"Totals are partial for {listing(clusters, 3)}: not every host and VM could be read.")
     if left_out := report.get("left_out"):
-        lines.append(f"Left out with any hosts in it, because it cannot be read: {listing(map(str, left_out), 3)}.")
+        places = listing(map(str, left_out), 3)
+        lines.append(f"The report lacks any hosts in {places}, which could not be read.")
     return lines
 
 
@@ -176,11 +178,11 @@ def owner(row: Row) -> str:
 
 def grouping(report: Report) -> str:
     return {
-        "cluster": "workload cluster",
+        "cluster": "VKS cluster",
         "namespace": "vSphere Namespace",
         "folder": "folder",
         "attribute": f"the custom attribute '{report['attribute']}'",
-    }.get(report["group_by"], "workload cluster, or else vSphere Namespace, or else folder")
+    }.get(report["group_by"], "VKS cluster, vSphere Namespace or folder")
 
 
 def loads(report: Report) -> dict[tuple[str, str], Row]:
@@ -200,7 +202,7 @@ def source_sentence(report: Report) -> str:
     if sources(report) == {"estimate"}:
         return "The figures are an estimate from the GPUs, their modes and the running VMs."
     marked = ", except those marked as an estimate" if "estimate" in sources(report) else ""
-    return f"The figures are vCenter's own{marked}."
+    return f"The figures come from vCenter{marked}."
 
 
 def printable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Whether a card is free, idle, busy or unknown. Idle invites reclaiming it, so any doubt makes it unknown."""
+"""Whether a GPU is free, idle, busy or unknown. Idle invites reclaiming it, so any doubt makes it unknown."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def activity(
     )
     longest = max(recent, history, key=lambda series: series.seconds)
     peak = max((percent for series in (recent, history) for age, percent in series.samples), default=None)
-    # What the card did before its latest VM started says nothing about that VM.
+    # What the GPU did before its latest VM started says nothing about that VM.
     uptime = min((uptimes[vm["moid"]] for vm in gpu["vms"] if vm["moid"] in uptimes), default=float("inf"))
     problem = None
     if not gpu["vms"] and gpu["used_gb"] == 0:
@@ -53,7 +53,7 @@ def _why_no_samples(gpu: Row, measured: Sequence[str], readings: Readings) -> st
         return "vCenter cannot measure a GPU in passthrough"
     instances = [instance for instance in readings.recent if instance != TOTAL]
     if instances and not by_address(readings.recent, measured):
-        return f"the names of vCenter's counters ({listing(instances, 3)}) do not tell which GPU each measures"
+        return f"the names of vCenter's counters ({listing(instances, 3)}) do not show which GPU each measures"
     return readings.problem or "vCenter has no samples of this GPU"
 
 

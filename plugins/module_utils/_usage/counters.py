@@ -1,4 +1,4 @@
-"""vCenter's samples of GPU utilisation: how long it keeps them, and which card each series belongs to."""
+"""vCenter's samples of GPU utilisation: how long it keeps them, and which GPU each series belongs to."""
 
 from __future__ import annotations
 
@@ -50,29 +50,30 @@ class Readings:
 
 @dataclass(frozen=True)
 class Statistics:
-    """`card_level` keeps the history of each GPU, and `total_level` that of a host's GPUs together."""
+    """`gpu_level` keeps the history of each GPU, and `total_level` that of a host's GPUs together."""
 
     counter_id: int
     total_level: int
-    card_level: int
+    gpu_level: int
     intervals: Sequence[Interval]
 
     def interval_for(self, host: Host, seconds: int) -> Interval:
         is_alone = len(measured_addresses(host)) == 1
-        return self._best(min(self.total_level, self.card_level) if is_alone else self.card_level, seconds)
+        return self._best(min(self.total_level, self.gpu_level) if is_alone else self.gpu_level, seconds)
 
     def shortfall(self, seconds: int) -> str | None:
         """What the statistics levels do not keep of the last `seconds`."""
-        kept = self._best(self.card_level, seconds).length
+        kept = self._best(self.gpu_level, seconds).length
         if kept >= seconds:
             return None
         longer = [item for item in self.intervals if item.length > kept]
         cause = (
-            f"More needs statistics level {self.card_level}, and the interval '{longer[0].name}' has {longer[0].level}."
+            f"For a longer history, raise the statistics level of the interval '{longer[0].name}' from "
+            f"{longer[0].level} to {self.gpu_level}."
             if longer
             else "No longer statistics interval is enabled."
         )
-        exception = ", unless it is its host's only one" * (self._best(self.total_level, seconds).length > kept)
+        exception = ", except on hosts with a single GPU" * (self._best(self.total_level, seconds).length > kept)
         return f"vCenter keeps a GPU's load for only {counted(kept // HOUR, 'hour')}{exception}. {cause}"
 
     def _best(self, level: int, seconds: int) -> Interval:
@@ -87,14 +88,14 @@ def measured_addresses(host: Host) -> list[str]:
 
 
 def by_address(series: Mapping[str, Series], addresses: Collection[str]) -> dict[str, Series]:
-    """Nothing, where the instances' names leave any doubt about their cards."""
-    cards = {instance: item for instance, item in series.items() if instance != TOTAL}
-    if len(addresses) == 1 and len(cards) <= 1:
-        return dict(zip(addresses, (cards or series).values()))
+    """Nothing, where the instances' names leave any doubt about their GPUs."""
+    gpus = {instance: item for instance, item in series.items() if instance != TOTAL}
+    if len(addresses) == 1 and len(gpus) <= 1:
+        return dict(zip(addresses, (gpus or series).values()))
     # No source says whether an instance such as 000:003:00.0 is decimal or hexadecimal.
-    readings = {tuple(_address(instance, base) for instance in cards) for base in (10, 16)}
+    readings = {tuple(_address(instance, base) for instance in gpus) for base in (10, 16)}
     fitting = [reading for reading in readings if set(reading) <= set(addresses)]
-    return dict(zip(fitting[0], cards.values())) if len(fitting) == 1 else {}
+    return dict(zip(fitting[0], gpus.values())) if len(fitting) == 1 else {}
 
 
 def _address(instance: str, base: int) -> str:

@@ -1,4 +1,4 @@
-"""Which group a VM belongs to: its workload cluster, vSphere Namespace, folder, or the value of an attribute."""
+"""Which group a VM belongs to: its VKS cluster, vSphere Namespace, folder, or the value of an attribute."""
 
 from __future__ import annotations
 

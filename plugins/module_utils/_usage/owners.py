@@ -17,7 +17,7 @@ PLACE = ("cluster", "cluster_moid", "host", "host_moid")
 
 
 class Share(NamedTuple):
-    """One VM's part of one card. Without `vm`, the card is held by a VM that cannot be read."""
+    """One VM's part of one GPU. Without `vm`, the GPU is used by a VM that cannot be read."""
 
     gpu: Row
     vm: Row | None
@@ -25,7 +25,7 @@ class Share(NamedTuple):
 
 
 def shares(gpus: Iterable[Row], loads: Mapping[str, HostLoad]) -> Iterator[Share]:
-    """They come from the cards' own rows, so that they add up to the cards' `used_gb` wherever that is known."""
+    """Shares come from the GPUs' own rows, so that they add up to the GPUs' `used_gb` wherever that is known."""
     for gpu in gpus:
         if gpu["mode"] == "passthrough":
             holders = gpu["vms"] or [None] * (gpu["used_gb"] != 0)
@@ -71,7 +71,7 @@ def powered_off_rows(
 
 
 def idle_rows(held: Iterable[Share], groups: Mapping[str, Group]) -> list[Row]:
-    """A card without load proves each of its VMs idle on it. A busy one tells nothing about any single VM."""
+    """Every VM on an idle GPU is idle there. A busy GPU says nothing about any single VM."""
     held = list(held)
     elsewhere = {share.vm["moid"] for share in held if share.vm and share.gpu["state"] != IDLE}
     return [

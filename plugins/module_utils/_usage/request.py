@@ -35,7 +35,7 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     if group_by == ATTRIBUTE and attribute is None:
         raise InvalidInput("group_by is attribute, so give the name of the custom attribute in attribute.")
     if attribute and group_by not in (AUTO, ATTRIBUTE):
-        raise InvalidInput(f"attribute has no effect with group_by: {group_by}. Leave one of them out.")
+        raise InvalidInput(f"attribute has no effect with group_by: {group_by}. Remove one of the two options.")
     return Request(
         ATTRIBUTE if attribute else group_by,
         attribute,

@@ -19,6 +19,8 @@ from .._vcenter.inventory import HostRef
 from .._vcenter.vm import Vm
 from .packing import Bin, hosts_to_empty
 
+FAILOVER_HOST = "a dedicated failover host of vSphere HA"
+
 
 @dataclass(frozen=True)
 class Move:
@@ -91,17 +93,21 @@ def require_still_useful(left: Sequence[Move], seats: Sequence[Seat]) -> None:
     by_ref = {item.ref: item for item in seats}
     source = by_ref[left[0].source]
     reasons = [
-        f"{ref.name} now has room for {by_ref[ref].free} of {counted(needed, 'VM')}"
+        f"{ref.name} now has {counted(by_ref[ref].free, 'free slot')} and the plan needs {needed}"
         for ref, needed in Counter(move.destination for move in left).items()
         if by_ref[ref].free < needed
     ]
     if source.stays or {vm.moid for vm in source.vms} != {move.vm.moid for move in left}:
-        reasons.append(source.stays or "its VMs are no longer those of the plan")
+        reasons.append(source.stays or f"the VMs on {source.ref.name} have changed since the plan was made")
     if reasons:
-        raise PreconditionFailed(
-            f"Stopped before moving {left[0].vm.name} off {source.ref.name}, because {', and '.join(reasons)}. "
-            "Run the task again for a new plan."
-        )
+        raise outdated_plan(left[0], ", and ".join(reasons))
+
+
+def outdated_plan(next_move: Move, reason: str) -> PreconditionFailed:
+    return PreconditionFailed(
+        f"The task stopped before moving {next_move.vm.name} off {next_move.source.name}, because {reason}. "
+        "Run the task again to make a new plan."
+    )
 
 
 def result(moves: Sequence[Move], seats: Sequence[Seat]) -> dict[str, Any]:
@@ -145,12 +151,12 @@ def unmet(moves: Sequence[Move], migration: Migration) -> list[Unmet]:
 
 def warnings(moves: Sequence[Move], seats: Sequence[Seat], migration: Migration) -> list[str]:
     lines = [
-        f"{item.ref.name} may have room for more than {counted(item.free, 'VM')}: {item.problem}."
+        f"{item.ref.name} may have capacity for more than {counted(item.free, 'VM')}: {item.problem}."
         for item in seats
         if item.problem
     ]
     if migration.drs_opt_in and any(migration.automation_of(move.vm.moid) == "fully_automated" for move in moves):
-        lines.append("DRS may move vGPU VMs in this cluster by itself, so it may spread them out again.")
+        lines.append("DRS may move vGPU VMs in this cluster by itself, and may spread them out again.")
     return lines
 
 

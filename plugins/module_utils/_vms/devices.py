@@ -97,7 +97,7 @@ def require_same_vm(params: Mapping[str, Any], ref: VmRef) -> None:
     if params.get("name") is None or params.get("moid") is None:
         return
     if tidy(name := one_name(params["name"], "name")) != tidy(ref.name):
-        raise InvalidInput(f"The moid {ref.moid} belongs to '{ref.name}', not to '{name}'. Give one of name and moid.")
+        raise InvalidInput(f"The moid {ref.moid} belongs to '{ref.name}', not to '{name}'. Correct name or moid.")
 
 
 def wanted_settings(machine: Machine, devices: Devices, hosts: Sequence[Host]) -> Settings:
@@ -154,9 +154,9 @@ def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequ
     name, current = machine.name, machine.settings.devices
     added = (wanted - current).flat
     if reason := ref.why_untouchable:
-        raise PreconditionFailed(f"{name} is left alone, because {reason}. Only ordinary VMs can be changed.")
+        raise PreconditionFailed(f"{name} cannot be changed, because {reason}. vm_gpu changes only ordinary VMs.")
     if problem := next((host.problem for host in hosts if host.moid == machine.vm.host), None):
-        raise PreconditionFailed(f"{name} is left alone, because its host cannot be read. {problem}")
+        raise PreconditionFailed(f"{name} cannot be changed, because its host cannot be read. {problem}")
     if machine.vm.suspended:
         raise PreconditionFailed(f"{name} is suspended, so its devices cannot change. Resume it or power it off.")
     if added.vgpus:
@@ -173,8 +173,8 @@ def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequ
         )
     if machine.firmware != "efi" and (large := mmio_need(added, hosts, machine.memory_mb).devices):
         raise PreconditionFailed(
-            f"{name} has BIOS firmware, and {listing(large)} needs EFI for 64-bit MMIO. The firmware "
-            "is never changed here, since an installed guest would no longer boot. Convert or reinstall the guest."
+            f"{name} has BIOS firmware, but {listing(large)} needs EFI for 64-bit MMIO. vm_gpu never changes the "
+            "firmware, because an installed guest would no longer boot. Convert the guest to EFI, or reinstall it."
         )
     require_plain_members((current - wanted).groups, "removed")
 
@@ -182,8 +182,8 @@ def refuse_impossible(machine: Machine, ref: VmRef, wanted: Devices, hosts: Sequ
 def refuse_shutdown(machine: Machine, changes: Sequence[str]) -> None:
     work = ", ".join(line.removeprefix(f"{machine.name}: ") for line in changes)
     raise PreconditionFailed(
-        f"{machine.name} is running, and has to be off for this: {work}. "
-        "Shut it down, or set allow_shutdown to have it shut down and started again."
+        f"{machine.name} is running, but has to be powered off for these changes: {work}. "
+        "Shut it down, or set allow_shutdown to let the module shut it down and start it again."
     )
 
 
@@ -197,9 +197,9 @@ def refuse_without_room(
     changed, loads = replace(vm, vgpus=wanted.flat.vgpus), [it for it in candidates if it.host.moid not in no_group]
     if after_start(after_stop(loads, vm), changed, wanted.flat.directpath) is None:
         raise PreconditionFailed(
-            f"{vm.name} was left running, because it could not start again: there is no room for "
+            f"{vm.name} was left running, because it could not start again: there is no free capacity for "
             f"{listing(wanted.names()) or 'it'} on {listing(load.host.name for load in candidates) or 'its host'}. "
-            "Make room, or shut it down yourself to change it all the same."
+            "Free some capacity, or shut the VM down yourself to change it anyway."
         )
 
 
@@ -210,7 +210,8 @@ def owes_start(vm: Vm, entry: Entry | None, run: Run) -> bool:
     if entry.run != run.id and not run.take_over and entry.lease_until > run.now:
         raise PreconditionFailed(
             f"Another job (run {entry.run}) is changing {vm.name}, with a lease until "
-            f"{format_time(entry.lease_until)}. Let it finish. If it is dead, wait for the lease or set take_over."
+            f"{format_time(entry.lease_until)}. Let that job finish. If it has died, wait for the lease to end or "
+            "set take_over."
         )
     return True
 
@@ -218,6 +219,6 @@ def owes_start(vm: Vm, entry: Entry | None, run: Run) -> bool:
 def refuse_evacuated(vm: Vm, entry: Entry | None) -> None:
     if entry and entry.purpose != PURPOSE:
         raise PreconditionFailed(
-            f"{vm.name} was stopped for the maintenance of its host (run {entry.run}), and is to start again as it "
-            "is. End that maintenance with host_maintenance first."
+            f"{vm.name} was stopped for the maintenance of its host (run {entry.run}), and has to start again with "
+            "the same devices. End that maintenance with host_maintenance first."
         )

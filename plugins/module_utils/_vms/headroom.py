@@ -39,7 +39,10 @@ def named_subject(name: str, profiles: Sequence[Profile], hosts: Sequence[Host],
     """A DirectPath Profile's name, a `vendor:device`, or a vGPU profile."""
     if named := named_profiles(name, profiles):
         if not named[0].vgpu_profile and not named[0].plain_device:
-            raise Unsupported(f"keep_free_profile: '{name}' is neither a vGPU nor one Dynamic DirectPath IO device.")
+            raise Unsupported(
+                f"keep_free_profile: the DirectPath Profile '{name}' is not for a vGPU or for a single Dynamic "
+                "DirectPath IO device. Name a profile that is."
+            )
         return subject_of(named[0])
     if VENDOR_AND_DEVICE.fullmatch(name.lower()):
         device = parse_device(name, "keep_free_profile")

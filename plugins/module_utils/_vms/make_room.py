@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from .._core.errors import PreconditionFailed
 from .._core.text import counted, listing
 from .._vcenter.host import skipped
-from .consolidation import Move
+from .consolidation import Move, outdated_plan
 from .room_advice import Advice, advice, would_help
 from .room_cluster import Cluster
 from .room_host import HostRoom
 from .room_search import Route, best_route
 
-STAYERS_NAMED = 3
+PINNED_VMS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,9 @@ class Answer:
 
     def shortage(self) -> str:
         before = self.cluster.remaining(self.cluster.hosts)
-        moves = f"moves make room for {self.reachable}" if self.reachable > before else "no moves were found that help"
-        stayers = [
+        helps = self.reachable > before
+        moves = f"vMotions would raise that to {self.reachable}" if helps else "no vMotion was found that helps"
+        pinned = [
             f"{tenant.vm.name} {tenant.stays}"
             for host in self.cluster.hosts
             for tenant in host.setting.tenants
@@ -56,10 +57,10 @@ class Answer:
         ]
         return " ".join(
             [
-                f"There is no room for {self.count} more of the {self.cluster.demand.name}: it is short by "
-                f"{self.count - self.reachable}. There is room for {before} now, and {moves}.",
-                *([f"Some VMs cannot move: {listing(stayers, STAYERS_NAMED)}."] if stayers else []),
-                "What would help:",
+                f"The cluster lacks the capacity for {counted(self.count, 'more VM')} with the "
+                f"{self.cluster.demand.name}. It has capacity for {before} now, and {moves}.",
+                *([f"Some VMs cannot move: {listing(pinned, PINNED_VMS_NAMED)}."] if pinned else []),
+                "You have these options:",
                 *(item["message"] for item in self.would_help),
             ]
         )
@@ -74,7 +75,7 @@ def answer(cluster: Cluster, count: int, max_moves: int | None = None) -> Answer
         return Answer(cluster, count, reachable, _moves(route))
     if cluster.remaining(unlimited.hosts) < count:
         return Answer(cluster, count, reachable, would_help=would_help(cluster, route, count))
-    message = f"Allow {counted(len(unlimited.hops), 'move')} with max_moves."
+    message = f"Raise max_moves to allow {counted(len(unlimited.hops), 'move')}."
     return Answer(cluster, count, reachable, would_help=[advice("max_moves", message)])
 
 
@@ -84,26 +85,20 @@ def _moves(route: Route) -> list[Move]:
 
 
 def require_still_enough(planned: Answer, left: Sequence[Move], hosts: Mapping[str, HostRoom]) -> None:
-    """Plays the moves that are `left` through on the hosts as they are now, which are given by MOID."""
+    """Replays the moves that are `left` on the hosts as they are now, which are given by MOID."""
     after = dict(hosts)
     tenants = {tenant.vm.moid: tenant for host in hosts.values() for tenant in host.setting.tenants}
-
-    def stop(reason: str) -> PreconditionFailed:
-        return PreconditionFailed(
-            f"Stopped before moving {left[0].vm.name} off {left[0].source.name}, because {reason}. "
-            "Run the task again for a new plan."
-        )
-
+    stop = partial(outdated_plan, left[0])
     for move in left:
         source, destination, tenant = after[move.source.moid], after[move.destination.moid], tenants.get(move.vm.moid)
         if tenant is None or tenant not in source.located():
-            raise stop(f"{move.vm.name} is no longer where the plan found it")
+            raise stop(f"{move.vm.name} is no longer running where it was when the plan was made")
         if tenant.stays or destination.moid in tenant.barred:
-            raise stop(f"{move.vm.name} {tenant.stays or f'is kept from {move.destination.name} by a DRS rule'}")
+            raise stop(f"{move.vm.name} {tenant.stays or f'is kept off {move.destination.name} by a DRS rule'}")
         arrived = destination.tracking(tenant)
         if arrived is None:
-            raise stop(f"{move.destination.name} has no room for {move.vm.name} any more")
+            raise stop(f"{move.destination.name} no longer has capacity for {move.vm.name}")
         after.update({source.moid: source.without([tenant]), destination.moid: arrived})
-    room = planned.cluster.remaining(list(after.values()))
-    if room < planned.count:
-        raise stop(f"the moves would now make room for only {room} of {planned.count}")
+    fitting = planned.cluster.remaining(list(after.values()))
+    if fitting < planned.count:
+        raise stop(f"the moves would now free capacity for only {fitting} of the {counted(planned.count, 'VM')}")

@@ -50,7 +50,7 @@ def parse_request(params: Mapping[str, Any]) -> Request:
     keep_free = optional_number(params.get("keep_free"), "keep_free")
     profile = params.get("keep_free_profile")
     if profile is not None and keep_free is None:
-        raise InvalidInput("keep_free_profile does nothing without keep_free. Say how many slots to keep free.")
+        raise InvalidInput("keep_free_profile does nothing without keep_free. Set keep_free to a number of slots.")
     least = whole_number(given("min_running", 0), "min_running")
     most = optional_number(params.get("max_running"), "max_running")
     if most is not None and most < least:
@@ -96,7 +96,7 @@ def is_named(vm: VmRef, request: Request) -> bool:
 
 
 def lacks_gpu(vm: Vm, host: Host | None) -> bool:
-    """False where that cannot be told. Only its `host` knows what a device at a fixed address is."""
+    """False where that cannot be determined. Only its `host` knows what a device at a fixed address is."""
     if (
         vm.vgpus
         or vm.connection_state in OPAQUE_STATES
@@ -113,11 +113,11 @@ def has_fixed_devices(vm: Vm) -> bool:
 
 
 def may_run(vm: Vm) -> bool:
-    """Out of reach, a VM keeps its last power state. No host has an orphaned one."""
+    """On an unreachable host, a VM keeps its last power state. An orphaned VM runs on no host."""
     return vm.connection_state in OPAQUE_STATES or (vm.running and vm.connection_state != "orphaned")
 
 
-def why_out_of_reach(vm: Vm, host: HostState, entry: Entry | str | None) -> str | None:
+def why_skipped(vm: Vm, host: HostState, entry: Entry | str | None) -> str | None:
     """`entry` is a text where the VM's journal cannot be read."""
     if not host.reachable:
         return f"its host {host.ref.name} is {host.state}"
@@ -126,7 +126,7 @@ def why_out_of_reach(vm: Vm, host: HostState, entry: Entry | str | None) -> str 
     if isinstance(entry, str):
         return f"its journal cannot be read: {entry.rstrip('.')}"
     if entry and entry.evidence != CONTRARY:
-        return f"its journal shows an unfinished {entry.purpose} (run {entry.run}), which {_finisher(entry)} ends"
+        return f"its journal shows an unfinished {entry.purpose} (run {entry.run}). Finish it with {_finisher(entry)}"
     return None
 
 

@@ -23,7 +23,7 @@ START, SHUT_DOWN, SUSPEND, POWER_OFF = "start", "shut down", "suspend", "power o
 class Pool:
     """What holds for a whole run. Slots are counted on the hosts of `counted`, and kept free for `watched`.
 
-    `running_aside` is how many VMs of the pool are left alone, and may run.
+    `running_skipped` is how many VMs of the pool are skipped, and may be running.
     """
 
     request: Request
@@ -31,7 +31,7 @@ class Pool:
     subjects: tuple[Subject, ...] = ()
     watched: Subject | None = None
     placed_by_drs: frozenset[str] = frozenset()
-    running_aside: int = 0
+    running_skipped: int = 0
     # What a start costs on each host, for as long as that host's load stays the same.
     costs: dict[tuple[object, ...], tuple[HostLoad, int]] = field(default_factory=dict, compare=False, repr=False)
 
@@ -116,7 +116,7 @@ def count_running(pool: Pool, now: Situation, history: History) -> int:
     starting = {
         key for key, item in history.failed.items() if item.action == START and isinstance(item.error, TimedOut)
     }
-    return len(starting.union(vm.moid for vm in now.running)) + pool.running_aside
+    return len(starting.union(vm.moid for vm in now.running)) + pool.running_skipped
 
 
 def surplus(pool: Pool, now: Situation, history: History) -> int:
@@ -198,7 +198,7 @@ def start_cost(pool: Pool, now: Situation, vm: Vm, hosts: Iterable[HostLoad]) ->
 def _to_stop_for_headroom(pool: Pool, now: Situation, last_first: Sequence[Vm]) -> list[Vm]:
     """Last first, but without those whose stop frees nothing, such as one that shares its GPU with an outsider.
 
-    The gains are reckoned at their best, so all of these are needed and can stop together.
+    The gains are best-case figures, so all of these are needed and can stop together.
     """
     missing, allowed = -(spare(pool, now) or 0), len(now.running) - pool.request.min_running
     if pool.watched is None or missing <= 0 or allowed <= 0:

@@ -55,8 +55,8 @@ def require_known_headroom(pool: Pool, now: Situation) -> None:
     figures = now.figures[pool.watched]
     if known_remaining(figures) is None:
         raise PreconditionFailed(
-            f"It is not known how many {label(pool.watched)} remain ({figures.problem}), so keep_free cannot be kept. "
-            "Limit the pool with max_running instead."
+            f"keep_free cannot be applied, because the number of free {label(pool.watched)} slots is not known "
+            f"({figures.problem}). Limit the pool with max_running instead."
         )
 
 
@@ -79,21 +79,22 @@ def warnings(pool: Pool, now: Situation, history: History) -> list[str]:
     found = list(dict.fromkeys(item.error.message for item in history.failed.values()))
     has_stopped = any(act.action != START for act in history.acts)
     if has_stopped and (names := [vm.name for vm in without_tools(request, now, history)]):
-        found.append(f"VMware Tools does not run in {listing(names)}, so the pool stops its other VMs first.")
+        found.append(f"VMware Tools is not running in {listing(names)}, so the pool stops its other VMs first.")
     margin = spare(pool, now)
     if pool.watched and margin is not None and margin < 0:
-        held = running and request.min_running
-        cause = f"min_running ({request.min_running}) outranks it" if held else "no VM of the pool can free more"
-        remaining = known_remaining(now.figures[pool.watched])
-        found.append(
-            f"{remaining} of {label(pool.watched)} remain, fewer than keep_free ({request.keep_free}): {cause}."
+        cause = (
+            f"min_running ({request.min_running}) takes precedence"
+            if running and request.min_running
+            else "no VM of the pool can free more"
         )
+        free = counted(known_remaining(now.figures[pool.watched]) or 0, "free slot")
+        found.append(f"keep_free ({request.keep_free}) is not met: {label(pool.watched)} has {free}, and {cause}.")
     if request.allow_start and running < request.min_running:
-        cause = "there is no room for more" if len(now.running) < len(now.members) else "the pool has no more"
+        cause = "no more VMs fit" if len(now.running) < len(now.members) else "the pool has no more VMs"
         found.append(f"With {counted(running, 'VM')} running, min_running ({request.min_running}) is not met: {cause}.")
     if strays := [vm.name for vm in now.running if vm.host not in pool.counted]:
         found.append(
-            f"DRS put {listing(strays)} on a host outside esxi_hostname, where later tasks with this scope neither "
-            "count nor stop it. Give the cluster instead."
+            f"DRS put {listing(strays)} on a host that is not in esxi_hostname. Later tasks with the same "
+            "esxi_hostname will not count or stop VMs there. Set cluster instead."
         )
     return found

@@ -1,4 +1,4 @@
-"""What would help where moves alone leave too little room."""
+"""What would help where moves alone free too little capacity."""
 
 from __future__ import annotations
 
@@ -28,20 +28,20 @@ def advice(kind: str, message: str, vms: Sequence[Tenant] = (), hosts: Sequence[
 
 
 def would_help(cluster: Cluster, nearest: Route, count: int) -> list[Advice]:
-    """`nearest` is the route that makes the most room."""
+    """`nearest` is the route that frees the most capacity."""
     reached = cluster.remaining(nearest.hosts)
     found = [
         _power_off(cluster, nearest, count),
         _mixed_size(cluster, reached),
         _reservations(cluster),
-        _hosts_away(cluster),
+        _hosts_out_of_service(cluster),
         _hardware(cluster, count - reached),
     ]
     return [item for item in found if item]
 
 
 def _power_off(cluster: Cluster, nearest: Route, count: int) -> Advice | None:
-    first = f"Make room for {cluster.remaining(nearest.hosts)}, then power off"
+    first = f"Run make_room_for with a count of {cluster.remaining(nearest.hosts)}, then power off"
     options = [(first, nearest.hosts)] if nearest.hops else []
     for words, hosts in (*options, ("Power off", cluster.hosts)):
         if vms := _to_stop(cluster, hosts, count):
@@ -76,8 +76,8 @@ def _mixed_size(cluster: Cluster, reached: int) -> Advice | None:
         return None
     names = [new.setting.load.host.name for old, new in zip(cluster.hosts, hosts) if new is not old]
     message = (
-        f"Mixed-size mode on the GPUs of {listing(names)} that are locked to another size would make room for {room} "
-        "with no move. gpu_graphics sets it, and their VMs have to be restarted."
+        f"On {listing(names)}, set the GPUs that are locked to another size to mixed-size mode with gpu_graphics. "
+        f"That gives capacity for {counted(room, 'VM')} without a vMotion, but the VMs on these GPUs have to restart."
     )
     return advice("mixed_size", message, hosts=names)
 
@@ -99,16 +99,16 @@ def _in_mixed_size(host: HostRoom) -> HostRoom:
 
 
 def _reservations(cluster: Cluster) -> Advice | None:
-    held = listing(f"{count} of {name}" for name, count in cluster.reserved.items())
-    message = f"Unused reservations hold {held}. Lowering them in the zones of their namespaces would free that room."
-    return advice("reservations", message) if held else None
+    unused = listing(f"{count} of {name}" for name, count in cluster.reserved.items())
+    message = f"Lower the unused reservations ({unused}) in the zones of their vSphere Namespaces."
+    return advice("reservations", message) if unused else None
 
 
-def _hosts_away(cluster: Cluster) -> Advice | None:
-    away = [
+def _hosts_out_of_service(cluster: Cluster) -> Advice | None:
+    names = [
         load.host.name for load, why in cluster.skipped if not load.available and (load.gpus or not load.host.reachable)
     ]
-    return advice("hosts", f"Bring {listing(away)} back into service.", hosts=away) if away else None
+    return advice("hosts", f"Bring {listing(names)} back into service.", hosts=names) if names else None
 
 
 def _hardware(cluster: Cluster, short_by: int) -> Advice:
@@ -122,10 +122,8 @@ def _hardware(cluster: Cluster, short_by: int) -> Advice:
     if found := next(models, None):
         wanted, model = found
         modes = {vgpu: Card(model, mode=MIG if vgpu.slices else SAME_SIZE) for vgpu in wanted}
-        cards = sum(
-            ceil(short_by * wanted.count(vgpu) / (room_on(card, vgpu).low or 1)) for vgpu, card in modes.items()
-        )
-        parts.append(counted(cards, f"{model.name} GPU"))
+        gpus = sum(ceil(short_by * wanted.count(vgpu) / (room_on(card, vgpu).low or 1)) for vgpu, card in modes.items())
+        parts.append(counted(gpus, f"{model.name} GPU"))
     elif demand.vgpus:
         parts.append(f"GPUs that serve {listing(demand.vgpus)}")
     parts += [f"{short_by * count} of the DirectPath device {item}" for item, count in demand.directpath.items()]

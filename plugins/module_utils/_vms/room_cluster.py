@@ -1,4 +1,4 @@
-"""A cluster as a plan finds it: the hosts' own accounts, held against vCenter's capacity figures and reservations."""
+"""A cluster at the start of a plan: what its hosts report, checked against vCenter's figures and reservations."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .._core.text import listing
 from .._gpu.models import VgpuType
 from .._hosts.vgpu_migration import Migration
 from .._vcenter.vm import Vm
-from .consolidation import held_by_drs, why_fixed
+from .consolidation import FAILOVER_HOST, held_by_drs, why_fixed
 from .room_demand import Demand
 from .room_gpus import layout_of, state_of
 from .room_host import HostRoom, KnownGpu, Setting, Tenant
@@ -26,8 +26,8 @@ Answers = Mapping[object, Figures]
 class Cluster:
     """`hosts` are those on which a VM can start.
 
-    vCenter may keep room from the cluster as a whole: `withheld` VMs' worth of GPUs, and `devices_withheld` of each
-    DirectPath device. `reserved` has the unused reservations by the name of what they hold.
+    vCenter may withhold capacity from the whole cluster: `withheld` VMs' worth of GPUs, and `devices_withheld` of each
+    DirectPath device. `reserved` has the unused reservations by profile or device.
     """
 
     demand: Demand
@@ -98,7 +98,9 @@ def cluster_of(
         tuple(skipped),
         migration,
         withheld=0 if on_gpus is None else max(0, sum(host.fits for host in hosts) - on_gpus),
-        devices_withheld=tuple(0 if told is None else max(0, ours - told) for ours, told in zip(spare, free)),
+        devices_withheld=tuple(
+            0 if reported is None else max(0, ours - reported) for ours, reported in zip(spare, free)
+        ),
         reserved={str(key): units for key, units in reserved.items()},
         warnings=tuple(f"No VM moves to or from {listing(names)}: {doubt}." for doubt, names in doubted.items()),
     )
@@ -109,7 +111,7 @@ def why_skipped(load: HostLoad, migration: Migration) -> str | None:
         return load.host.state
     if load.host.in_maintenance:
         return "in maintenance"
-    return "a failover host of HA" if load.host.moid in migration.failover_hosts else None
+    return FAILOVER_HOST if load.host.moid in migration.failover_hosts else None
 
 
 def read_again(host: HostRoom, load: HostLoad, migration: Migration) -> HostRoom:
@@ -197,17 +199,17 @@ def _reserving(host: HostRoom, reserved: Sequence[VgpuType]) -> HostRoom:
 
 
 def _doubt(host: HostRoom, answers: Answers) -> str | None:
-    """Why it cannot be told what a move would change on the host."""
+    """Why the effect of a move on this host cannot be predicted."""
     demand = host.setting.demand
     for figures in (answers[name] for name in (*demand.vgpus, *demand.groups) if name in answers):
         if figures.remaining is None:
-            return figures.problem or "vCenter has no figure"
-    told = [
+            return figures.problem or "vCenter reports no capacity figure"
+    reported = [
         (answers[name].remaining, host.slots(vgpu)) for name, vgpu in _vgpu_types(host.setting.load, answers).items()
     ]
-    told += [(_on_gpus(answers, demand), host.fits)]
-    if any(theirs is not None and theirs < ours for theirs, ours in told):
-        return "vCenter shows less room there than the running VMs and the reservations explain"
+    reported += [(_on_gpus(answers, demand), host.fits)]
+    if any(theirs is not None and theirs < ours for theirs, ours in reported):
+        return "vCenter reports less free capacity there than the running VMs and reservations account for"
     return None
 
 
@@ -218,10 +220,10 @@ def _frozen(host: HostRoom, at_most: int) -> HostRoom:
 
 def _on_gpus(answers: Answers, demand: Demand) -> int | None:
     """How many VMs vCenter's figure for the scarcest of their vGPUs or device groups allows. None if it has none."""
-    told = [
+    reported = [
         (answers.get(name, Figures()).remaining, count) for name, count in {**demand.vgpus, **demand.groups}.items()
     ]
-    return min((free // count for free, count in told if free is not None), default=None)
+    return min((free // count for free, count in reported if free is not None), default=None)
 
 
 def _reserve_somewhere(hosts: list[HostRoom], profile: str) -> None:

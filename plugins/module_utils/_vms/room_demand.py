@@ -37,7 +37,7 @@ class Demand:
 def parse_request(options: Mapping[str, Any]) -> Request:
     profile, vm_class = optional_name(options["vgpu_profile"], "make_room_for.vgpu_profile"), options["vm_class"]
     if (profile is None) == (vm_class is None):
-        raise InvalidInput("make_room_for needs either vgpu_profile or vm_class, and takes only one of them.")
+        raise InvalidInput("make_room_for needs either vgpu_profile or vm_class, but not both.")
     return Request(
         profile,
         None if vm_class is None else dns_label(vm_class, "make_room_for.vm_class"),
@@ -49,11 +49,11 @@ def demand_of(
     name: str, vgpus: Sequence[str], directpath: Sequence[DirectPathDevice] = (), groups: Sequence[str] = ()
 ) -> Demand:
     if not (vgpus or directpath or groups):
-        raise InvalidInput(f"The {name} has no vGPU, DirectPath device or device group to make room for.")
+        raise InvalidInput(f"The {name} has no vGPU, DirectPath device or device group, so it needs no GPU capacity.")
     if groups and (vgpus or len(set(groups)) > 1):
         raise Unsupported(
-            f"The {name} has {listing(dict.fromkeys([*groups, *vgpus]))}. vCenter counts a device group only by "
-            "itself, so it cannot be told how many fit together."
+            f"The {name} has {listing(dict.fromkeys([*groups, *vgpus]))}. vCenter counts each device group only by "
+            "itself, so make_room_for cannot determine how many VMs with all of these devices fit."
         )
     # A device without a label may be any of its kind that the labelled ones leave.
     devices = {

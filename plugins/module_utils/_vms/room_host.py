@@ -40,7 +40,7 @@ class Tenant:
 
 
 class KnownGpu(NamedTuple):
-    """A GPU of which it is known who is on it. One pair for each vGPU."""
+    """A GPU whose VMs are known. `vgpus` has one pair for each vGPU."""
 
     state: GpuState
     vgpus: tuple[tuple[Tenant, VgpuType], ...]
@@ -193,7 +193,7 @@ class HostRoom:
         futile = setting.wanted[0] if setting.wanted and setting.demand.is_one_vgpu and not by_stopping else None
         for gpu in self.known:
             free_to_go = [(tenant, vgpu) for tenant, vgpu in gpu.vgpus if may_leave(tenant) and vgpu != futile]
-            yield from _card_steps(gpu.state, free_to_go, set(setting.wanted))
+            yield from _gpu_steps(gpu.state, free_to_go, set(setting.wanted))
         if by_stopping:
             holders = (tenant for tenant in setting.tenants if any(tenant.devices) and tenant not in self.gone)
             yield from ((tenant,) for tenant in holders if tenant.may_stop)
@@ -228,7 +228,7 @@ def _without(gpu: KnownGpu, leavers: Collection[Tenant]) -> KnownGpu:
     return gpu if state is gpu.state else KnownGpu(state, tuple(pair for pair in gpu.vgpus if pair[0] not in leavers))
 
 
-def _card_steps(state: GpuState, vgpus: Sequence[tuple[Tenant, VgpuType]], wanted: set[VgpuType]) -> Iterator[Leavers]:
+def _gpu_steps(state: GpuState, vgpus: Sequence[tuple[Tenant, VgpuType]], wanted: set[VgpuType]) -> Iterator[Leavers]:
     """One for each type on the GPU, whose VMs go first. Then the largest go, and of equals those with no DRS rule."""
     before: Mapping[VgpuType, int] = {vgpu: state.room(vgpu)[0] for vgpu in wanted}
     ordered = sorted(vgpus, key=lambda pair: (-pair[1].size_gb, len(pair[0].barred)))

@@ -106,7 +106,7 @@ class _Destinations:
 
 
 class _Greedy:
-    """Clears the cheapest GPUs first. `by_host` clears the cheapest hosts first and fills the dearest, which suits
+    """Clears the cheapest GPUs first. `by_host` clears the cheapest hosts first and fills the costliest, which suits
     hosts that spread their VMs: once such a host has an idle GPU, it would put the next VM on it."""
 
     def __init__(self, hosts: Sequence[HostRoom], goal: int, limit: int, by_host: bool) -> None:
@@ -149,7 +149,7 @@ class _Greedy:
         return failed
 
     def _pool(self, failed: Sequence[tuple[int, Leavers]]) -> None:
-        """Giving up an idle GPU pays once it has taken the VMs of two others, so losses are borne until then."""
+        """Giving up an idle GPU pays once it has taken the VMs of two others, so losses are accepted until then."""
         by_size: dict[int, list[tuple[int, Leavers]]] = {}
         for index, leavers in sorted(failed, key=lambda pair: len(pair[1])):
             if (vgpu := leavers[0].vgpu) and not _are_on_full_gpus(self._hosts[index], leavers):
@@ -224,7 +224,7 @@ def _price(host: HostRoom) -> float:
 
 
 def _rank(index: int, before: HostRoom, after: HostRoom, price: float) -> Rank:
-    """A destination should lose no room. A GPU that takes a VM is no longer cleared, so it should be a dear one."""
+    """A destination should lose no room. A GPU that takes a VM is no longer cleared, so it should be a costly one."""
     given_up = (
         [gpu for gpu in before.known if gpu.vgpus and gpu not in after.known] if after.known != before.known else []
     )

@@ -45,13 +45,13 @@ class Folder:
         return self.lineage[-1]
 
 
-def one_vm(wanted: str, vms: Sequence[VmRef], where: str, by: Sequence[str] = ("name",)) -> VmRef:
+def one_vm(wanted: str, vms: Sequence[VmRef], where: str, by: str = "name") -> VmRef:
     """`by` says whether `wanted` is a name or a MOID: vm-42 may be the name of one VM and the MOID of another."""
-    matches = _named(wanted, vms, by)
+    matches = _named(wanted, vms) if by == "name" else [vm for vm in vms if vm.moid == wanted]
     if len(matches) > 1:
         places = listing(f"{vm.moid} on {vm.host.name} in {vm.folder_path or 'no folder'}" for vm in matches)
         raise Ambiguous(
-            f"'{wanted}' names {len(matches)} VMs in {where}: {places}. Give the cluster, or for vm_gpu the MOID."
+            f"'{wanted}' names {len(matches)} VMs in {where}: {places}. Set cluster, or in vm_gpu set moid."
         )
     if not matches:
         raise NotFound(f"There is no VM '{wanted}' in {where}.{near_names(wanted, (vm.name for vm in vms))}")
@@ -85,6 +85,5 @@ def in_folder(wanted: str, folders: Sequence[Folder], vms: Sequence[VmRef], wher
     return [vm for vm in vms if vm.folder in inside]
 
 
-def _named(wanted: str, vms: Sequence[VmRef], by: Sequence[str] = ("name",)) -> list[VmRef]:
-    exact = [vm for vm in vms if ("name" in by and vm.name == wanted) or ("moid" in by and vm.moid == wanted)]
-    return exact or [vm for vm in vms if "name" in by and tidy(vm.name) == tidy(wanted)]
+def _named(wanted: str, vms: Sequence[VmRef]) -> list[VmRef]:
+    return [vm for vm in vms if vm.name == wanted] or [vm for vm in vms if tidy(vm.name) == tidy(wanted)]

@@ -24,7 +24,7 @@
         - not __gpu_report_checked.check_mode
         - gpu_report_profiles is truthy
 
-    - name: Declare the profiles and report, on one host for all that declare the same
+    - name: Declare the profiles and write the report, once for all hosts with the same variables
       ansible.builtin.include_tasks:
         file: apply.yml
         apply:

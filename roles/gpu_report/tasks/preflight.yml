@@ -9,6 +9,6 @@
       - "{{ __gpu_report_options }}"
       - per_host: false
 
-- name: Note whether a profile has to change
+- name: Record whether a profile has to change
   ansible.builtin.set_fact:
     __gpuops_report_converged: "{{ not __gpu_report_declared.changes | default([]) }}"

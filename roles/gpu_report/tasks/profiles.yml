@@ -1,5 +1,5 @@
 ---
-- name: Declare the DirectPath Profiles, if this vCenter has them
+- name: Declare the DirectPath Profiles, if this vCenter supports them
   gpuops.vsphere.dpp:
   vars:
     __gpuops_options:

@@ -10,7 +10,7 @@
     - __gpu_report_written.changed
     - not __gpu_report_written.only_load_changed | default(false)
 
-- name: Note the result
+- name: Record the result
   ansible.builtin.set_fact:
     gpu_report_result:
       changes: >-
@@ -33,5 +33,5 @@
     __gpu_report_newline: "\n"
     __gpu_report_lines: >-
       {{ __gpu_report_written.table
-      + (['gpu_report_profiles is left aside, and the figures are estimated. ' ~ __gpu_report_declared.msg]
+      + (['gpu_report_profiles is ignored, and the figures are estimated. ' ~ __gpu_report_declared.msg]
       if __gpu_report_declared.error_code is defined else []) }}

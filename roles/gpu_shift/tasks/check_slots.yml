@@ -1,5 +1,5 @@
 ---
-# For the growing node pools that share their hosts.
+# Runs once for each group of growing node pools that share the same hosts.
 - name: Ask vCenter whether the hosts have GPU slots for the nodes of {{ __gpu_shift_slot_check.label }}
   gpuops.vsphere.dpp_capacity:
     new_nodes:
@@ -9,7 +9,7 @@
     __gpuops_options: "{{ __gpu_shift_slot_check.vcenter }}"
   register: __gpu_shift_capacity
 
-- name: Judge the answer
+- name: Stop or warn if the new nodes do not fit
   vars:
     __gpu_shift_fit: "{{ __gpu_shift_capacity.fit }}"
     __gpu_shift_shortage: >-

@@ -38,7 +38,7 @@
   register: __gpu_shift_filled
 
 # A dry run sees the slots that the nodes would find only if the shift frees none, which is known by now.
-- name: Check in a dry run that the new nodes would get their GPUs
+- name: In check mode, check that the new nodes would get their GPUs
   ansible.builtin.include_tasks: check_slots.yml
   loop: "{{ range(__gpu_shift_scalings.slot_checks | length) | list }}"
   loop_control:

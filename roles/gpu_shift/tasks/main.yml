@@ -1,5 +1,5 @@
 ---
-- name: Begin the shift
+- name: Apply the shift
   tags: [shift]
   any_errors_fatal: true
   block:
@@ -8,7 +8,7 @@
         roles: gpu_shift
       register: __gpu_shift_checked
 
-    - name: Act once for all hosts of the play that declare the same shift
+    - name: Apply the shift once for all hosts with the same variables
       when: lookup('gpuops.vsphere.first_host_with', '__gpu_shift_checked.fingerprint')
       delegate_to: localhost
       connection: local

@@ -155,7 +155,7 @@ def test_a_vm_is_not_stopped_for_two_free_gpus_that_are_no_pair(start_vcenter):
     vcenter = start_vcenter(fleet(linked(vms=[*singles(), trainer()])))
     split_pairs(vcenter)
     message = refuses(vcenter, "vm_gpu", "precondition", name="trainer", device_groups=PAIR, allow_shutdown=True)
-    assert f"no room for device group {PAIR}" in message
+    assert f"no free capacity for device group {PAIR}" in message
 
 
 def test_where_vcenter_cannot_tell_the_vm_gets_its_earlier_group_back(start_vcenter):
@@ -166,7 +166,7 @@ def test_where_vcenter_cannot_tell_the_vm_gets_its_earlier_group_back(start_vcen
     vcenter.state.host("esx01").device_groups[0].partitions = [(2, 3)]
     result = fails("vm_gpu", "precondition", name="single-1", device_groups=PAIR, allow_shutdown=True)
     vm = vcenter.state.vm("single-1")
-    assert "runs again, with the devices that it had" in result["msg"]
+    assert "is running again with its previous devices" in result["msg"]
     assert (vm.running, held(vm.devices)) == (True, [(WHOLE, (WITH_NIC, 1)), (NIC, (WITH_NIC, 2))])
 
 

@@ -145,15 +145,17 @@ def test_a_vm_that_shares_its_gpu_with_an_outsider_keeps_running(start_vcenter):
 
 
 @every_version
-def test_min_running_outranks_keep_free(start_vcenter, version):
+def test_min_running_takes_precedence_over_keep_free(start_vcenter, version):
     vcenter = start_vcenter(fleet(host(members())), version)
     result = converges(vcenter, POOL, vms="gpu-*", keep_free=7, min_running=3)
     assert names(result["vms_started"]) == gpu(1, 2, 3)
-    assert result["warnings"] == [f"5 of {B3} remain, fewer than keep_free (7): min_running (3) outranks it."]
+    assert result["warnings"] == [
+        f"keep_free (7) is not met: {B3} has 5 free slots, and min_running (3) takes precedence."
+    ]
     assert names(converges(vcenter, POOL, vms="gpu-*", keep_free=8, min_running=2)["vms_stopped"]) == gpu(3)
     assert names(converges(vcenter, POOL, vms="gpu-*", state="stopped", min_running=1)["vms_running"]) == gpu(1)
     assert not succeeds(POOL, vms="gpu-*", state="stopped", min_running=4)["changed"]
-    assert "is not met" in converges(vcenter, POOL, vms="gpu-*", min_running=9)["warnings"][0]
+    assert "min_running (9) is not met" in converges(vcenter, POOL, vms="gpu-*", min_running=9)["warnings"][0]
 
 
 def test_max_running_works_both_ways_and_allow_start_only_one(start_vcenter):

@@ -87,9 +87,9 @@ def test_a_shortage_is_an_answer_in_check_mode_and_its_advice_works(start_vcente
     for result in (plan, real):
         assert (result["fits"], result["short_by"], result["moves"], result["changed"]) == (False, 1, [], False)
     assert (plan["warnings"][-1] in real["msg"], vcenter.writes) == (True, [])
-    assert "short by 1. There is room for 0 now, and moves make room for 1." in real["msg"]
+    assert "It has capacity for 0 now, and vMotions would raise that to 1." in real["msg"]
     assert helps(plan)["more_cards"]["message"] == "Add 1 L4 GPU."
-    assert helps(plan)["power_off"]["message"] == "Make room for 1, then power off c-1, c-2."
+    assert helps(plan)["power_off"]["message"] == "Run make_room_for with a count of 1, then power off c-1, c-2."
     succeeds(MODULE, **room_for(1))
     for vm in helps(plan)["power_off"]["vms"]:
         vcenter.state.power_off(vcenter.state.vm(vm["name"]))
@@ -177,7 +177,7 @@ def test_hosts_on_which_no_vm_can_start_give_no_room(start_vcenter):
     assert [host["reason"] for host in result["hosts_skipped"]] == [
         "in maintenance",
         "disconnected",
-        "a failover host of HA",
+        "a dedicated failover host of vSphere HA",
     ]
     assert (result["fits"], helps(result)["hosts"]["hosts"]) == (False, ["b", "c"])
 
@@ -221,7 +221,7 @@ def test_reserved_room_that_vcenter_does_not_explain_stops_moves_on_its_host(sta
     start_vcenter(fleet(lab_host("a", Q4, reservations={"nvidia_l4-4c": 1}), lab_host("b", Q4, Q4)))
     result = ask(1)
     assert result["fits"] is False
-    assert "No VM moves to or from a: vCenter shows less room" in result["warnings"][0]
+    assert "No VM moves to or from a: vCenter reports less free capacity" in result["warnings"][0]
 
 
 def test_reserved_room_is_not_guessed_where_vcenter_has_no_figure(start_vcenter):
@@ -254,7 +254,7 @@ def test_a_device_group_goes_by_vcenters_figures(start_vcenter):
 
 def test_a_device_group_is_never_counted_by_division(start_vcenter):
     vcenter = start_vcenter(with_pairs(linked("a")), "8.0.3")
-    assert "Only vCenter can tell" in refuses(vcenter, MODULE, "unsupported", **room_for(1, "nvlink"))
+    assert "Only DirectPath Profiles can count" in refuses(vcenter, MODULE, "unsupported", **room_for(1, "nvlink"))
 
 
 def test_reserved_room_that_vcenter_ties_to_no_host_is_kept(start_vcenter):
@@ -284,17 +284,17 @@ def test_max_moves_is_met_whole_or_not_at_all(start_vcenter):
     vcenter = start_vcenter(fleet(1, 1, 1, 1))
     result = fails(MODULE, "precondition", **room_for(3, max_moves=2))
     assert (result["short_by"], list(helps(result)), vcenter.writes) == (1, ["max_moves"], [])
-    assert "Allow 3 moves" in result["msg"]
+    assert "Raise max_moves to allow 3 moves" in result["msg"]
     assert len(succeeds(MODULE, **room_for(3, max_moves=3))["moves"]) == 3
 
 
 @pytest.mark.parametrize(
     ("meddle", "words"),
     [
-        (lambda state: setattr(state.host("e"), "in_maintenance", True), "e has no room for d-1"),
+        (lambda state: setattr(state.host("e"), "in_maintenance", True), "e no longer has capacity for d-1"),
         (lambda state: setattr(state.vm("d-1"), "drs", "disabled"), "d-1 has DRS switched off"),
-        (lambda state: state.power_off(state.vm("d-1")), "d-1 is no longer where"),
-        (lambda state: state.power_on(state.vm("late"), [state.host("d")]), "room for only 1 of 2"),
+        (lambda state: state.power_off(state.vm("d-1")), "d-1 is no longer running where"),
+        (lambda state: state.power_on(state.vm("late"), [state.host("d")]), "capacity for only 1 of the 2 VMs"),
     ],
 )
 def test_stops_when_the_plan_no_longer_holds(start_vcenter, meddle, words):
@@ -311,7 +311,7 @@ def test_room_that_is_taken_during_the_last_move_is_not_reported_as_there(start_
     state = vcenter.state
     vcenter.on_call(MOVE, lambda request: state.power_on(state.vm("late"), [state.host("a")]))
     result = fails(MODULE, "timeout", **room_for(1))
-    assert ("Last seen: room for 0" in result["msg"], len(result["changes"])) == (True, 1)
+    assert ("Last seen: capacity for 0" in result["msg"], len(result["changes"])) == (True, 1)
 
 
 @pytest.mark.parametrize("drop", ["drop_reply", "drop_request"])

@@ -146,7 +146,7 @@ def test_stops_when_the_room_has_gone(start_vcenter, version):
     vcenter = start_vcenter(fleet(1, 3, 2, 1), version)
     vcenter.on_call(MOVE, lambda request: setattr(vcenter.state.host("c"), "in_maintenance", True))
     result = fails(MODULE, "precondition", **OPTIONS)
-    assert "c now has room for 0 of 1 VM" in result["msg"]
+    assert "c now has 0 free slots and the plan needs 1" in result["msg"]
     assert (result["changed"], result["changes"], len(vcenter.writes)) == (True, ["a-1: move from a to b"], 1)
 
 
@@ -194,7 +194,7 @@ def test_the_documented_privileges_are_needed_and_enough(start_vcenter):
 @pytest.mark.parametrize(
     ("code", "options", "words"),
     [
-        ("invalid_input", {"cluster": None}, "give cluster"),
+        ("invalid_input", {"cluster": None}, "cluster is required"),
         ("invalid_input", {"max_moves": -1}, "at least 0"),
         ("invalid_input", {"timeout": 0}, "at least 1"),
         ("invalid_input", {"vgpu_profile": [Q6]}, "must be text"),

@@ -106,7 +106,7 @@ def test_a_fixed_device_is_kept(start_vcenter):
     ("vm", "options", "words"),
     [
         ({"hardware_version": 15}, {"directpath_devices": NIC}, "needs version 17"),
-        ({"firmware": "bios"}, {"directpath_devices": A100}, "never changed"),
+        ({"firmware": "bios"}, {"directpath_devices": A100}, "never changes the firmware"),
         ({"firmware": "bios"}, {"vgpus": C12}, "needs EFI"),
         ({"template": True}, {"vgpus": Q4}, "template"),
         ({"managed_by": "com.vmware.vcenter.wcp"}, {"vgpus": Q4}, "com.vmware.vcenter.wcp"),
@@ -165,7 +165,7 @@ def test_settings_that_suffice_are_not_raised(start_vcenter):
 @pytest.mark.parametrize(
     "switches", [{}, {"faults_in_task": False, "task_polls": 0, "empty_value_clears_field": False}]
 )
-def test_with_leave_a_running_vm_is_restarted_gracefully(start_vcenter, version, switches):
+def test_with_allow_shutdown_a_running_vm_is_restarted_gracefully(start_vcenter, version, switches):
     vcenter = start_vcenter(fleet(vgpus=[Q4], shutdown_polls=3), version, **switches)
     result = converges(vcenter, "vm_gpu", name="app", vgpus=Q6, allow_shutdown=True)
     vm = vcenter.state.vm("app")
@@ -178,7 +178,7 @@ def test_with_leave_a_running_vm_is_restarted_gracefully(start_vcenter, version,
 
 def test_a_vm_that_could_not_start_again_is_not_stopped(start_vcenter):
     vcenter = start_vcenter(fleet({"name": "neighbour", "vgpus": [Q4]}, vgpus=[Q4]))
-    assert "no room" in refuses(vcenter, "vm_gpu", "precondition", name="app", vgpus=Q6, allow_shutdown=True)
+    assert "no free capacity" in refuses(vcenter, "vm_gpu", "precondition", name="app", vgpus=Q6, allow_shutdown=True)
 
 
 @pytest.mark.parametrize("in_task", [True, False])
@@ -190,7 +190,7 @@ def test_a_vm_that_could_not_start_again_is_not_stopped(start_vcenter):
             "PowerOnVM_Task",
             vim.fault.InsufficientMemoryResourcesFault,
             "precondition",
-            [*RESTART[:3], "app: put the earlier devices back"],
+            [*RESTART[:3], "app: restore the previous devices"],
         ),
     ],
 )
@@ -199,7 +199,7 @@ def test_after_a_refusal_the_vm_runs_as_before(start_vcenter, in_task, call, fau
     vcenter.fail(call, fault=fault(msg="No."), in_task=in_task)
     result = fails("vm_gpu", code, name="app", vgpus=Q6, allow_shutdown=True)
     assert (result["changed"], result["changes"]) == (True, [*made, "app: start"])
-    assert "runs again" in result["msg"]
+    assert "is running again" in result["msg"]
     assert (vcenter.state.vm("app").running, list(vcenter.state.vm("app").vgpus)) == (True, [Q4])
     assert not journal(vcenter)
 
@@ -231,7 +231,7 @@ def test_a_guest_without_tools_is_left_running_with_no_journal_entry(start_vcent
 
 
 @pytest.mark.parametrize("devices", [Devices(("nvidia_x99-16c",)), Devices((), (DirectPathDevice("10de:ffff"),))])
-def test_a_card_of_unknown_size_gets_512_gb(devices):
+def test_a_gpu_of_unknown_size_gets_512_gb(devices):
     assert mmio_need(devices, []).advised_gb == 512
 
 

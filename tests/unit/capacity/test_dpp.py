@@ -88,7 +88,7 @@ def test_adopts_what_vcenter_made(start_vcenter, create_adopts):
 @pytest.mark.parametrize("state", ["present", "absent"])
 def test_another_device_is_refused(demo, device, state):
     message = refuses(demo, "dpp", "precondition", name="L4 12C", state=state, **device)
-    assert "stands for the vGPU nvidia_l4-12c" in message
+    assert "is for the vGPU nvidia_l4-12c" in message
 
 
 def test_absent_never_deletes_a_profile_of_another_name(demo):

@@ -114,7 +114,7 @@ def test_formats_as_people_type_them(demo, tmp_path, formats):
     [
         ({"formats": ["html", "pdf"]}, "invalid_input", "no format 'pdf'. Choose from html, json"),
         ({"formats": []}, "invalid_input", "formats is empty"),
-        ({"name": "../report"}, "invalid_input", "is no file name"),
+        ({"name": "../report"}, "invalid_input", "is not a plain file name"),
         ({"dest": ""}, "invalid_input", "dest is empty"),
         ({"dest": "report.html"}, "invalid_input", "looks like a file"),
         ({"dest": "taken/reports"}, "precondition", "Not a directory"),

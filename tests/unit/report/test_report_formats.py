@@ -91,7 +91,7 @@ def test_keys_of_a_later_release_are_passed_over(name):
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        ({"format_version": 2}, Unsupported, "format version 2, and this release knows 1"),
+        ({"format_version": 2}, Unsupported, "format version 2, but this release reads only version 1"),
         ({"format": "other"}, InvalidInput, "not a report"),
         ({"gpus": [{}]}, InvalidInput, r"gpus\[0\] lacks 'cluster'"),
         ({"hosts": None}, InvalidInput, "hosts is not a list"),
@@ -171,7 +171,7 @@ def test_the_table_shows_figures_reasons_and_the_host_failure():
         "Compute esx4.example.com L4 12C 0 0 0 host in maintenance",
         "Compute esx5.example.com (all) ? ? ? (2)",
         "(2) the host is not responding",
-        "Stranded: 48 GB on 2 GPUs.",
+        "Stranded: 48 GB on 2 GPUs. This memory is free, but no vGPU can use it.",
         "Waiting for a reboot: esx3.example.com.",
     } <= set(lines)
 

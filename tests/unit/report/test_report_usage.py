@@ -54,7 +54,7 @@ def test_every_format_has_the_same_figures_and_keeps_an_owners_name_as_text(star
 
     page = (tmp_path / "gpu-capacity.html").read_text()
     assert (page.count(escape(OWNER)), "desk-asleep (suspended)" in page, "5 GPUs, 1 free" in page) == (2, True, True)
-    assert "Idle: 8 GB on 1 GPU, held by desk-1, desk-2." in result["table"]
+    assert "Idle: 8 GB on 1 GPU, allocated to desk-1, desk-2." in result["table"]
 
     succeeds(MODULE, src=tmp_path / "gpu-capacity.json", dest=tmp_path / "again", formats=ALL)
     assert [

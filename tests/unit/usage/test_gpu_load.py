@@ -44,7 +44,7 @@ def test_counters_that_name_no_card_are_used_only_where_there_is_one(start_vcent
     start_vcenter(fleet(filled("a", card(0), card(50)), filled("b", card(0))), gpu_instances="opaque")
     result = succeeds(MODULE)
     assert column(result) == ["unknown", "unknown", "idle"]
-    assert "(gpu0, gpu1) do not tell" in result["gpus"][0]["load_problem"]
+    assert "(gpu0, gpu1) do not show" in result["gpus"][0]["load_problem"]
 
 
 def test_an_instance_that_fits_two_cards_fits_none():
@@ -58,8 +58,8 @@ def test_the_default_level_keeps_a_day_only_of_a_card_that_is_alone(start_vcente
     result = succeeds(MODULE)
     assert (column(result), column(result, "history_hours")) == (["idle", "idle", "busy"], [1, 1, 24])
     assert result["statistics_note"] == (
-        "vCenter keeps a GPU's load for only 1 hour, unless it is its host's only one. "
-        "More needs statistics level 3, and the interval 'Past day' has 1."
+        "vCenter keeps a GPU's load for only 1 hour, except on hosts with a single GPU. "
+        "For a longer history, raise the statistics level of the interval 'Past day' from 1 to 3."
     )
 
 
@@ -83,7 +83,7 @@ def test_level_3_gives_each_card_its_history(start_vcenter):
     week = succeeds(MODULE, load_hours=168)
     assert column(week, "history_hours") == [24, 24]
     assert "only 24 hours" in week["statistics_note"]
-    assert "'Past week' has 1" in week["statistics_note"]
+    assert "'Past week' from 1 to 3" in week["statistics_note"]
     vcenter.state.statistics_levels[1800] = 3
     assert column(succeeds(MODULE, load_hours=168), "history_hours") == [168, 168]
 

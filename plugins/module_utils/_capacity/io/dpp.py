@@ -21,7 +21,7 @@ FIRST_VERSION = (9,)
 def why_unsupported(soap: Soap) -> str | None:
     reasons = []
     if soap.version < FIRST_VERSION:
-        reasons.append(f"this vCenter is too old: it is version {soap.about()['version']}, and they came with 9.0")
+        reasons.append(f"this vCenter is too old: it is version {soap.about()['version']}, and they need 9.0")
     if not hasattr(soap.content, "directPathProfileManager"):
         reasons.append("the installed pyvmomi is too old: upgrade it to 9.0 or later")
     if not reasons and soap.content.directPathProfileManager is None:
@@ -101,8 +101,8 @@ def delete_profile(soap: Soap, profile: Profile) -> None:
             manager.DeleteDirectPathProfile(profile.id)
         except vim.fault.ResourceInUse:
             raise PreconditionFailed(
-                f"vCenter keeps the DirectPath Profile '{profile.name}', because a VM or a reservation uses it. "
-                "A VM that is powered off may count too. Remove the device from those VMs first."
+                f"vCenter refused to delete the DirectPath Profile '{profile.name}', because a VM or a reservation "
+                "uses it. Remove the device from the VMs that have it, including those that are powered off."
             ) from None
 
     soap.write(call, f"delete the DirectPath Profile '{profile.name}'")

@@ -58,14 +58,14 @@ def parse_files(params: Mapping[str, Any], offered: Collection[str] = tuple(FORM
             raise InvalidInput(f"formats: there is no format '{word}'. Choose from {listing(offered)}.")
     name = one_name(params["name"], "name")
     if "/" in name or not name.isprintable():
-        raise InvalidInput(f"name: {name!r} is no file name. The folder goes in dest.")
+        raise InvalidInput(f"name: {name!r} is not a plain file name. Give the folder in dest.")
     if params["dest"] is None:
         return []
     if not formats:
         raise InvalidInput(f"formats is empty, so nothing would be written to dest. Choose from {listing(offered)}.")
     folder = Path(os.path.abspath(one_name(params["dest"], "dest")))
     if folder.suffix.lower() in (item.ending for item in FORMATS.values()) and not os.path.isdir(folder):
-        raise InvalidInput(f"dest: '{folder}' looks like a file. Give the folder, and set the files' name with name.")
+        raise InvalidInput(f"dest: '{folder}' looks like a file. Give a folder in dest, and the file name in name.")
     chosen = (*(FORMATS[word] for word in formats), *(FURTHER_CSV if "csv" in formats else ()))
     return [File(folder / f"{name}{item.ending}", item) for item in chosen]
 

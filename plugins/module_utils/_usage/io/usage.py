@@ -1,4 +1,4 @@
-"""Who holds the GPUs of some hosts and whether they are busy, in a number of calls that grows only by pages."""
+"""Who uses the GPUs of some hosts and whether they are busy, in a number of calls that grows only by pages."""
 
 from __future__ import annotations
 
@@ -47,11 +47,11 @@ def read_usage(soap: Soap, loads: Sequence[HostLoad], request: Request) -> Usage
     held = list(owners.shares(gpus, by_moid))
     powered_off = owners.powered_off_rows(off, by_moid, gpus, groups)
     errors = [*unread.values(), *unread_off.values()]
-    warnings = [f"Usage may lack {counted(len(errors), 'VM')}. {errors[0].message}"] if errors else []
+    warnings = [f"{counted(len(errors), 'VM')} may be missing from usage. {errors[0].message}"] if errors else []
     holders = (*(share.vm for share in held if share.vm), *powered_off)
-    homeless = {vm["name"]: None for vm in holders if vm["moid"] in details and vm["moid"] not in groups}
-    if homeless and not keys:
-        warnings.append(f"The folders of {listing(homeless, 3)} cannot be read, so usage puts them into no group.")
+    ungrouped = {vm["name"]: None for vm in holders if vm["moid"] in details and vm["moid"] not in groups}
+    if ungrouped and not keys:
+        warnings.append(f"The folders of {listing(ungrouped, 3)} cannot be read, so these VMs have no group in usage.")
     usage = owners.usage_rows(held, powered_off, groups)
     return Usage(usage, powered_off, gpus, owners.idle_rows(held, groups), note, warnings)
 

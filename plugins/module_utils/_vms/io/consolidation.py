@@ -28,7 +28,7 @@ def read_seats(vcenter: VCenter, subject: Subject, loads: Sequence[HostLoad], he
 
 
 def require_privileges(soap: Soap, moves: Sequence[Move]) -> None:
-    """One VM that may not move would leave its host half emptied."""
+    """One VM that may not move would leave its host partly evacuated."""
     if missing := missing_privileges(
         soap, vim.VirtualMachine, {move.vm.moid: move.vm.name for move in moves}, PRIVILEGES
     ):
@@ -54,13 +54,17 @@ def move_vm(soap: Soap, move: Move, timeout: float) -> None:
             try:
                 cancel_task(soap, task, doing)
             except Unsupported:
-                raise TimedOut(f"{error.message} It cannot be cancelled, and goes on.", {"changed": True}) from None
+                message = f"{error.message} The vMotion cannot be cancelled, and continues."
+                raise TimedOut(message, {"changed": True}) from None
             if not _has_arrived(soap, move):
                 raise TimedOut(f"{error.message} The move was cancelled.") from None
     except OutcomeUnknown:
         # A new plan made during a move that did start would send it a second time.
         wait_until(
-            partial(_is_busy, soap, move), lambda busy: "a task runs" if busy else None, f"vCenter to {doing}", timeout
+            partial(_is_busy, soap, move),
+            lambda busy: "a task is still running" if busy else None,
+            f"vCenter to {doing}",
+            timeout,
         )
         if not _has_arrived(soap, move):
             raise

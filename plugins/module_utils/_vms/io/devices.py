@@ -46,7 +46,9 @@ def read_machine(soap: Soap, ref: VmRef, timeout: int) -> Machine:
         values = _read(soap, ref)
     vms = read_vms(soap, [ref.moid])
     if not vms or "config.version" not in values:
-        raise PreconditionFailed(f"vCenter cannot read the configuration of {ref.name}. Check {ref.host.name}.")
+        raise PreconditionFailed(
+            f"vCenter cannot read the configuration of {ref.name}. Check its host {ref.host.name}."
+        )
     if vms[0].device_groups:
         values = _read(soap, ref, GROUPS_PATH)
     reservation = getattr(values.get("config.memoryAllocation"), "reservation", None) or 0
@@ -72,7 +74,7 @@ def read_machine(soap: Soap, ref: VmRef, timeout: int) -> Machine:
 def _read(soap: Soap, ref: VmRef, *more_paths: str) -> Properties:
     found = soap.properties(vim.VirtualMachine, [ref.moid], [*PATHS, "recentTask", *more_paths], f"read {ref.name}")
     if ref.moid not in found:
-        raise NotFound(f"The VM {ref.name} ({ref.moid}) is gone.")
+        raise NotFound(f"The VM {ref.name} ({ref.moid}) no longer exists.")
     return found[ref.moid]
 
 
@@ -175,7 +177,7 @@ class Restart:
             # The guest may yet go down, so the entry stays for the next run.
             with suppress(GpuopsError):
                 self._lease.give_up()
-            raise TimedOut(f"{error.message} If it stops after all, the next run starts it again.") from None
+            raise TimedOut(f"{error.message} If the VM shuts down later, the next run starts it again.") from None
 
     def _change(self, wanted: Settings) -> None:
         with self._restoring():
@@ -207,9 +209,9 @@ class Restart:
             except GpuopsError as second:
                 with suppress(GpuopsError):
                     self._lease.give_up()
-                outcome = f"is still off, and the next run starts it. Going back failed too: {second.message}"
+                outcome = f"is still off, and the next run starts it. The rollback also failed: {second.message}"
             else:
-                outcome = "runs again, with the devices that it had."
+                outcome = "is running again with its previous devices."
             raise type(error)(f"{error.message} {self._ref.name} {outcome}") from None
 
     def _restore(self) -> None:
@@ -219,6 +221,6 @@ class Restart:
         machine = self._read()
         if machine.settings.devices != self._before.settings.devices:
             reconfigure(self._soap, machine, self._before.settings, self._timeout, self._lease.keep)
-            self._done.append(f"{self._ref.name}: put the earlier devices back")
+            self._done.append(f"{self._ref.name}: restore the previous devices")
         self._power_on()
         self._lease.clear()

@@ -15,7 +15,7 @@ from ..._capacity.rows import VCENTER, Subject, Target, subject_of
 from ..._core.errors import PreconditionFailed, Unsupported
 from ..._core.io.waiting import in_parallel, wait_until
 from ..._core.plan import Plan, Step, require_nothing_left
-from ..._core.text import version_numbers
+from ..._core.text import counted, version_numbers
 from ..._hosts.io.vgpu_migration import read_migration
 from ..._rollout.io.driver_order import Drivers
 from ..._vcenter.inventory import Entity
@@ -38,8 +38,8 @@ def read_cluster(vcenter: VCenter, entity: Entity, demand: Demand, loads: Sequen
     migration = read_migration(soap, [entity.moid])[entity.moid]
     if reason := why_unsupported(soap):
         if demand.groups:
-            raise Unsupported(f"Only vCenter can tell how many device groups fit. {reason}")
-        blind = [f"Reserved room counts as free. {reason}"] if soap.version >= FIRST_VERSION else []
+            raise Unsupported(f"Only DirectPath Profiles can count device groups. {reason}")
+        blind = [f"Reserved capacity is counted as free. {reason}"] if soap.version >= FIRST_VERSION else []
         return replace(cluster_of(demand, loads, migration), warnings=tuple(blind))
     subjects, target = _subjects(vcenter, demand, loads), Target(entity)
     keys = list(map(key_of, subjects))
@@ -47,9 +47,9 @@ def read_cluster(vcenter: VCenter, entity: Entity, demand: Demand, loads: Sequen
     estimates = estimate_targets(loads, subjects, [target])[target]
     by_host: dict[str, Answers] = {}
     if any(
-        told.source == VCENTER
-        and (told.unused_reservation or told.remaining is None or told.remaining != ours.remaining)
-        for told, ours in zip(figures, estimates)
+        reported.source == VCENTER
+        and (reported.unused_reservation or reported.remaining is None or reported.remaining != ours.remaining)
+        for reported, ours in zip(figures, estimates)
     ):
         hosts = {load.host.moid: Target(entity, load.host.ref) for load in loads if load.available}
         table = read_capacity(vcenter, subjects, list(hosts.values()), loads=loads)
@@ -122,7 +122,7 @@ def _answer(soap: Soap, cluster: Cluster, job: Job) -> Answer:
 
     known = versions({ref.moid for move in planned.moves for ref in (move.source, move.destination)})
     if any(() < known[move.destination.moid] < known[move.source.moid] for move in planned.moves):
-        note = "The hosts have different NVIDIA drivers, and no VM moves to an older one."
+        note = "The hosts have different NVIDIA drivers, so the plan moves no VM to a host with an older driver."
         cluster = replace(cluster.with_drivers(versions(hosts)), warnings=(*cluster.warnings, note))
         planned = answer(cluster, job.count, limit)
     return replace(planned, cluster=replace(cluster, warnings=(*cluster.warnings, *drivers.notes[:1])))
@@ -135,7 +135,7 @@ class _Mover:
         self._now = dict(self._at_start)
 
     def move(self, index: int) -> None:
-        """The hosts of the move before are read again too, which shows on which GPU that VM came down."""
+        """The hosts of the move before are read again too, which shows on which GPU that VM landed."""
         soap, moves, cluster = self._vcenter.soap, self._planned.moves, self._job.entity.moid
         recent = moves[max(0, index - 1) : index + 1]
         refs = list(dict.fromkeys(ref for move in recent for ref in (move.source, move.destination)))
@@ -150,10 +150,10 @@ class _Mover:
         job = self._job
 
         def too_few(now: Cluster) -> str | None:
-            room = now.remaining(now.hosts)
-            return f"room for {room}. Another VM may have taken the rest" if room < job.count else None
+            free = now.remaining(now.hosts)
+            return f"capacity for {free}. Another VM may have taken the rest" if free < job.count else None
 
-        what = f"vCenter to show room for {job.count} more of the {job.demand.name} after the moves"
+        what = f"vCenter to show capacity for {counted(job.count, 'more VM')} with the {job.demand.name}"
         read = partial(read_cluster, self._vcenter, job.entity, job.demand)
         now = wait_until(read, too_few, what, SECONDS_FOR_FIGURES_TO_FOLLOW)
         where = {tenant.vm.moid: host.moid for host in now.hosts for tenant in host.setting.tenants}

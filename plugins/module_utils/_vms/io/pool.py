@@ -33,7 +33,10 @@ def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membershi
     soap, members = vcenter.soap, found.members
     places = dict.fromkeys(host.cluster_name or host.name for host in found.counted)
     if request.keep_free is not None and len({host.cluster or host for host in found.counted}) > 1 and not scope.hosts:
-        raise InvalidInput(f"The pool spans {listing(places)}. For keep_free, give the cluster: one task for each.")
+        raise InvalidInput(
+            f"The pool spans {listing(places)}, but keep_free counts the slots of one cluster. "
+            "Use one task for each cluster, and set cluster in each."
+        )
     loads, profiles = read_loads(soap, found.hosts), read_profiles_if_any(soap)
     own, watched = headroom.own_subjects(members, profiles), None
     if request.keep_free is not None and members:
@@ -44,7 +47,7 @@ def read_pool(vcenter: VCenter, scope: Scope, request: Request, found: Membershi
         counted=frozenset(host.moid for host in found.counted),
         subjects=tuple(dict.fromkeys(filter(None, [watched, *own]))),
         watched=watched,
-        running_aside=found.running_aside,
+        running_skipped=found.running_skipped,
         placed_by_drs=read_placed_by_drs(soap, members, found.hosts),
     )
     return pool, _situation(vcenter, pool, members, loads)
@@ -121,7 +124,7 @@ class PoolRun:
             except (NotFound, PreconditionFailed, TaskFailed, TimedOut) as error:
                 if move.action == START and isinstance(error, NoRoom):
                     self.history.refused.append(vm)
-                    self._warn(f"{error.message} No other VM like it was tried.")
+                    self._warn(f"{error.message} Other VMs with the same devices were not tried.")
                 else:
                     self.history.failed[vm.moid] = Failure(move.action, vm, error)
 

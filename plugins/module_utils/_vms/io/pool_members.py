@@ -1,4 +1,4 @@
-"""Finds a pool's members, and the VMs that match but are left alone."""
+"""Finds a pool's members, and the VMs that match but are skipped."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Membership:
 
     members: list[Vm]
     skipped: list[dict[str, Any]]
-    running_aside: int
+    running_skipped: int
     # The hosts in scope whose VMs are not known.
     unread_hosts: list[str]
     warnings: list[str]
@@ -58,30 +58,30 @@ def read_membership(vcenter: VCenter, scope: Scope, request: Request) -> Members
     entries, reasons = _read_entries(vcenter.journal, list(vms.values())), {}
     for ref in named:
         vm = vms.get(ref.moid)
-        hindrance = vm and vm_pool.why_out_of_reach(vm, hosts[ref.host], entries.get(ref.moid))
-        if reason := ref.why_untouchable or (vm_pool.NO_GPU if ref.moid in without_gpu else hindrance):
+        obstacle = vm and vm_pool.why_skipped(vm, hosts[ref.host], entries.get(ref.moid))
+        if reason := ref.why_untouchable or (vm_pool.NO_GPU if ref.moid in without_gpu else obstacle):
             reasons[ref.moid] = {"name": ref.name, "moid": ref.moid, "reason": reason}
-            if hindrance or vm_pool.is_named(ref, request):
-                counts = " It counts as running." if vm and vm_pool.may_run(vm) else ""
-                warnings.append(f"{ref.name} is left as it is, because {reason}.{counts}")
+            if obstacle or vm_pool.is_named(ref, request):
+                counts = " The VM counts as running." if vm and vm_pool.may_run(vm) else ""
+                warnings.append(f"{ref.name} is skipped, because {reason}.{counts}")
     warnings += [
-        f"{unreadable[key].message} If it belongs to the pool, it is left as it is and not counted."
+        f"{unreadable[key].message} If it belongs to the pool, it is skipped and not counted."
         for host in in_scope
         for key in hosts[host].vms
         if key in unreadable
     ]
     unread_hosts = [host.name for host in in_scope if hosts[host].state == UNREADABLE]
     if unread_hosts:
-        held = ", and no other VM starts, which might exceed max_running" if caps_starts(request) else ""
-        warnings.append(f"vCenter does not list the VMs of {listing(unread_hosts)}. They are left as they are{held}.")
+        capped = " No other VM is started, because that might exceed max_running." if caps_starts(request) else ""
+        warnings.append(f"vCenter does not list the VMs of {listing(unread_hosts)}, so they are skipped.{capped}")
     members = [vm for key, vm in vms.items() if key not in reasons]
     if not members:
         warnings.append(f"The pool has no VM in {scope} that can be started or stopped.")
     if not scope.hosts and not scope.cluster:
         in_scope = with_their_clusters(inventory, [ref.host for ref in named if ref.moid in vms])
-    running_aside = sum(vm_pool.may_run(vm) for key, vm in vms.items() if key in reasons)
+    running_skipped = sum(vm_pool.may_run(vm) for key, vm in vms.items() if key in reasons)
     everywhere = with_their_clusters(inventory, in_scope)
-    return Membership(members, list(reasons.values()), running_aside, unread_hosts, warnings, in_scope, everywhere)
+    return Membership(members, list(reasons.values()), running_skipped, unread_hosts, warnings, in_scope, everywhere)
 
 
 def caps_starts(request: Request) -> bool:

@@ -24,7 +24,7 @@ def find_vm(vcenter: VCenter, scope: Scope, option: str, wanted: str) -> VmRef:
     hosts = {host.ref: host for host in survey_host_states(vcenter.soap, vcenter.inventory.hosts(scope))}
     listed, problems = survey_vm_refs(vcenter.soap, list(hosts.values()))
     try:
-        found = one_vm(wanted, listed, str(scope), [option])
+        found = one_vm(wanted, listed, str(scope), option)
     except NotFound as miss:
         if unread := listing(host.name for host in hosts.values() if host.state == UNREADABLE):
             raise PreconditionFailed(
@@ -33,7 +33,7 @@ def find_vm(vcenter: VCenter, scope: Scope, option: str, wanted: str) -> VmRef:
         if not problems:
             raise
         problem = problems.get(wanted) or next(iter(problems.values()))
-        raise type(problem)(f"{miss.message} It may be one that cannot be read. {problem.message}") from None
+        raise type(problem)(f"{miss.message} It may be a VM that cannot be read. {problem.message}") from None
     if not hosts[found.host].reachable:
         raise PreconditionFailed(
             f"{found.name} is on {found.host.name}, which is {hosts[found.host].state}. Reconnect the host."
