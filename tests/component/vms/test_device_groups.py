@@ -92,7 +92,7 @@ def test_without_device_groups_the_other_lists_count_the_members(start_vcenter, 
         ("9.0", [linked(version="7.0.3")], {}, "unsupported", "ESXi 8.0"),
         ("9.0", [linked()], {"device_groups": PAIR[:-1]}, "not_found", f"Did you mean '{PAIR}'"),
         ("9.0", [linked(groups=[])], {"check_hosts": "skip"}, "not_found", "No host offers"),
-        ("9.0", [linked(groups=[]), linked("b", connection_state="disconnected")], {}, "precondition", "b did not"),
+        ("9.0", [linked(groups=[]), linked("b", connection_state="disconnected")], {}, "precondition", "answer: b"),
         (
             "9.0",
             [linked(groups=GROUPS[:1]), linked("b", groups=GROUPS[2:])],
