@@ -125,7 +125,7 @@ def test_what_a_real_run_would_wait_for_is_pending(vcenter):
         ({"dvx": "class"}, {"dvx": {"device_class": "class"}}, "same dvx"),
         ({}, {"name": "a"}, "'A' and 'a' have the same name"),
         ({}, {"vgpu": VGPU}, "'B': The item has no key 'vgpu'"),
-        ({}, {"vgpu_profile": "x", "dvx": "y"}, "'B': A profile stands for one device"),
+        ({}, {"vgpu_profile": "x", "dvx": "y"}, "'B': A profile has one device"),
     ],
 )
 def test_profiles_that_cannot_hold_together_are_refused(first, second, message):
