@@ -9,7 +9,8 @@ DOCUMENTATION = r"""
 module: supervisor_info
 short_description: List the Supervisors of a vCenter, with endpoint, state and namespaces
 description:
-  - A Supervisor is a vSphere cluster with Workload Management enabled. For a cluster without it, the list is empty.
+  - A Supervisor is a vSphere cluster with Workload Management enabled. If O(cluster) is not part of a Supervisor, the
+    list is empty.
   - A Supervisor that spans zones is listed once, and O(cluster) may name any of its clusters.
 version_added: 0.1.0
 author:

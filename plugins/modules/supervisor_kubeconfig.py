@@ -7,7 +7,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: supervisor_kubeconfig
-short_description: Write a kubeconfig for a Supervisor or one of its workload clusters
+short_description: Write a kubeconfig for a Supervisor or one of its VKS clusters
 version_added: 0.1.0
 description:
   - Logs in with a vCenter account and writes the token to a file of mode 0600, for kubectl and other collections.
@@ -23,13 +23,14 @@ options:
   address:
     description:
       - The Supervisor's own address, as C(host) or C(host:port). O(hostname) is then not needed.
-      - Without it, vCenter is asked for the Supervisor of O(cluster) or of O(namespace), or for its only one.
+      - Without this option, the module asks vCenter for the address of the Supervisor that O(cluster) or O(namespace)
+        belongs to. If the vCenter has only one Supervisor, neither is needed.
     type: str
   namespace:
     description: The vSphere Namespace. Without O(workload_cluster), it becomes the context's default namespace.
     type: str
   workload_cluster:
-    description: A cluster in O(namespace). By default the file is for the Supervisor itself.
+    description: A VKS cluster in O(namespace). By default the file is for the Supervisor itself.
     type: str
   dest:
     description:

@@ -28,7 +28,7 @@ attributes:
       - With O(sync=true), every run syncs and reports a change.
 options:
   cluster:
-    description: The vSphere cluster of the Supervisor. It may be left out where there is only one Supervisor.
+    description: The vSphere cluster of the Supervisor. You can omit it if the vCenter has only one Supervisor.
   name:
     description:
       - The library's name, or the id of one that exists. If several libraries have this name, the one with the matching
@@ -51,7 +51,7 @@ options:
     description: Whether vCenter looks for new releases by itself. A new library does so unless this is V(false).
     type: bool
   ssl_thumbprint:
-    description: The SHA-256 or SHA-1 hash of the feed's certificate, for one that vCenter does not trust by itself.
+    description: The SHA-256 or SHA-1 hash of the feed's certificate. Needed if vCenter does not trust the certificate.
     type: raw
   subscription_username:
     description: The user of a feed that needs a login. For a library that another vCenter publishes, it is V(vcsp).

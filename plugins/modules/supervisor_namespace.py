@@ -9,9 +9,10 @@ DOCUMENTATION = r"""
 module: supervisor_namespace
 short_description: Manage a vSphere Namespace and its VM classes, libraries, storage policies, access and quotas
 description:
-  - Creates, edits or deletes a namespace of a Supervisor, and waits until it runs or is gone.
-  - The lists add to what is bound, unless O(exclusive) is set. A list that is left out is never touched.
-  - O(cluster) says on which Supervisor to create the namespace. It may be left out where there is only one.
+  - Creates, edits or deletes a vSphere Namespace on a Supervisor, and waits until the namespace is running or deleted.
+  - The lists that you give are added to the existing bindings, unless you set O(exclusive). A list that you omit is
+    never changed.
+  - O(cluster) selects the Supervisor for a new namespace. You can omit it if the vCenter has only one Supervisor.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -21,15 +22,15 @@ extends_documentation_fragment:
   - gpuops.vsphere.items
 options:
   name:
-    description: The namespace. At most 63 lower-case letters, digits and inner hyphens.
+    description: The name of the namespace, with at most 63 lower-case letters, digits and inner hyphens.
     type: raw
   state:
-    description: V(absent) deletes the whole namespace, and is refused beside a list.
+    description: V(absent) deletes the whole namespace. It cannot be combined with bindings, O(limits) or O(zones).
     type: str
     choices: [present, absent]
     default: present
   description:
-    description: Free text.
+    description: The description of the namespace, as free text.
     type: str
   vm_classes:
     description: Names of VM classes to bind.
@@ -38,7 +39,7 @@ options:
     description: Names or ids of content libraries to bind.
     type: raw
   storage_policies:
-    description: One storage policy to bind, or a list. A plain string stands for C(name) alone.
+    description: One storage policy to bind, or a list. An entry can be a plain string, which is read as C(name).
     type: raw
     suboptions:
       name:
@@ -46,7 +47,7 @@ options:
         type: raw
         required: true
       limit_mb:
-        description: The most that the namespace may use of it. V(0) lifts the limit.
+        description: The most storage of this policy that the namespace may use, in MB. V(0) removes the limit.
         type: int
   access:
     description: Who may use the namespace, as one entry or a list.
@@ -57,43 +58,47 @@ options:
         type: raw
         required: true
       domain:
-        description: Its identity domain, such as V(vsphere.local).
+        description: The identity domain of the user or group, such as V(vsphere.local).
         type: raw
         required: true
       type:
-        description: What C(subject) is.
+        description: Whether C(subject) is a user or a group.
         type: str
         choices: [user, group]
         required: true
       role:
-        description: What it may do in the namespace.
+        description: The role of the user or group in the namespace.
         type: str
         choices: [view, edit, owner]
         required: true
   limits:
-    description: The most that the namespace's VMs and pods may use together. A key that is left out or null stays.
+    description:
+      - The most CPU and memory that the namespace's VMs and pods may use together. A key that is omitted or null is not
+        changed.
     type: raw
     version_added: 0.3.0
     suboptions:
       cpu_mhz:
-        description: CPU in MHz, at least 10. V(0) lifts the limit.
+        description: The CPU limit in MHz, at least 10. V(0) removes the limit.
         type: int
       memory_mb:
-        description: Memory in MB. V(0) lifts the limit.
+        description: The memory limit in MB. V(0) removes the limit.
         type: int
   zones:
     description:
-      - The vSphere Zones of the namespace, as one entry or a list. A plain string stands for C(name) alone. Needs
-        vCenter 9.0 or later. A new namespace gets only these zones, and without the option those of its Supervisor.
-      - vSphere has no limit for GPUs. The nearest is a reservation of a GPU class together with
+      - The vSphere Zones of the namespace, as one entry or a list. An entry can be a plain string, which is read as
+        C(name). Needs vCenter 9.0 or later.
+      - A new namespace gets only these zones. Without this option, it gets the zones of its Supervisor.
+      - vSphere has no GPU limit. To get the same effect, reserve VMs of a GPU class and set
         C(disallow_unreserved_direct_path_usage).
-      - vCenter never returns these settings, so the module reads them from the Supervisor, with the same account. For
-        that it needs the library C(kubernetes) and at least the role view in the namespace.
+      - vCenter never returns the settings of a zone, so the module reads them from the Supervisor with the same
+        account. This needs the Python library C(kubernetes), and at least the role C(view) in the namespace.
     type: raw
     version_added: 0.3.0
     suboptions:
       name:
-        description: A zone of the Supervisor. M(gpuops.vsphere.supervisor_namespace_info) lists those of a namespace.
+        description:
+          - A zone of the Supervisor. M(gpuops.vsphere.supervisor_namespace_info) lists the zones of a namespace.
         type: raw
         required: true
       vm_reservations:
@@ -112,34 +117,39 @@ options:
         description: Let only VMs with a reservation use vGPUs and other DirectPath devices in this zone.
         type: bool
   exclusive:
-    description: Make each list that is given the exact list of its kind, and unbind the rest.
+    description: Treat each list that you give as the exact list, and unbind whatever is not in it.
     type: bool
     default: false
   force:
     description:
-      - Delete the namespace even if it has VMs, volumes or vSphere Pods, and them with it.
-      - With O(exclusive), unbind a VM class or storage policy even if the namespace's VMs or volumes have it.
-      - Both are also refused without it where vCenter does not show the user the VMs or the volumes.
-      - With O(exclusive), remove a zone. Nothing can start there any more, and the zone goes once it is empty.
+      - Allow the changes below, which are otherwise refused.
+      - Delete a namespace that has VMs, volumes or vSphere Pods. They are deleted with it.
+      - With O(exclusive), unbind a VM class or a storage policy that the namespace's VMs or volumes use.
+      - Make either of these changes when the account cannot see the namespace's VMs or volumes.
+      - With O(exclusive), remove a zone. No VM or pod of the namespace can then start in the zone, and the zone is
+        removed once it is empty.
     type: bool
     default: false
   assume_deleted_nodes:
     description:
-      - For check mode, by namespace, the nodes of the clusters that an earlier task would delete.
-      - They then do not stand in the way of O(state=absent). The volumes and pods of such a namespace are judged only
-        by the real run.
+      - Only for check mode with O(state=absent). Maps the name of a namespace to the nodes of the clusters that an
+        earlier task would delete.
+      - These nodes do not block the deletion. The volumes and pods of such a namespace are checked only by the real
+        run.
     type: dict
     version_added: 0.3.0
   timeout:
-    description: Seconds to wait for the namespace to run or to be gone, and again for its reservations.
+    description:
+      - Seconds to wait for the namespace to run or to be deleted. The wait for reservations gets the same time again.
     type: int
     default: 600
 notes:
-  - Needs the privileges C(Namespaces.Configure) and, to look up storage policies, C(StorageProfile.View). To delete a
-    namespace or unbind a policy without O(force), it needs C(Cns.Searchable), which shows the volumes.
+  - The account needs the privilege C(Namespaces.Configure), and C(StorageProfile.View) to look up storage policies. To
+    delete a namespace or unbind a policy without O(force), it also needs C(Cns.Searchable) to see the volumes.
   - Adding a zone also needs C(Namespaces.Manage).
-  - vCenter replaces a list whole and has no version check, so two jobs that edit one namespace at the same moment can
-    undo each other's change. The module reads again two seconds after its write, and resends what is missing.
+  - vCenter replaces a whole list on each write and has no version check, so two jobs that edit one namespace at the
+    same moment can undo each other's change. The module reads the namespace again two seconds after its write, and
+    resends what is missing.
 seealso:
   - module: gpuops.vsphere.vm_class_pci
   - module: gpuops.vsphere.tkg_cluster
@@ -174,7 +184,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 disruptions:
-  description: Those of the changes that delete what runs in a namespace. A plan file lists them among its outages.
+  description: The entries of RV(changes) that delete the contents of a namespace. A plan file lists them as outages.
   returned: success
   type: list
   elements: str
@@ -198,7 +208,9 @@ namespace:
     limits: {cpu_mhz: null, memory_mb: 524288}
     zones: null
 unmet:
-  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  description:
+    - The prerequisites that check mode found missing, each with C(kind), C(name) and C(message). Outside check mode,
+      they fail the task.
   returned: success
   type: list
   elements: dict
@@ -208,12 +220,12 @@ namespaces:
   type: list
   elements: dict
 pending:
-  description: In check mode, the names of the items that a real run would wait for even if it changed nothing.
+  description: In check mode, the names of the items that a real run would wait for, even if it changed nothing.
   returned: success, with O(items)
   type: list
   elements: str
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

@@ -9,9 +9,9 @@ DOCUMENTATION = r"""
 module: supervisor_namespace_info
 short_description: List vSphere Namespaces with their VM classes, libraries, storage policies, access and quotas
 description:
-  - Each namespace is listed as the options of M(gpuops.vsphere.supervisor_namespace) that declare it.
+  - Lists vSphere Namespaces. Each entry has the form of the options of M(gpuops.vsphere.supervisor_namespace).
   - With O(cluster) or O(datacenter), only the namespaces of the Supervisors there are listed.
-  - A name that matches nothing gives a warning, not a failure. So does a namespace that cannot be read.
+  - If a name does not exist or a namespace cannot be read, the task warns and does not fail.
 version_added: 0.3.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -21,18 +21,19 @@ extends_documentation_fragment:
   - gpuops.vsphere.query
 options:
   names:
-    description: One namespace or a list. Left out, all are listed.
+    description: One namespace name or a list of them. By default, all namespaces are listed.
     type: raw
   zone_settings:
     description:
-      - Also read the reservations of each zone, which vCenter never returns. Without it they are null.
-      - It logs in to the Supervisor, and needs the library C(kubernetes) and the role view in each namespace. What it
-        cannot read stays null, with a warning.
+      - Also read the reservations of each zone, which vCenter never returns. Otherwise they are null.
+      - The module logs in to the Supervisor for this. It needs the Python library C(kubernetes), and the role C(view)
+        in each namespace. Settings that cannot be read stay null, and the task warns.
     type: bool
     default: false
 notes:
-  - The Read-only role is enough. Storage policies are listed by id unless the user also has C(StorageProfile.View),
-    and content libraries unless the role is a global permission. The ids are valid as input too.
+  - The Read-only role is enough. Storage policies are listed by id unless the user also has C(StorageProfile.View).
+    Content libraries are listed by id unless the role is assigned as a global permission. The ids are valid as input
+    too.
 seealso:
   - module: gpuops.vsphere.supervisor_namespace
   - module: gpuops.vsphere.supervisor_info
@@ -59,8 +60,8 @@ EXAMPLES = r"""
 RETURN = r"""
 namespaces:
   description:
-    - The namespaces, by name. The list is valid as O(gpuops.vsphere.supervisor_namespace#module:items). One that is
-      being deleted is only in RV(status).
+    - The namespaces, sorted by name. The list is valid as O(gpuops.vsphere.supervisor_namespace#module:items). A
+      namespace that is being deleted appears only in RV(status).
     - A cluster, library or storage policy is given by its id if its name is not unique.
     - A limit that is not set is null. C(zones) is null before vSphere 9.
   returned: success

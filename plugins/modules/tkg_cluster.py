@@ -7,16 +7,18 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: tkg_cluster
-short_description: Create, scale, upgrade or delete a workload cluster on a vSphere Supervisor
+short_description: Create, scale, upgrade or delete a VKS cluster on a vSphere Supervisor
 version_added: 0.1.0
 description:
-  - Manages a C(Cluster) in version v1beta2 or v1beta1, or a C(TanzuKubernetesCluster) in version v1alpha3 or v1alpha2,
-    by what the Supervisor serves.
-  - Before it writes, it checks that the VM classes and storage classes are in the namespace, that the class of a GPU
-    pool has a GPU, and that the release is compatible and has the Ubuntu image that the pools need.
-  - Compares and writes only what is declared. Pools that are not listed, and whatever the Supervisor added, stay.
-  - Its changes name the nodes that are replaced or removed.
-  - In check mode the Supervisor judges the request in a dry run.
+  - Manages a VKS cluster as a C(Cluster) object (v1beta2 or v1beta1) or as a C(TanzuKubernetesCluster) object (v1alpha3
+    or v1alpha2), depending on what the Supervisor serves.
+  - Before it changes anything, the module checks that the namespace has the VM classes and storage classes, that the VM
+    class of a GPU pool has a GPU, and that the Kubernetes release is compatible and has the Ubuntu image that the pools
+    need.
+  - The module compares and writes only the settings that you declare. It keeps the pools that you do not list, and the
+    settings that the Supervisor added.
+  - The reported changes name the nodes that are replaced or removed.
+  - In check mode, the Supervisor validates the request in a dry run.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.vsphere.kubernetes
@@ -32,33 +34,37 @@ options:
   state:
     description:
       - V(absent) deletes the cluster with its nodes and volumes.
-      - It is refused beside O(node_pools) alone, which reads like the job of O(node_pools[].state).
+      - As a safeguard, V(absent) is refused if the task has O(node_pools) but none of O(version), O(storage_class) and
+        O(control_plane). To remove a pool, use O(node_pools[].state).
     type: str
     choices: [present, absent]
     default: present
   api:
     description:
-      - The kind of a new cluster. V(auto) is a Cluster, and a TanzuKubernetesCluster (V(tkc)) only where there are no
-        ClusterClasses, as on vSphere 7. A cluster that exists keeps its kind.
-      - A TanzuKubernetesCluster ends at Kubernetes 1.32, runs one OS on all nodes, and has no
+      - The kind of object for a new cluster. V(cluster) creates a Cluster, and V(tkc) a TanzuKubernetesCluster. An
+        existing cluster keeps its kind.
+      - V(auto) creates a Cluster, unless the Supervisor has no ClusterClasses, as on vSphere 7.
+      - A TanzuKubernetesCluster supports Kubernetes only up to 1.32, runs one OS on all nodes, and has no
         O(node_pools[].autoscale), O(node_pools[].max_surge) or O(node_pools[].max_unavailable).
     type: str
     choices: [auto, cluster, tkc]
     default: auto
   version:
     description:
-      - The Kubernetes version in quotes, such as V("1.34") or V(v1.34.1), or the name of a release. Required to create.
-      - The newest release that matches is used, and a cluster that matches is left alone.
-      - A later version, at most one minor ahead, needs O(allow_node_replacement).
+      - The Kubernetes version in quotes, such as V("1.34") or V(v1.34.1), or the name of a release. Required to create
+        the cluster.
+      - The newest matching release is used. A cluster whose version already matches is not upgraded.
+      - An upgrade can advance at most one minor version, and needs O(allow_node_replacement).
     type: raw
   storage_class:
     description:
-      - The storage class for the nodes' disks. Required to create, and then also the default inside the cluster.
+      - The storage class for the nodes' disks. Required to create the cluster.
+      - A new cluster also uses it as its default StorageClass.
     type: str
   cluster_class:
     description:
-      - The ClusterClass for a new cluster. By default the newest built-in one that supports O(version).
-      - Ignored afterwards, because the Supervisor moves clusters to newer classes by itself.
+      - The ClusterClass for a new cluster. The default is the newest built-in class that supports O(version).
+      - It is ignored for an existing cluster, because the Supervisor moves clusters to newer classes by itself.
     type: str
   pod_cidr:
     description: The pod network. A new cluster gets V(192.168.0.0/16) by default. It cannot be changed.
@@ -71,27 +77,32 @@ options:
     type: dict
     suboptions:
       replicas:
-        description: V(1), V(3) or V(5). A new cluster gets V(1) by default. It can only grow.
+        description:
+          - The number of nodes, which is V(1), V(3) or V(5). A new cluster gets V(1) by default. The control plane can
+            grow but not shrink.
         type: int
       vm_class:
-        description: Their VM class. Required to create.
+        description: The VM class of the nodes. Required to create the cluster.
         type: str
       os_version:
-        description: Runs them on this Ubuntu version, given in quotes. The Supervisor's default is Photon.
+        description: The Ubuntu version for the nodes, in quotes. Without it, they run the Supervisor's default, Photon.
         type: raw
         version_added: 0.3.0
   proxy:
     description:
-      - The proxy through which the nodes pull images. Pods, NVIDIA's driver among them, need their own.
-      - An empty text for both addresses removes it. Whoever may read the cluster can read a login in an address.
+      - The proxy through which the nodes pull images. Pods, including NVIDIA's driver, need their own proxy settings.
+      - To remove the proxy, set both addresses to an empty string.
+      - Anyone who can read the cluster object can read a user name and password in these addresses.
     type: dict
     version_added: 0.3.0
     suboptions:
       http:
-        description: Its address for HTTP, such as V(http://proxy.example.com:3128). A new proxy needs only one.
+        description:
+          - The proxy address for HTTP, such as V(http://proxy.example.com:3128). If a new proxy has only one of the two
+            addresses, that address is used for both HTTP and HTTPS.
         type: str
       https:
-        description: Its address for HTTPS.
+        description: The proxy address for HTTPS.
         type: str
       no_proxy:
         description:
@@ -99,14 +110,17 @@ options:
           - Include the Supervisor's namespace, ingress and egress networks.
         type: raw
   trusted_cas:
-    description: PEM files with certificates for the nodes to trust, such as a registry's CA. Other CAs stay.
+    description: PEM files with certificates for the nodes to trust, such as a registry's CA. Existing CAs are kept.
     type: list
     elements: path
     version_added: 0.3.0
   variables:
     description:
-      - Further variables of the ClusterClass, by name. Mappings are merged with what is there, and V(null) unsets.
-      - A pool that overrides a variable keeps its own. Those for classes, volumes, labels and taints are refused.
+      - Other variables of the ClusterClass, by name. A mapping is merged with the existing value, and V(null) removes a
+        value.
+      - A pool that overrides a variable keeps its own value.
+      - The variables for VM classes, storage classes, volumes, labels and taints are refused, because they have their
+        own options.
     type: dict
     version_added: 0.3.0
   node_pools:
@@ -119,7 +133,7 @@ options:
         type: str
         required: true
       state:
-        description: V(absent) removes the pool. That needs O(allow_scale_in) unless it has no node.
+        description: V(absent) removes the pool. If the pool has nodes, this needs O(allow_scale_in).
         type: str
         choices: [present, absent]
         default: present
@@ -131,46 +145,49 @@ options:
         type: int
       initial_replicas:
         description:
-          - The number of nodes when the pool is created, for a pool that something else resizes later.
-          - Excludes O(node_pools[].replicas). With neither, a new pool gets one node.
+          - The number of nodes when the pool is created. Use it for a pool that something else resizes later.
+          - It cannot be combined with O(node_pools[].replicas). If you set neither, a new pool gets one node.
         type: int
       autoscale:
         description:
-          - Limits for the Cluster Autoscaler, instead of a size. The autoscaler must be installed in the cluster.
+          - Limits for the Cluster Autoscaler, instead of a fixed size. You must install the autoscaler in the cluster.
           - Limits that let the pool shrink further than before need O(allow_scale_in).
         type: dict
         suboptions:
           min_replicas:
-            description: The fewest nodes, and the size of a new pool. Required while enabled.
+            description:
+              - The minimum number of nodes, and the size of a new pool. Required unless C(enabled) is V(false).
             type: int
           max_replicas:
-            description: The most nodes. Required while enabled.
+            description: The maximum number of nodes. Required unless C(enabled) is V(false).
             type: int
           enabled:
-            description: V(false), together with O(node_pools[].replicas), takes the pool back from the autoscaler.
+            description: V(false) stops autoscaling the pool. O(node_pools[].replicas) must then give its size.
             type: bool
             default: true
       max_surge:
         description:
-          - How many extra nodes may run while nodes are replaced. The Supervisor's default is one, which needs a free
-            GPU.
-          - V(0) removes an old node first, and so needs none.
+          - How many extra nodes may run while nodes are replaced. The Supervisor's default is one, so a GPU pool needs
+            one free GPU.
+          - With V(0), an old node is removed first, and no free GPU is needed.
         type: int
       max_unavailable:
-        description: How many nodes may be missing meanwhile. With O(node_pools[].max_surge=0) it becomes at least one.
+        description:
+          - How many nodes may be unavailable while nodes are replaced. With O(node_pools[].max_surge=0), it is at least
+            one.
         type: int
       gpu:
         description:
           - V(true) makes the nodes run Ubuntu, which NVIDIA's driver needs. The VM class must have a GPU.
-          - It is the default for a new pool whose VM class shows an NVIDIA GPU.
-          - A new pool also gets 50Gi volumes named C(containerd) and C(kubelet), and the taint
-            C(nvidia.com/gpu=present:NoSchedule) unless that would leave no worker for other pods.
+          - For a new pool, the default is V(true) if the Supervisor shows an NVIDIA GPU in its VM class.
+          - A new GPU pool also gets two 50Gi volumes, named C(containerd) and C(kubelet). It gets the taint
+            C(nvidia.com/gpu=present:NoSchedule) too, unless that would leave no worker for other pods.
         type: bool
       os_version:
         description:
-          - The Ubuntu version, in quotes.
-          - A GPU pool that is not yet on Ubuntu gets that of the other GPU pools, which must all have the same.
-          - The first gets V("22.04"), or the newest one if the release lacks that.
+          - The Ubuntu version, in quotes. All GPU pools of a cluster must run the same version.
+          - By default, a GPU pool that does not run Ubuntu yet gets the version of the other GPU pools.
+          - The first GPU pool gets V("22.04"). If the release has no such image, it gets the release's newest Ubuntu.
         type: raw
       zone:
         description: The vSphere Zone of its nodes. Without one, the Supervisor chooses.
@@ -178,8 +195,8 @@ options:
         version_added: 0.3.0
       volumes:
         description:
-          - Disks to add to each node, or to change by name.
-          - An empty list gives a new GPU pool no default volumes.
+          - Disks to add to each node. To change a volume, declare it under its existing name.
+          - With an empty list, a new GPU pool does not get the default volumes.
         type: list
         elements: dict
         suboptions:
@@ -203,8 +220,8 @@ options:
         type: dict
       taints:
         description:
-          - Node taints to add or change. The GPU Operator tolerates only C(nvidia.com/gpu) unless told otherwise.
-          - An empty list gives a new GPU pool no default taint.
+          - Node taints to add or change. By default, the GPU Operator tolerates only C(nvidia.com/gpu).
+          - With an empty list, a new GPU pool does not get the default taint.
         type: list
         elements: dict
         suboptions:
@@ -222,9 +239,9 @@ options:
             default: NoSchedule
   allow_node_replacement:
     description:
-      - Allow a change that replaces nodes, which is one of version, VM class, storage class, OS, zone, volumes,
-        labels or taints, and of O(proxy), O(trusted_cas) or O(variables).
-      - A GPU pool needs one free GPU for that, unless it has O(node_pools[].max_surge=0).
+      - Allow changes that replace nodes. These are changes to the version, a VM class, the storage class, the OS, a
+        zone, volumes, labels, taints, O(proxy), O(trusted_cas) or O(variables).
+      - A GPU pool needs one free GPU for the replacement, unless it has O(node_pools[].max_surge=0).
     type: bool
     default: false
   allow_scale_in:
@@ -232,7 +249,7 @@ options:
     type: bool
     default: false
   wait:
-    description: Wait until the cluster is ready, or gone, even if this run changed nothing.
+    description: Wait until the cluster is ready or deleted, even if this run changed nothing.
     type: bool
     default: true
   timeout:
@@ -286,35 +303,35 @@ EXAMPLES = r"""
 
 RETURN = r"""
 disruptions:
-  description: Those of the changes that replace or remove nodes. A plan file lists them among its outages.
+  description: The changes that replace or remove nodes. A plan file lists them as outages.
   returned: success, and on failure once the options were accepted
   type: list
   elements: str
   version_added: 0.3.0
 nodes_removed:
-  description: The names of the nodes that go with the cluster, as far as the Supervisor shows them.
+  description: The names of the nodes that are deleted with the cluster, if the account may list them.
   returned: success, with O(state=absent)
   type: list
   elements: str
   version_added: 0.3.0
 needs:
-  description: The options that the change needs and the task lacks, such as C(allow_scale_in).
-  returned: when the task fails for lack of them
+  description: The options that you must set to allow the change, such as C(allow_scale_in).
+  returned: when the task fails because they are not set
   type: list
   elements: str
   version_added: 0.3.0
 cluster:
   description:
-    - The cluster, as planned in check mode. V(null) with O(state=absent).
+    - The cluster. In check mode, it is the planned cluster. V(null) with O(state=absent).
     - It has the keys of RV(gpuops.vsphere.tkg_cluster_info#module:clusters).
   returned: success
   type: dict
 node_changes:
   description:
-    - The pools that gain, lose or replace nodes in this run, by name. Empty with O(state=absent).
-    - C(starts_nodes) says that the pool grows or is replaced. C(needs_spare_node) says that a new node has to
-      start before an old one goes.
-    - O(gpuops.vsphere.dpp_capacity#module:new_nodes) tells whether the hosts have the GPUs for them.
+    - The pools that gain, lose or replace nodes in this run, sorted by name. Empty with O(state=absent).
+    - C(starts_nodes) is true if the pool grows or its nodes are replaced. C(needs_spare_node) is true if a new node has
+      to start before an old one is removed.
+    - Pass this list to O(gpuops.vsphere.dpp_capacity#module:new_nodes) to check that the hosts have GPUs for the nodes.
   returned: success
   type: list
   elements: dict
@@ -328,13 +345,14 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: One of V(namespace), V(vm_class), V(storage_class) and V(gpu), a GPU in the VM class of that name.
+      description:
+        - V(namespace), V(vm_class), V(storage_class) or V(gpu). V(gpu) means that the named VM class has no GPU.
       type: str
     name:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 

@@ -9,12 +9,12 @@ DOCUMENTATION = r"""
 module: tkg_standalone_cluster
 short_description: Create, scale or delete a GPU cluster of standalone TKG on AWS, Azure or vSphere
 description:
-  - Drives the C(tanzu) CLI, which must be on the PATH and logged in to a standalone management cluster.
-    AWS and Azure need TKG 2.4 or older.
-  - Builds the cluster configuration from O(config_file), then O(config), then the other options.
-    In check mode the CLI judges it in a dry run.
-  - Of a cluster that exists, only the numbers of nodes are changed. Another version, instance type or OS is refused.
-    All other settings apply only when the cluster is created.
+  - Runs the C(tanzu) CLI, which must be on the PATH and logged in to a standalone management cluster. AWS and Azure
+    need standalone TKG 2.4 or older.
+  - The cluster configuration is built from O(config_file), then O(config), then the other options. In check mode, the
+    CLI validates the configuration in a dry run.
+  - In an existing cluster, the module changes only the number of nodes. It refuses a different version, instance type
+    or OS. All other settings apply only when the cluster is created.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -35,7 +35,9 @@ options:
     choices: [aws, azure, vsphere]
     required: true
   namespace:
-    description: The cluster's namespace on the management cluster. By default that of the configuration, or V(default).
+    description:
+      - The cluster's namespace on the management cluster. By default it is taken from the configuration, or else it is
+        V(default).
     type: str
   management_cluster:
     description:
@@ -43,16 +45,18 @@ options:
       - Required to delete the cluster or to remove nodes from it.
     type: str
   state:
-    description: V(absent) deletes the cluster with its nodes. One that runs on another O(platform) is refused.
+    description:
+      - V(absent) deletes the cluster with its nodes. The task fails if the cluster runs on another O(platform).
     type: str
     choices: [present, absent]
     default: present
   config_file:
     description:
-      - A cluster configuration file to start from. It is never changed.
-      - A flat file is read as text, so an unquoted C(20.04) is safe there. Its numbers of nodes are enforced on every
-        run, but not those of the workers with C(ENABLE_AUTOSCALER).
-      - A file with a class-based C(Cluster) is used as it is, and excludes the options that shape a configuration.
+      - A cluster configuration file to start from. The module never changes the file.
+      - A flat file of variables is read as text, so an unquoted C(20.04) is safe there. Its node counts are enforced on
+        every run, except for the worker count if C(ENABLE_AUTOSCALER) is true.
+      - A file with a class-based C(Cluster) is used as it is. It cannot be combined with the options that set
+        configuration variables.
     type: path
   config:
     description:
@@ -83,34 +87,34 @@ options:
     type: dict
     suboptions:
       replicas:
-        description: V(1), V(3) or V(5).
+        description: The number of nodes, which is V(1), V(3) or V(5).
         type: int
       instance_type:
-        description: Their instance type on AWS, or VM size on Azure.
+        description: The instance type on AWS, or the VM size on Azure.
         type: str
         aliases: [vm_class]
       cpu_count:
-        description: Their CPUs, on vSphere.
+        description: The number of CPUs of each node, on vSphere.
         type: int
       memory_mb:
-        description: Their memory, on vSphere.
+        description: The memory of each node in MB, on vSphere.
         type: int
       disk_gb:
-        description: The size of their OS disk.
+        description: The size of each node's OS disk in GB.
         type: int
   workers:
-    description: The GPU workers, which are the pools of the plan. Any other pool is left alone.
+    description: The GPU workers, which are the nodes of the pools that O(plan) creates. Other pools are not changed.
     type: dict
     suboptions:
       replicas:
-        description: Their total number, enforced on every run. The CLI cannot scale a pool to zero.
+        description: The total number of workers, enforced on every run. The CLI cannot scale a pool to zero.
         type: int
       initial_replicas:
-        description: Their number when the cluster is created. Excludes O(workers.replicas).
+        description: The number of workers in a new cluster. It cannot be combined with O(workers.replicas).
         type: int
       instance_type:
         description:
-          - Their instance type on AWS, or VM size on Azure. Required there to create.
+          - The instance type on AWS, or the VM size on Azure. Required to create a cluster on those platforms.
           - A type that is known to have no NVIDIA GPU is refused.
         type: str
         aliases: [vm_class]
@@ -119,19 +123,20 @@ options:
         type: int
       pci_devices:
         description:
-          - On vSphere, the devices to pass through to each worker, such as V(10de:1eb8). A repeat means two.
-            Required there to create.
+          - On vSphere, the devices to pass through to each worker, such as V(10de:1eb8). List a device twice to get
+            two. Required to create a cluster on vSphere.
           - Unless the configuration says otherwise, the workers also get hardware version 17, peer-to-peer access and
-            enough 64-bit MMIO space, and TKG's list of allowed devices is lifted for anything but the T4.
+            enough 64-bit MMIO space. For any device other than the T4, standalone TKG's list of allowed devices is
+            switched off.
         type: raw
       cpu_count:
-        description: Their CPUs, on vSphere.
+        description: The number of CPUs of each worker, on vSphere.
         type: int
       memory_mb:
-        description: Their memory, on vSphere.
+        description: The memory of each worker in MB, on vSphere.
         type: int
       disk_gb:
-        description: The size of their OS disk.
+        description: The size of each worker's OS disk in GB.
         type: int
   aws_access_key_id:
     description: The AWS access key. Without it the CLI uses its environment or an AWS profile.
@@ -151,7 +156,7 @@ options:
   kubeconfig_dest:
     description:
       - Where to write the cluster's admin kubeconfig, with mode 0600. It is rewritten when the credentials change.
-      - A file that holds anything else is refused, and nothing is ever merged into one. Ignored with O(state=absent).
+      - The task fails if the file contains anything else, and never merges into a file. Ignored with O(state=absent).
     type: path
   allow_scale_in:
     description: Allow a change that removes nodes.
@@ -159,7 +164,7 @@ options:
     default: false
   wait:
     description:
-      - Wait until the cluster is ready, or gone, even if this run changed nothing.
+      - Wait until the cluster is ready or deleted, even if this run changed nothing.
       - The CLI itself always waits for a new cluster.
     type: bool
     default: true
@@ -201,14 +206,14 @@ EXAMPLES = r"""
 
 RETURN = r"""
 disruptions:
-  description: Those of the changes that remove nodes. A plan file lists them among its outages.
+  description: The changes that remove nodes. A plan file lists them as outages.
   returned: success, and on failure once the options were accepted
   type: list
   elements: str
   version_added: 0.3.0
 needs:
-  description: The options that the change needs and the task lacks, such as C(allow_scale_in).
-  returned: when the task fails for lack of them
+  description: The options that you must set to allow the change, such as C(allow_scale_in).
+  returned: when the task fails because they are not set
   type: list
   elements: str
   version_added: 0.3.0
@@ -223,7 +228,7 @@ api_server:
   type: str
   version_added: 0.3.0
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str
@@ -233,8 +238,8 @@ kubeconfig:
   type: str
 cluster:
   description:
-    - The cluster, as planned in check mode. V(null) with O(state=absent).
-    - It has the keys that M(gpuops.vsphere.tkg_cluster) returns, with the instance type as C(vm_class).
+    - The cluster. In check mode, it is the planned cluster. V(null) with O(state=absent).
+    - Its keys are named like those that M(gpuops.vsphere.tkg_cluster) returns, with the instance type as C(vm_class).
   returned: success
   type: dict
   contains:
@@ -248,7 +253,7 @@ cluster:
       description: Its platform.
       type: str
     status:
-      description: What C(tanzu cluster list) says of it, or V(null) if it is only planned.
+      description: The status that C(tanzu cluster list) shows, or V(null) if the cluster is only planned.
       type: str
       sample: running
     version:

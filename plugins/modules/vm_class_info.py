@@ -9,8 +9,9 @@ DOCUMENTATION = r"""
 module: vm_class_info
 short_description: List VM classes with their vGPU and Dynamic DirectPath IO devices
 description:
-  - Classes belong to the whole vCenter, so O(datacenter) and O(cluster) do not narrow the list.
-  - A name that matches nothing gives a warning, not a failure.
+  - Lists the VM classes of a vCenter. Classes belong to the whole vCenter, so O(datacenter) and O(cluster) do not
+    filter the list.
+  - If a name in O(names) does not exist, the task warns and does not fail.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -20,7 +21,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.query
 options:
   names:
-    description: One class or a list. Left out, all are listed.
+    description: One class name or a list of them. By default, all classes are listed.
     type: raw
 seealso:
   - module: gpuops.vsphere.vm_class_pci
@@ -35,7 +36,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 vm_classes:
-  description: The classes, by name, valid as O(gpuops.vsphere.vm_class_pci#module:items).
+  description: The classes, sorted by name. The list is valid as O(gpuops.vsphere.vm_class_pci#module:items).
   returned: success
   type: list
   elements: dict

@@ -9,12 +9,14 @@ DOCUMENTATION = r"""
 module: vm_class_pci
 short_description: Manage a VM class with NVIDIA vGPU and Dynamic DirectPath IO devices
 description:
-  - Creates, edits or deletes a VM class of vSphere's Supervisor. Whatever is left out stays as it is, so giving only
-    O(directpath_devices) keeps the vGPU.
-  - A class with a device gets all its memory reserved, which such VMs need to start.
-  - A class that keeps its devices in a C(config_spec) is written back in that form, with the rest of it intact.
-  - A class belongs to the whole vCenter, so each change names the namespaces that it is bound to.
-  - vCenter accepts devices that no host has, so by default the module checks that one host can supply them all.
+  - Creates, edits or deletes a VM class for vSphere Supervisors. A setting that you omit is not changed. For example,
+    if you give only O(directpath_devices), the class keeps its vGPUs.
+  - A class with a device gets all its memory reserved, because its VMs cannot start otherwise.
+  - If a class stores its devices in a C(config_spec), the module edits them there and keeps the rest of the
+    C(config_spec).
+  - A class belongs to the whole vCenter, so each reported change names the namespaces that the class is bound to.
+  - vCenter accepts devices that no host has. By default, the module therefore checks that at least one host has all the
+    devices of the class.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -24,75 +26,79 @@ extends_documentation_fragment:
   - gpuops.vsphere.items
 options:
   name:
-    description: The class. At most 63 lower-case letters, digits and inner hyphens.
+    description: The name of the class, with at most 63 lower-case letters, digits and inner hyphens.
     type: raw
   state:
-    description: V(absent) deletes the whole class, and is refused beside a device list.
+    description: V(absent) deletes the whole class. It cannot be combined with a device list.
     type: str
     choices: [present, absent]
     default: present
   cpu_count:
-    description: Number of virtual CPUs. Needed to create the class.
+    description: The number of virtual CPUs. Required to create the class.
     type: int
   memory_mb:
-    description: Memory in MB, a multiple of 4. Needed to create the class.
+    description: The memory in MB, as a multiple of 4. Required to create the class.
     type: int
   cpu_reservation:
-    description: Percent of the CPUs to reserve.
+    description: The percentage of the CPUs to reserve.
     type: int
   memory_reservation:
     description:
-      - Percent of the memory to reserve. A class with a device gets V(100) by default.
-      - With a device, less is refused, unless the class is like that already.
+      - The percentage of the memory to reserve. A class with a device gets V(100) by default.
+      - For a class with a device, a lower value is refused, unless the class already has that value and those devices.
     type: int
     version_added: 0.3.0
   description:
-    description: Free text.
+    description: The description of the class, as free text.
     type: str
   namespaces:
     description:
-      - Accepted so that the rows of M(gpuops.vsphere.vm_class_info) are valid as input. The task warns if the class is
-        not bound to these namespaces, and binds nothing; M(gpuops.vsphere.supervisor_namespace) does that.
+      - This option binds nothing. It exists so that the results of M(gpuops.vsphere.vm_class_info) are valid as input.
+      - The task warns if the class is not bound to these namespaces. To bind it, use
+        M(gpuops.vsphere.supervisor_namespace).
     type: raw
     version_added: 0.3.0
   vgpus:
     description:
       - The exact list of vGPU profiles, such as V(nvidia_l4-12c), in any letter case.
-      - A repeat means two, and V([]) means none.
+      - List a profile twice to get two vGPUs. V([]) removes all vGPUs.
     type: raw
   directpath_devices:
     description:
-      - The exact list of Dynamic DirectPath IO devices, NICs or GPUs. V([]) means none.
-      - A plain string stands for C(device) alone, and one entry needs no list.
+      - The exact list of Dynamic DirectPath IO devices, which can be NICs or GPUs. V([]) removes them all.
+      - An entry can be a plain string, which is read as C(device). A single entry does not have to be in a list.
     type: raw
     suboptions:
       device:
         description:
-          - A hexadecimal C(vendor:device), such as V(15b3:101d).
-          - A PCI address (in quotes) or the name that vCenter shows is looked up on the hosts.
+          - The device's id as a hexadecimal C(vendor:device), such as V(15b3:101d).
+          - You can also give a PCI address (in quotes) or the name that vCenter shows. The module then looks up the id
+            on the hosts.
         type: raw
         required: true
       label:
-        description: Only devices with this hardware label.
+        description: Use only devices that have this hardware label.
         type: raw
       count:
-        description: How many of them, up to 64. By default one.
+        description: The number of such devices, up to 64. The default is one.
         type: int
   device_groups:
     description:
-      - The exact list of vendor device groups, such as V(Nvidia:2@grid_a100d-80c%NVLink), in any letter case. A repeat
-        means two, and V([]) means none. Only GPUs that come as a group have NVLink between them.
-      - With this option, O(vgpus) and O(directpath_devices) list only the devices outside the groups. Without it, the
-        groups stay, and those lists have to include their members.
-      - Needs vCenter 8.0 Update 2 or later. A host has to offer a new group, whatever O(check_hosts) says.
+      - The exact list of vendor device groups, such as V(Nvidia:2@grid_a100d-80c%NVLink), in any letter case. A VM's
+        GPUs are connected by NVLink only if they are added as a group.
+      - List a group twice to get two of them. V([]) removes all groups.
+      - If you set this option, O(vgpus) and O(directpath_devices) list only the devices outside the groups. If you omit
+        it, the class keeps its groups, and those two options must also list the members of the groups.
+      - Needs vCenter 8.0 Update 2 or later. A group can be added only if a host offers it, even with
+        O(check_hosts=skip).
     type: raw
     version_added: 0.3.0
   check_hosts:
     description:
-      - What to do if no single host has all the devices active. The hosts are those of O(cluster) and the other zones
-        of its Supervisor, or by default those of every Supervisor.
+      - What to do if no single host has all the devices active. The module checks the hosts of O(cluster) and of the
+        other zones of its Supervisor. Without O(cluster), it checks the hosts of every Supervisor.
       - For a class that exists and gains no device, V(fail) only warns.
-      - Whether there is room for another VM is not checked; M(gpuops.vsphere.dpp_capacity) tells that.
+      - The module does not check for free capacity. Use M(gpuops.vsphere.dpp_capacity) for that.
     type: str
     choices: [fail, warn, skip]
     default: fail
@@ -102,7 +108,8 @@ options:
     default: false
   assume_bindings:
     description:
-      - For check mode with O(state=absent), by namespace, the classes that earlier tasks would leave bound to it.
+      - Only for check mode with O(state=absent). Maps the name of a namespace to the VM classes that would still be
+        bound to it after the earlier tasks of the play.
       - Give an empty list for a namespace that would be deleted.
     type: dict
     version_added: 0.3.0
@@ -111,8 +118,9 @@ options:
     type: int
     default: 300
 notes:
-  - Needs the privilege C(VirtualMachineClasses.Manage). An edit affects VMs that are created afterwards, and those
-    with the annotation C(vmoperator.vmware.com/same-vm-class-resize).
+  - The account needs the privilege C(VirtualMachineClasses.Manage).
+  - An edit affects only VMs that are created afterwards, and VMs with the annotation
+    C(vmoperator.vmware.com/same-vm-class-resize).
 seealso:
   - module: gpuops.vsphere.vm_class_info
   - module: gpuops.vsphere.supervisor_namespace
@@ -171,7 +179,9 @@ vm_class:
     device_groups: []
     namespaces: [ml]
 unmet:
-  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  description:
+    - The prerequisites that check mode found missing, each with C(kind), C(name) and C(message). Outside check mode,
+      they fail the task.
   returned: success
   type: list
   elements: dict
@@ -181,12 +191,12 @@ vm_classes:
   type: list
   elements: dict
 pending:
-  description: In check mode, the names of the items that a real run would wait for even if it changed nothing.
+  description: In check mode, the names of the items that a real run would wait for, even if it changed nothing.
   returned: success, with O(items)
   type: list
   elements: str
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

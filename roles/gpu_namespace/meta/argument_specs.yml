@@ -3,8 +3,8 @@ argument_specs:
   main:
     short_description: Declare vSphere Namespaces, their bindings and the library of Kubernetes releases
     description:
-      - Subscribes the Supervisor to Kubernetes releases, and declares vSphere Namespaces with their bindings.
-      - It then logs in to each, to prove access.
+      - Subscribes the Supervisor to Kubernetes releases, and creates or edits vSphere Namespaces with their bindings.
+      - It then logs in to each namespace to verify that the vCenter user has access.
     options:
       gpu_namespace_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.

@@ -10,8 +10,8 @@ argument_specs:
         description: The datacenter. Needed only where a cluster's name is not unique.
         type: raw
       gpu_vm_class_cluster:
-        description: The vSphere cluster whose hosts must supply the devices. By default those of every
-          Supervisor.
+        description: The vSphere cluster in which a host must have the devices. By default, the hosts of every
+          Supervisor are checked.
         type: raw
       gpu_vm_class_classes:
         description: The classes. Each takes the options of vm_class_pci.
