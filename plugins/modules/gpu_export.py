@@ -7,15 +7,17 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_export
-short_description: Write the GPU side of a vCenter as a site file and a snapshot
+short_description: Export the GPU configuration of a vCenter as a site file and a snapshot
 description:
-  - Writes C(site.yml), which declares the GPU hosts, their driver, the DirectPath Profiles, the VM classes, the vSphere
-    Namespaces, and the workload clusters with NVIDIA's operators, as they are. The playbook C(gpuops.vsphere.site)
-    finds nothing to change with it.
-  - Writes C(snapshot.json), from which a checkout of this collection can simulate the estate.
-  - Neither file holds a secret. What could not be read or declared is returned, and is a comment in the site file.
-  - A file that was edited, or that no export wrote, is never overwritten. The export then goes beside it, as
-    C(site.new.yml) or C(snapshot.new.json).
+  - Writes C(site.yml), a file of variables for the playbook C(gpuops.vsphere.site). It declares the current state of
+    the GPU hosts, their driver, the DirectPath Profiles, the VM classes, the vSphere Namespaces, and the VKS clusters
+    with NVIDIA's operators. Running that playbook with the file changes nothing.
+  - Writes C(snapshot.json), which C(make simulate) in a checkout of this collection uses to simulate your vCenter.
+  - Neither file contains a secret.
+  - Anything that the module could not read or could not declare is listed in the result, and as a comment in the site
+    file.
+  - The module never overwrites a file that you edited or that no export wrote. It writes C(site.new.yml) or
+    C(snapshot.new.json) instead.
   - Changes nothing in vCenter or in a cluster. The playbook C(gpuops.vsphere.export) runs this module.
 version_added: 0.3.0
 author:
@@ -25,21 +27,22 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 options:
   dest:
-    description: The folder for the files, which is created if need be.
+    description: The folder for the two files. It is created if it does not exist.
     type: path
     required: true
   anonymize:
     description:
-      - Replace every name and address in the snapshot, so that it can go into a bug report.
-      - The site file keeps them.
+      - Replace every name and address in the snapshot, so that you can attach it to a bug report.
+      - The site file still has the real names.
     type: bool
     default: false
 notes:
-  - Needs only the Read-only role. For the host driver, add C(Host.Config.Image) and
-    C(VcIntegrity.lifecycleSoftwareSpecification.Read), and for the names of storage policies C(StorageProfile.View).
-  - Workload clusters need the Python library C(kubernetes) and a role on their vSphere Namespace. Their operators need
-    the role C(edit) and the program C(helm).
-  - The file C(.gpuops-export.sha256) in O(dest) records what was written. That is how an edit is recognised.
+  - The Read-only role is enough. To export the host driver, the account also needs C(Host.Config.Image) and
+    C(VcIntegrity.lifecycleSoftwareSpecification.Read). To export storage policies by name, it needs
+    C(StorageProfile.View).
+  - To export VKS clusters, you need the Python library C(kubernetes) and a role on their vSphere Namespace. To export
+    their operators, you need the role C(edit) and the program C(helm).
+  - The module recognises an edited file by the checksums that it keeps in C(.gpuops-export.sha256) in O(dest).
 seealso:
   - module: gpuops.vsphere.gpu_info
   - module: gpuops.vsphere.gpu_audit
@@ -55,20 +58,20 @@ EXAMPLES = r"""
 
 RETURN = r"""
 site_file:
-  description: The absolute path of the site file, rewritten or not.
+  description: The absolute path of the site file, whether or not it changed.
   returned: success
   type: str
 snapshot:
-  description: The absolute path of the snapshot, rewritten or not.
+  description: The absolute path of the snapshot, whether or not it changed.
   returned: success
   type: str
 not_seen:
-  description: What could not be read, and why, one sentence or two each.
+  description: Each part of the vCenter that the module could not read, with the reason.
   returned: success
   type: list
   elements: str
 left_out:
-  description: What the estate has and the site file does not declare, and why.
+  description: Each object or setting that exists but that the site file does not declare, with the reason.
   returned: success
   type: list
   elements: str
@@ -112,8 +115,8 @@ def make_plan(task: Task) -> Plan:
         before=stale,
         after=dict.fromkeys(stale, "current"),
         warnings=[
-            f"'{file.instead_of}' was edited, or not written by an export, so it is left alone. "
-            f"The export is in '{file.path.name}' beside it."
+            f"'{file.instead_of}' was edited, or was not written by an export, so it was not overwritten. "
+            f"The export is in '{file.path.name}' in the same folder."
             for file in files
             if file.instead_of
         ],

@@ -1,4 +1,4 @@
-"""What one reading of a vCenter found. The site file and the snapshot are both made from it."""
+"""Everything that the export read from a vCenter. The site file and the snapshot are both made from it."""
 
 from __future__ import annotations
 

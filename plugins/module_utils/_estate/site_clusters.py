@@ -1,4 +1,4 @@
-"""The hosts' part of an exported site file: what hosts and clusters share is said once, and exceptions override it."""
+"""The hosts' part of an exported site file: shared settings are declared once, and exceptions override them."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ MODULES = {
     "driver": "gpu_driver",
     "vgpu_migration": "vgpu_migration",
 }
-# Every candidate is tried on every host, so a fleet of unlike hosts must not bring one each.
+# Every candidate for the shared settings is tried on every host, so their number is limited.
 MOST_CANDIDATES = 8
 
 
@@ -43,23 +43,25 @@ def host_variables(estate: Estate) -> Declared:
     for cluster in estate.inventory.clusters(estate.scope):
         hosts = members[cluster]
         if hidden := [host.name for host in hosts if host.state == UNREADABLE]:
-            gaps.append(f"Left out: cluster '{cluster.name}', because {listing(hidden)} in it cannot be read.")
+            gaps.append(f"Left out: cluster '{cluster.name}', because the export could not read {listing(hidden)}.")
         elif any(host.gpus for host in hosts):
             items.append(_cluster_item(estate, cluster, hosts))
             declared += hosts
     covered = {host.moid for host in declared}
     if away := [host.name for host in estate.hosts if not host.reachable and host.moid not in covered]:
-        gaps.append(f"Left out: {listing(away)}. vCenter cannot tell whether a host that is out of reach has a GPU.")
+        gaps.append(f"Left out: {listing(away)}. vCenter does not report whether an unreachable host has a GPU.")
     if not items:
         return {**omitted(*gaps), **(_standalone_variables(estate, standalone) if standalone else {})}
     if standalone:
         gaps.append(
-            f"Left out: {listing(host.name for host in standalone)}. esxi_gpu_clusters takes no standalone host. "
-            "Declare those in a second site file, with esxi_gpu_hosts."
+            f"Left out: {listing(host.name for host in standalone)}. esxi_gpu_clusters cannot list standalone hosts. "
+            "Declare them with esxi_gpu_hosts in a second site file."
         )
     variables = {**_take_out_shared(items), "esxi_gpu_clusters": items, **omitted(*gaps)}
     if not all(host.reachable for host in declared):
-        variables.update(comments("Remove this line, and their overrides, once vCenter reaches all hosts again."))
+        variables.update(
+            comments("Some hosts were unreachable. When they are back, remove the next line and their empty overrides.")
+        )
         variables["esxi_gpu_on_unreachable"] = "skip"
     return variables
 
@@ -98,7 +100,7 @@ def _standalone_variables(estate: Estate, hosts: Sequence[Host]) -> Declared:
 
 
 def _settings_of(hosts: Sequence[Host]) -> tuple[Json, Declared]:
-    """What most of the hosts take, and the overrides of the others."""
+    """The settings that fit most of the hosts, and overrides for the other hosts."""
     settings = host_settings(hosts)
     graphics: Json = _most_taken(settings, {}, lambda item: item.graphics, HostSettings.takes_graphics)
     devices: list[Json] = _most_taken(settings, [], lambda item: item.passthrough, HostSettings.takes_passthrough)
@@ -128,15 +130,14 @@ def _by_frequency(values: Sequence[Any]) -> list[tuple[Any, int]]:
 
 
 def _take_out_shared(items: Sequence[Declared]) -> Declared:
-    """The flat variables for what more than half of several clusters have alike. The others then say their own."""
+    """Moves each setting that more than half of the clusters share into a top-level variable."""
     variables: Declared = {}
     for key, module in MODULES.items():
         shared, count = _by_frequency([item.get(key) for item in items])[0]
         if shared is None or count < 2 or 2 * count <= len(items):
             continue
-        variables.update(
-            {**comments(f"For each cluster that has no {key} of its own ({module})."), f"esxi_gpu_{key}": shared}
-        )
+        variables.update(comments(f"The default for each cluster below that does not set {key} ({module})."))
+        variables[f"esxi_gpu_{key}"] = shared
         for item in items:
             if item.setdefault(key, type(shared)()) == shared:
                 del item[key]
@@ -155,7 +156,8 @@ def _driver(estate: Estate, cluster: Entity, hosts: Sequence[Host]) -> Declared:
     components = nvidia_packages(image.components)
     if not components:
         installed = _installed_releases(estate, hosts)
-        return omitted(f"{subject} Its hosts run {installed}, which its vLCM image lacks.") if installed else {}
+        reason = f"Its hosts run {installed}, but its vLCM image has no NVIDIA component."
+        return omitted(f"{subject} {reason}") if installed else {}
 
     def plan(options: Json) -> list[str]:
         request = driver.parse_request({"depots": None, **options})
@@ -169,7 +171,8 @@ def _driver(estate: Estate, cluster: Entity, hosts: Sequence[Host]) -> Declared:
 
     if any(host.reachable and host.moid not in estate.packages for host in hosts):
         return omitted(
-            f"{subject} Its image has {driver.named_versions(components)}, but its hosts' could not be read."
+            f"{subject} Its vLCM image has {driver.named_versions(components)}, but the driver that is installed on "
+            "its hosts could not be read."
         )
     reason = objection({"components": components}, plan)
     return omitted(f"{subject} {reason}") if reason else {"driver": {"components": components}}
@@ -184,8 +187,8 @@ def _driver_from_vibs(estate: Estate, place: str, hosts: Sequence[Host], key: st
     if not installed:
         return {}
     return omitted(
-        f"Left out: the host driver of {place}, {installed}. vCenter does not know where its VIBs came from. "
-        f"To manage it, add {key} with version and vib_urls."
+        f"Left out: the host driver of {place}, {installed}. It was installed from VIBs, and vCenter does not know "
+        f"their URLs. To manage the driver, add {key} with version and vib_urls."
     )
 
 

@@ -18,20 +18,22 @@ from .site_workloads import workload_item
 
 def site_document(estate: Estate, about: Mapping[str, str]) -> Declared:
     header = comments(
-        f"The GPU side of {about['address']} (vCenter {about['version']}), as gpuops.vsphere.export read it. The file "
-        "is yours to edit: a later export leaves an edited file alone.",
+        f"The GPU configuration of {about['address']} (vCenter {about['version']}), written by gpuops.vsphere.export. "
+        "You can edit this file: a later export never overwrites an edited file. To compare it with vCenter, run:",
         "  ansible-playbook gpuops.vsphere.site -e @site.yml --check --diff",
-        "That shows no change until the estate or this file changes. The connection comes from VMWARE_HOST, "
-        "VMWARE_USER and VMWARE_PASSWORD. Nothing here permits a reboot, a restart or a downgrade.",
+        "The command shows no change until you edit this file or something changes in vCenter. It connects with "
+        "VMWARE_HOST, VMWARE_USER and VMWARE_PASSWORD. This file does not permit any reboot, restart or downgrade.",
         *(f"Not seen: {sentence}" for sentence in estate.unread),
     )
     scope = filled({"gpu_report_datacenter": estate.scope.datacenter, "gpu_report_cluster": estate.scope.cluster})
     workloads = [workload_item(workload) for workload in estate.workloads.clusters]
     sections = {
         "Hosts": host_variables(estate),
-        "VM classes, without vSphere's own (vm_class_pci)": _listed("gpu_vm_class_classes", class_items(estate)),
+        "VM classes, except vSphere's built-in classes (vm_class_pci)": _listed(
+            "gpu_vm_class_classes", class_items(estate)
+        ),
         "vSphere Namespaces (supervisor_namespace)": _namespace_variables(estate),
-        "Workload clusters and their operators (tkg_cluster)": _listed("tkg_gpu_cluster_clusters", workloads),
+        "VKS clusters and their operators (tkg_cluster)": _listed("tkg_gpu_cluster_clusters", workloads),
         "Capacity (dpp)": {**scope, **_listed("gpu_report_profiles", _profile_items(estate.profiles))},
     }
     document = header
@@ -48,7 +50,8 @@ def _listed(variable: str, items: Sequence[Declared | Omission]) -> Declared:
 def _namespace_variables(estate: Estate) -> Declared:
     variables = _listed("gpu_namespace_namespaces", namespace_items(estate))
     if variables and (closed := estate.workloads.closed_namespaces):
-        variables.update(comments(f"The user of the export could not log in to {listing(closed, 3)}."))
+        reason = f"The account that ran the export could not list the clusters in {listing(closed, 3)}"
+        variables.update(comments(f"{reason}, so the check of namespace access is turned off."))
         variables["gpu_namespace_verify_access"] = False
     return variables
 
@@ -59,7 +62,7 @@ def _profile_items(profiles: Sequence[Profile]) -> list[Declared | Omission]:
     for profile in profiles:
         item = _profile_item(profile, profiles)
         if folded(profile.name) in declared:
-            item = Omission(f"Left out: DirectPath Profile '{profile.name}'. Another has the same name.")
+            item = Omission(f"Left out: DirectPath Profile '{profile.name}'. Another profile has the same name.")
         declared.add(folded(profile.name))
         items.append(item)
     return items

@@ -18,7 +18,7 @@ VGPU_MODES = ("same_size", "mixed_size")
 
 @dataclass(frozen=True)
 class HostSettings:
-    """`left_out` has a sentence for each setting that the host has, and that these do not declare."""
+    """`left_out` has a sentence for each setting of the host that `graphics` and `passthrough` do not declare."""
 
     host: Host
     graphics: Json
@@ -26,7 +26,7 @@ class HostSettings:
     left_out: Sequence[str] = ()
 
     def takes_graphics(self, shared: Json) -> bool:
-        """Whether `shared` says all that its own would say, and nothing that is untrue of it."""
+        """Whether the cluster's `shared` settings declare this host completely, and would not change it."""
         if not self.host.reachable:
             return not shared
         if shared == self.graphics or not self.host.gpus:
@@ -44,19 +44,19 @@ class HostSettings:
 
 
 def host_settings(hosts: Sequence[Host]) -> list[HostSettings]:
-    """For hosts that one task may serve, which refuses an address that is a GPU here and a NIC there."""
+    """One task configures all these hosts, and it refuses an address that is a GPU on one and a NIC on another."""
     kinds = defaultdict(set)
     for host in hosts:
-        for device in _handed_over(host):
+        for device in _passed_through(host):
             kinds[device.address].add(device.kind)
-    unclear = {address for address, found in kinds.items() if len(found) > 1}
-    return [_settings(host, unclear) for host in hosts]
+    ambiguous = {address for address, found in kinds.items() if len(found) > 1}
+    return [_settings(host, ambiguous) for host in hosts]
 
 
-def _settings(host: Host, unclear: Collection[str]) -> HostSettings:
+def _settings(host: Host, ambiguous: Collection[str]) -> HostSettings:
     if not host.reachable:
         return HostSettings(host, {}, [], [f"Left out: the settings of {host.name}, because {host.why_away}."])
-    (options, graphics_gaps), (entries, device_gaps) = _graphics(host), _passthrough(host, unclear)
+    (options, graphics_gaps), (entries, device_gaps) = _graphics(host), _passthrough(host, ambiguous)
     return HostSettings(host, options, entries, [*graphics_gaps, *device_gaps])
 
 
@@ -66,8 +66,8 @@ def _graphics(host: Host) -> tuple[Json, list[str]]:
     config, driven = host.graphics, [gpu for gpu in host.gpus if gpu.is_host_gpu]
     policy, subject = {"assignment_policy": config.assignment_policy}, f"the graphics type of {host.name}"
     if any(gpu.graphics_pending for gpu in driven):
-        return policy, [f"Left out: {subject}, which waits for a reboot."]
-    # One task sets one type. Where the GPUs differ, it goes to those that serve vGPU.
+        return policy, [f"Left out: {subject}, because a change to it is waiting for a reboot."]
+    # One task sets one type. If the GPUs differ, the file declares those that serve vGPU.
     named = [gpu for gpu in driven if gpu.configured_graphics.type == "shared_direct"] or driven
     kind = named[0].configured_graphics.type if named else config.default_type
     modes = {gpu.configured_graphics.vgpu_mode or "same_size" for gpu in named}
@@ -84,9 +84,9 @@ def _graphics(host: Host) -> tuple[Json, list[str]]:
         return {}, [f"Left out: the graphics settings of {host.name}. {reason}"]
     gaps = []
     if others := [gpu.address for gpu in driven if gpu not in named]:
-        gaps.append(f"Left out: {subject} for {listing(others)}, which differs from that of its other GPUs.")
+        gaps.append(f"Left out: {subject} for {listing(others)}, because the host's other GPUs have another type.")
     if len(modes) > 1:
-        gaps.append(f"Left out: the vGPU mode of {host.name}, which differs between its GPUs.")
+        gaps.append(f"Left out: the vGPU mode of {host.name}, because its GPUs are in different modes.")
     return options, gaps
 
 
@@ -94,24 +94,24 @@ def _graphics_objection(host: Host, options: Json) -> str | None:
     return objection(options, lambda given: graphics.describe(graphics.plan_host(host, graphics.parse_request(given))))
 
 
-def _handed_over(host: Host) -> list[PciDevice]:
+def _passed_through(host: Host) -> list[PciDevice]:
     return [item for item in host.physical_devices if item.configured != Passthrough() and not item.passthrough_pending]
 
 
-def _passthrough(host: Host, unclear: Collection[str]) -> tuple[list[Json], list[str]]:
+def _passthrough(host: Host, ambiguous: Collection[str]) -> tuple[list[Json], list[str]]:
     def plan(options: Json) -> list[str]:
         planned = passthrough.plan_host(host, passthrough.parse_requests(options["devices"], "present"))
         waiting = [f"{device} needs a reboot" for device in planned.devices if device.passthrough_pending]
         return passthrough.describe(planned) + waiting
 
     by_model = defaultdict(list)
-    for device in _handed_over(host):
+    for device in _passed_through(host):
         by_model[device.id].append(device)
     entries, gaps = [], []
     if pending := [str(device) for device in host.physical_devices if device.passthrough_pending]:
-        gaps.append(f"Left out: passthrough of {listing(pending)} on {host.name}, which waits for a reboot.")
+        gaps.append(f"Left out: passthrough of {listing(pending)} on {host.name}, which is waiting for a reboot.")
     for model, devices in sorted(by_model.items()):
-        of_model = _entries(devices, sum(item.id == model for item in host.devices), unclear)
+        of_model = _entries(devices, sum(item.id == model for item in host.devices), ambiguous)
         if reason := objection({"devices": of_model}, plan):
             gaps.append(f"Left out: passthrough of {model} on {host.name}. {reason}")
         else:
@@ -119,12 +119,12 @@ def _passthrough(host: Host, unclear: Collection[str]) -> tuple[list[Json], list
     return entries, gaps
 
 
-def _entries(devices: Sequence[PciDevice], fitted: int, unclear: Collection[str]) -> list[Json]:
-    """For the handed-over `devices` of one model, of which the host has `fitted`."""
+def _entries(devices: Sequence[PciDevice], fitted: int, ambiguous: Collection[str]) -> list[Json]:
+    """`devices` are those of one model that use passthrough or SR-IOV. The host has `fitted` of that model."""
     model, states = devices[0].id, list(map(_state, devices))
     if states == states[:1] * fitted:
         return [{"device": model, **states[0]}]
-    if not any(device.address in unclear for device in devices):
+    if not any(device.address in ambiguous for device in devices):
         return [{"device": device.address, **state} for device, state in zip(devices, states)]
     distinct = [state for number, state in enumerate(states) if state not in states[:number]]
     return [{"device": model, "count": states.count(state), **state} for state in distinct]

@@ -113,7 +113,7 @@ def _with_secrets(
     owner = re.sub(r"\W", "_", f"{workload.namespace}_{workload.name}_{installation.product.chart}")
     return {
         **item,
-        **comments("Keep secrets in Ansible Vault. While a variable is not defined, the cluster keeps what it has."),
+        **comments("Define these variables in Ansible Vault. Until you do, the cluster keeps its current secrets."),
         **{name: Template(f"vault_{owner}_{name} | default(none)") for name in secrets},
     }
 

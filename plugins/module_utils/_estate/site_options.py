@@ -21,7 +21,7 @@ def filled(options: Mapping[str, Any]) -> Json:
 
 
 def declarable(subject: str, identity: Json, options: Mapping[Any, Any], plan: Planner) -> Declared | Omission:
-    """`identity` with as many of `options` as leave the object alone, and a comment in place of each other one."""
+    """`identity` and the `options` that would not change the object. Each other option becomes a comment."""
     if not objection({**identity, **options}, plan):
         return {**identity, **options}
     if reason := objection(identity, plan):
@@ -41,9 +41,9 @@ def under(key: str, declared: Mapping[Any, Any] | Omission | None) -> Declared:
 
 
 def objection(options: Mapping[Any, Any], plan: Planner) -> str | None:
-    """Why the file may not have these options, as a sentence."""
+    """A sentence that says why the file cannot declare these options, or None if it can."""
     try:
         changes = plan(without_comments(options))
     except GpuopsError as error:
-        return f"Declaring it would be refused: {error.message}"
-    return f"Declaring it would make a change ({'; '.join(changes)})." if changes else None
+        return f"The playbook site would refuse it: {error.message}"
+    return f"Declaring it would cause a change ({'; '.join(changes)})." if changes else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from .._core.documents import Json
 from .._supervisor import namespace, vm_class
 from .._supervisor.namespace import Namespace
 from .._supervisor.namespace_contents import Contents
+from .._supervisor.supervisor import Supervisor
 from .._supervisor.vm_class import VmClass
 from .._supervisor.zones import staying
 from .._vcenter.inventory import Scope
@@ -36,18 +37,26 @@ def class_items(estate: Estate) -> list[Declared | Omission]:
     ]
 
 
+def users_namespaces(namespaces: Iterable[Namespace]) -> list[Namespace]:
+    """Without the namespaces that vCenter manages or is deleting."""
+    return [item for item in namespaces if item.state != "removing" and not SERVICE_NAMESPACE.fullmatch(item.name)]
+
+
 def namespace_items(estate: Estate) -> list[Declared | Omission]:
     clusters = {cluster.moid: cluster for cluster in estate.inventory.clusters(Scope())}
-    places = {
-        moid: cluster_reference(estate.inventory, clusters[home.moid]) if len(estate.supervisors) > 1 else {}
+    # The vCenter may have further Supervisors outside a narrower scope.
+    is_only_one = len(estate.supervisors) == 1 and estate.scope == Scope()
+    homes = {
+        moid: (home, {} if is_only_one else cluster_reference(estate.inventory, clusters[home.moid]))
         for home in estate.supervisors
         if home.moid in clusters
         for moid in home.clusters
     }
     return [
-        _namespace_item(estate, item, places.get(item.cluster))
-        for item in estate.namespaces
-        if item.state != "removing" and not SERVICE_NAMESPACE.fullmatch(item.name)
+        _namespace_item(estate, item, *homes[item.cluster])
+        if item.cluster in homes
+        else Omission(f"Left out: namespace {item.name}. Its Supervisor could not be read.")
+        for item in users_namespaces(estate.namespaces)
     ]
 
 
@@ -61,10 +70,7 @@ def _class_item(current: VmClass) -> Declared | Omission:
     return declarable(f"VM class {current.name}", {"name": current.name}, _tidied(options), plan)
 
 
-def _namespace_item(estate: Estate, current: Namespace, place: Json | None) -> Declared | Omission:
-    subject = f"namespace {current.name}"
-    if place is None:
-        return Omission(f"Left out: {subject}. Its Supervisor could not be read.")
+def _namespace_item(estate: Estate, current: Namespace, home: Supervisor, place: Json) -> Declared | Omission:
     catalogue = replace(estate.catalogue, vm_classes={item.name: item.vms for item in estate.classes})
 
     def plan(options: Json) -> list[str]:
@@ -76,10 +82,11 @@ def _namespace_item(estate: Estate, current: Namespace, place: Json | None) -> D
 
     options = _tidied(namespace.settings(current, catalogue))
     zones = staying(current.zones).values()
-    if len(zones) < 2 and not any(zone.vm_reservations or zone.reserved_only for zone in zones):
-        # Every namespace has a zone, and no one chose that of a Supervisor on one cluster.
+    has_choice = len(zones) > 1 or len(home.zones or ()) > 1
+    if not has_choice and not any(zone.vm_reservations or zone.reserved_only for zone in zones):
+        # Every namespace has a zone, even on a Supervisor that has no other zone to choose.
         options.pop("zones", None)
-    return declarable(subject, {"name": current.name, **place}, options, plan)
+    return declarable(f"namespace {current.name}", {"name": current.name, **place}, options, plan)
 
 
 def _tidied(value: Any) -> Any:

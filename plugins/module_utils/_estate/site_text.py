@@ -92,7 +92,7 @@ def _listed(value: Any, indent: str) -> Iterator[str]:
         yield from (f"{indent}- {first.lstrip()}", *rest)
 
 
-def _on_one_line(value: Any, room: int) -> str | None:
+def _on_one_line(value: Any, width: int) -> str | None:
     if not isinstance(value, (Mapping, list)) or not value:
         return _flow(value)
     members = value.values() if isinstance(value, Mapping) else value
@@ -102,7 +102,7 @@ def _on_one_line(value: Any, room: int) -> str | None:
     if is_nested or without_comments(value) != value:
         return None
     text = _flow(value)
-    return text if len(text) <= room else None
+    return text if len(text) <= width else None
 
 
 def _flow(value: Any) -> str:

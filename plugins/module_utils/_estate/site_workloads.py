@@ -53,7 +53,7 @@ def workload_item(workload: Workload) -> Declared | Omission:
     if isinstance(item, Omission):
         return item
     if trusted_names(topology.variables):
-        item.update(omitted(f"Left out: the CAs that {workload.title} trusts. trusted_cas takes them as files."))
+        item.update(omitted(f"Left out: the CAs that {workload.title} trusts. List their files in trusted_cas."))
     return {**item, **operator_keys(workload)}
 
 

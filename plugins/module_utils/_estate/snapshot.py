@@ -1,4 +1,4 @@
-"""The snapshot: the GPU side of an estate as one document. docs/export.md gives the format.
+"""The snapshot: the GPU configuration of an estate as one document. docs/export.md gives the format.
 
 Only the fields that are named here and in the files beside this one get into it, which is what keeps secrets out.
 """

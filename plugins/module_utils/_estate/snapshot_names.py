@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable
 
 from .._gpu.models import parse_vgpu
+from .site_supervisor import BUILT_IN_CLASS
 
-# What VMware, NVIDIA and Kubernetes named. It tells nothing about an estate, and the modules act on some of it.
+# Names that VMware, NVIDIA and Kubernetes chose. They reveal nothing about an estate, and the modules rely on some.
 VENDORS_OWN = {
-    "class": r"(best-effort|guaranteed)-(xsmall|small|medium|large|[248]?xlarge)",
+    "class": BUILT_IN_CLASS.pattern,
     "component": r"(?i)(nvd|nvidia)[\w.-]*",
     "extension": r"com\.vmware\.[\w.]+",
     "folder": r"Namespaces",

@@ -48,7 +48,7 @@ class Workload:
 
 @dataclass(frozen=True)
 class Workloads:
-    """`closed_namespaces` are those whose clusters this user could not list. `unread` says why, among other things."""
+    """`closed_namespaces` are those whose clusters this user could not list. `unread` includes the reason."""
 
     clusters: Sequence[Workload] = ()
     closed_namespaces: Sequence[str] = ()

@@ -81,10 +81,10 @@ def test_a_damaged_record_protects_every_file(vcenter, tmp_path):
 @pytest.mark.parametrize("name", ["site.yml", "taken"])
 def test_a_file_for_dest_is_refused_before_the_login(vcenter, tmp_path, name):
     (tmp_path / "taken").touch()
-    assert "is no folder" in fails("gpu_export", "invalid_input", dest=tmp_path / name)["msg"]
+    assert "is not a folder" in fails("gpu_export", "invalid_input", dest=tmp_path / name)["msg"]
     assert vcenter.requests == []
 
 
-def test_a_slip_in_the_switch_that_hides_names_is_an_error():
+def test_a_typo_in_the_switch_that_hides_names_is_an_error():
     errors, _warnings = judged_near_misses({"gpuops_export_anonymise": True}, variable_names(), shared_variables())
     assert "Did you mean 'gpuops_export_anonymize'?" in errors[0]

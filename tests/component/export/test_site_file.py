@@ -91,13 +91,13 @@ def test_namesakes_are_told_apart(exported):
     [
         (
             {"devices": ["L4", {**WHOLE, "passthrough": "pending"}], "live": False},
-            f"{SECOND} (NVIDIA L4) on odd, which waits",
+            f"{SECOND} (NVIDIA L4) on odd, which is waiting",
         ),
-        ({"devices": [{"model": "L4", "active_graphics": "shared"}]}, "graphics type of odd, which waits for a reboot"),
+        ({"devices": [{"model": "L4", "active_graphics": "shared"}]}, "graphics type of odd, because a change to it"),
         ({"devices": ["L4", {"model": "L4", "graphics": "shared"}]}, f"graphics type of odd for {SECOND}"),
         ({"devices": ["L4", {"model": "L4", "vgpu_mode": "mixedSize"}]}, "the vGPU mode of odd"),
         ({"connection_state": "disconnected"}, "the settings of odd, because the host is disconnected"),
-        ({"driver": OLD}, "Declaring it would make a change (install NVD-AIE-800 580.65.05"),
+        ({"driver": OLD}, "Declaring it would cause a change (install NVD-AIE-800 580.65.05"),
     ],
 )
 def test_what_cannot_be_declared_is_a_comment(exported, odd, words):
@@ -176,7 +176,7 @@ def test_a_broken_namespace_is_a_comment_and_that_of_a_service_is_not_ours(expor
     namespaces = [{"name": "broken", "error": "no network"}, "svc-tkg-domain-c8", "ml"]
     site, left_out = exported(fleet(host(), cluster={"supervisor": True}, namespaces=namespaces))
     assert site["gpu_namespace_namespaces"] == [{"name": "ml"}]
-    assert "namespace broken. Declaring it would be refused" in left_out
+    assert "namespace broken. The playbook site would refuse it" in left_out
 
 
 def test_a_scope_takes_only_its_own(exported):
@@ -219,13 +219,36 @@ def test_a_namespace_keeps_its_limits_and_its_zones(exported):
     ]
 
 
+def test_a_namespace_in_one_of_several_zones_keeps_that_zone(exported):
+    zonal = {"name": "A", "supervisor": {"zones": {"a": ["A"], "b": ["B"]}}, "hosts": [host("a1")]}
+    clusters = [zonal, {"name": "B", "hosts": [host("b1")]}]
+    site, _left_out = exported({"clusters": clusters, "namespaces": [{"name": "ml", "zones": [{"name": "b"}]}]})
+    assert site["gpu_namespace_namespaces"] == [{"name": "ml", "zones": [{"name": "b"}]}]
+
+
+def test_the_file_of_one_cluster_creates_a_lost_namespace_on_its_own_supervisor(start_vcenter, tmp_path):
+    clusters = [{"name": name, "supervisor": True, "hosts": [host(name.lower())]} for name in "AB"]
+    vcenter = start_vcenter({"clusters": clusters, "namespaces": [{"name": "ml", "cluster": "B"}]})
+    site, _result = export(tmp_path, cluster="B")
+    del vcenter.state.namespaces["ml"]
+    run_site(site, check=False)
+    assert vcenter.state.namespaces["ml"].cluster.name == "B"
+
+
+def test_the_namespace_of_a_service_is_not_searched_for_clusters(start_vcenter, tmp_path):
+    start_vcenter(fleet(host(), cluster={"supervisor": {"endpoint": ""}}, namespaces=["svc-tkg-domain-c8", "ml"]))
+    _site, result = export(tmp_path)
+    assert [text for text in result["not_seen"] if text.startswith("The VKS clusters in ml could not be read")]
+    assert "svc-tkg" not in (tmp_path / "site.yml").read_text()
+
+
 def test_a_cluster_that_cannot_be_read_costs_only_itself(start_vcenter, tmp_path):
     vcenter = start_vcenter(BUSY)
     vcenter.withhold("a01.example.com", "config.*", vmodl.fault.HostCommunication())
     site, result = export(tmp_path, **vcenter.add_user("reader", no_access=["VDI"]))
     assert [item["name"] for item in site["esxi_gpu_clusters"]] == ["AI"]
     assert "The cluster domain-c" in " ".join(result["not_seen"])
-    assert "cluster 'Research', because a01.example.com in it cannot be read" in " ".join(result["left_out"])
+    assert "cluster 'Research', because the export could not read a01.example.com" in " ".join(result["left_out"])
 
 
 def test_only_the_drivers_cost_a_request_for_each_host(start_vcenter, tmp_path):

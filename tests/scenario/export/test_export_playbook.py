@@ -112,6 +112,6 @@ def test_the_exported_cluster_and_operator_correct_drift_and_keep_the_secrets(la
 
 def test_a_user_with_no_role_on_the_namespace_gets_the_rest(lab, tmp_path):
     site, result = export(tmp_path, **lab.vcenter.add_user("reader@vsphere.local"))
-    assert "The workload clusters in ml could not be read" in " ".join(result["not_seen"])
+    assert "The VKS clusters in ml could not be read" in " ".join(result["not_seen"])
     assert ("tkg_gpu_cluster_clusters" in site, site["gpu_namespace_verify_access"]) == (False, False)
     assert [item["name"] for item in site["gpu_namespace_namespaces"]] == ["ml"]

@@ -1,4 +1,4 @@
-"""Reads an estate once. Beyond the hosts, what cannot be read costs only its own part."""
+"""Reads an estate once. The hosts must be readable. Any other part that cannot be read is skipped and reported."""
 
 from __future__ import annotations
 
@@ -29,12 +29,13 @@ from ..._vcenter.io.host import read_packages
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
 from ..estate import Estate
+from ..site_supervisor import users_namespaces
 from .workloads import read_workloads
 
 T = TypeVar("T")
 
-# Where every host is asked, this many refusals at the start are taken for the answer of all.
-REFUSALS_BELIEVED = 8
+# If vCenter denies the request for this many hosts, the other hosts are not asked.
+HOSTS_ASKED_FIRST = 8
 
 
 def read_estate(task: Task, vcenter: VCenter, scope: Scope, connection: Connection) -> Estate:
@@ -61,8 +62,8 @@ def read_estate(task: Task, vcenter: VCenter, scope: Scope, connection: Connecti
     if supervisors:
         listed = readable("vSphere Namespaces", partial(read_namespaces, vcenter, scope)) or listed
         listed = readable("reservations in zones", partial(with_all_settings, task, vcenter, listed)) or listed
-    running = [item for item in listed.namespaces if item.state != "removing"]
-    homes = {home: [item.name for item in running if item.cluster in home.clusters] for home in supervisors}
+    declared = users_namespaces(listed.namespaces)
+    homes = {home: [item.name for item in declared if item.cluster in home.clusters] for home in supervisors}
     workloads = read_workloads(connection, vcenter.rest, homes)
     return Estate(
         inventory=inventory,
@@ -90,18 +91,18 @@ def _read_images(vcenter: VCenter, clusters: Sequence[Entity], unread: list[str]
 
 
 def _needs_driver(host: Host, images: Mapping[str, Image | None]) -> bool:
-    """An image holds for every host of its cluster, with a GPU or not."""
+    """An image applies to every host of its cluster, even to a host without a GPU."""
     image = images.get(host.ref.cluster.moid) if host.ref.cluster else None
     return host.reachable and bool(host.gpus or (image and nvidia_packages(image.components)))
 
 
 def _read_packages(soap: Soap, hosts: Sequence[Host], unread: list[str]) -> dict[str, dict[str, str]]:
-    """NVIDIA's alone. vCenter has no bulk form of this call, and logs each refusal."""
+    """Only NVIDIA's packages. vCenter has no bulk form of this call, and logs each refusal."""
 
     def ask(host: Host) -> dict[str, str] | GpuopsError:
         return answer_or_error(lambda: nvidia_packages(read_packages(soap, host)))
 
-    answers, others = in_parallel(ask, hosts[:REFUSALS_BELIEVED]), hosts[REFUSALS_BELIEVED:]
+    answers, others = in_parallel(ask, hosts[:HOSTS_ASKED_FIRST]), hosts[HOSTS_ASKED_FIRST:]
     is_refused = all(isinstance(answer, PermissionDenied) for answer in answers)
     answers += answers[:1] * len(others) if is_refused else in_parallel(ask, others)
     unread += _sentence("host driver", {host.name: answer for host, answer in zip(hosts, answers)})

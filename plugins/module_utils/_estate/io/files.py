@@ -1,4 +1,4 @@
-"""The files of an export. One that is not as an export left it is never overwritten."""
+"""The files of an export. A file that was edited, or that no export wrote, is never overwritten."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class File:
 def parse_folder(dest: object) -> Path:
     folder = Path(os.path.abspath(one_name(dest, "dest")))
     if not os.path.isdir(folder) and (os.path.lexists(folder) or folder.suffix.lower() in (".yml", ".yaml", ".json")):
-        raise InvalidInput(f"dest: '{folder}' is no folder. Give the folder that the files are to go into.")
+        raise InvalidInput(f"dest: '{folder}' is not a folder. Set dest to the folder for site.yml and snapshot.json.")
     require_writable(folder / RECORD)
     return folder
 
@@ -57,14 +57,14 @@ def _place(path: Path, content: bytes, record: Mapping[str, str]) -> File:
         if found is None or found == content or _digest(found) == record.get(candidate.name):
             return File(candidate, content, found, instead_of)
     raise PreconditionFailed(
-        f"'{path}' and '{beside.name}' were both edited, or not written by an export, so nothing was written. "
-        "Move one of them away, or export into another folder."
+        f"'{path}' and '{beside.name}' were both edited, or were not written by an export. The export does not "
+        "overwrite such files, so it wrote nothing. Move one of them away, or export into another folder."
     )
 
 
 def _write_and_record(file: File) -> None:
     if read_if_present(file.path) != file.found:
-        raise PreconditionFailed(f"'{file.path}' has just been changed by something else, and is left alone.")
+        raise PreconditionFailed(f"'{file.path}' changed during the export, so it was not overwritten. Export again.")
     replace_file(file.path, file.content)
     record = {**_read_record(file.path.parent), file.path.name: _digest(file.content)}
     replace_file(file.path.with_name(RECORD), "".join(f"{record[name]}  {name}\n" for name in sorted(record)).encode())

@@ -1,4 +1,4 @@
-"""Reads what the snapshot needs beyond the site file. What cannot be read costs only its own part."""
+"""Reads what the snapshot needs beyond the site file. Unreadable parts are skipped and reported."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def _read_details(vcenter: VCenter, estate: Estate) -> Details:
         return part(f"the vSAN settings of cluster '{cluster.name}'", partial(read, vcenter, cluster), plain)
 
     nodes: Mapping[str, str] = part(
-        "which clusters have vSAN", lambda: read_nodes(soap, [host.ref for host in reachable]), {}
+        "the list of vSAN clusters", lambda: read_nodes(soap, [host.ref for host in reachable]), {}
     )
     with_vsan = {host.ref.cluster for host in reachable if host.moid in nodes}
     return Details(
@@ -70,10 +70,10 @@ def _read_details(vcenter: VCenter, estate: Estate) -> Details:
         vms=vms,
         places=part("the VMs' folders", lambda: read_places(soap, vms), {}),
         hardware=part("the VMs' sizes", lambda: read_hardware(soap, vms), {}),
-        rules=part("HA and the DRS rules", lambda: _read_rules(soap, clusters), {}),
+        rules=part("the HA settings and the DRS rules", lambda: _read_rules(soap, clusters), {}),
         vsan={cluster.moid: vsan_of(cluster) for cluster in clusters if cluster in with_vsan},
         memory_mb=part("the hosts' memory", lambda: _read_memory(soap, reachable), {}),
-        bandwidths=part("the speed of vMotion", lambda: read_bandwidths(soap, (it.moid for it in gpu_hosts)), {}),
+        bandwidths=part("the vMotion bandwidth", lambda: read_bandwidths(soap, (it.moid for it in gpu_hosts)), {}),
         uplinks=part("the hosts' uplinks", lambda: read_uplinks(soap, gpu_hosts), {}),
         storage=part("the hosts' storage controllers", lambda: read_storage_controllers(soap, gpu_hosts), {}),
         reservations=part("reserved GPUs", lambda: _read_reservations(soap, estate, clusters), {}),
@@ -123,7 +123,7 @@ def _rule(rule: Any, groups: Mapping[str, list[str]]) -> Rule:
 
 
 def _read_device_groups(soap: Soap, hosts: Sequence[Host], vms: Sequence[Vm]) -> dict[str, Sequence[DeviceGroup]]:
-    """It takes a request for each host, so the first with the same cards and modes is asked whether it has any."""
+    """Each host costs a request. Of hosts with the same GPUs, the others are asked only if the first has a group."""
     kinds: dict[object, list[Host]] = {}
     for host in hosts:
         kinds.setdefault((host.version, host.vgpu_profiles, tuple(gpu.id for gpu in host.gpus)), []).append(host)

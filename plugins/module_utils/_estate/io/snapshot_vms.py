@@ -29,7 +29,7 @@ HARDWARE_PATHS = (
 
 
 def read_all_vms(soap: Soap, estate: Estate) -> tuple[list[Vm], list[str]]:
-    """The estate has the running VMs that may use a device. Returns a sentence about those that cannot be read."""
+    """Adds the VMs that the estate lacks. Also returns a sentence about the VMs that cannot be read."""
     known = {vm.moid: vm for load in estate.loads for vm in load.vms}
     others, problems = survey_vms(soap, (key for host in estate.hosts for key in host.vms if key not in known))
     first = next(iter(problems.values()), None)

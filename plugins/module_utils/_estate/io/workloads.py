@@ -1,4 +1,4 @@
-"""Reads the workload clusters of each Supervisor, and their operators. What cannot be read costs only its own part."""
+"""Reads the workload clusters of each Supervisor, and their operators. Unreadable parts are skipped and reported."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def read_workloads(connection: Connection, rest: Rest, namespaces: Mapping[Super
         clusters=[workload for workload, gaps in read],
         closed_namespaces=[name for names in closed.values() for name in names],
         unread=[
-            *(f"The workload clusters in {listing(names)} could not be read. {why}" for why, names in closed.items()),
+            *(f"The VKS clusters in {listing(names)} could not be read. {why}" for why, names in closed.items()),
             *(gap for workload, gaps in read for gap in gaps),
         ],
     )
@@ -62,12 +62,12 @@ def _list_clusters(
     endpoint = read_endpoint(rest, supervisor)
     if endpoint is None:
         raise PreconditionFailed(f"The Supervisor of '{supervisor.name}' has no API endpoint yet.")
-    door = login.Supervisor(connection, parse_address(endpoint, "The Supervisor's endpoint"))
-    with kube_session(lambda: login.log_in(door)) as kube:
+    target = login.Supervisor(connection, parse_address(endpoint, "The Supervisor's endpoint"))
+    with kube_session(lambda: login.log_in(target)) as kube:
         served = discover(kube)
 
         def clusters_in(namespace: str) -> list[tuple[login.Supervisor, Workload]]:
-            return [(door, workload) for workload in _read_namespace(kube, served, namespace)]
+            return [(target, workload) for workload in _read_namespace(kube, served, namespace)]
 
         return dict(zip(namespaces, in_parallel(lambda name: attempt(partial(clusters_in, name)), namespaces)))
 
@@ -85,7 +85,7 @@ def _read_namespace(kube: Kube, served: Served, namespace: str) -> list[Workload
     return [workload(item) for item in observe_all(kube, served, namespace, None) if not is_terminating(item.cluster)]
 
 
-def _with_operators(door: login.Supervisor, workload: Workload) -> tuple[Workload, list[str]]:
+def _with_operators(target: login.Supervisor, workload: Workload) -> tuple[Workload, list[str]]:
     gaps = []
 
     def readable(what: str, read: Callable[[], T]) -> T | None:
@@ -95,8 +95,8 @@ def _with_operators(door: login.Supervisor, workload: Workload) -> tuple[Workloa
             return None
         return answer
 
-    def look_inside() -> Workload:
-        with kube_session(lambda: login.log_in_to_workload(door, workload.namespace, workload.name)) as kube:
+    def read_operators() -> Workload:
+        with kube_session(lambda: login.log_in_to_workload(target, workload.namespace, workload.name)) as kube:
             gpu = partial(_read_stack, kube, GPU_OPERATOR, gpu_operator.read_stack)
             network = partial(_read_stack, kube, NETWORK_OPERATOR, network_operator.read_stack)
             # A cluster without the operators needs neither Helm nor the right to read Secrets.
@@ -107,7 +107,7 @@ def _with_operators(door: login.Supervisor, workload: Workload) -> tuple[Workloa
                 network_stack=readable(NETWORK_OPERATOR.title, network) if has_network else None,
             )
 
-    return readable("operators", look_inside) or workload, gaps
+    return readable("operators", read_operators) or workload, gaps
 
 
 def _read_stack(kube: Kube, product: Product, read: Callable[[Kube, Installation], T]) -> T:
