@@ -41,7 +41,7 @@ options:
     elements: dict
     suboptions:
       name:
-        description: The namespace.
+        description: The name of the vSphere Namespace.
         type: raw
         required: true
       vm_classes:
@@ -56,17 +56,17 @@ options:
     elements: dict
     suboptions:
       name:
-        description: The policy.
+        description: The name of the storage policy.
         type: raw
         required: true
       failures_to_tolerate:
-        description: The host failures that it tolerates.
+        description: The number of host failures that the policy should tolerate.
         type: int
       raid:
-        description: Its RAID level, as for M(gpuops.vsphere.vsan_policy).
+        description: The RAID level that the policy should have, as for M(gpuops.vsphere.vsan_policy).
         type: raw
       stripes:
-        description: Its stripes for each object.
+        description: The number of disk stripes per object that the policy should have.
         type: int
   vsan_services:
     description:
@@ -75,28 +75,29 @@ options:
     type: dict
     suboptions:
       cluster:
-        description: The vSAN cluster. By default O(cluster), or else that of each audited Supervisor.
+        description: The vSAN cluster. The default is O(cluster), or else the cluster of each audited Supervisor.
         type: raw
       datacenter:
-        description: Its datacenter. By default O(datacenter).
+        description: The datacenter of the vSAN cluster. The default is O(datacenter).
         type: raw
       unmap:
-        description: TRIM/UNMAP.
+        description: Whether to expect TRIM/UNMAP.
         type: bool
       file_service:
-        description: The file service with its domain, and file volumes on the Supervisor.
+        description: Whether to expect the vSAN file service with its domain, and file volumes on the Supervisor.
         type: bool
   clusters:
     description:
-      - Kubernetes clusters to audit. Each connects as M(gpuops.vsphere.gpu_validate) does, with the same fallbacks.
-      - If each has a connection of its own and no vCenter is given, the rules for vSphere are not examined.
+      - Kubernetes clusters to audit. Each item takes the connection options of M(gpuops.vsphere.gpu_validate), with the
+        same fallbacks.
+      - If every item has its own connection and you give no vCenter, the rules for vSphere are not examined.
     type: list
     elements: dict
     suboptions:
       name:
         description:
           - The name to use in findings for a cluster that is not reached through a Supervisor.
-          - Without a connection, it is also the kubeconfig context.
+          - If the item has no connection options, the name is also used as the kubeconfig context.
         type: raw
       kubeconfig:
         description: Path of a kubeconfig file.
@@ -119,7 +120,8 @@ options:
       supervisor:
         description:
           - Log in through a Supervisor. Connection options that you omit here are taken from the task.
-          - With another vCenter, account or O(clusters[].supervisor.address), only the cluster itself is audited.
+          - If you set another vCenter, another account or O(clusters[].supervisor.address), the audit checks only the
+            inside of the cluster, and not its hosts, VM classes or namespace.
         type: dict
         suboptions:
           namespace:
@@ -174,7 +176,7 @@ options:
         type: bool
         default: false
       expected_nodes:
-        description: The minimum number of GPU nodes. On a Supervisor, by default the size of the GPU pools.
+        description: The minimum number of GPU nodes. For a VKS cluster, the default is the size of its GPU pools.
         type: int
       cuda_version:
         description: A CUDA version, such as V("12.4"), that the nodes' driver must support.
@@ -195,7 +197,7 @@ options:
     type: bool
     default: true
   skip:
-    description: Rules to leave out, by id or by a pattern such as V(kubeflow.*). They are listed as not examined.
+    description: Rules to skip, by id or by a pattern such as V(kubeflow.*). They are listed as not examined.
     type: raw
   fail_on:
     description:
@@ -211,7 +213,7 @@ options:
     type: bool
     default: false
   dest:
-    description: The folder for the files, which is created if need be. Without it, nothing is written.
+    description: The folder for the report files. It is created if it does not exist. Without it, nothing is written.
     type: path
   formats:
     description: One or both of V(html) and V(json).
@@ -224,8 +226,9 @@ options:
 requirements:
   - kubernetes >= 28.1 (the Python library), to look into clusters
 notes:
-  - The Read-only role is enough for most rules. Driver versions before vSphere 9.1 need C(Host.Config.Image), and
-    storage policies C(StorageProfile.View). A Supervisor's cluster needs the role C(edit) on its namespace.
+  - The Read-only role is enough for most rules. The account also needs C(Host.Config.Image) to read driver versions
+    before vSphere 9.1, C(StorageProfile.View) to read storage policies, and the role C(edit) on a vSphere Namespace to
+    look inside its VKS clusters.
   - The task fails without findings if vCenter cannot be used and no cluster has a connection of its own.
 seealso:
   - module: gpuops.vsphere.gpu_validate
@@ -233,7 +236,7 @@ seealso:
 """
 
 EXAMPLES = r"""
-- name: Audit everything that this vCenter has, and fail on a broken link
+- name: Audit everything that this vCenter has, and fail on an error
   gpuops.vsphere.gpu_audit:
     dest: /srv/reports
     fail_on: error

@@ -29,13 +29,14 @@ def _free_nodes(offer: Offer) -> tuple[int, str]:
     """How many more VMs of the class fit at most, and the device that sets that limit."""
     if missing_devices(offer):
         raise NotExamined(BLOCKED, "No host can supply the devices of the VM class.")
-    rooms, devices = [known(offer.vsphere.room.get(key, UNSEEN_HOME)) for key in offer.clusters], offer.vm_class.devices
+    by_cluster = [known(offer.vsphere.capacity.get(key, UNSEEN_HOME)) for key in offer.clusters]
+    devices = offer.vm_class.devices
     needed: Counter[str | DirectPathDevice | DeviceGroup] = Counter(
         [*devices.vgpus, *devices.directpath, *devices.groups]
     )
     limits, doubts = [], []
     for device, count in needed.items():
-        figures = [room[device] for room in rooms]
+        figures = [capacity[device] for capacity in by_cluster]
         if unknown := [item for item in figures if item.remaining is None]:
             doubts.append(f"The free slots of {device} are not known: {unknown[0].problem}.")
         else:
@@ -59,7 +60,10 @@ def _own_clusters(facts: Facts) -> Iterator[tuple[str, ClusterFacts | Gap]]:
         if cluster.wanted.namespace:
             yield cluster.title, cluster
         elif dig(cluster.wanted.connection, "supervisor"):
-            yield cluster.title, Gap(NOT_DECLARED, "Its Supervisor is named with a connection of its own.")
+            yield (
+                cluster.title,
+                Gap(NOT_DECLARED, "The cluster's supervisor option has its own address, vCenter or account."),
+            )
 
 
 def _demands(facts: Facts) -> Iterator[tuple[str, Demand | Gap]]:
@@ -75,7 +79,7 @@ def _demands(facts: Facts) -> Iterator[tuple[str, Demand | Gap]]:
 
 
 def _pool_fits(demand: Demand) -> Problem | None:
-    """A node that is still booting holds its slot already. Its VM is named after the cluster and the pool."""
+    """A node that is still booting already uses its slot. Its VM is named after the cluster and the pool."""
     offer, pool = demand.offer, demand.pool
     size = demand.observed.size(pool)
     if size is None:
@@ -88,14 +92,14 @@ def _pool_fits(demand: Demand) -> Problem | None:
     if waiting <= 0:
         return None
     nodes, limit = _free_nodes(offer)
-    evidence = f"{waiting} of its {counted(size, 'node')} cannot all start: the hosts have {limit}."
+    evidence = f"The pool still has to start {waiting} of its {counted(size, 'node')}, but the hosts have {limit}."
     return offer.shortage(Problem(evidence)) if nodes < waiting else None
 
 
 def _cluster_ready(cluster: ClusterFacts) -> Problem | None:
     observed = known(cluster.observed)
     if observed is None:
-        return Problem("It does not exist.", fix=CREATE)
+        return Problem("The cluster does not exist.", fix=CREATE)
     reason = unreadiness(observed)
     return problem_if([reason] if reason else [])
 
@@ -104,8 +108,8 @@ RULES = (
     Rule(
         "slots.pool",
         ERROR,
-        "The hosts have room for every node of a GPU pool",
-        "Shrink the pool, stop other VMs on these GPUs, or gather them with vgpu_consolidate.",
+        "The hosts have enough capacity for every node of a GPU pool",
+        "Shrink the pool, stop other VMs on these GPUs, or move those VMs onto fewer GPUs with vgpu_consolidate.",
         _demands,
         _pool_fits,
         always,
@@ -113,8 +117,9 @@ RULES = (
     Rule(
         "slots.spare",
         INFO,
-        "One more VM of each class with devices fits",
-        "Keep a slot free, or give its pools max_unavailable: 1. Otherwise an upgrade cannot replace their nodes.",
+        "The hosts have capacity for one more VM of each VM class that has devices",
+        "Keep capacity free for one more VM, or set max_unavailable: 1 on the pools that use the class. "
+        "Otherwise an upgrade cannot replace their nodes.",
         class_offers,
         _slots_free,
     ),
@@ -122,7 +127,7 @@ RULES = (
         "cluster.ready",
         ERROR,
         "The Supervisor reports the cluster as ready",
-        "Wait if a change is under way. Otherwise fix what the evidence names; tkg_cluster_info follows the progress.",
+        "If the cluster is being changed, wait. Otherwise fix the reported problem. tkg_cluster_info shows progress.",
         _own_clusters,
         _cluster_ready,
         lambda facts, cluster: cluster.lacks_nodes,

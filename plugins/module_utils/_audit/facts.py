@@ -1,4 +1,4 @@
-"""All that the audit has read. A Gap stands wherever something could not be."""
+"""All that the audit has read. A Gap takes the place of anything that it could not read."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class NamespaceFacts:
 
 @dataclass(frozen=True)
 class PlacedVm:
-    """Any VM of an audited host. `stopped_by` is our entry on one that is off, and a Gap where that cannot be told."""
+    """Any VM of an audited host. `stopped_by` is the journal entry of a VM that is off, or a Gap if unreadable."""
 
     name: str
     host: Host
@@ -58,7 +58,7 @@ class Journals:
 
 @dataclass(frozen=True)
 class VSphere:
-    """`drivers` has the version on each host that runs one, by MOID. `vsan` and `room` go by a cluster's MOID.
+    """`drivers` has the version on each host that runs one, by MOID. `vsan` and `capacity` are by cluster MOID.
 
     `vsan_declared` are the clusters in which the declared vSAN services are expected. A `home` is the MOID of a
     Supervisor, and so is the `cluster` of each namespace.
@@ -72,7 +72,7 @@ class VSphere:
     namespaces: Sequence[NamespaceFacts] | Gap
     policies: Sequence[StoragePolicy] | Gap
     vsan: Mapping[str, tuple[str, VsanCluster | Gap]]
-    room: Mapping[str, Mapping[str | DirectPathDevice | DeviceGroup, Figures] | Gap] = field(default_factory=dict)
+    capacity: Mapping[str, Mapping[str | DirectPathDevice | DeviceGroup, Figures] | Gap] = field(default_factory=dict)
     vsan_declared: Sequence[str] | Gap = ()
     vms: Sequence[PlacedVm] | Gap = ()
     journals: Journals | Gap = field(default_factory=Journals)
@@ -134,7 +134,7 @@ class ClusterFacts:
 
     @property
     def lacks_nodes(self) -> bool:
-        """Only then can a host, a VM class or its namespace be what holds it up."""
+        """Only then can a host, a VM class or its namespace be the cause of its trouble."""
         return isinstance(self.observed, Observed) and unreadiness(self.observed) is not None
 
     def gpu_pools(self, vsphere: VSphere | Gap) -> list[tuple[Pool, VmClass]]:

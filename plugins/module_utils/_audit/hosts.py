@@ -15,16 +15,16 @@ COMPARED = {"version": "the ESXi version", "assignment_policy": "the assignment 
 
 
 def _hosts(facts: Facts) -> Iterator[tuple[str, Host]]:
-    """A host that is out of reach may have GPUs."""
+    """An unreachable host may have GPUs."""
     for load in known(facts.vsphere).loads:
         if load.host.gpus or not load.host.reachable:
             yield f"host {load.host.name}", load.host
 
 
-def _hosts_and_hiding_places(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
+def _hosts_and_unreadable_places(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
     yield from _hosts(facts)
     for place in known(facts.vsphere).left_out:
-        yield place, Gap(NOT_REVEALED, "It cannot be read, and may hold further hosts.")
+        yield place, Gap(NOT_REVEALED, "The audit cannot read it, so it may contain hosts that were not examined.")
 
 
 def _gpu_hosts(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
@@ -32,7 +32,7 @@ def _gpu_hosts(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
         yield name, host if host.reachable else Gap(BLOCKED, host.problem or "vCenter cannot reach the host.")
 
 
-def _driving_hosts(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
+def _hosts_that_need_a_driver(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
     """A host whose GPUs are all in passthrough, or about to be, needs neither a driver nor a graphics type."""
     for name, host in _gpu_hosts(facts):
         if isinstance(host, Gap) or any(gpu.is_host_gpu and not gpu.active.enabled for gpu in host.gpus):
@@ -40,7 +40,7 @@ def _driving_hosts(facts: Facts) -> Iterator[tuple[str, Host | Gap]]:
 
 
 def _peers(facts: Facts) -> Iterator[tuple[str, list[Host]]]:
-    """Hosts between which vGPU VMs can move: those of one cluster that drive the same models."""
+    """Hosts between which vGPU VMs can move: those of one cluster that run the driver on the same GPU models."""
     groups: dict[tuple[str, str], list[Host]] = {}
     for load in known(facts.vsphere).loads:
         host, cluster = load.host, load.host.ref.cluster
@@ -60,12 +60,12 @@ def _peer_drivers(facts: Facts) -> Iterator[tuple[str, dict[str, str | Gap]]]:
 
 def _connected(host: Host) -> Problem | None:
     if host.state == UNREADABLE:
-        return Problem(f"{host.why_away}.", fix="See the host's state, and this account's rights on it, in vCenter.")
+        return Problem(f"{host.why_away}.", fix="In vCenter, check the host's state and this account's permissions.")
     return None if host.reachable else Problem(f"The host is {host.state.replace('_', ' ')}.")
 
 
 def _severity(host: Host) -> str | None:
-    """Beside GPUs in passthrough, another that serves no vGPU may be a spare."""
+    """On a host with GPUs in passthrough, a GPU that serves no vGPU may be a spare."""
     return INFO if any(gpu.configured.enabled for gpu in host.gpus) else None
 
 
@@ -73,7 +73,7 @@ def _mode(host: Host) -> Problem | None:
     """A GPU on which VMs run with vSGA is in Shared on purpose."""
     shared = (gpu for gpu in host.gpus if gpu.is_host_gpu and gpu.configured_graphics.type == "shared")
     unused = listing(str(gpu) for gpu in shared if not gpu.graphics_vms)
-    evidence = f"The graphics type is Shared, which serves no vGPU, on {unused}."
+    evidence = f"The graphics type is Shared on {unused}, and vGPU needs Shared Direct."
     return Problem(evidence, _severity(host)) if unused else None
 
 
@@ -83,7 +83,7 @@ def _reboot(host: Host) -> Problem | None:
         for device in host.devices
         if device.passthrough_pending or device.graphics_pending
     )
-    flagged = Problem("The host asks for a reboot, and no device's setting waits for one.", WARNING)
+    flagged = Problem("The host reports that it needs a reboot, but no device has a pending change.", WARNING)
     return pending or (flagged if host.reboot_flagged else None)
 
 
@@ -101,7 +101,7 @@ def _driver_loaded(host: Host) -> Problem | None:
     if host.driver_loaded:
         return None
     idle = listing(str(gpu) for gpu in host.gpus if gpu.is_host_gpu)
-    return Problem(f"No driver has claimed {idle}, which is not in passthrough either.", _severity(host))
+    return Problem(f"No driver is loaded for {idle}, which is not in passthrough.", _severity(host))
 
 
 def _same_driver(drivers: dict[str, str | Gap]) -> Problem | None:
@@ -117,7 +117,7 @@ def _same_driver(drivers: dict[str, str | Gap]) -> Problem | None:
     return None
 
 
-def _holds_up_a_cluster(facts: Facts, host: Host) -> bool:
+def _blocks_a_cluster(facts: Facts, host: Host) -> bool:
     return any(host in known(facts.vsphere).hosts_of(cluster.home) for cluster in facts.waiting_clusters())
 
 
@@ -125,35 +125,35 @@ RULES = (
     Rule(
         "host.connected",
         WARNING,
-        "vCenter reaches the host",
+        "The host is connected to vCenter",
         "Reconnect the host, or remove it from the inventory.",
-        _hosts_and_hiding_places,
+        _hosts_and_unreadable_places,
         _connected,
-        _holds_up_a_cluster,
+        _blocks_a_cluster,
     ),
     Rule(
         "host.mode",
         ERROR,
         "Each GPU is in Shared Direct or in passthrough, unless VMs use it with vSGA",
         "Set graphics_type: shared_direct in esxi_gpu_graphics, or list the GPU in esxi_gpu_passthrough.",
-        _driving_hosts,
+        _hosts_that_need_a_driver,
         _mode,
-        _holds_up_a_cluster,
+        _blocks_a_cluster,
     ),
     Rule(
         "host.reboot",
         ERROR,
-        "No setting of a GPU host waits for a reboot",
-        "Reboot the host. The playbook prepare_hosts does, with esxi_gpu_allow_reboot: true.",
+        "No GPU host is waiting for a reboot",
+        "Reboot the host, or run the playbook prepare_hosts with esxi_gpu_allow_reboot: true.",
         _gpu_hosts,
         _reboot,
-        _holds_up_a_cluster,
+        _blocks_a_cluster,
     ),
     Rule(
         "host.drift",
         WARNING,
-        "A cluster's hosts that drive the same GPUs have one ESXi version and assignment policy",
-        "Bring the hosts to one version, and set assignment_policy in esxi_gpu_graphics.",
+        "Hosts of one cluster with the same GPU models have the same ESXi version and assignment policy",
+        "Update the hosts to the same ESXi version, and set assignment_policy in esxi_gpu_graphics.",
         _peers,
         _same_settings,
     ),
@@ -162,14 +162,14 @@ RULES = (
         ERROR,
         "A host with a GPU that is not in passthrough runs NVIDIA's driver",
         "Install the host driver with esxi_gpu_driver, or list the GPU in esxi_gpu_passthrough.",
-        _driving_hosts,
+        _hosts_that_need_a_driver,
         _driver_loaded,
-        _holds_up_a_cluster,
+        _blocks_a_cluster,
     ),
     Rule(
         "driver.drift",
         WARNING,
-        "A cluster's hosts that drive the same GPUs have one driver version",
+        "Hosts of one cluster with the same GPU models have the same driver version",
         "Declare one version in esxi_gpu_driver. vMotion of a vGPU VM can fail between versions.",
         _peer_drivers,
         _same_driver,

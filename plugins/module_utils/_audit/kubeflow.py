@@ -1,4 +1,4 @@
-"""The audit's rules for Kubeflow, after VMware's advice for it on vSphere."""
+"""The audit's rules for Kubeflow, which follow VMware's advice for Kubeflow on vSphere."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ from .rule import (
     always,
     attempt,
     known,
+    problem_from,
     problem_if,
 )
 
@@ -85,20 +86,21 @@ def _sites_with_gpu_notebooks(facts: Facts) -> Iterator[tuple[str, Site | Gap]]:
 
 def _ready(site: Site) -> Problem | None:
     if known(site.inside.kubeflow) is None:
-        return Problem("Kubeflow is declared and not installed.")
+        return Problem("Kubeflow is declared but not installed.")
     missing = [name for name in with_needs(site.declared.components or ()) if name not in site.installed.components]
     return problem_if([*(f"the component {name} is not installed" for name in missing), *site.installed.not_ready])
 
 
-def _room(site: Site) -> Problem | None:
+def _fits(site: Site) -> Problem | None:
     short = shortfall(site.installed.components, site.installed.room)
-    return Problem(short.partition(" Add nodes")[0]) if short else None
+    return problem_from(short) if short else None
 
 
 def _plain_pool(site: Site) -> Problem | None:
     with_gpus = {node.name for node in known(site.inside.survey).nodes}
     usable = {name_of(node) for node in known(site.inside.nodes) if is_open(node) and not repelling_taints(node)}
-    return None if usable - with_gpus else Problem("It has no ready node without a GPU or a taint for Kubeflow's pods.")
+    evidence = "Every ready node has a GPU or a taint, so Kubeflow's own pods have no node without a GPU to run on."
+    return None if usable - with_gpus else Problem(evidence)
 
 
 def _few_idle_gpus(site: Site) -> Problem | None:
@@ -118,14 +120,15 @@ def _own_secrets(site: Site) -> Problem | None:
     published = site.installed.published_secrets
     if published is None:
         raise NotExamined(PermissionDenied.code, "This account may not list Kubeflow's Secrets.")
-    return Problem(f"These have the values that Kubeflow publishes: {listing(published)}.") if published else None
+    evidence = f"These secrets still have Kubeflow's publicly known default values: {listing(published)}."
+    return Problem(evidence) if published else None
 
 
 def _exposure(site: Site) -> Problem | None:
     exposure = site.installed.exposure
     if not exposure.is_unsafe:
         return None
-    how = f"A Service of the type {exposure.type} exposes it"
+    how = f"A Service of the type {exposure.type} exposes Kubeflow"
     return Problem(f"{how} with secure cookies switched off." if exposure.tls else f"{how} without TLS. {WHY_TLS}")
 
 
@@ -133,7 +136,7 @@ def _notebook_size(site: Site) -> Problem | None:
     form = site.form
     if form.cpu_m < LEAST_CPU_M or form.memory_mib < LEAST_MEMORY_MIB:
         return Problem(f"A new notebook gets {form.cpu_m}m CPU and {form.memory_mib} MiB of memory.")
-    return problem_if(text.partition(" Lower")[0] for text in placement_warnings(form, known(site.inside.nodes), ()))
+    return next(map(problem_from, placement_warnings(form, known(site.inside.nodes), ())), None)
 
 
 def _notebook_gpus(site: Site) -> Problem | None:
@@ -148,8 +151,11 @@ def _notebook_gpus(site: Site) -> Problem | None:
     }
     return problem_if(
         [
-            *(f"the form does not offer the resource {name}" for name in sorted(resources - set(form.gpu_resources))),
-            *(f"the form has no toleration for the taint {key} of GPU nodes" for key in sorted(taints)),
+            *(
+                f"the notebook form does not offer the resource {name}"
+                for name in sorted(resources - set(form.gpu_resources))
+            ),
+            *(f"the notebook form has no toleration for the taint {key} of GPU nodes" for key in sorted(taints)),
         ]
     )
 
@@ -182,7 +188,8 @@ def _registry(site: Site) -> Problem | None:
     if registry is None:
         raise NotExamined(NOT_DECLARED, "No private registry is declared for Kubeflow.")
     foreign = foreign_images(site.installed.images, registry)
-    return Problem(f"{counted(len(foreign), 'image')} not on {registry}: {listing(foreign, 5)}.") if foreign else None
+    evidence = f"Kubeflow uses {counted(len(foreign), 'image')} from outside {registry}: {listing(foreign, 5)}."
+    return Problem(evidence) if foreign else None
 
 
 def _images_exist(site: Site) -> Problem | None:
@@ -195,7 +202,8 @@ def _only_needed(site: Site) -> Problem | None:
     if site.declared.components is None:
         raise NotExamined(NOT_DECLARED, "No components are declared for Kubeflow.")
     spare = [name for name in installed if name not in with_needs(site.declared.components)]
-    return Problem(f"Installed, and neither declared nor needed by what is: {listing(spare)}.") if spare else None
+    evidence = f"These components are installed, but are not declared or needed by a declared one: {listing(spare)}."
+    return Problem(evidence) if spare else None
 
 
 def _is_installed(facts: Facts, site: Site) -> bool:
@@ -207,16 +215,16 @@ RULES = (
         "kubeflow.room",
         ERROR,
         "The nodes without a taint have the CPU and memory for the installed components",
-        "Add nodes to a plain pool, or choose fewer components.",
+        "Add nodes to a pool without GPUs, or choose fewer components.",
         _sites,
-        _room,
+        _fits,
         _is_installed,
     ),
     Rule(
         "kubeflow.ready",
         ERROR,
         "Kubeflow and its declared components are installed and ready",
-        "Run the playbook kubeflow, which installs it and says what a pod waits for.",
+        "Run the playbook kubeflow, which installs what is missing and reports why a pod is not ready.",
         _sites,
         _ready,
         _is_installed,
@@ -225,7 +233,7 @@ RULES = (
         "kubeflow.plain_pool",
         WARNING,
         "Kubeflow's own pods have a node without a GPU",
-        "Add a node pool with a plain VM class, so that the GPU pool can stay small.",
+        "Add a node pool whose VM class has no GPU, so that the GPU pool can stay small.",
         _sites,
         _plain_pool,
     ),
@@ -233,7 +241,7 @@ RULES = (
         "kubeflow.idle_gpus",
         INFO,
         f"At most {FEW_GPU_NODES} GPU nodes are idle",
-        "Start small: lower the GPU pool's replicas or give it autoscale, and grow it when the work comes.",
+        "Lower the GPU pool's replicas until you need the nodes, or set autoscale on the pool.",
         _sites,
         _few_idle_gpus,
     ),
@@ -248,8 +256,8 @@ RULES = (
     Rule(
         "kubeflow.secrets",
         ERROR,
-        "No password or secret has the value that Kubeflow publishes",
-        "Run the playbook kubeflow with a user and password, which replaces them.",
+        "No password or secret still has Kubeflow's publicly known default value",
+        "Run the playbook kubeflow with a user and password. It replaces the default values.",
         _sites,
         _own_secrets,
     ),
@@ -273,14 +281,14 @@ RULES = (
         "kubeflow.notebook_gpus",
         WARNING,
         "The notebook form offers the nodes' GPU resources, and tolerates their taints",
-        "Run the playbook kubeflow, with further taints in notebooks.tolerations.",
+        "Add the nodes' taints to notebooks.tolerations, and run the playbook kubeflow.",
         _sites_with_gpu_notebooks,
         _notebook_gpus,
     ),
     Rule(
         "kubeflow.cuda",
         ERROR,
-        "The nodes' driver runs the CUDA of each notebook image",
+        "The nodes' driver supports the CUDA version of each notebook image",
         "List images with an older CUDA in notebooks.images, or upgrade the driver.",
         _cuda_images,
         _image_cuda,
@@ -289,7 +297,7 @@ RULES = (
     Rule(
         "kubeflow.registry",
         WARNING,
-        "Where there is a private registry, every image comes from it",
+        "If Kubeflow has a private registry, every image comes from that registry",
         "Mirror these images, and run the playbook kubeflow with registry.",
         _sites,
         _registry,
@@ -297,8 +305,8 @@ RULES = (
     Rule(
         "kubeflow.images",
         WARNING,
-        "No image comes from a repository that is known to be closed",
-        "Run the playbook kubeflow, which moves Istio's images and takes others from image_overrides.",
+        "No image comes from a repository that is known to have shut down",
+        "Run the playbook kubeflow, which replaces Istio's images. Replace any other image with image_overrides.",
         _sites,
         _images_exist,
     ),
@@ -306,7 +314,7 @@ RULES = (
         "kubeflow.components",
         INFO,
         "Only the declared components, and those that they need, are installed",
-        "Add them to components in kubeflow_clusters, or remove them.",
+        "Add these components to components in kubeflow_clusters, or remove them from the cluster.",
         _sites,
         _only_needed,
     ),

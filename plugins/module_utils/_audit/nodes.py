@@ -64,7 +64,10 @@ def _gpu_clusters(facts: Facts) -> Iterator[tuple[str, GpuCluster | Gap]]:
             if expected or survey.nodes or survey.operator:
                 yield name, GpuCluster(facts, cluster, inside, survey, expected or 0)
             elif expected is None and cluster.wanted.kubeflow is None:
-                yield name, Gap(NOT_DECLARED, "It shows no GPU and no GPU Operator, and has no expected_nodes.")
+                yield (
+                    name,
+                    Gap(NOT_DECLARED, "The cluster has no GPU and no GPU Operator, and expected_nodes is not set."),
+                )
         except NotExamined as missing:
             yield name, missing.gap
 
@@ -92,7 +95,7 @@ def _nodes(
 
 
 def _in_service(survey: Survey) -> list[GpuNode]:
-    """A cordoned node is someone's work in progress, and an excluded one is their choice."""
+    """Without cordoned and excluded nodes, which an administrator took out of service on purpose."""
     return [node for node in survey.nodes if node.in_service]
 
 
@@ -118,7 +121,7 @@ def _node_count(found: GpuCluster) -> Problem | None:
         return None
     if found.survey.operator is None:
         raise NotExamined(BLOCKED, "Without the GPU Operator, nodes do not show their hardware.")
-    return Problem(f"It should have {counted(expected, 'GPU node')}, and {seen} show NVIDIA hardware.")
+    return Problem(f"The cluster should have {counted(expected, 'GPU node')}, but it has {seen}.")
 
 
 def _node_system(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
@@ -138,7 +141,7 @@ def _one_system(found: GpuCluster) -> Problem | None:
         for node in found.survey.nodes
         if not node.excluded_by
     }
-    # A pool that has no node yet would bring the mix with its first.
+    # A pool that has no node yet counts too, because its first node would have that system.
     pools = attempt(partial(found.cluster.gpu_pools, found.facts.vsphere))
     for pool, _vm_class in () if isinstance(pools, Gap) else pools:
         systems[f"pool {pool.name}"] = (pool.os.get("os-name"), pool.os.get("os-version"))
@@ -148,7 +151,7 @@ def _one_system(found: GpuCluster) -> Problem | None:
             users.setdefault(f"{name} {version}", []).append(user)
     variants = " but ".join(f"{system} on {listing(names, 3)}" for system, names in sorted(users.items()))
     if len(users) > 1:
-        return Problem(f"The system is {variants}. The operator builds its driver for only one of them.")
+        return Problem(f"The operating system is {variants}. The GPU Operator builds its driver for only one of them.")
     known(pools)
     return None
 
@@ -165,20 +168,20 @@ def _pool_profiles(found: GpuCluster) -> set[str]:
 
 
 def _host_drivers(found: GpuCluster) -> Mapping[str, str | Gap]:
-    """Of every host that could run a node. Where vCenter does not tell, of those that run one now."""
-    told: dict[str, str | Gap] = {}
+    """The driver of every host that could run a node, or else the versions that the nodes' labels report."""
+    reported: dict[str, str | Gap] = {}
     if profiles := _pool_profiles(found):
         vsphere = known(found.facts.vsphere)
         hosts = [host for host in vsphere.hosts_of(found.cluster.home) if host.moid in vsphere.drivers]
-        told = {
+        reported = {
             host.name: vsphere.drivers[host.moid] for host in hosts if profiles & set(map(folded, host.vgpu_profiles))
         }
     labelled = reported_host_drivers(found.survey.nodes)
-    if labelled and (not told or any(isinstance(version, Gap) for version in told.values())):
+    if labelled and (not reported or any(isinstance(version, Gap) for version in reported.values())):
         return labelled
-    if not told:
+    if not reported:
         raise NotExamined(NOT_REVEALED, "Neither vCenter nor a node shows the version of the host driver.")
-    return told
+    return reported
 
 
 def _guest_branch(found: GpuCluster) -> Problem | None:
@@ -190,12 +193,12 @@ def _guest_branch(found: GpuCluster) -> Problem | None:
     if not guests:
         raise NotExamined(NOT_REVEALED, "Neither the ClusterPolicy nor a node shows the version of the guest driver.")
     hosts = _host_drivers(found)
-    told = {name: it for name, it in hosts.items() if isinstance(it, str)}
-    if problems := [problem for guest in guests if (problem := mismatch(guest, told))]:
+    reported = {name: it for name, it in hosts.items() if isinstance(it, str)}
+    if problems := [problem for guest in guests if (problem := mismatch(guest, reported))]:
         return Problem(" ".join(problems))
     for version in hosts.values():
         known(version)
-    if doubts := [doubt for guest in guests for doubt in unjudged(guest, told)]:
+    if doubts := [doubt for guest in guests for doubt in unjudged(guest, reported)]:
         raise NotExamined(NOT_REVEALED, doubts[0])
     return None
 
@@ -207,7 +210,9 @@ def _operator_ready(found: GpuCluster) -> Problem | None:
     if survey.operator is None:
         if not survey.nodes:
             known(found.expected_nodes)
-        return Problem("The GPU Operator is not installed.", fix="Declare operator on the cluster, and run site.")
+        return Problem(
+            "The GPU Operator is not installed.", fix="Set operator for the cluster, and run the playbook site."
+        )
     problem = problem_if(operator_problems(survey.operator))
     node = next((str(dig(pod, "spec", "nodeName")) for pod in sick_pods(survey.operator)), "")
     if problem and node in found.inside.sick_pods:
@@ -220,14 +225,14 @@ def _offers_gpus(subject: tuple[GpuCluster, GpuNode]) -> Problem | None:
     if _is_stuck(node):
         return Problem(
             f"The node{found.host_note(node.name)} is cordoned, because the upgrade of its driver failed.",
-            fix=f"Fix what stopped it, and label the node {GPU_DRIVER.state_label}=upgrade-required.",
+            fix=f"Fix the cause of the failure, and label the node {GPU_DRIVER.state_label}=upgrade-required.",
         )
     if node.gpus:
         return None
     if found.survey.operator and found.survey.operator.uses_dra:
-        raise NotExamined(Unsupported.code, "Its GPUs are offered through Dynamic Resource Allocation.")
+        raise NotExamined(Unsupported.code, "The node offers its GPUs through Dynamic Resource Allocation.")
     pod = found.inside.sick_pods.get(node.name)
-    evidence = f"The node{found.host_note(node.name)} has NVIDIA hardware and offers no GPU to pods."
+    evidence = f"The node{found.host_note(node.name)} has NVIDIA hardware but offers no GPU to pods."
     return Problem(f"{evidence} Its {pod}." if pod else evidence)
 
 
@@ -278,7 +283,7 @@ RULES = (
     Rule(
         "node.count",
         ERROR,
-        "As many nodes have NVIDIA hardware as the GPU pools, or expected_nodes, ask for",
+        "The cluster has as many GPU nodes as its GPU pools or expected_nodes require",
         "Check the VM class of the GPU pool, and that Node Feature Discovery tolerates the pool's taints.",
         _gpu_clusters,
         _node_count,
@@ -288,7 +293,7 @@ RULES = (
         "node.os",
         ERROR,
         "No GPU node runs Photon OS",
-        "Set gpu: true on its pool, which selects Ubuntu.",
+        "Set gpu: true on the node's pool, which selects Ubuntu.",
         _nodes(_in_service),
         _node_system,
         always,
@@ -296,7 +301,7 @@ RULES = (
     Rule(
         "node.one_os",
         ERROR,
-        "The GPU nodes and pools have one operating system, where the operator builds one driver for all",
+        "All GPU nodes and pools have the same operating system, if the GPU Operator builds one driver for all",
         "Give all GPU pools the same os and os_version.",
         _gpu_clusters,
         _one_system,
@@ -306,7 +311,7 @@ RULES = (
         "guest.branch",
         ERROR,
         "The vGPU guest driver is from a branch that the hosts' driver supports",
-        "Upgrade the hosts with esxi_gpu_driver, or give the operator a driver version of their branch.",
+        "Upgrade the hosts with esxi_gpu_driver, or set the operator's driver version to the hosts' branch.",
         _vgpu_clusters,
         _guest_branch,
         always,
@@ -315,7 +320,7 @@ RULES = (
         "guest.operator",
         ERROR,
         "The GPU Operator is installed, and all its pods are ready",
-        "Fix what the first pod's log or events name. The other pods wait for the driver.",
+        "Fix the problem in the log or the events of the first pod. The other pods are waiting for the driver.",
         _gpu_clusters,
         _operator_ready,
         always,
@@ -324,7 +329,7 @@ RULES = (
         "guest.gpus",
         ERROR,
         "Each node with NVIDIA hardware offers a GPU to pods",
-        "See that the operator tolerates the node's taints, and that its driver and device plugin run there.",
+        "Check that the GPU Operator tolerates the node's taints, and that its driver and device plugin run there.",
         _nodes(_in_service_or_stuck),
         _offers_gpus,
         always,
@@ -332,7 +337,7 @@ RULES = (
     Rule(
         "guest.cuda",
         ERROR,
-        "Each node's driver runs the declared CUDA version",
+        "Each node's driver supports the declared CUDA version",
         "Use a newer guest driver, or images with an older CUDA.",
         _cuda_nodes,
         lambda subject: cuda_verdict(*subject),

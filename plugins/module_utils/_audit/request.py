@@ -105,7 +105,7 @@ def _names(value: object, option: str) -> tuple[str, ...]:
 
 
 def _skip(value: object, rule_ids: Sequence[str]) -> tuple[str, ...]:
-    """A survey gives several in one text, and an empty text for none."""
+    """An AWX survey gives several patterns in one string, and an empty string for none."""
     typed = () if isinstance(value, str) and not value.strip() else _names(value, "skip")
     patterns = tuple(word for item in typed for word in item.lower().replace(",", " ").split())
     for pattern in patterns:
@@ -150,7 +150,7 @@ def _kubeflow(item: Mapping[str, Any]) -> NamedKubeflow:
 
 
 def _place(item: Mapping[str, Any], params: Mapping[str, Any], where: str) -> tuple[object, dict[str, Any]]:
-    """What tells the cluster from any other, and the fields that say how to reach it."""
+    """A key that identifies the cluster, and the fields that say how to reach it."""
     direct, supervisor = without_none({key: item[key] for key in DIRECT}), item["supervisor"]
     name = optional_name(item["name"], f"{where}.name")
     if supervisor is None:

@@ -1,4 +1,4 @@
-"""The audit's rules for what our own jobs took down and did not bring back, as the journal shows it."""
+"""The audit's rules for hosts and VMs that this collection took down and did not bring back, from the journal."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from .._vcenter.journal import ATTRIBUTE, Entry
 from .facts import Facts, Journals, PlacedVm
 from .rule import BLOCKED, Gap, Problem, Rule, always, known
 
-WAIT = "Wait for that job. If it has died, its lease runs out and this becomes an error."
+WAIT = "Wait for the job to finish. If the job has died, its lease will expire and this finding will become an error."
 RESUME = "Run the playbook prepare_hosts again, which finishes the rollout"
+KEEP_OFF = f"To keep the VM off, clear its custom attribute {ATTRIBUTE}."
 NOT_OURS = (
     "Find out who is working on the host. If nobody is, run prepare_hosts with esxi_gpu_take_over: true. "
-    f"Otherwise empty its attribute {ATTRIBUTE}."
+    f"Otherwise clear the host's custom attribute {ATTRIBUTE}."
 )
 
 
@@ -54,11 +55,12 @@ def _rollout_finished(subject: JournalledHost) -> Problem | None:
         return None
     state = "in maintenance mode" if host.in_maintenance else "in service"
     now = f"The host is {state if host.reachable else host.state.replace('_', ' ')}."
+    until = format_time(entry.lease_until)
     if _is_alive(journals, entry):
-        return Problem(f"The rollout {entry.run} holds it until {format_time(entry.lease_until)}. {now}", WARNING, WAIT)
-    evidence = f"The rollout {entry.run} was interrupted, and has not held it since {format_time(entry.lease_until)}."
+        return Problem(f"The rollout {entry.run} has a lease on the host until {until}. {now}", WARNING, WAIT)
+    evidence = f"The rollout {entry.run} was interrupted, and its lease on the host expired at {until}."
     if journals.now and not entry.holds(journals.now):
-        return Problem(f"{evidence} {now} vCenter's events do not show that this is the rollout's doing.", fix=NOT_OURS)
+        return Problem(f"{evidence} {now} vCenter's events do not show that the rollout caused this.", fix=NOT_OURS)
     return Problem(f"{evidence} {now}", fix=None if host.reachable else f"Bring the host back first. {RESUME}.")
 
 
@@ -79,13 +81,13 @@ def _vm_runs_again(subject: JournalledVm | None) -> Problem | None:
     journals, vm = subject
     if entry.purpose == "reconfiguration":
         why, leases = "to change its GPUs", [entry]
-        fix = f"Run vm_gpu on it again, which starts it. To leave it off, empty its attribute {ATTRIBUTE}."
+        fix = f"Run vm_gpu on the VM again, which starts it. {KEEP_OFF}"
     else:
         # While its VMs are off, a rollout renews only the lease on the host.
         of_host = journals.hosts.get(entry.host or vm.host.moid)
         rollouts = [of_host] if isinstance(of_host, Entry) and of_host.purpose == "rollout" else []
         why, leases, fix = "for its host's maintenance", rollouts, None
-    evidence = f"The job {entry.run} shut it down {why}, and it is still off."
+    evidence = f"The job {entry.run} shut the VM down {why}, and the VM is still off."
     if any(_is_alive(journals, lease) for lease in leases):
         return Problem(evidence, WARNING, WAIT)
     return Problem(evidence, fix=fix)
@@ -108,9 +110,9 @@ RULES = (
     Rule(
         "rollout.vms",
         ERROR,
-        "Each VM that one of our jobs shut down runs again",
-        "Return its host to service with prepare_hosts, or with host_maintenance and state: absent, which starts it. "
-        f"To leave it off, empty its attribute {ATTRIBUTE}.",
+        "Each VM that this collection shut down is running again",
+        "Return the VM's host to service with prepare_hosts, or with host_maintenance and state: absent. "
+        f"Both start the VM. {KEEP_OFF}",
         _stopped_vms,
         _vm_runs_again,
         always,

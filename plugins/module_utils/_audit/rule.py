@@ -1,4 +1,4 @@
-"""What a rule of the audit is, and how its verdicts add up."""
+"""The audit's rules, and how their verdicts become findings."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .._report.findings import SEVERITIES
 T = TypeVar("T")
 Row = dict[str, Any]
 
-# Why something was not examined, beside the codes of our errors.
+# Why something was not examined. An error_code can be the cause too.
 NOT_DECLARED, SKIPPED, BLOCKED, NOT_REVEALED = "not_declared", "skipped", "blocked", "not_revealed"
 BY_CHOICE = (NOT_DECLARED, SKIPPED)
 EVERYTHING = "everything"
@@ -54,9 +54,9 @@ def never(facts: object, subject: object) -> bool:
 
 @dataclass(frozen=True)
 class Rule:
-    """`subjects` gives the objects that the rule applies to, by name. `judge` gives None for one that is sound.
+    """`subjects` gives the objects that the rule applies to, by name. `judge` gives None for an object that passes.
 
-    `stops_work` tells, from the facts and an unsound object, whether something that should be running suffers.
+    `stops_work` says, from the facts and an object that failed, whether something that should be running is affected.
     """
 
     id: str
@@ -76,7 +76,7 @@ def known(fact: T | Gap) -> T:
 
 
 def attempt(read: Callable[[], T]) -> T | Gap:
-    """Also where a server's answer has a shape that nobody foresaw, so that one odd object hides no other."""
+    """An error becomes a Gap. So does an answer of an unexpected shape, so that one odd object hides no other."""
     try:
         return read()
     except GpuopsError as error:
@@ -93,6 +93,12 @@ def problem_if(evidence: Iterable[str], severity: str | None = None) -> Problem 
     return Problem(text[0].upper() + text[1:] + "." * (not text.endswith("?")), severity) if parts else None
 
 
+def problem_from(message: str) -> Problem:
+    """For a module's message, whose last sentence says what to do."""
+    evidence, _space, fix = message.rpartition(". ")
+    return Problem(f"{evidence}.", fix=fix) if evidence else Problem(message)
+
+
 def is_skipped(rule_id: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(rule_id, pattern) for pattern in patterns)
 
@@ -102,7 +108,7 @@ def examine(rules: Sequence[Rule], facts: object, skip: Sequence[str] = ()) -> R
     ranked: list[tuple[bool, Row]] = []
     gaps, summaries = [], []
     for rule in rules:
-        skipped = [(EVERYTHING, Gap(SKIPPED, "The option skip leaves it out."), False)]
+        skipped = [(EVERYTHING, Gap(SKIPPED, "The rule is listed in the option skip."), False)]
         verdicts = skipped if is_skipped(rule.id, skip) else list(_verdicts(rule, facts))
         failed = [(stops, _finding(rule, name, found)) for name, found, stops in verdicts if isinstance(found, Problem)]
         missed = [_gap(rule, name, found) for name, found, stops in verdicts if isinstance(found, Gap)]
@@ -141,13 +147,13 @@ def _gap(rule: Rule, name: str, gap: Gap) -> Row:
 
 
 def why_it_fails(audit: Row, fail_on: str | None, fail_on_unexamined: bool) -> str | None:
-    grave = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
-    findings = [item for item in audit["findings"] if item["severity"] in grave]
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
+    findings = [item for item in audit["findings"] if item["severity"] in failing]
     gaps = [item for item in audit["not_examined"] if fail_on_unexamined and item["cause"] not in BY_CHOICE]
     if findings:
         first = findings[0]
         return (
-            f"The audit has {counted(len(findings), 'finding')} of severity {' or '.join(grave)}. "
+            f"The audit has {counted(len(findings), 'finding')} of severity {' or '.join(failing)}. "
             f"The first is {first['id']}, on {first['object']}: {first['evidence']} {first['fix']}"
         )
     if gaps:

@@ -36,7 +36,7 @@ def _policies_bound(subject: tuple[VSphere, NamespaceFacts]) -> Problem | None:
     vsphere, item = subject
     bound = existing(item).policies
     if not bound:
-        return Problem("No storage policy is bound to it, so no node or volume can be created.")
+        return Problem("The namespace has no storage policy, so no node or volume can be created.")
     if not item.wanted.policies:
         return None
     names = {*bound, *(tidy(policy.name) for policy in known(vsphere.policies) if policy.id in bound)}
@@ -54,11 +54,11 @@ def _as_declared(subject: tuple[Facts, str]) -> Problem | None:
     facts, name = subject
     policies = {tidy(policy.name): policy for policy in known(known(facts.vsphere).policies)}
     if tidy(name) not in policies:
-        return Problem(f"It does not exist.{near_names(name, policies)}")
+        return Problem(f"The storage policy does not exist.{near_names(name, policies)}")
     found, declared = policies[tidy(name)], facts.request.policies[name]
     return problem_if(
         (
-            f"its {setting} is {getattr(found, setting)}, and {value} is declared"
+            f"its {setting} is {getattr(found, setting)}, but {value} is declared"
             for setting, value in declared.items()
             # A policy that tolerates no failure has no RAID level.
             if getattr(found, setting) != value and (setting, declared.get("failures_to_tolerate")) != ("raid", 0)
@@ -95,14 +95,14 @@ def _enough_hosts(used: PolicyInUse) -> Problem | None:
     if vsan.hosts >= needed:
         return None
     if (vsan.hosts, policy.raid, policy.failures_to_tolerate) == (2, 1, 1):
-        raise NotExamined(NOT_REVEALED, "Two hosts are enough with a witness, which the audit does not read.")
+        raise NotExamined(NOT_REVEALED, "Two hosts are enough if there is a witness, which the audit cannot check.")
     return Problem(f"{policy.protection} needs {needed} hosts, and the cluster has {vsan.hosts}.")
 
 
 def _tolerates_failure(used: PolicyInUse) -> Problem | None:
     if used.policy.failures_to_tolerate or used.policy.spans_sites:
         return None
-    return Problem("It tolerates no failure, so volumes are lost with one disk.")
+    return Problem("The policy tolerates no failure, so its volumes are lost if one disk fails.")
 
 
 def _shared_claims(inside: Inside) -> list[Json]:
@@ -114,7 +114,7 @@ def _has_kubeflow(cluster: ClusterFacts) -> bool:
 
 
 def _vsans(facts: Facts, service: str) -> Iterator[tuple[str, VsanCluster | Gap]]:
-    """Where the service is declared, or else Kubeflow runs. One that is declared off is the user's choice."""
+    """The vSANs for which the service is declared, or on which Kubeflow runs. None if it is declared as false."""
     declared, vsphere = facts.request.services.get(service), known(facts.vsphere)
     known(vsphere.supervisors)
     expected = known(vsphere.vsan_declared) if declared else ()
@@ -139,7 +139,11 @@ def _hosts_kubeflow(facts: Facts, cluster_moid: str) -> bool:
 def _unmaps(vsan: VsanCluster) -> Problem | None:
     if not vsan.enabled:
         return Problem("vSAN is off.")
-    return None if vsan.unmap or vsan.esa else Problem("TRIM/UNMAP is off, so deleted data keeps its space.")
+    return (
+        None
+        if vsan.unmap or vsan.esa
+        else Problem("TRIM/UNMAP is off, so vSAN does not reclaim the space of deleted data.")
+    )
 
 
 def _serves_files(vsan: VsanCluster) -> Problem | None:
@@ -190,8 +194,9 @@ def _has_default_class(inside: Inside) -> Problem | None:
     classes = known(inside.storage_classes)
     if default_storage_class(classes):
         return None
+    names = listing(map(name_of, classes)) or "none"
     return Problem(
-        f"Kubeflow's claims name no class, and none is the default: {listing(map(name_of, classes)) or 'it has none'}."
+        f"Kubeflow's volume claims need a default storage class, and there is none. Storage classes: {names}."
     )
 
 
@@ -221,14 +226,14 @@ RULES = (
         "storage.policy",
         ERROR,
         "Each declared storage policy exists with its settings",
-        "Run the role vsan_storage, which writes those in vsan_storage_policies.",
+        "Run the role vsan_storage, which creates or updates the policies in vsan_storage_policies.",
         _declared_policies,
         _as_declared,
     ),
     Rule(
         "storage.bound",
         ERROR,
-        "The namespace has a storage policy, and each that is declared for it",
+        "A namespace has at least one storage policy, and every policy that is declared for it",
         "Add the policy to the namespace's storage_policies in gpu_namespace_namespaces.",
         _namespaces,
         _policies_bound,
@@ -237,7 +242,7 @@ RULES = (
     Rule(
         "storage.hosts",
         ERROR,
-        "The vSAN cluster has the hosts that a bound policy needs",
+        "The vSAN cluster has enough hosts for each policy that is bound to a namespace",
         "Add hosts, or lower failures_to_tolerate or raid in vsan_storage_policies.",
         _policies_in_use,
         _enough_hosts,
@@ -245,7 +250,7 @@ RULES = (
     Rule(
         "storage.tolerance",
         WARNING,
-        "A bound vSAN policy tolerates a failure",
+        "Each vSAN policy that is bound to a namespace tolerates a failure",
         "Set failures_to_tolerate: 1 in vsan_storage_policies, with raid: 1, or raid: 5 to save space.",
         _policies_in_use,
         _tolerates_failure,
@@ -261,7 +266,7 @@ RULES = (
     Rule(
         "storage.unmap",
         WARNING,
-        "TRIM/UNMAP is on in the vSAN under Kubeflow",
+        "TRIM/UNMAP is on in the vSAN cluster that Kubeflow uses",
         "Set unmap: true in vsan_storage_services.",
         lambda facts: _vsans(facts, "unmap"),
         _unmaps,
@@ -269,7 +274,7 @@ RULES = (
     Rule(
         "storage.file_service",
         WARNING,
-        "The vSAN under Kubeflow has the file service and its domain, and the Supervisor has file volumes",
+        "The vSAN cluster that Kubeflow uses has the file service and its domain, and the Supervisor has file volumes",
         "Set file_service, file_service_domain and file_volumes in vsan_storage_services.",
         lambda facts: _vsans(facts, "file_service"),
         _serves_files,
@@ -278,7 +283,7 @@ RULES = (
         "storage.default_class",
         ERROR,
         "A cluster for Kubeflow has a default storage class",
-        "Make one class the default. A cluster that tkg_cluster creates has its storage_class as that.",
+        "Make one storage class the default. In a cluster that tkg_cluster creates, storage_class is the default.",
         _kubeflow_clusters,
         _has_default_class,
     ),
@@ -286,7 +291,7 @@ RULES = (
         "storage.claims",
         WARNING,
         "Each volume claim is bound, unless it waits for its first pod",
-        "See the claim's events. ReadWriteMany needs vsan_storage_services, and any claim room in its quota.",
+        "Check the claim's events and the storage quota. A ReadWriteMany claim also needs vsan_storage_services.",
         _clusters_with_claims,
         _claims_bound,
         always,

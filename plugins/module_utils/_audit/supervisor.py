@@ -24,11 +24,11 @@ def _supervisors(facts: Facts) -> Iterator[tuple[str, Supervisor | None]]:
 
 def _supervisor_running(supervisor: Supervisor | None) -> Problem | None:
     if supervisor is None:
-        return Problem("Workload Management is not enabled there, so there is no Supervisor.")
+        return Problem("Workload Management is not enabled, so there is no Supervisor.")
     states = (supervisor.config_status, supervisor.kubernetes_status)
     if states == ("RUNNING", "READY"):
         return None
-    evidence = f"Its configuration is {states[0]} and its Kubernetes is {states[1]}."
+    evidence = f"The Supervisor's config status is {states[0]} and its Kubernetes status is {states[1]}."
     return Problem(evidence, None if {"ERROR", "REMOVING"} & set(states) else WARNING)
 
 
@@ -55,11 +55,12 @@ def existing(item: NamespaceFacts) -> Namespace:
 def _namespace_running(item: NamespaceFacts) -> Problem | None:
     found = known(item.found)
     if found is None:
-        return Problem("It does not exist.", fix=CREATE)
+        return Problem("The namespace does not exist.", fix=CREATE)
     if found.state == "running":
         return None
     return problem_if(
-        [f"its state is {found.state}", *found.problems], WARNING if found.state == "configuring" else None
+        [f"the namespace is in the state {found.state}", *found.problems],
+        WARNING if found.state == "configuring" else None,
     )
 
 
@@ -110,7 +111,7 @@ RULES = (
         "namespace.running",
         ERROR,
         "The vSphere Namespace exists and is running",
-        "Fix what its messages name, under Workload Management in the vSphere Client.",
+        "Open the namespace under Workload Management in the vSphere Client, and fix the problem that it reports.",
         gpu_namespaces,
         _namespace_running,
         namespace_is_awaited,
@@ -118,7 +119,7 @@ RULES = (
     Rule(
         "binding.class",
         ERROR,
-        "The VM classes that are declared, or that its clusters use, are bound to the namespace",
+        "A namespace has every VM class that is declared for it or that its clusters use",
         "Add the class to the namespace's vm_classes in gpu_namespace_namespaces.",
         _bindings,
         _classes_bound,

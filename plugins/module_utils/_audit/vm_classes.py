@@ -85,7 +85,7 @@ def _missing_profiles(offer: Offer) -> list[str]:
         if folded(name) not in map(folded, offered)
     ]
     if unread := [host for host in hosts if missing and host.state == UNREADABLE]:
-        raise NotExamined(BLOCKED, f"{unread[0].name} may serve it. {unread[0].why_away}.")
+        raise NotExamined(BLOCKED, f"The host {unread[0].name} may serve the profile. {unread[0].why_away}.")
     return missing
 
 
@@ -103,7 +103,9 @@ def _declared_profiles(facts: Facts) -> Iterator[tuple[str, tuple[VSphere, str]]
 def _profile_exists(subject: tuple[VSphere, str]) -> Problem | None:
     vsphere, name = subject
     names = [profile.name for profile in known(vsphere.profiles)]
-    return None if folded(name) in map(folded, names) else Problem(f"It does not exist.{near_names(name, names)}")
+    if folded(name) in map(folded, names):
+        return None
+    return Problem(f"The DirectPath Profile does not exist.{near_names(name, names)}")
 
 
 def _declared_classes(facts: Facts) -> Iterator[tuple[str, tuple[VSphere, str]]]:
@@ -117,13 +119,13 @@ def _class_exists(subject: tuple[VSphere, str]) -> Problem | None:
     vsphere, name = subject
     classes = known(vsphere.classes)
     if name not in classes:
-        return Problem(f"It does not exist.{near_names(name, classes)}")
-    return Problem("It is being deleted.") if classes[name].removing else None
+        return Problem(f"The VM class does not exist.{near_names(name, classes)}")
+    return Problem("The VM class is being deleted.") if classes[name].removing else None
 
 
 def missing_devices(offer: Offer) -> Problem | None:
     if _missing_profiles(offer):
-        raise NotExamined(BLOCKED, "No host serves its vGPU profile.")
+        raise NotExamined(BLOCKED, "No host serves the vGPU profile of the VM class.")
     where = f"'{offer.vsphere.supervisor_name(offer.home)}'"
     try:
         unmet = check_supply(offer.vm_class.devices, offer.vsphere.hosts_of(offer.home), where)
@@ -134,7 +136,8 @@ def missing_devices(offer: Offer) -> Problem | None:
 
 def _class_reservation(offer: Offer) -> Problem | None:
     percent = offer.vm_class.memory_reservation
-    return None if percent == 100 else Problem(f"It reserves {percent}% of its memory, so its VMs cannot start.")
+    evidence = f"The VM class reserves only {percent}% of its memory, so its VMs cannot start."
+    return None if percent == 100 else Problem(evidence)
 
 
 def _is_awaited(facts: Facts, vm_class: str) -> bool:
@@ -160,7 +163,7 @@ RULES = (
         "profile.exists",
         WARNING,
         "Each declared DirectPath Profile exists",
-        "Run the playbook capacity_report, which creates those in gpu_report_profiles.",
+        "Run the playbook capacity_report, which creates the profiles in gpu_report_profiles.",
         _declared_profiles,
         _profile_exists,
     ),
@@ -168,7 +171,7 @@ RULES = (
         "class.exists",
         ERROR,
         "Each declared VM class exists",
-        "Run the playbook create_cluster, which creates those in gpu_vm_class_classes.",
+        "Run the playbook create_cluster, which creates the classes in gpu_vm_class_classes.",
         _declared_classes,
         _class_exists,
         lambda facts, subject: _is_awaited(facts, subject[1]),
@@ -186,7 +189,7 @@ RULES = (
         "class.reservation",
         ERROR,
         "A VM class with devices reserves all its memory",
-        "Declare the class in gpu_vm_class_classes, which reserves it.",
+        "Declare the class in gpu_vm_class_classes without memory_reservation. The role then reserves all its memory.",
         class_offers,
         _class_reservation,
         _offer_is_awaited,

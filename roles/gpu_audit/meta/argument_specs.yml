@@ -4,44 +4,46 @@ argument_specs:
     short_description: Audit the GPU stack from the ESXi host to the Kubeflow notebook
     version_added: 0.2.0
     description:
-      - Prints what is wrong, the first broken link first, and writes it to a page and to JSON. It changes nothing else.
-      - What the variables of the other roles declare is expected to exist. Where they declare nothing, it is discovered.
+      - Checks each layer that a GPU workload depends on, prints the findings, and can write them as HTML and JSON. It
+        changes nothing in vCenter or in a cluster.
+      - The audit expects everything that the other roles' variables declare to exist. If they declare no namespace and
+        no cluster, it audits every namespace and GPU cluster that it finds.
     options:
       gpu_audit_datacenter:
-        description: The datacenter. Needed only where a cluster's name is not unique.
+        description: The datacenter. You need it only if a cluster's name is not unique.
         type: raw
       gpu_audit_cluster:
-        description: The vSphere cluster to audit. With null, all.
+        description: The vSphere cluster to audit. Set it to null to audit all clusters.
         type: raw
       gpu_audit_clusters:
-        description: Further Kubernetes clusters, or further expectations of declared ones. Each is an item of
-          the module's clusters.
+        description: More Kubernetes clusters to audit, or more expectations for clusters that the site file already
+          has. Each item takes the keys of the option clusters of the module gpu_audit.
         type: list
         elements: dict
       gpu_audit_discover:
-        description: Whether to audit every vSphere Namespace and GPU cluster in scope. By default, only if none
-          is declared.
+        description: Whether to audit every vSphere Namespace and GPU cluster in scope. By default, this happens only if
+          your variables name no namespace or cluster.
         type: raw
       gpu_audit_check_license:
-        description: Ask each vGPU driver pod for its licence, which needs pods/exec.
+        description: Ask each vGPU driver pod for its licence status. This needs the Kubernetes permission pods/exec.
         type: bool
       gpu_audit_skip:
-        description: Rules to leave out, by id or by a pattern such as kubeflow.*.
+        description: Rules to skip, by id or by a pattern such as kubeflow.*.
         type: raw
       gpu_audit_fail_on:
-        description: Fail the play on a finding of this severity or a higher one, out of error, warning and
-          info.
+        description: Fail the play on a finding of this severity or higher. From highest to lowest, the severities are
+          error, warning and info.
         type: raw
       gpu_audit_fail_on_unexamined:
-        description: Also fail if something was not examined, unless it is skipped or nothing is declared for
-          it.
+        description: Also fail if a check could not be made. This excludes rules that you skipped and rules for which you
+          declared nothing to check.
         type: bool
       gpu_audit_dest:
-        description: A folder on the controller for the files. Without it, nothing is written.
+        description: A folder on the controller for the report files. Without it, nothing is written.
         type: raw
       gpu_audit_formats:
-        description: The files to write.
+        description: The report formats to write, html or json or both.
         type: raw
       gpu_audit_name:
-        description: The files' name, without its ending.
+        description: The name of the report files, without the extension.
         type: raw

@@ -1,12 +1,12 @@
 ---
 # The module is told to expect whatever the variables of the other roles declare.
-- name: Examine the chain from the hosts to the notebooks
+- name: Check each layer from the hosts to the notebooks
   gpuops.vsphere.gpu_audit:
   vars:
     __gpuops_options: "{{ __gpu_audit_inputs | gpuops.vsphere.role_logic('gpu_audit.call', __gpu_audit_site) }}"
   register: __gpu_audit_examined
 
-- name: Note the result, and whether it counts as a failure
+- name: Save the result in gpu_audit_result
   ansible.builtin.set_fact:
     gpu_audit_result: "{{ __gpu_audit_inputs | gpuops.vsphere.role_logic('gpu_audit.result', __gpu_audit_examined) }}"
 
@@ -21,7 +21,7 @@
     __gpu_audit_newline: "\n"
     __gpu_audit_lines: "{{ __gpu_audit_examined.lines }}"
 
-- name: Fail on what was found
+- name: Fail if gpu_audit_fail_on or gpu_audit_fail_on_unexamined applies
   ansible.builtin.fail:
     msg: "{{ gpu_audit_result.failure }}"
   when: gpu_audit_result.failure is truthy and not __gpuops_fails_after_summary | default(false)

@@ -8,7 +8,7 @@
         roles: gpu_audit
       register: __gpu_audit_checked
 
-    - name: Examine and report, on one host for all that declare the same
+    - name: Run the audit once for all inventory hosts that have the same variables
       ansible.builtin.include_tasks:
         file: apply.yml
         apply:

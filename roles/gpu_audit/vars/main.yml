@@ -14,5 +14,5 @@ __gpu_audit_inputs:
 __gpu_audit_declared: >-
   {{ query('ansible.builtin.varnames', '^(gpu_report_profiles|gpu_vm_class_classes|gpu_namespace_namespaces)$',
   '^(tkg_gpu_cluster|gpu_operator|kubeflow)_clusters$', '^vsan_storage_(policies|services)$') }}
-# By name, since default() would drop a whole declaration over one secret in it that is not given.
+# The variables are looked up by name, because default() would drop a whole variable if one secret in it is undefined.
 __gpu_audit_site: "{{ dict(__gpu_audit_declared | zip(query('ansible.builtin.vars', *__gpu_audit_declared))) }}"

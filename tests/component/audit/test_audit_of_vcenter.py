@@ -92,7 +92,7 @@ def test_the_first_broken_link_is_the_earliest_error_and_is_printed_first(start_
     evidence = {item["id"]: item["evidence"] for item in result["findings"]}
     assert "550.54.10 on older but " in evidence["driver.drift"]
     assert evidence["binding.class"] == "VM class small, which is declared, is not bound."
-    assert evidence["storage.policy"] == "Its failures_to_tolerate is 2, and 1 is declared."
+    assert evidence["storage.policy"] == "Its failures_to_tolerate is 2, but 1 is declared."
     assert gaps(result, "host.mode") == [("host away", "blocked")]
     assert ("VM class elsewhere on GPU Cluster", "blocked") in gaps(result, "slots.spare")
 
@@ -276,8 +276,8 @@ def test_a_namespace_on_hosts_out_of_sight_is_not_examined(start_vcenter, monkey
 @pytest.mark.parametrize(
     ("declared", "evidence"),
     [
-        ({"raid": 5}, ["Its raid is 0, and 5 is declared."]),
-        ({"raid": 1}, ["Its raid is 0, and 1 is declared."]),
+        ({"raid": 5}, ["Its raid is 0, but 5 is declared."]),
+        ({"raid": 1}, ["Its raid is 0, but 1 is declared."]),
         ({"raid": 1, "failures_to_tolerate": 0}, []),
         ({"raid": 0}, []),
     ],

@@ -9,7 +9,13 @@ import pytest
 from ansible_collections.gpuops.vsphere.plugins.module_utils._audit import hosts as audit_hosts
 from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.facts import ClusterFacts, Facts, Inside, VSphere
 from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.request import NamedCluster
-from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.rule import Gap, Problem, Rule, examine
+from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.rule import (
+    Gap,
+    Problem,
+    Rule,
+    examine,
+    problem_from,
+)
 from ansible_collections.gpuops.vsphere.plugins.module_utils._audit.rules import RULE_IDS, RULES
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.load import load_hosts
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import InvalidInput
@@ -125,6 +131,13 @@ def test_a_policy_that_names_its_namespaces_is_expected_there():
     site = {**SITE, "vsan_storage_policies": [{"name": "gold", "namespaces": ["ml", "web"]}]}
     bound = {item["name"]: item["storage_policies"] for item in call(ROLE_DEFAULTS, site)["namespaces"]}
     assert bound == {"ml": ["vsan-r1", "gold"], "web": ["gold"]}
+
+
+def test_the_last_sentence_of_a_message_becomes_the_fix():
+    assert problem_from("No node has 2.5 GiB. It is full. Lower a.b.") == Problem(
+        "No node has 2.5 GiB. It is full.", fix="Lower a.b."
+    )
+    assert problem_from("No node fits.") == Problem("No node fits.")
 
 
 def test_a_misspelt_severity_is_refused_before_anything_is_read():

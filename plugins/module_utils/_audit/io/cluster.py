@@ -19,7 +19,7 @@ from ..facts import Inside
 from ..request import Request
 from ..rule import SKIPPED, Gap, attempt, is_skipped, known
 
-# Where more nodes are sick, they share the cause.
+# If more nodes than this have a failing pod, the cause is probably the same.
 MOST_LOGS = 20
 
 
@@ -43,7 +43,7 @@ def read_inside(kube: Kube, request: Request) -> Inside | Gap:
         survey=survey,
         licenses=attempt(lambda: read_licenses(kube, known(survey), Expectation(license_timeout=0)))
         if asks
-        else Gap(SKIPPED, "check_license is false."),
+        else Gap(SKIPPED, "The option check_license is false."),
         storage_classes=attempt(lambda: kube.items("/apis/storage.k8s.io/v1/storageclasses")),
         claims=attempt(lambda: kube.items("/api/v1/persistentvolumeclaims")),
         kubeflow=kubeflow,
@@ -57,8 +57,8 @@ def _read_sick_pods(kube: Kube, survey: Survey) -> dict[str, str]:
         if (node := dig(pod, "spec", "nodeName")) and len(first) < MOST_LOGS:
             first.setdefault(node, pod)
 
-    def account(pod: Json) -> str:
+    def describe(pod: Json) -> str:
         parts = evidence_parts(*read_evidence(kube, pod)) or [pod_trouble(pod)]
         return f"pod {name_of(pod)} shows {'; '.join(parts).rstrip('.')}"
 
-    return dict(zip(first, in_parallel(account, first.values())))
+    return dict(zip(first, in_parallel(describe, first.values())))

@@ -29,13 +29,13 @@ from ..request import NamedCluster, Request
 from ..rule import BLOCKED, NOT_DECLARED, Gap, NotExamined, attempt, known
 from ..vm_classes import offers
 from .cluster import read_inside
-from .vcenter import read_capacity_report, read_vsphere, with_room
+from .vcenter import read_capacity_report, read_vsphere, with_capacity
 
 # A user name and a password.
 Account = tuple[str, str]
 
 NO_VCENTER = Gap(NOT_DECLARED, "No vCenter is given.")
-NO_KUBECONFIG = Gap(NOT_DECLARED, "A standalone cluster is reached through its kubeconfig_dest, and it has none.")
+NO_KUBECONFIG = Gap(NOT_DECLARED, "The audit reaches a standalone cluster through kubeconfig_dest, which is not set.")
 
 
 def gather(task: Task, request: Request, now: str) -> tuple[Facts, document.Report]:
@@ -55,7 +55,7 @@ def gather(task: Task, request: Request, now: str) -> tuple[Facts, document.Repo
     lost = [item for item in request.clusters if item.namespace and (item.namespace, item.name) not in found]
     clusters = [
         *facts.clusters,
-        *(_out_of_sight(facts, item) for item in lost),
+        *(_not_listed(facts, item) for item in lost),
         *_read_named(task, facts, elsewhere),
     ]
     return replace(facts, clusters=clusters), report
@@ -87,7 +87,7 @@ def _from_vcenter(task: Task, request: Request, now: str) -> tuple[Facts, docume
     facts = Facts(request, vsphere, clusters, unsearched)
     with suppress(NotExamined):
         needed = [(offer.home, offer.vm_class.devices) for offer in offers(facts, vsphere)]
-        facts = replace(facts, vsphere=with_room(vcenter, vsphere, needed))
+        facts = replace(facts, vsphere=with_capacity(vcenter, vsphere, needed))
     return facts, read_capacity_report(vcenter, vsphere, request.scope, now)
 
 
@@ -106,7 +106,7 @@ def _search(
     listed = attempt(lambda: _list_clusters(vcenter, connection, supervisor, names))
     for namespace in names:
         try:
-            door, by_namespace = known(listed)
+            target, by_namespace = known(listed)
             observed = {name_of(item.cluster): item for item in known(by_namespace[namespace])}
         except NotExamined as missing:
             unsearched[f"namespace {namespace}"] = missing.gap
@@ -115,7 +115,7 @@ def _search(
         for name, item in observed.items():
             if name in named or ((request.discover or not request.clusters) and _may_have_gpus(item, vsphere)):
                 wanted = named.get(name) or NamedCluster(name, namespace)
-                yield door, ClusterFacts(wanted, NO_VCENTER, supervisor.moid, item)
+                yield target, ClusterFacts(wanted, NO_VCENTER, supervisor.moid, item)
 
 
 def _list_clusters(
@@ -125,28 +125,28 @@ def _list_clusters(
     endpoint = read_endpoint(vcenter.rest, supervisor)
     if endpoint is None:
         raise NotExamined(BLOCKED, f"The Supervisor of '{supervisor.name}' has no API endpoint yet.")
-    door = login.Supervisor(connection, parse_address(endpoint, "The Supervisor's endpoint"))
-    with kube_session(lambda: login.log_in(door)) as kube:
+    target = login.Supervisor(connection, parse_address(endpoint, "The Supervisor's endpoint"))
+    with kube_session(lambda: login.log_in(target)) as kube:
         served = discover(kube)
         found = in_parallel(lambda name: attempt(lambda: observe_all(kube, served, name, None)), namespaces)
-    return door, dict(zip(namespaces, found))
+    return target, dict(zip(namespaces, found))
 
 
 def _may_have_gpus(observed: Observed, vsphere: VSphere) -> bool:
-    """Also true where that cannot be told."""
+    """Also true if that cannot be determined."""
     return bool(attempt(lambda: pools_meant_for_gpus(observed, known(vsphere.classes))))
 
 
-def _look_inside(request: Request, door: login.Supervisor, cluster: ClusterFacts) -> ClusterFacts:
+def _look_inside(request: Request, target: login.Supervisor, cluster: ClusterFacts) -> ClusterFacts:
     def read() -> Inside | Gap:
         wanted = cluster.wanted
-        with kube_session(lambda: login.log_in_to_workload(door, str(wanted.namespace), wanted.name)) as kube:
+        with kube_session(lambda: login.log_in_to_workload(target, str(wanted.namespace), wanted.name)) as kube:
             return read_inside(kube, request)
 
     return replace(cluster, inside=attempt(read))
 
 
-def _out_of_sight(facts: Facts, wanted: NamedCluster) -> ClusterFacts:
+def _not_listed(facts: Facts, wanted: NamedCluster) -> ClusterFacts:
     """A named cluster that its Supervisor did not list: it is missing, unless the search itself failed."""
     namespaces = attempt(lambda: known(known(facts.vsphere).namespaces))
     if gap := namespaces if isinstance(namespaces, Gap) else facts.unsearched.get(f"namespace {wanted.namespace}"):

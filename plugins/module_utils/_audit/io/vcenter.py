@@ -77,19 +77,19 @@ def read_vsphere(vcenter: VCenter, request: Request) -> VSphere:
     )
 
 
-def with_room(vcenter: VCenter, vsphere: VSphere, needed: Iterable[tuple[str, Devices]]) -> VSphere:
-    """One query for each cluster of a Supervisor. `needed` pairs the MOID of that with the devices of a class."""
+def with_capacity(vcenter: VCenter, vsphere: VSphere, needed: Iterable[tuple[str, Devices]]) -> VSphere:
+    """One query for each cluster of a Supervisor. `needed` pairs a Supervisor's MOID with the devices of a class."""
     wanted: dict[str, dict[str | DirectPathDevice | DeviceGroup, None]] = {}
     for home, devices in needed:
         wanted.setdefault(home, {}).update(dict.fromkeys([*devices.vgpus, *devices.directpath, *devices.groups]))
     clusters = {cluster.moid: cluster for cluster in vcenter.inventory.clusters(Scope())}
-    room = {
-        key: attempt(partial(_read_room, vcenter, vsphere, clusters[key], list(of_home)))
+    by_cluster = {
+        key: attempt(partial(_read_cluster_capacity, vcenter, vsphere, clusters[key], list(of_home)))
         for home, of_home in wanted.items()
         for key in vsphere.clusters_of(home)
         if key in clusters
     }
-    return replace(vsphere, room=room)
+    return replace(vsphere, capacity=by_cluster)
 
 
 def read_capacity_report(vcenter: VCenter, vsphere: VSphere, scope: Scope, now: str) -> document.Report:
@@ -139,13 +139,13 @@ def _declared_vsans(vcenter: VCenter, request: Request, homes: list[str]) -> lis
 
 
 def _read_vms(vcenter: VCenter, hosts: Sequence[Host]) -> list[PlacedVm]:
-    """All of them, since a host that is out of reach does not say which have a GPU."""
+    """Every VM, because an unreachable host does not report which of its VMs have a GPU."""
     homes, key = {vm: host for host in hosts for vm in host.vms}, vcenter.journal.key()
     paths = ["name", "runtime.powerState", *([] if key is None else ["customValue"])]
     found, problems = vcenter.soap.survey(vim.VirtualMachine, homes, paths, "read the VMs")
 
     def stopped_by(vm: str, name: str) -> Entry | None:
-        """Not where its owner has started and stopped it since."""
+        """None if the VM's owner has started and stopped it since the entry was written."""
         is_off = found[vm].get("runtime.powerState") != "poweredOn"
         entry = decode(journal_text(found[vm], key), name) if is_off else None
         entry = entry and vcenter.journal.with_evidence(vim.VirtualMachine, vm, name, entry)
@@ -189,12 +189,16 @@ def _read_drivers(soap: Soap, hosts: Sequence[Host]) -> dict[str, str | Gap]:
         except PermissionDenied:
             refusals.append(NO_PACKAGES)
             return NO_PACKAGES
-        return release(installed) if installed else Gap(NOT_REVEALED, f"{host.name} lists no driver of NVIDIA.")
+        return (
+            release(installed)
+            if installed
+            else Gap(NOT_REVEALED, f"{host.name} lists no NVIDIA driver among its packages.")
+        )
 
     return dict(zip((host.moid for host in hosts), in_parallel(lambda host: attempt(lambda: version_of(host)), hosts)))
 
 
-def _read_room(
+def _read_cluster_capacity(
     vcenter: VCenter, vsphere: VSphere, cluster: Entity, devices: Sequence[str | DirectPathDevice | DeviceGroup]
 ) -> Mapping[str | DirectPathDevice | DeviceGroup, Figures]:
     profiles = [] if isinstance(vsphere.profiles, Gap) else vsphere.profiles
