@@ -106,7 +106,7 @@ def test_another_kind_of_file_is_refused(file, content, said):
     [
         (("version",), 2, "has format version 2, and this checkout reads version 1"),
         (("version",), True, "version is true"),
-        (("vcenter", "version"), "6.7.0", "The lab starts at 7"),
+        (("vcenter", "version"), "6.7.0", "the lab needs 7.0 or later"),
         (("vcenter",), {}, "vcenter.version is missing"),
         (("hosts", 1, "devices", 0, "address"), "3b", 'hosts[1].devices[0].address is "3b", not a PCI address'),
         (("hosts", 0, "devices", 0, "virtual_functions_configured"), 10**9, "not a whole number from 0 to 4096"),

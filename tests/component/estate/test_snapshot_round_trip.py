@@ -113,7 +113,7 @@ def test_an_account_with_the_read_only_role_gets_a_copy_with_the_same_capacity(s
 
     assert figures(answers(copy)) == figures(answers(original))
     assert any("host driver" in sentence for sentence in read_snapshot(file)["unread"])
-    assert any("host driver could not be read" in guess for guess in copy.state.guesses)
+    assert any("driver of these hosts was unreadable" in guess for guess in copy.state.guesses)
 
 
 def test_reserved_gpus_and_the_vms_that_vsphere_treats_apart_are_copied(start_vcenter, file):

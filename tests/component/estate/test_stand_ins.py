@@ -1,9 +1,9 @@
-"""What a task names is there when it asks, and the account tells what the task did."""
+"""What a task names is there when it asks, and the summary tells what the task did."""
 
 from __future__ import annotations
 
-from ansible_collections.gpuops.vsphere.tests.lab.estate.account import account, moment_of
 from ansible_collections.gpuops.vsphere.tests.lab.estate.stand_ins import StandIns
+from ansible_collections.gpuops.vsphere.tests.lab.estate.summary import moment_of, summary
 from ansible_collections.gpuops.vsphere.tests.support.gpu_fleets import lab_fleet, lab_host
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
 from ansible_collections.gpuops.vsphere.tests.support.snapshots import state_from, write_snapshot
@@ -30,7 +30,7 @@ def test_vibs_that_no_server_has_are_installed_on_the_copy(start_vcenter, tmp_pa
     assert not succeeds("gpu_driver", esxi_hostname="esx", check=True, **options)["changed"]
 
 
-def test_the_account_of_a_shift_has_the_vms_and_the_capacity(start_vcenter, tmp_path):
+def test_the_summary_of_a_shift_has_the_vms_and_the_capacity(start_vcenter, tmp_path):
     batch = {"name": "batch", "vgpus": ["nvidia_l4-24c"], "power_state": "poweredOff", "memory_mb": 65536}
     original = start_vcenter(lab_fleet(lab_host("desk", "nvidia_l4-4q", "nvidia_l4-4q", vms=[batch])))
     copy = start_vcenter(state_from(write_snapshot(original.connection, tmp_path / "snapshot.json")))
@@ -39,7 +39,7 @@ def test_the_account_of_a_shift_has_the_vms_and_the_capacity(start_vcenter, tmp_
     succeeds("gpu_vm_pool", vms=["desk-*"], state="stopped")
     succeeds("gpu_vm_pool", vms=["batch"])
 
-    text = " ".join(account(copy.state, before, len(copy.writes), {}).split())
+    text = " ".join(summary(copy.state, before, len(copy.writes), {}).split())
     assert "Hosts rebooted: 0 VMs moved: 0 VMs stopped: 2 (" in text
     assert "VMs started: 1 (batch) VMs that ran before and are off now: 2 (desk-1, desk-2)" in text
     assert "GPU nvidia_l4-4q 2 / 4 0 / 0 GPU nvidia_l4-24c 0 / 0 1 / 0" in text

@@ -77,7 +77,7 @@ class Cards:
         if kind != "gpu":
             return card
         elsewhere, known = list(self._offered[model]), _catalogued(model, self._offered[model])
-        # A GPU shows only the types of its present mode. For the other, it follows its like on other hosts.
+        # A GPU shows only the types of its present mode. The other mode's come from the same model elsewhere.
         sources = (own, elsewhere, [item.name for item in known.vgpu_types] if known else [])
         names = [
             name

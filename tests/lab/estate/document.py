@@ -1,4 +1,4 @@
-"""Reads a snapshot and holds it to the format of docs/export.md.
+"""Reads a snapshot and checks it against the format of docs/export.md.
 
 It needs only the standard library, so that `python document.py FILE` can refuse a file before anything is set up.
 """
@@ -273,8 +273,9 @@ def read_snapshot(path: str | os.PathLike[str]) -> Json:
             raise fault
     except _Fault as fault:
         raise SnapshotError(f"The snapshot {path} is damaged: {fault}. {again}") from None
-    if int(document["vcenter"]["version"].partition(".")[0]) < OLDEST_VSPHERE:
-        raise SnapshotError(f"The snapshot {path} is of vSphere {document['vcenter']['version']}. The lab starts at 7.")
+    release = document["vcenter"]["version"]
+    if int(release.partition(".")[0]) < OLDEST_VSPHERE:
+        raise SnapshotError(f"The snapshot {path} is from vSphere {release}, and the lab needs 7.0 or later.")
     return document
 
 

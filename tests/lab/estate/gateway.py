@@ -1,4 +1,4 @@
-"""Where the connections of a simulation end up that were meant for any server but the lab's own.
+"""Receives each connection of a simulation that was meant for a server outside the lab.
 
 One port serves three kinds of client, told apart by their first byte: TLS, the guard's questions, and a proxy's users.
 """
@@ -22,11 +22,11 @@ VCENTER_PATHS = (
     *("/sdk", "/pbm/", "/vsanHealth", "/rest/"),
     *(f"/api/{name}" for name in ("session", "vcenter", "esx", "content", "cis", "appliance")),
 )
-REFUSAL = "A simulation stands in only for vCenter and its Supervisor"
+REFUSAL = "A simulation can connect only to the simulated vCenter and Supervisor"
 
 
 class Gateway(Server):
-    """Whoever speaks to it as to a vCenter gets the lab's. `stand_in` hears every question of the guard first."""
+    """The lab's vCenter answers any request for a vCenter. `stand_in` gets each question of the guard first."""
 
     def __init__(self, lab: Lab, stand_in: Callable[[Json], str | None]) -> None:
         self.vcenters: set[str] = set()

@@ -101,7 +101,7 @@ def equip(vm: Vm, entry: Json, host: Host) -> None:
 
 
 def seat_vgpus(host: Host, vms: Sequence[tuple[Vm, Json]]) -> None:
-    """Each running vGPU goes onto the GPU that listed its VM. No host tells where in the GPU's memory it lies."""
+    """Each running vGPU goes onto the GPU that listed its VM. No host reports its placement in the GPU's memory."""
     seated: dict[str, list[VmDevice]] = {}
     for vm, entry in vms:
         wanted = [device for device in vm.devices if device.kind == "vgpu"] if vm.running else []
@@ -129,7 +129,7 @@ def _has_members(group: Json) -> bool:
 
 
 def _offer(group: Json, host: Host, vms: Sequence[Json]) -> GroupOffer:
-    """No host tells which GPUs are linked. Those that a VM holds as this group are, and of the others neighbours."""
+    """No host reports which GPUs are linked. A VM's group shows some, and adjacent idle GPUs are assumed to be."""
     offer, size = device_groups.offer(as_in_a_fleet(group)), len(group["vgpus"])
     positions = {gpu.address: index for index, gpu in enumerate(host.gpus)}
     users = (vm for vm in vms if any(it["name"] == group["name"] for it in vm["device_groups"]))
@@ -170,8 +170,8 @@ def _device(item: Json, host: Json, cards: Cards) -> PciDevice:
         driven = graphics["active_type"] in ("shared", "shared_direct")
         active = graphics["active_type"] if driven else graphics["configured_type"] or host["graphics_type"]
         device.active_graphics_type = camel_case(active) or "shared"
-        told = graphics["active_mode"] in ("same_size", "mixed_size")
-        device.active_vgpu_mode = camel_case(graphics["active_mode"]) if told else device.vgpu_mode
+        is_reported = graphics["active_mode"] in ("same_size", "mixed_size")
+        device.active_vgpu_mode = camel_case(graphics["active_mode"]) if is_reported else device.vgpu_mode
         device.mig = graphics["active_mode"] == "multi_instance_gpu"
     return device
 
@@ -190,11 +190,11 @@ def _link_virtual_functions(host: Host) -> None:
 
 
 def _find_mig(host: Host, entry: Json, vms: Sequence[Json], cards: Cards) -> None:
-    """Before 8.0 Update 3 a host reports no mode. Its VMs tell it, and of an idle GPU only what the host offers."""
-    untold = [gpu for gpu in gpus_of(entry) if serves_vgpu(gpu) and not gpu["graphics"]["active_mode"]]
+    """Before 8.0 Update 3 a host reports no mode. It is inferred from a GPU's VMs, or from the offered profiles."""
+    unreported = [gpu for gpu in gpus_of(entry) if serves_vgpu(gpu) and not gpu["graphics"]["active_mode"]]
     in_use = {at: cards.is_mig(vm["vgpus"][0]) for vm in vms if vm["vgpus"] for at in vm["gpus"]}
     shown: dict[tuple[str, ...], set[bool]] = {}
-    for gpu in sorted(untold, key=lambda gpu: gpu["address"] not in in_use):
+    for gpu in sorted(unreported, key=lambda gpu: gpu["address"] not in in_use):
         offered = cards.offered_by(entry, gpu)
         modes, seen = set(map(cards.is_mig, offered)), shown.setdefault(offered, set())
         mig = in_use.get(gpu["address"], min(modes - seen or modes, default=False))

@@ -38,7 +38,7 @@ def main(dest: Path) -> str | None:
         return f"The vCenter was not compared with the lab. {error}"
     found = differences(real, lab, snapshot)
     dest.write_text(page(found, snapshot, real), encoding="utf-8")
-    print(f"Differences from the lab: {found.total()}. The list names nothing of your estate, and is in {dest}")
+    print(f"Differences from the lab: {found.total()}. The list has no names from your vCenter, and is in {dest}")
     return None
 
 

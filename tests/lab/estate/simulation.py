@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..lab import Lab
-from .account import CANNOT_KNOW, account, listed, moment_of
 from .document import Json
 from .gateway import Gateway
 from .stand_ins import StandIns
 from .state import copy_of
+from .summary import CANNOT_KNOW, listed, moment_of, summary
 from .workloads import copy_clusters, generation_of
 
 GUARD = Path(__file__).parent / "guard"
@@ -67,19 +67,19 @@ class Simulation:
 
     @property
     def variables(self) -> Json:
-        """As the last extra variables, they spare the user the real vCenter's password and CA file."""
+        """These go last on the command line, so the user needs neither the real password nor the real CA file."""
         return {f"gpuops_vcenter_{key}": value for key, value in self.lab.vcenter.connection.items()}
 
-    def account(self) -> str:
+    def summary(self) -> str:
         gateway, vcenter = self._gateway, self.lab.vcenter
         guesses = [f"{what}: {listed(names)}." for what, names in self.state.guesses.items()]
         stood_in = [*(f"the vCenter {name}" for name in sorted(gateway.vcenters)), *self._stand_ins.made]
         notes = {
-            "Stood in for, without checking that they exist": stood_in,
-            "Kept from reaching": sorted(gateway.refused),
+            "Simulated without checking that they exist": stood_in,
+            "Blocked connections and programs": sorted(gateway.refused),
             "What the simulation cannot know": [*self._snapshot["unread"], *guesses, *CANNOT_KNOW],
         }
-        return account(self.state, self._before, len(vcenter.writes), notes)
+        return summary(self.state, self._before, len(vcenter.writes), notes)
 
     def _copy_clusters(self) -> None:
         with_gpu = {name for name, vm_class in self.state.vm_classes.items() if vm_class.pci_devices}
@@ -92,10 +92,10 @@ class Simulation:
             copy_clusters(self.lab.supervisor, self._generation, self.state, copied)
         for cluster in copied:
             self.state.guess(
-                "A workload cluster starts without its operators, pods and disruption budgets", cluster["name"]
+                "These VKS clusters started without operators, pods or disruption budgets", cluster["name"]
             )
         for cluster in clusters[len(copied) :]:
-            self.state.guess("A workload cluster that was not started is there as plain VMs", cluster["name"])
+            self.state.guess("These VKS clusters were not started, so their nodes are plain VMs", cluster["name"])
 
     def _write_programs(self) -> None:
         for name in PROGRAMS:

@@ -36,7 +36,7 @@ E = TypeVar("E", bound=Entity)
 
 @dataclass(eq=False, repr=False)
 class Copy(State):
-    """`guesses` has what the snapshot left open about this estate, with the names that it concerns."""
+    """`guesses` has each assumption that the lab had to make, with the names of the objects that it applies to."""
 
     guesses: dict[str, list[str]] = field(default_factory=dict)
 
@@ -69,7 +69,7 @@ class _Builder:
         snapshot, state = self.snapshot, self.state
         state.settings[HOT_MIGRATION] = snapshot["vcenter"]["vgpu_hot_migration"]
         for entry in snapshot["datacenters"]:
-            self._furnish(self._add(Datacenter, entry, self._folder(state.root, entry["folder"], "group-d")))
+            self._add_contents(self._add(Datacenter, entry, self._folder(state.root, entry["folder"], "group-d")))
         for entry in snapshot["clusters"]:
             self._add_cluster(entry)
         for entry in (entry for entry in snapshot["clusters"] if entry["supervisor"]):
@@ -85,12 +85,15 @@ class _Builder:
         namespaces.reserve(state, snapshot)
         for entry in snapshot["namespaces"]:
             if any(zone["vm_reservations"] is None for zone in entry["zones"]):
-                state.guess("A namespace's reservations could not be read, so its VMs cannot use them", entry["name"])
+                state.guess(
+                    "The lab ignores the reservations of these namespaces, which were unreadable", entry["name"]
+                )
         state.profiles += map(_profile, snapshot["profiles"])
         fleet_storage.link_networks(state)
         for name in sorted(self.cards.unknown):
             state.guess(
-                "A GPU that the lab does not know holds its memory divided by the vGPU's size, at most 32", name
+                "The lab does not know these GPUs, so it divides their memory by the vGPU's size (at most 32 vGPUs)",
+                name,
             )
         return state
 
@@ -107,7 +110,7 @@ class _Builder:
             parent = self._folders[parent, name]
         return parent
 
-    def _furnish(self, datacenter: Datacenter) -> Datacenter:
+    def _add_contents(self, datacenter: Datacenter) -> Datacenter:
         for name, prefix in DATACENTER_FOLDERS.items():
             self.state.add(Folder, prefix, name, datacenter)
         self.state.add(Datastore, "datastore-", "vsanDatastore", datacenter.folder("datastore"))
@@ -118,7 +121,9 @@ class _Builder:
         if entry["datacenter"]:
             return self.state.entities[entry["datacenter"]]
         known = self.state.all(Datacenter)
-        return known[0] if known else self._furnish(self.state.add(Datacenter, "datacenter-", "Lab", self.state.root))
+        return (
+            known[0] if known else self._add_contents(self.state.add(Datacenter, "datacenter-", "Lab", self.state.root))
+        )
 
     def _home(self, entry: Json) -> Entity:
         return self._folder(self._datacenter(entry).folder("host"), entry["folder"], "group-h")
@@ -134,7 +139,9 @@ class _Builder:
             cluster.dormant_drs = hosts.camel_case(drs["automation"]) or "fullyAutomated"
             cluster.drs, cluster.drs_options = cluster.dormant_drs if drs["enabled"] else None, dict(drs["options"])
         else:
-            self.state.guess("DRS could not be read, and is taken to be fully automated", cluster.name)
+            self.state.guess(
+                "DRS was unreadable in these clusters, so the lab assumes it is fully automated", cluster.name
+            )
         if vsan:
             settings = {key: vsan[key] for key in ("esa", "unmap", "file_service")}
             cluster.vsan = fleet_storage.vsan(cluster.moid, {**settings, "domain": vsan["file_domain"]})
@@ -161,11 +168,11 @@ class _Builder:
         host = self._add(Host, entry, cluster, version=version, boot_time=state.clock.now() - timedelta(days=30))
         hosts.configure(host, entry, vms, self.cards)
         if hosts.install(host, entry["driver"], cluster.image):
-            state.guess(f"The host driver could not be read, and is taken to be {host.driver}", host.name)
+            state.guess(f"The driver of these hosts was unreadable, so the lab assumes {host.driver}", host.name)
         if host.device_groups:
-            state.guess("Idle GPUs form device groups with their neighbours", host.name)
+            state.guess("On these hosts, the lab assumes that adjacent idle GPUs form the device groups", host.name)
         if entry["state"] != "connected":
-            state.guess("A host that was out of reach or unreadable stays out of reach, without devices", host.name)
+            state.guess("These hosts were unreachable or unreadable, so they are unreachable in the lab", host.name)
         made, folder = [], self._datacenter(entry).folder("vm")
         for item in vms:
             vm = self._add(Vm, item, self._folder(folder, item["folder"], "group-v"))
@@ -173,11 +180,13 @@ class _Builder:
             state.move_vm(vm, host)
             made.append((vm, item))
             if item["unknown_devices"]:
-                state.guess("A VM with a device of an unknown type can neither move nor start again", vm.name)
+                state.guess(
+                    "These VMs have a device of an unknown type, so the lab cannot move or restart them", vm.name
+                )
         hosts.seat_vgpus(host, made)
 
     def _complete_cluster(self, entry: Json) -> None:
-        """With what refers to its hosts and VMs."""
+        """Adds the settings that refer to the cluster's hosts and VMs."""
         state, ha = self.state, entry["ha"]
         cluster = state.entities[entry["id"]]
 
@@ -197,7 +206,8 @@ class _Builder:
             if entry["image"]["components"] is None:
                 cluster.image.components = dict(first.components) if first else {}
                 state.guess(
-                    "The vLCM image could not be read, and is taken to be what the first host runs", cluster.name
+                    "The vLCM image of these clusters was unreadable, so the lab assumes it matches their first host",
+                    cluster.name,
                 )
             state.components += cluster.image.components.values()
         state.count_hosts_out(cluster)

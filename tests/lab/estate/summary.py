@@ -1,4 +1,4 @@
-"""What a simulation did to the estate, in words."""
+"""The summary that says what a simulation did to the estate."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from ..vcenter.state import State
 MOST_NAMES = 20
 WIDTH = 110
 CANNOT_KNOW = (
-    "How long anything takes, and whether a host, a driver or a guest comes back as it should.",
-    "Where DRS would put a VM. The lab counts devices and GPU VMs' memory, but not CPU, storage or networks.",
-    "Whether vSAN can spare a host, and whether the real account has the privileges.",
-    "Whether a host applies a graphics change without a reboot. It is taken to if it rebinds devices without one.",
-    "What changed after the export. Files that the playbook wrote, such as reports, hold the simulation's figures.",
+    "How long each step takes, and whether real hosts, drivers and guests start correctly.",
+    "Where DRS would place a VM. The lab counts devices and the memory of GPU VMs, but not CPU, storage or networks.",
+    "Whether vSAN lets a host enter maintenance mode, and whether your account has the privileges.",
+    "Whether a graphics change needs a reboot. The lab assumes that it does only if a passthrough change does.",
+    "What changed in vCenter after the export. Any report that the playbook wrote has the simulation's figures.",
 )
 
 
@@ -53,13 +53,13 @@ def moment_of(state: State) -> Moment:
         )
 
 
-def account(state: State, before: Moment, writes: int, notes: Mapping[str, Sequence[str]]) -> str:
+def summary(state: State, before: Moment, writes: int, notes: Mapping[str, Sequence[str]]) -> str:
     """`notes` are further sections, by their heading."""
     after = moment_of(state)
     sections = {
         "What happened in the simulation": [f"Write requests to vCenter: {writes}", *_changes(state, before, after)],
         "Capacity (in use / free)": _capacity(state, before, after)
-        or ["No device is in use or named by a class or profile, and none changed."],
+        or ["No GPU is in use or named by a VM class or a DirectPath Profile, and no capacity changed."],
         **notes,
     }
     blocks = ["\n".join([title, *map(_indented, lines)]) for title, lines in sections.items() if lines]

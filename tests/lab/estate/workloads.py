@@ -45,20 +45,20 @@ def copy_clusters(supervisor: Supervisor, generation: Generation, state: Copy, c
             state.node_vms[namespace, name, pool] = [vm.name for vm in vms]
         try:
             if any(len(part["nodes"]) < (part["replicas"] or 0) for part in parts.values()):
-                state.guess("The snapshot lacks nodes of a workload cluster, so the lab adds them if it can", name)
+                state.guess("The snapshot lacks nodes of these VKS clusters, so the lab adds those that fit", name)
             supervisor.add_cluster(_manifest(supervisor, generation, cluster))
             created.append((cluster, all(len(it["nodes"]) >= (it["replicas"] or 0) for it in parts.values())))
         except ApiError as error:
             state.guess(
-                "A workload cluster that the lab's Supervisor refused is there as plain VMs", f"{name} ({error})"
+                "The lab's Supervisor refused these VKS clusters, so their nodes are plain VMs", f"{name} ({error})"
             )
     for cluster, is_whole in created:
-        # One that was short of nodes may lack the room for them here too.
+        # A cluster that was short of nodes may lack the capacity for them in the lab too.
         wait = supervisor.wait_for_cluster if is_whole else supervisor.workload
         try:
             wait(cluster["namespace"], cluster["name"])
         except TimeoutError:
-            state.guess("A workload cluster had not settled when the playbook began", cluster["name"])
+            state.guess("These VKS clusters were not ready when the playbook began", cluster["name"])
 
 
 def _manifest(supervisor: Supervisor, generation: Generation, cluster: Json) -> Json:

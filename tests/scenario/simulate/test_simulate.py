@@ -79,24 +79,24 @@ def test_a_driver_upgrade_runs_on_the_copy_whatever_vcenter_is_named(tmp_path, l
     done = run_to_end(command, playbook_environment({"VMWARE_HOST": "127.0.0.1", "VMWARE_PORT": listener}), tmp_path)
 
     assert done.returncode == 0, done.stdout[-6000:]
-    account = " ".join(done.stdout.partition("What happened in the simulation")[2].split())
-    assert "Hosts rebooted: 2 (esx01, esx02) VMs moved: 1 ({{ 7 * 7 }} 研究" in account
-    assert "VMs stopped: 0 Host driver from 570.133.10 to 580.65.05: 2 (esx01, esx02)" in account
-    assert "GPU nvidia_l4-12c 1 / 3 1 / 3" in account
-    assert f"the vCenter other.invalid NVD-AIE-800 {NEW} in https://depot.invalid/nvidia.zip " in account
-    assert "What the simulation cannot know" in account and "s3cret" not in account
+    summary = " ".join(done.stdout.partition("What happened in the simulation")[2].split())
+    assert "Hosts rebooted: 2 (esx01, esx02) VMs moved: 1 ({{ 7 * 7 }} 研究" in summary
+    assert "VMs stopped: 0 Host driver from 570.133.10 to 580.65.05: 2 (esx01, esx02)" in summary
+    assert "GPU nvidia_l4-12c 1 / 3 1 / 3" in summary
+    assert f"the vCenter other.invalid NVD-AIE-800 {NEW} in https://depot.invalid/nvidia.zip " in summary
+    assert "What the simulation cannot know" in summary and "s3cret" not in summary
 
 
 def test_without_a_network_of_its_own_python_and_helm_still_reach_only_the_lab(listener):
     with Simulation(read_snapshot(VERSION_1), kubernetes=False) as simulation:
         client, env = [sys.executable, "-c", CLIENT, listener], playbook_environment(simulation.env)
         programs = ["ssh appliance.invalid", f"helm list --kube-apiserver https://127.0.0.1:{listener}"]
-        during, account = run_to_end([*client, *programs], env).stdout, " ".join(simulation.account().split())
+        during, summary = run_to_end([*client, *programs], env).stdout, " ".join(simulation.summary().split())
     afterwards = run_to_end(client, env).stdout
 
     assert during.split() == ["200", "200", "200", "403", "403", "True", "1", "1"]
-    assert "the vCenter 127.0.0.1 the vCenter behind.invalid the vCenter vcenter.invalid" in account
-    assert "Kept from reaching chat.invalid plain.invalid the program helm the program ssh" in account
+    assert "the vCenter 127.0.0.1 the vCenter behind.invalid the vCenter vcenter.invalid" in summary
+    assert "Blocked connections and programs chat.invalid plain.invalid the program helm the program ssh" in summary
     assert afterwards.split() == [*["failed"] * 5, "True"]
 
 

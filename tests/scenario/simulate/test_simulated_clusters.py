@@ -39,7 +39,7 @@ def test_a_copied_cluster_keeps_its_nodes_and_takes_a_chart_that_no_server_has(t
         anonymous = write_snapshot(connection, tmp_path / "anonymous.json", anonymize=True).read_text()
         run_playbook([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}], tmp_path, simulation.env)
         assert "127.0.0.1" in (tmp_path / "training.kubeconfig").read_text()
-        account = " ".join(simulation.account().split())
+        summary = " ".join(simulation.summary().split())
         assert simulation.lab.supervisor.errors == []
 
     for part in ("workload_clusters", "namespaces", "vms", "hosts"):
@@ -47,6 +47,6 @@ def test_a_copied_cluster_keeps_its_nodes_and_takes_a_chart_that_no_server_has(t
     assert [
         word for word in ("training", '"ml"', "research", "scratch", "192.168", "vsan-r1") if word in anonymous
     ] == []
-    assert "VMs created" not in account and "the chart gpu-operator-v25.10.1" in account
+    assert "VMs created" not in summary and "the chart gpu-operator-v25.10.1" in summary
     assert (tmp_path / "training.kubeconfig").read_text() == ""
     assert [path.name for path in tmp_path.glob("training.*")] == ["training.kubeconfig"]

@@ -37,11 +37,11 @@ def main(name: str, real: str, *words: str) -> str | None:
         if archive := ask(chart=arguments[1], version=option(arguments, "--version")):
             shutil.copy(archive, option(arguments, "--destination") or ".")
             return None
-        return "Error: a simulation stands in only for the charts gpu-operator and network-operator"
+        return "Error: a simulation provides only the charts gpu-operator and network-operator"
     if name == "helm" and real and arguments and is_for_the_lab(arguments):
         os.execv(real, [real, *arguments])
     ask(program=name)
-    return f"Error: a simulation does not run {name}, which could reach a real server"
+    return f"Error: a simulation does not run {name}, because it could reach a real server"
 
 
 if __name__ == "__main__":

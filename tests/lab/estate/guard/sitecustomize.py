@@ -1,6 +1,6 @@
 """Loaded by every Python of a simulation. It sends each connection to the lab, whatever server was named.
 
-The gateway tells which port of the lab stands for that server. Without a gateway, nothing connects.
+The gateway says which port of the lab replaces that server. Without a gateway, nothing connects.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from typing import Any
 LOOPBACK = "127.0.0.1"
 GATEWAY, CA = "GPUOPS_LAB_GATEWAY", "GPUOPS_LAB_CA_PATH"
 # The options of a task that name something which the lab has to stand in for. None of them is a login.
-TOLD_OPTIONS = (
+FORWARDED_OPTIONS = (
     *("_ansible_module_name", "components", "depots", "vib_urls", "version", "daemon_version"),
     *("subscription_url", "dest", "kubeconfig_dest"),
 )
@@ -39,8 +39,8 @@ def _task() -> dict[str, Any]:
     """A module has its options by the time that it connects, with every variable filled in."""
     encoded = getattr(sys.modules.get("ansible.module_utils.basic"), "_ANSIBLE_ARGS", None)
     options = json.loads(encoded).get("ANSIBLE_MODULE_ARGS", {}) if encoded else {}
-    told = {key: options[key] for key in TOLD_OPTIONS if options.get(key) is not None}
-    return {**told, "cwd": os.getcwd()}
+    forwarded = {key: options[key] for key in FORWARDED_OPTIONS if options.get(key) is not None}
+    return {**forwarded, "cwd": os.getcwd()}
 
 
 def _route(host: Any, port: int) -> tuple[str, int]:
