@@ -11,6 +11,8 @@ from .._vcenter.host import UNREADABLE, Host
 from .facts import Facts
 from .rule import BLOCKED, NOT_REVEALED, Gap, Problem, Rule, known, problem_if
 
+# An exported site file has most settings there, and they replace the role's top-level variables.
+OWN_SETTING = "If the cluster or the host has its own setting in esxi_gpu_clusters, change that setting instead."
 COMPARED = {"version": "the ESXi version", "assignment_policy": "the assignment policy"}
 
 
@@ -135,7 +137,7 @@ RULES = (
         "host.mode",
         ERROR,
         "Each GPU is in Shared Direct or in passthrough, unless VMs use it with vSGA",
-        "Set graphics_type: shared_direct in esxi_gpu_graphics, or list the GPU in esxi_gpu_passthrough.",
+        f"Set graphics_type: shared_direct in esxi_gpu_graphics, or list the GPU in esxi_gpu_passthrough. {OWN_SETTING}",
         _hosts_that_need_a_driver,
         _mode,
         _blocks_a_cluster,
@@ -153,7 +155,7 @@ RULES = (
         "host.drift",
         WARNING,
         "Hosts of one cluster with the same GPU models have the same ESXi version and assignment policy",
-        "Update the hosts to the same ESXi version, and set assignment_policy in esxi_gpu_graphics.",
+        f"Update the hosts to the same ESXi version, and set assignment_policy in esxi_gpu_graphics. {OWN_SETTING}",
         _peers,
         _same_settings,
     ),
@@ -161,7 +163,7 @@ RULES = (
         "driver.loaded",
         ERROR,
         "A host with a GPU that is not in passthrough runs NVIDIA's driver",
-        "Install the host driver with esxi_gpu_driver, or list the GPU in esxi_gpu_passthrough.",
+        f"Install the host driver with esxi_gpu_driver, or list the GPU in esxi_gpu_passthrough. {OWN_SETTING}",
         _hosts_that_need_a_driver,
         _driver_loaded,
         _blocks_a_cluster,
@@ -170,7 +172,7 @@ RULES = (
         "driver.drift",
         WARNING,
         "Hosts of one cluster with the same GPU models have the same driver version",
-        "Declare one version in esxi_gpu_driver. vMotion of a vGPU VM can fail between versions.",
+        f"Declare one version in esxi_gpu_driver, because vMotion of a vGPU VM can fail between versions. {OWN_SETTING}",
         _peer_drivers,
         _same_driver,
     ),

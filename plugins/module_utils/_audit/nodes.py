@@ -311,7 +311,8 @@ RULES = (
         "guest.branch",
         ERROR,
         "The vGPU guest driver is from a branch that the hosts' driver supports",
-        "Upgrade the hosts with esxi_gpu_driver, or set the operator's driver version to the hosts' branch.",
+        "Upgrade the host driver with esxi_gpu_driver, or with the cluster's own driver in esxi_gpu_clusters. "
+        "Or set the operator's driver version to the hosts' branch.",
         _vgpu_clusters,
         _guest_branch,
         always,

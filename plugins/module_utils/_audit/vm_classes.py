@@ -180,7 +180,8 @@ RULES = (
         "class.devices",
         ERROR,
         "One host can supply all the devices of a VM class together",
-        "List the device, with the class's label, in esxi_gpu_passthrough, or change the class.",
+        "Change the class, or list the device with the class's label in esxi_gpu_passthrough, or in the cluster's own "
+        "passthrough in esxi_gpu_clusters.",
         class_offers,
         missing_devices,
         _offer_is_awaited,
