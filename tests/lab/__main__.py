@@ -42,9 +42,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     shared.add_argument("--fleet", default=DEMO_FLEET, help="the fleet file (default: the demo fleet)")
     shared.add_argument("--vsphere", default=DEFAULT_VSPHERE, choices=RELEASES, help="default: %(default)s")
     shared.add_argument("--cluster-api", default="v1beta2", choices=GENERATIONS, help="default: %(default)s")
-    shared.add_argument("--snapshot", help="start as this exported estate, in place of the three options above")
+    shared.add_argument("--snapshot", help="simulate this exported snapshot, and ignore the three options above")
     shared.add_argument(
-        "--clusters", type=int, default=USUAL_CLUSTERS, help="how many of its workload clusters (default: %(default)s)"
+        "--clusters", type=int, default=USUAL_CLUSTERS, help="how many VKS clusters to start (default: %(default)s)"
     )
     half = shared.add_mutually_exclusive_group()
     half.add_argument("--no-kubernetes", action="store_true", help="start the vCenter only")
@@ -136,7 +136,7 @@ def main(arguments: list[str]) -> int:
                 say(f"The lab did not start: {error}")
                 return 1
             if isinstance(lab, Simulation):
-                stack.callback(lambda: print(lab.account(), flush=True))
+                stack.callback(lambda: print(lab.summary(), flush=True))
             stack.callback(ignore_signals)
             if options.action == "simulate":
                 return run(lab, ["ansible-playbook", *options.command, "-e", json.dumps(lab.variables)])
