@@ -137,7 +137,8 @@ RULES = (
         "host.mode",
         ERROR,
         "Each GPU is in Shared Direct or in passthrough, unless VMs use it with vSGA",
-        f"Set graphics_type: shared_direct in esxi_gpu_graphics, or list the GPU in esxi_gpu_passthrough. {OWN_SETTING}",
+        "Set graphics_type: shared_direct in esxi_gpu_graphics, or list the GPU in esxi_gpu_passthrough. "
+        f"{OWN_SETTING}",
         _hosts_that_need_a_driver,
         _mode,
         _blocks_a_cluster,
@@ -172,7 +173,7 @@ RULES = (
         "driver.drift",
         WARNING,
         "Hosts of one cluster with the same GPU models have the same driver version",
-        f"Declare one version in esxi_gpu_driver, because vMotion of a vGPU VM can fail between versions. {OWN_SETTING}",
+        f"Declare one version in esxi_gpu_driver, because vMotion of vGPU VMs can fail between versions. {OWN_SETTING}",
         _peer_drivers,
         _same_driver,
     ),
