@@ -15,13 +15,13 @@ from .models import could_exist, could_serve, framebuffer_gb, models_of, parse_v
 from .vgpu_rules import mig_mode_hint
 
 
-def judge_supply(devices: Devices, hosts: Sequence[Host], check_hosts: str) -> tuple[list[Unmet], list[str]]:
+def judge_host_support(devices: Devices, hosts: Sequence[Host], check_hosts: str) -> tuple[list[Unmet], list[str]]:
     """What is unmet, and what is only worth a warning."""
     if check_hosts == "skip":
         return [], []
     clusters = listing(dict.fromkeys(f"'{host.ref.cluster_name}'" for host in hosts)) or "the cluster"
     try:
-        unmet = check_supply(devices, hosts, clusters)
+        unmet = check_host_support(devices, hosts, clusters)
     except GpuopsError as error:
         if check_hosts == "fail":
             raise
@@ -29,7 +29,7 @@ def judge_supply(devices: Devices, hosts: Sequence[Host], check_hosts: str) -> t
     return (unmet, []) if check_hosts == "fail" else ([], [item.message for item in unmet])
 
 
-def check_supply(devices: Devices, hosts: Sequence[Host], where: str) -> list[Unmet]:
+def check_host_support(devices: Devices, hosts: Sequence[Host], where: str) -> list[Unmet]:
     """What the best host still lacks and our host modules could give it. Raises where the hardware is missing."""
     reachable = [host for host in hosts if host.reachable and host.may_offer(devices.groups)]
     if devices.groups and not reachable:
@@ -150,3 +150,6 @@ def _raise_for_unknown_names(devices: Devices, hosts: Sequence[Host], where: str
             raise NotFound(f"No host in {where} has a device {item.device} that is capable of passthrough.{hint}")
     for name in devices.vgpus:
         possible_vgpu(name, hosts, where)
+
+
+check_supply, judge_supply = check_host_support, judge_host_support
