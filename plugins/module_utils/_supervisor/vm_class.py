@@ -11,7 +11,7 @@ from .._core.errors import GpuopsError, InvalidInput, PreconditionFailed
 from .._core.plan import Unmet
 from .._core.text import as_list, counted, dns_label, free_text, listing, name_list, optional_number
 from .._gpu.devices import DeviceRequest, Devices, describe_difference, parse_device_request, wanted_devices
-from .._gpu.host_support import judge_supply
+from .._gpu.host_support import judge_host_support
 from .._gpu.vgpu_rules import require_one_vm_can_hold
 from .._vcenter.host import Host
 
@@ -153,10 +153,10 @@ def judge_devices(
 ) -> tuple[list[Unmet], list[str]]:
     """Only a class that gains a device has to fit the hosts. `unread` says which hosts may be left out."""
     if check_hosts == "fail" and current and not wanted.devices - current.devices:
-        lacks = judge_supply(wanted.devices, hosts, "warn")[1]
+        lacks = judge_host_support(wanted.devices, hosts, "warn")[1]
         return [], [f"No host can run a new VM of the VM class '{wanted.name}'. {lack}{unread}" for lack in lacks]
     try:
-        return judge_supply(wanted.devices, hosts, check_hosts)
+        return judge_host_support(wanted.devices, hosts, check_hosts)
     except GpuopsError as error:
         raise type(error)(error.message + unread) from None
 

@@ -125,7 +125,7 @@ def test_devices_that_are_not_active_yet_are_unmet(start_vcenter):
 
 
 @pytest.mark.parametrize("named", [{"vgpus": ["grid_t4-16c"]}, {"directpath_devices": ["10de:1eb8"]}])
-def test_a_class_that_no_host_can_supply_any_more_only_warns_while_its_devices_stay(start_vcenter, named):
+def test_a_class_that_no_host_supports_any_more_only_warns_while_its_devices_stay(start_vcenter, named):
     vcenter = start_vcenter(supervised(vm_classes=[{**SIZE, **named}]))
     for check in (True, False):
         result = succeeds(MODULE, check=check, **SIZE, **named)
@@ -159,7 +159,7 @@ def test_the_plan_of_an_edit_names_the_namespaces_that_use_the_class(start_vcent
     ]
 
 
-def test_a_host_that_cannot_be_read_does_not_hold_up_a_class_that_another_supplies(start_vcenter):
+def test_a_host_that_cannot_be_read_does_not_hold_up_a_class_that_another_supports(start_vcenter):
     vcenter = start_vcenter(supervised(READY, host("esx02")))
     vcenter.withhold("esx02", "config.*", vmodl.fault.SystemError(reason="Lost"))
     converges(vcenter, MODULE, **SIZE, vgpus=[VGPU])
