@@ -173,7 +173,7 @@ from ..module_utils._core.plan import Plan, Step, require_nothing_left
 from ..module_utils._core.text import folded, whole_number
 from ..module_utils._gpu.device_groups import unmet_groups
 from ..module_utils._gpu.devices import parse_device_request, wanted_devices
-from ..module_utils._gpu.host_support import judge_supply
+from ..module_utils._gpu.host_support import judge_host_support
 from ..module_utils._vcenter.inventory import parse_scope
 from ..module_utils._vcenter.io.device_groups import with_device_groups
 from ..module_utils._vcenter.io.host import survey_hosts
@@ -208,7 +208,7 @@ def make_plan(task: Task) -> Plan:
         vm_gpu.refuse_evacuated(vm, entry)
         vm_gpu.refuse_impossible(machine, ref, wanted.devices, hosts)
     if adds and not unmet:
-        unmet, warnings = judge_supply(wanted.devices, hosts, task.params["check_hosts"])
+        unmet, warnings = judge_host_support(wanted.devices, hosts, task.params["check_hosts"])
     if changes and vm.running and not task.params["allow_shutdown"]:
         vm_gpu.refuse_shutdown(machine, changes)
     if changes and vm.running and not unmet:

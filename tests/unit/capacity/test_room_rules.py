@@ -11,7 +11,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.fit impor
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity.what_if import after_start, after_stop
 from ansible_collections.gpuops.vsphere.plugins.module_utils._core.errors import NotFound
 from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.devices import Devices
-from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.host_support import check_supply
+from ansible_collections.gpuops.vsphere.plugins.module_utils._gpu.host_support import check_host_support
 from ansible_collections.gpuops.vsphere.plugins.module_utils._vcenter.device import (
     DirectPathDevice,
     Graphics,
@@ -95,7 +95,7 @@ def unprepared(**fields):
 @pytest.mark.parametrize(("name", "near"), [("nvidia_l4-13c", "'nvidia_l4-12c'"), ("grid_a100d-8c", "'grid_l4-8c'")])
 def test_an_impossible_profile_is_refused_before_hosts_serve_vgpu(name, near):
     with pytest.raises(NotFound, match=f"the L4 has no such type.*{near}"):
-        check_supply(Devices((name,)), unprepared(), "GPU")
+        check_host_support(Devices((name,)), unprepared(), "GPU")
 
 
 @pytest.mark.parametrize(
@@ -109,4 +109,4 @@ def test_an_impossible_profile_is_refused_before_hosts_serve_vgpu(name, near):
     ],
 )
 def test_what_the_tables_cannot_rule_out_is_only_unmet(name, fields):
-    assert [item.name for item in check_supply(Devices((name,)), unprepared(**fields), "GPU")] == [name]
+    assert [item.name for item in check_host_support(Devices((name,)), unprepared(**fields), "GPU")] == [name]
