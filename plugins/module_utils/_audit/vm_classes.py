@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._core.errors import GpuopsError
 from .._core.text import folded, near_names
-from .._gpu.host_support import check_supply
+from .._gpu.host_support import check_host_support
 from .._report.findings import ERROR, WARNING
 from .._supervisor.supervisor import unread_zones
 from .._supervisor.vm_class import VmClass
@@ -128,7 +128,7 @@ def missing_devices(offer: Offer) -> Problem | None:
         raise NotExamined(BLOCKED, "No host serves the vGPU profile of the VM class.")
     where = f"'{offer.vsphere.supervisor_name(offer.home)}'"
     try:
-        unmet = check_supply(offer.vm_class.devices, offer.vsphere.hosts_of(offer.home), where)
+        unmet = check_host_support(offer.vm_class.devices, offer.vsphere.hosts_of(offer.home), where)
     except GpuopsError as error:
         return offer.shortage(Problem(error.message))
     return offer.shortage(problem_if(item.message for item in unmet))
