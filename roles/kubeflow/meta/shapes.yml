@@ -5,5 +5,5 @@ kubeflow_clusters:
   options:
     name:
       type: raw
-      description: What the output calls the cluster. Without a connection, the site's cluster or the kubeconfig context
-        of this name.
+      description: The name of the cluster in the output. If the item has no connection options, the name selects a
+        cluster of the site file, or else a kubeconfig context.

@@ -1,13 +1,13 @@
 ---
 argument_specs:
   main:
-    short_description: Declare vSAN's storage policies and services, and prove ReadWriteMany volumes
+    short_description: Configure vSAN storage policies and services, and test ReadWriteMany volumes
     version_added: 0.2.0
     description:
       - Creates or edits each storage policy, and binds it to the vSphere Namespaces that it names.
-      - Then sets TRIM/UNMAP, the file service and the Supervisor's file volumes.
-      - Last, proves with a claim in a workload cluster that ReadWriteMany volumes can be had. The claim is removed,
-        is not a change, and is not made in check mode.
+      - The role then configures TRIM/UNMAP, the file service and the Supervisor's file volumes.
+      - Finally, it creates a test claim in a VKS cluster to verify that the cluster gets ReadWriteMany volumes. The
+        claim is deleted afterwards and is not reported as a change. Check mode creates no claim.
     options:
       vsan_storage_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.
@@ -16,12 +16,13 @@ argument_specs:
         description: The vSAN cluster.
         type: raw
       vsan_storage_policies:
-        description: The storage policies. Each takes the options of vsan_policy, namespaces among them.
+        description: The storage policies. Each item takes the options of the vsan_policy module, including namespaces.
         type: list
         elements: dict
       vsan_storage_services:
-        description: Options of vsan_services.
+        description: The options of the vsan_services module.
         type: dict
       vsan_storage_validation:
-        description: Options of volume_validate, its connection included. Without them, no claim is made.
+        description: The options of the volume_validate module, including its connection options. If you omit this
+          variable, no test claim is created.
         type: dict
