@@ -62,7 +62,7 @@ nodes:
       description: How many GPUs it offers, MIG slices and time slices included.
       type: int
     gpus_used:
-      description: How many of them pods hold.
+      description: How many of those GPUs are allocated to pods.
       type: int
     resources:
       description: The GPUs by resource name.

@@ -10,12 +10,12 @@ module: gpu_operator
 short_description: Install, change or remove the NVIDIA GPU Operator
 version_added: 0.1.0
 description:
-  - Runs Helm on NVIDIA's chart, and stores the vGPU licence and the registry login beside it.
-  - Allows privileged pods in the operator's namespace, and in no other.
-  - Takes over an existing Helm release of the chart, whatever its name, and keeps the values that are not declared.
-  - Leaves out the chart's Node Feature Discovery if the cluster already runs one.
+  - Installs NVIDIA's chart with Helm, and stores the vGPU licence and the registry credentials in the same namespace.
+  - Allows privileged pods in the operator's namespace only.
+  - Manages an existing Helm release of the chart, whatever its name, and keeps the values that you do not declare.
+  - Does not install the chart's Node Feature Discovery if the cluster already runs Node Feature Discovery.
   - Retries a release that failed, and recovers one that an interrupted Helm run left pending.
-  - Refuses to install over an operator that came from plain manifests.
+  - Refuses to install over an operator that was installed from plain manifests.
   - Helm works in a temporary folder. It reads no C(HELM_*) variable and none of the user's repositories or plugins.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -25,20 +25,20 @@ extends_documentation_fragment:
 options:
   state:
     description:
-      - V(absent) uninstalls the release and deletes the Secrets that this module made. The namespace and NVIDIA's CRDs
-        stay.
+      - V(absent) uninstalls the release and deletes the Secrets that this module created. The namespace and NVIDIA's
+        CRDs stay.
     type: str
     choices: [present, absent]
     default: present
   mode:
     description:
-      - How the nodes get their GPUs. Required to install.
+      - How the nodes get their GPUs. This option is required for the first installation.
       - V(vgpu) needs O(driver) and O(license_token). V(passthrough) also suits bare metal and cloud instances.
-      - Changing it drops the other mode's driver image and licence from the release.
+      - Changing the mode removes the previous mode's driver image and licence from the release.
     type: str
     choices: [vgpu, passthrough]
   namespace:
-    description: The Kubernetes namespace. By default that of the existing release, or else V(gpu-operator).
+    description: The Kubernetes namespace. The default is the namespace of the existing release, or V(gpu-operator).
     type: str
   chart:
     description:
@@ -47,11 +47,13 @@ options:
     type: str
   chart_version:
     description:
-      - An exact version, such as V(v26.7.0). By default the installed one, or the newest for a first install.
+      - An exact version, such as V(v26.7.0). The default is the installed version, or the newest for a first install.
       - A new chart keeps the running driver version unless O(driver.version) is given.
     type: raw
   driver:
-    description: The driver image. NVIDIA's public one, the chart's default, cannot drive a vGPU and is refused for it.
+    description:
+      - The driver image. The chart's default is NVIDIA's public driver, which does not support vGPU and is refused with
+        O(mode=vgpu).
     type: dict
     suboptions:
       repository:
@@ -66,39 +68,41 @@ options:
   license_token:
     description:
       - The content of the client configuration token from NVIDIA's licence service.
-      - Stored in a Secret, or in a ConfigMap for charts before v25.10. A new token restarts the drivers.
+      - It is stored in a Secret, or in a ConfigMap for charts before v25.10. A new token restarts the drivers.
     type: str
   host_driver_version:
     description:
       - The version of NVIDIA's driver on the ESXi hosts, in quotes.
-      - A guest driver is refused unless it is of the hosts' branch, of the one before, or of the previous long-term
-        branch under a long-term one.
-      - By default what vCenter says, with O(supervisor.cluster), or else what the nodes last reported.
+      - The guest driver must be from the hosts' branch or from the branch before it. If the hosts run a long-term
+        branch, the previous long-term branch is also accepted.
+      - By default, the version is read from vCenter if you set O(supervisor.cluster), or else from the nodes' labels.
     type: raw
   planned_host_drivers:
     description:
       - For check mode, the driver versions that an earlier task of the run would install, as
-        M(gpuops.vsphere.gpu_driver) returns them in C(planned_drivers). The guest driver is judged against these.
+        M(gpuops.vsphere.gpu_driver) returns them in C(planned_drivers). The guest driver is checked against them.
     type: dict
     version_added: 0.3.0
   mig:
-    description: Divide passthrough GPUs that support MIG.
+    description: Divide passthrough GPUs into slices with Multi-Instance GPU (MIG).
     type: dict
     suboptions:
       strategy:
-        description: With V(single), slices are offered as C(nvidia.com/gpu); with V(mixed), under their profile's name.
+        description:
+          - With V(single), nodes offer the slices as C(nvidia.com/gpu). With V(mixed), they offer each slice under the
+            name of its profile.
         type: str
         choices: [single, mixed, none]
       layout:
         description:
           - A layout of the MIG manager, such as V(all-1g.10gb), V(all-balanced) or V(all-disabled).
-          - It can only be applied once the drivers run, so the task waits for them even without O(wait).
+          - A layout can only be applied while the drivers run, so the task waits for them even with O(wait=false).
         type: str
       nodes:
         description: One node name or a list of them. By default every node that supports MIG.
         type: raw
       allow_reboot:
-        description: Let the MIG manager reboot a node whose GPU needs that to change its mode.
+        description: Let the MIG manager reboot a node if its GPU needs a reboot to enable or disable MIG.
         type: bool
   time_slicing:
     description: Let several pods take turns on each GPU. They share its memory, with no limit for any of them.
@@ -108,27 +112,29 @@ options:
         description: How many pods share one GPU. V(1) ends the sharing.
         type: int
       resources:
-        description: One resource name or a list of them. At first C(nvidia.com/gpu).
+        description: One resource name or a list of them. The initial value is C(nvidia.com/gpu).
         type: raw
       rename:
-        description: Offer the shares under a name that ends in C(.shared).
+        description: Offer the shared GPUs under a resource name that ends in C(.shared).
         type: bool
   registry:
     description:
-      - A private registry for every image, as a host and perhaps a path. Each image keeps its path below that, so
+      - A private registry for every image, as a host name with an optional path. Each image keeps its own path, so
         C(nvcr.io/nvidia/gpu-operator) becomes C(REGISTRY/nvidia/gpu-operator). RV(images) lists what to copy there.
       - A O(driver.repository) outside C(nvcr.io) is used as it is.
     type: str
   registry_password:
-    description: That user's password or NGC API key. Stored in the Secret C(gpu-operator-registry).
+    description:
+      - The password or NGC API key of O(registry_username). It is stored in the Secret C(gpu-operator-registry).
     type: str
   allow_driver_restart:
     description:
       - Allow a change that restarts running drivers and so stops GPU pods, such as a new chart, driver or licence.
-      - Pods that the operator would not evict are named, and nothing is written. By default these are GPU pods with an
-        C(emptyDir) volume or with no controller.
-      - Allow another try on a node that an upgrade has left cordoned in C(upgrade-failed).
-      - Allow a new MIG layout on a node that is in use or already divided.
+      - If the operator would not evict a pod, the task still fails before any change and names the pod. By default, the
+        operator does not evict GPU pods that have an C(emptyDir) volume or no controller.
+      - Allow a retry on a node that a failed upgrade left cordoned in the state C(upgrade-failed).
+      - Allow a new MIG layout on a node that is in use or already divided, and a new MIG strategy once a node is
+        divided.
       - With O(state=absent), allow the removal while pods use GPUs.
     type: bool
     default: false
@@ -136,7 +142,7 @@ options:
     description:
       - Wait until the operator's pods and its ClusterPolicy are ready and every node has the declared driver, even if
         this run changed nothing.
-      - They are also ready in a cluster without GPUs. M(gpuops.vsphere.gpu_validate) proves that there are some.
+      - The operator also becomes ready in a cluster without GPUs. Use M(gpuops.vsphere.gpu_validate) to test the GPUs.
     type: bool
     default: true
 seealso:
@@ -153,7 +159,7 @@ EXAMPLES = r"""
     registry_username: robot
     registry_password: "{{ vault_registry_password }}"
 
-- name: Install it for passthrough GPUs from a local chart, without the metrics exporter
+- name: Install the operator for passthrough GPUs from a local chart, without the metrics exporter
   gpuops.vsphere.gpu_operator:
     kubeconfig: ./training.kubeconfig
     mode: passthrough
@@ -171,7 +177,7 @@ EXAMPLES = r"""
     mig: {strategy: single, layout: all-3g.40gb}
     time_slicing: {replicas: 2}
 
-- name: Remove it
+- name: Remove the operator
   gpuops.vsphere.gpu_operator:
     kubeconfig: ./training.kubeconfig
     state: absent
@@ -179,14 +185,14 @@ EXAMPLES = r"""
 
 RETURN = r"""
 disruptions:
-  description: Those of the changes that take GPUs from pods. A plan file lists them among its outages.
+  description: The lines of C(changes) that take GPUs away from pods. A plan file lists them among its outages.
   returned: success, and on failure once the options were accepted
   type: list
   elements: str
   version_added: 0.3.0
 needs:
-  description: The options that the change needs and the task lacks, such as C(allow_driver_restart).
-  returned: when the task fails for lack of them
+  description: The options that you must set to allow the change, such as C(allow_driver_restart).
+  returned: when the task fails because they are not set
   type: list
   elements: str
   version_added: 0.3.0
@@ -227,10 +233,11 @@ images:
   elements: dict
   contains:
     image:
-      description: What the nodes pull. A driver's tag ends in the nodes' OS, or in C(ubuntu22.04) until they are known.
+      description:
+        - The image that the nodes pull. A driver's tag ends in the nodes' OS, or in C(ubuntu22.04) if that is unknown.
       type: str
     source:
-      description: The public image to copy there. The same as C(image) if that is public, or your own.
+      description: The public image to copy to your registry. It equals C(image) if there is nothing to copy.
       type: str
 unmet:
   description: Missing prerequisites that another module could create. Outside check mode they fail the task.
@@ -239,13 +246,13 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: V(namespace), V(cluster), or V(host_driver) for hosts whose driver does not run the guest driver.
+      description: V(namespace), V(cluster), or V(host_driver) if the hosts do not support the guest driver.
       type: str
     name:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 

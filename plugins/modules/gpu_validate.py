@@ -14,10 +14,10 @@ description:
     hardware offers a GPU. A cluster without a GPU always fails.
   - Then runs CUDA VectorAdd on one GPU of every GPU node, in parallel, and removes the test pods afterwards. The pods
     meet the C(restricted) pod security level and evict nothing.
-  - Asks C(nvidia-smi) in the driver's pod whether each vGPU is licensed. An unlicensed one passes VectorAdd, and slows
-    down later.
+  - Asks C(nvidia-smi) in the driver's pod whether each vGPU is licensed. An unlicensed vGPU passes VectorAdd, but
+    slows down later.
   - A node that is labelled C(nvidia.com/gpu.deploy.operands=false) is listed as V(excluded), and the others are tested.
-  - Cannot test GPUs that are offered through Dynamic Resource Allocation, and fails saying so.
+  - Fails with an explanation if the GPUs are offered through Dynamic Resource Allocation, which it cannot test.
   - Also finds an operator that was installed from plain manifests, in C(default) and C(gpu-operator-resources).
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -46,7 +46,7 @@ options:
     description:
       - What to do about a node that cannot be tested, because all its GPUs are in use, it is cordoned, or it has a vGPU
         but no driver pod to ask for the licence.
-      - It is reported as V(not_tested) either way.
+      - With either choice, the node is reported as V(not_tested).
     type: str
     choices: [warn, fail]
     default: warn
@@ -79,7 +79,9 @@ options:
       - By default C(docker.io/nvidia/samples:dcgmproftester-2.0.10-cuda11.0-ubuntu18.04), built for CUDA 11.0.
     type: str
   load_test_command:
-    description: The program in that image, such as V(dcgmproftester13), or a list. By default its entry point.
+    description:
+      - The program to run in O(load_test_image), such as V(dcgmproftester13), as a string or a list.
+      - By default, the image's entry point runs.
     type: raw
   vectoradd_image:
     description:
@@ -149,7 +151,7 @@ nodes:
       description: The version of its driver, or V(null).
       type: str
     license:
-      description: V(licensed), V(unlicensed), V(unknown), V(not_needed) for a whole GPU, or V(null) if not checked.
+      description: V(licensed), V(unlicensed), V(unknown), V(not_needed) for passthrough, or V(null) if not checked.
       type: str
     detail:
       description:

@@ -56,10 +56,11 @@ options:
     type: str
   components:
     description:
-      - One name or a list, out of V(notebooks), V(volumes), V(tensorboard), V(pipelines), V(katib), V(training),
-        V(kserve) and V(spark), or V(all). Their dependencies are added automatically, and can also be named. These are
-        V(dashboard), V(profiles), V(base), V(knative), V(dex), V(oauth2_proxy), V(istio) and V(cert_manager).
-      - V(extras) is whatever else the source's example lists.
+      - One name or a list of names, from V(notebooks), V(volumes), V(tensorboard), V(pipelines), V(katib),
+        V(training), V(kserve) and V(spark). V(all) means every component except V(extras).
+      - Their dependencies are added automatically, and you can also name them. The dependencies are V(dashboard),
+        V(profiles), V(base), V(knative), V(dex), V(oauth2_proxy), V(istio) and V(cert_manager).
+      - V(extras) stands for all other entries of the release's C(example) kustomization.
       - Installed components that are not named stay. A first install without this option gets V(notebooks).
     type: raw
   user:
@@ -67,13 +68,13 @@ options:
     type: dict
     suboptions:
       email:
-        description: The name to log in with. A new one replaces the old login, whose profile stays.
+        description: The address to log in with. A new address replaces the old login, and the old profile stays.
         type: str
       password:
-        description: Its password. Only a bcrypt hash of it reaches the cluster.
+        description: The user's password. Only a bcrypt hash of it reaches the cluster.
         type: str
       password_hash:
-        description: In place of the password, its bcrypt hash, with a cost of 10 to 16.
+        description: A bcrypt hash of the password with a cost of 10 to 16, instead of O(user.password).
         type: str
       profile:
         description: The user's profile and namespace. By default V(kubeflow-ml-example-com) for V(ml@example.com).
@@ -95,12 +96,12 @@ options:
     type: dict
     version_added: 0.3.0
   storage_class:
-    description: The StorageClass of Kubeflow's new volumes and of notebooks' workspaces. Without it, the default one.
+    description: The StorageClass of new volumes and notebook workspaces. By default, the cluster's default class.
     type: str
   notebooks:
     description:
-      - What the form for a new notebook offers. It always has the GPU resources of the cluster's nodes, and a
-        toleration for the taint C(nvidia.com/gpu).
+      - The settings of the form in which users create a notebook. The form always offers the GPU resources of the
+        cluster's nodes, and a toleration for the taint C(nvidia.com/gpu).
     type: dict
     suboptions:
       cpu:
@@ -124,10 +125,10 @@ options:
             type: raw
             required: true
           cuda_version:
-            description: The CUDA version that it needs, in quotes. Without it, the image's name is searched for one.
+            description: The CUDA version that the image needs, in quotes. By default, it is read from the image's name.
             type: raw
       gpu_resources:
-        description: Resource names that no node offers yet, such as V(nvidia.com/mig-1g.5gb).
+        description: GPU resources to list although no node offers them yet, such as V(nvidia.com/mig-1g.5gb).
         type: raw
       tolerations:
         description: More tolerations, as in a pod, for other taints of the GPU pools.
@@ -151,8 +152,8 @@ options:
             type: int
   expose:
     description:
-      - How browsers reach Kubeflow. Without it, only through C(kubectl port-forward).
-      - Only HTTPS is ever exposed, so it needs O(expose.certificate) or O(expose.issuer).
+      - How browsers reach Kubeflow. Without this option, users need C(kubectl port-forward).
+      - Only HTTPS is exposed, so you must also give O(expose.certificate) or O(expose.issuer).
     type: dict
     suboptions:
       type:
@@ -166,7 +167,7 @@ options:
         description: The certificate and its chain, as PEM text.
         type: str
       private_key:
-        description: Its key, as PEM text.
+        description: The certificate's unencrypted private key, as PEM text.
         type: str
       issuer:
         description: A ClusterIssuer of cert-manager that issues a certificate for the hostname, or V(self_signed).
@@ -232,6 +233,14 @@ api_server:
   description: The address of the cluster's API server, or V(null) for a cluster that does not exist yet.
   returned: once the cluster is reached
   type: str
+disruptions:
+  description:
+    - The lines of C(changes) that delete a profile, a namespace or a volume claim, with its data and the pods that use
+      it. A plan file lists them among its outages.
+  returned: success, and on failure once the options were accepted
+  type: list
+  elements: str
+  version_added: 0.3.0
 kubeflow:
   description: The installation, as planned in check mode. V(null) when no component is left.
   returned: success
@@ -241,7 +250,7 @@ kubeflow:
       description: The release, or V(null) for a source that is not recognised.
       type: str
     source:
-      description: Where it comes from, or V(null) for GitHub.
+      description: The source of the release, or V(null) for GitHub.
       type: str
     components:
       description: All its components, in the order of installation.
@@ -261,7 +270,7 @@ kubeflow:
       description: That user's profile and namespace.
       type: str
     url:
-      description: Where it is exposed. V(null) if it is not, or while the address is not known.
+      description: Kubeflow's address. V(null) if Kubeflow is not exposed, or while the address is not known.
       type: str
     objects:
       description: How many Kubernetes objects it has.
@@ -270,7 +279,7 @@ kubeflow:
       description: The CPU that its components need.
       type: int
     memory_mb:
-      description: The memory that they need.
+      description: The memory that its components need, in MiB.
       type: int
     ready:
       description: Whether it is applied and all its pods are ready.
@@ -285,7 +294,7 @@ images:
       description: What the nodes pull.
       type: str
     source:
-      description: The image to copy there. The same as C(image) without O(registry).
+      description: The image to copy to your registry. Without O(registry), it is the same as C(image).
       type: str
 images_left:
   description:
@@ -294,7 +303,7 @@ images_left:
   type: list
   elements: str
 kept:
-  description: The objects of removed components that stay, because they hold data or others use them.
+  description: The objects of removed components that stay, because they contain data or other applications use them.
   returned: success
   type: list
   elements: str
@@ -330,13 +339,14 @@ from ..module_utils._kubeflow.release import components_running, recognised_vers
 
 
 def make_plan(task: Task) -> Plan:
+    task.about.setdefault("disruptions", [])
     wanted = wanted_kubeflow(task.params)
     reached = open_cluster(task)
     kube = reached.kube
     record, deployments = (read_record(kube), read_deployments(kube)) if kube else (None, [])
     if not wanted.present and not (record and left_after_removal(wanted, record)):
         return plan_removal(kube, wanted, record, deployments) if kube else Plan(NOTHING, before={}, after={}, unmet=[])
-    # Where the record was deleted, what runs must not be taken for unwanted, or get the default release.
+    # If the record was deleted, the running components must not be removed or changed to the default release.
     ours = list(filter(is_ours, deployments))
     running = Record(recognised_version(find_images(ours)), chosen=list(components_running(list(map(name_of, ours)))))
     return plan_install(task, reached, wanted, record or running, deployments)

@@ -10,11 +10,11 @@ module: network_operator
 short_description: Install, change or remove the NVIDIA Network Operator, for RDMA
 version_added: 0.1.0
 description:
-  - Runs Helm on NVIDIA's chart and writes the NicClusterPolicy, so that pods can ask for a node's NVIDIA network card,
+  - Installs NVIDIA's chart with Helm and writes the NicClusterPolicy, so that pods can request a node's NVIDIA NIC,
     such as the Dynamic DirectPath device of a VM class.
-  - Allows privileged pods in the operator's namespace, and in no other.
-  - Takes over an existing Helm release of the chart and its policy, and keeps what is not declared.
-  - Leaves out the chart's Node Feature Discovery if the cluster already runs one.
+  - Allows privileged pods in the operator's namespace only.
+  - Manages an existing Helm release of the chart and its policy, and keeps the settings that you do not declare.
+  - Does not install the chart's Node Feature Discovery if the cluster already runs Node Feature Discovery.
   - Retries a release that failed, and recovers one that an interrupted Helm run left pending.
 author: The gpuops.vsphere maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -24,45 +24,47 @@ extends_documentation_fragment:
 options:
   state:
     description:
-      - V(absent) deletes the policy, the release and the Secret that this module made. The namespace and CRDs stay.
+      - V(absent) deletes the policy, the release and the Secret that this module created. The namespace and CRDs stay.
     type: str
     choices: [present, absent]
     default: present
   rdma:
     description:
-      - Whether nodes offer their cards to pods, through the RDMA shared device plugin. Up to 63 pods share a node's.
-      - O(rdma_resource) and O(rdma_devices) imply it.
+      - Whether nodes offer their NICs to pods through the RDMA shared device plugin. Up to 63 pods can share the NICs
+        of a node.
+      - Setting O(rdma_resource) or O(rdma_devices) implies V(true).
     type: bool
   rdma_resource:
-    description: The name that pods ask for, after C(rdma/). At first V(rdma_shared_device_a).
+    description: The resource name that pods request, without C(rdma/). The initial value is V(rdma_shared_device_a).
     type: str
   rdma_devices:
-    description: One ID such as V(15b3:101d), or a list of them. At first every NVIDIA network card.
+    description: One PCI ID such as V(15b3:101d), or a list of them. Initially, every NVIDIA NIC is offered.
     type: raw
   expected_nodes:
-    description: The least number of nodes that must offer RDMA at the end of the wait. V(0) suits a pool with no nodes.
+    description: The minimum number of nodes that must offer RDMA after the wait. Use V(0) for an empty node pool.
     type: int
     default: 1
   driver:
-    description: NVIDIA's DOCA driver for the card. Without it, nodes use the driver of their own kernel.
+    description: NVIDIA's DOCA driver for the NIC. Without it, nodes use the driver of their own kernel.
     type: dict
     suboptions:
       repository:
-        description: The registry and path, without the image name. At first V(nvcr.io/nvidia/mellanox).
+        description: The registry and path, without the image name. The initial value is V(nvcr.io/nvidia/mellanox).
         type: str
       image:
-        description: The image name. At first V(doca-driver).
+        description: The image name. The initial value is V(doca-driver).
         type: str
       version:
-        description: Its tag without the OS, such as V(doca3.4.1-26.04-1.1.0.0-1). Required to add the driver.
+        description: The tag without the OS, such as V(doca3.4.1-26.04-1.1.0.0-1). It is required to add the driver.
         type: raw
   policy:
     description:
-      - Raw fields, merged into the C(spec) of the NicClusterPolicy. V(null) removes one.
-      - Images that are named here are used as they are, whatever O(registry) says.
+      - Fields to merge into the C(spec) of the NicClusterPolicy. V(null) removes a field.
+      - O(registry) does not apply to images that you name here.
     type: dict
   namespace:
-    description: The Kubernetes namespace. By default that of the existing release, or else V(nvidia-network-operator).
+    description:
+      - The Kubernetes namespace. The default is the namespace of the existing release, or V(nvidia-network-operator).
     type: str
   chart:
     description:
@@ -71,24 +73,25 @@ options:
     type: str
   chart_version:
     description:
-      - An exact version, such as V(26.4.1). By default the installed one, or the newest for a first install.
+      - An exact version, such as V(26.4.1). The default is the installed version, or the newest for a first install.
     type: raw
   registry:
     description:
-      - A private registry for every image, as a host and perhaps a path. Each image keeps its path below that, so
+      - A private registry for every image, as a host name with an optional path. Each image keeps its own path, so
         C(nvcr.io/nvidia/mellanox) becomes C(REGISTRY/nvidia/mellanox). RV(images) lists what to copy there.
       - A O(driver.repository) outside C(nvcr.io) is used as it is.
     type: str
   registry_password:
-    description: That user's password or NGC API key. Stored in the Secret C(network-operator-registry).
+    description:
+      - The password or NGC API key of O(registry_username). It is stored in the Secret C(network-operator-registry).
     type: str
   allow_driver_restart:
     description:
-      - Allow a change that reloads the card's driver. The task then switches on the policy's C(autoUpgrade), and the
+      - Allow a change that reloads the NIC driver. The task then switches on the policy's C(autoUpgrade), and the
         operator drains one node at a time.
-      - Pods that the drain would not evict are named, and nothing is written. By default these are pods with an
-        C(emptyDir) volume or with no controller.
-      - Allow withdrawing a resource, or the removal, while pods use RDMA.
+      - If the drain would not evict a pod, the task still fails before any change and names the pod. By default, the
+        drain does not evict pods that have an C(emptyDir) volume or no controller.
+      - Allow changing the RDMA resources, or removing the operator, while pods use RDMA.
     type: bool
     default: false
   wait:
@@ -115,14 +118,14 @@ EXAMPLES = r"""
 
 RETURN = r"""
 disruptions:
-  description: Those of the changes that take devices from pods. A plan file lists them among its outages.
+  description: The lines of C(changes) that take devices away from pods. A plan file lists them among its outages.
   returned: success, and on failure once the options were accepted
   type: list
   elements: str
   version_added: 0.3.0
 needs:
-  description: The options that the change needs and the task lacks, such as C(allow_driver_restart).
-  returned: when the task fails for lack of them
+  description: The options that you must set to allow the change, such as C(allow_driver_restart).
+  returned: when the task fails because they are not set
   type: list
   elements: str
   version_added: 0.3.0
@@ -147,15 +150,17 @@ operator:
       description: The private registry of its images, or V(null).
       type: str
     rdma_resources:
-      description: The names that pods can ask for.
+      description: The resource names that pods can request.
       type: list
       elements: str
     rdma_nodes:
-      description: The nodes that offer one of them now.
+      description: The nodes that currently offer one of these resources.
       type: list
       elements: str
     ready:
-      description: Whether the release is deployed and the policy, if any, is ready. It is not while no node has a card.
+      description:
+        - Whether the release is deployed and the policy, if there is one, is ready. The policy is never ready while no
+          node has an NVIDIA NIC.
       type: bool
 images:
   description: Every image that the installation runs, sorted, also in check mode. Empty with O(state=absent).
@@ -164,10 +169,11 @@ images:
   elements: dict
   contains:
     image:
-      description: What the nodes pull. A driver's tag ends in the nodes' OS, or in C(ubuntu22.04) until they are known.
+      description:
+        - The image that the nodes pull. A driver's tag ends in the nodes' OS, or in C(ubuntu22.04) if that is unknown.
       type: str
     source:
-      description: The public image to copy there. The same as C(image) if that is public, or your own.
+      description: The public image to copy to your registry. It equals C(image) if there is nothing to copy.
       type: str
 unmet:
   description: Missing prerequisites that another module could create. Outside check mode they fail the task.
@@ -176,13 +182,13 @@ unmet:
   elements: dict
   contains:
     kind:
-      description: V(namespace) or V(cluster), which in check mode also stands for too few nodes with a card.
+      description: V(namespace) or V(cluster). In check mode, V(cluster) can also mean that too few nodes have a NIC.
       type: str
     name:
       description: The name of what is missing.
       type: str
     message:
-      description: What is missing, and what creates it.
+      description: What is missing, and how to create it.
       type: str
 """
 
@@ -257,10 +263,16 @@ def plan_present(task: Task, reached: Reached, helm: Helm, wanted: WantedNetwork
     if policy.line:
         if current.installation.release and not change.release_line:
             objects.write_policy(reached.require(), current.policy, policy.spec, dry_run=True)
-        steps.append(Step([policy.line], lambda: objects.write_policy(reached.require(), current.policy, policy.spec)))
+        steps.append(
+            Step(
+                [policy.line],
+                lambda: objects.write_policy(reached.require(), current.policy, policy.spec),
+                disruptions=[policy.line] if policy.stops_pods else (),
+            )
+        )
     upgrades = upgrade_policy(policy.spec)
     starts_rolling = upgrades.get("autoUpgrade") and not upgrade_policy(current.spec).get("autoUpgrade")
-    if policy.is_new_driver or starts_rolling or any(node.is_stuck for node in current.drivers):
+    if policy.is_new_driver or starts_rolling or any(node.needs_retry for node in current.drivers):
         home = current.installation.namespace
         steps = with_restart(steps, reached.kube, NIC_DRIVER, home, current.drivers, upgrades, policy.is_new_driver)
 

@@ -10,7 +10,7 @@ module: volume_validate
 short_description: Prove that a Kubernetes cluster can provision ReadWriteMany volumes
 description:
   - Creates a PersistentVolumeClaim, waits until it is bound to a volume, and deletes it, which deletes the volume.
-  - If it stays pending, the failure has the provisioner's own warnings.
+  - If the claim stays pending, the task fails, and the message includes the provisioner's warnings.
   - No pod mounts the volume, so this does not prove that the nodes can reach the file servers.
 version_added: 0.2.0
 author:
@@ -20,24 +20,24 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 attributes:
   check_mode:
-    details: Looks at the storage class and the namespace, and creates no claim.
+    details: Check mode checks the storage class and the namespace, and creates no claim.
   diff_mode:
     support: N/A
-    details: The claim is not a change.
+    details: The temporary claim is not reported as a change.
 options:
   storage_class:
     description:
-      - The storage class to test. Without it, the cluster's default.
+      - The storage class to test. By default, the cluster's default class is tested.
       - The class must bind volumes immediately and must have the reclaim policy C(Delete). If it does not exist yet,
         the module waits up to two minutes for it.
     type: raw
   access_mode:
-    description: What to ask for.
+    description: The access mode of the claim.
     type: str
     choices: [ReadWriteMany, ReadWriteOnce]
     default: ReadWriteMany
   size:
-    description: Of the claim.
+    description: The size of the claim, as a whole number with a unit.
     type: str
     default: 1Gi
   namespace:

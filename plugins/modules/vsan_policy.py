@@ -9,8 +9,8 @@ DOCUMENTATION = r"""
 module: vsan_policy
 short_description: Manage a vSAN storage policy and bind it to vSphere Namespaces
 description:
-  - Creates, edits or deletes a VM storage policy. A rule that is left out stays as it is, and so do all other
-    rules, such as tags and space reservation.
+  - Creates, edits or deletes a VM storage policy. A rule that you omit is not changed, and neither are rules that this
+    module does not manage, such as tags and space reservation.
   - Fails if the cluster has too few hosts for the policy. RAID 1 needs 3, 5 or 7 hosts for 1, 2 or 3 failures. RAID 5
     needs 4 hosts, or 3 on vSAN ESA. RAID 6 needs 6.
   - A policy belongs to the whole vCenter. O(cluster) only selects the hosts to count. Without it, the check passes if
@@ -23,7 +23,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 options:
   name:
-    description: The policy. At most 80 characters.
+    description: The name of the policy, with at most 80 characters.
     type: raw
     required: true
   state:
@@ -32,7 +32,7 @@ options:
     choices: [present, absent]
     default: present
   description:
-    description: Free text.
+    description: The description of the policy.
     type: str
   failures_to_tolerate:
     description: How many hosts may fail, from 0 to 3. A new policy gets 1, or what its O(raid) implies.
@@ -40,7 +40,7 @@ options:
   raid:
     description:
       - V(1) mirrors. V(5) and V(6) use erasure coding, which saves space, and tolerate 1 and 2 failures. V(0) keeps a
-        single copy. V(RAID-5) and the like work too.
+        single copy. You can also write a level as V(RAID-5).
       - A new policy gets V(1). To change an existing policy to a level that tolerates a different number of failures,
         also set O(failures_to_tolerate).
     type: raw
@@ -49,7 +49,7 @@ options:
     type: int
   namespaces:
     description:
-      - vSphere Namespaces to bind the policy to. Their workload clusters then have it as a storage class.
+      - vSphere Namespaces to bind the policy to. Their VKS clusters then have it as a storage class.
       - This option never removes a binding and never creates a namespace. M(gpuops.vsphere.supervisor_namespace) sets
         limits and unbinds.
     type: raw
@@ -58,7 +58,7 @@ options:
     type: bool
     default: true
   timeout:
-    description: Seconds to wait for each namespace to take the policy.
+    description: Seconds to wait for each namespace to accept the policy.
     type: int
     default: 600
 notes:

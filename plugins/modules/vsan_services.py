@@ -11,9 +11,9 @@ short_description: Manage vSAN's TRIM/UNMAP and file service, and a Supervisor's
 description:
   - ReadWriteMany volumes need three things, which this module sets up in order. They are vSAN's file service, its
     domain, and file volumes on the Supervisor. TRIM/UNMAP gives the space of deleted files back to vSAN.
-  - An option that is left out leaves its setting alone, and no other vSAN setting is ever sent.
-  - O(cluster) is required, and vSAN has to be on there. vSAN's own preflight check runs before any change to the file
-    service, in check mode too.
+  - If you omit an option, its setting is not changed. The module never sends any other vSAN setting.
+  - O(cluster) is required, and vSAN must be enabled on that cluster. vSAN's own preflight check runs before the module
+    turns the file service on or changes its domain, in check mode too.
 version_added: 0.2.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -59,7 +59,7 @@ options:
         description: The subnet mask of the file servers, as V(255.255.255.0) or V(24).
         type: raw
       gateway:
-        description: Of the file servers.
+        description: The default gateway of the file servers.
         type: str
       servers:
         description: All the file servers. VMware advises one for each host.
@@ -71,7 +71,7 @@ options:
             type: str
             required: true
           fqdn:
-            description: Its DNS name, which needs forward and reverse DNS records.
+            description: The file server's DNS name, which needs forward and reverse DNS records.
             type: str
             required: true
           primary:
@@ -80,7 +80,7 @@ options:
                 current primary is kept, or else the first server becomes the primary.
             type: bool
   file_volumes:
-    description: Whether the cluster's Supervisor gives its workload clusters ReadWriteMany volumes.
+    description: Whether the cluster's Supervisor gives its VKS clusters ReadWriteMany volumes.
     type: bool
   force:
     description:
@@ -128,7 +128,8 @@ EXAMPLES = r"""
 RETURN = r"""
 vsan:
   description:
-    - The cluster's vSAN. C(file_volumes) is null without a Supervisor, and C(file_service_domain) is valid as input.
+    - The cluster's vSAN settings. C(file_volumes) is null without a Supervisor.
+    - You can pass C(file_service_domain) back to this module unchanged.
     - C(read_write_many) says whether everything that ReadWriteMany volumes need is set up.
   returned: success
   type: dict
@@ -144,6 +145,12 @@ vsan:
     file_service_domain: null
     file_volumes: false
     read_write_many: false
+disruptions:
+  description: The line of RV(changes) that names the file shares whose clients can lose access, if there are any.
+  returned: success, and on failure once the options were accepted
+  type: list
+  elements: str
+  version_added: 0.3.0
 changes:
   description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
@@ -166,6 +173,7 @@ from ..module_utils._vcenter.io.session import open_vcenter
 
 
 def make_plan(task: Task) -> Plan:
+    task.about.setdefault("disruptions", [])
     scope, request = parse_scope(task.params), vsan.parse_request(task.params)
     timeout = whole_number(task.params["timeout"], "timeout", 1)
     if not scope.cluster:
@@ -179,7 +187,10 @@ def make_plan(task: Task) -> Plan:
         lines[next(setting for setting in lines if setting != vsan.UNMAP)] += outage
     url = change.appliance_to_download(current) if wanted.file_service and not current.file_service else None
     steps = [Step([vsan.describe_download(url)], partial(change.download, url))] if url else []
-    steps += [Step(changes, partial(change.write, setting)) for setting, changes in lines.items()]
+    steps += [
+        Step(changes, partial(change.write, setting), disruptions=[line for line in changes if line in outage])
+        for setting, changes in lines.items()
+    ]
 
     def confirm() -> dict[str, Any]:
         found, expected = change.read_settled(vsan.FILE_VOLUMES in lines)

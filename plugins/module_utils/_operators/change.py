@@ -16,7 +16,7 @@ from .images import IMAGE_KEYS, image_rows, installed_registry, mirrored
 from .installation import Installation, ReleaseChange, plan_release, refuse_downgrade, with_cleanup_tolerations
 from .node_upgrades import FAILED, DriverNode
 from .probe import VECTORADD_IMAGE
-from .sharing import any_divided
+from .sharing import any_divided, divided_and_in_use
 
 # The values that shape the driver's pods or decide where they run.
 DRIVER_VALUES = (
@@ -100,6 +100,9 @@ def plan_operator(current: GpuStack, wanted: WantedOperator, chart: Chart) -> Re
             f"Changing {listing(causes)} restarts the GPU drivers and stops the pods that use them. "
             "Set allow_driver_restart: true to allow it.",
         )
+    if slices and (busy := divided_and_in_use(current.nodes)):
+        line = f"{change.release_line}; this takes the MIG slices from the pods on {', '.join(busy)}"
+        return replace(change, release_line=line, stops_pods=True)
     return change
 
 
@@ -120,7 +123,7 @@ def restart_causes(current: GpuStack, chart: Chart, change: ReleaseChange) -> li
 
 def retries_upgrade(current: GpuStack, wanted: WantedOperator, waits: bool) -> bool:
     """Whether to retry a failed upgrade. A task that may not retry it is refused, because it would wait in vain."""
-    stuck = [node.name for node in current.drivers if node.is_stuck and not node.is_skipped]
+    stuck = [node.name for node in current.drivers if node.needs_retry]
     may_restart = wanted.release.allow_driver_restart or not current.is_working
     if stuck and waits and not may_restart:
         raise NotAllowed(

@@ -96,6 +96,7 @@ class ReleaseChange:
     before: Json
     after: Json
     missing_crds: Sequence[Json] = field(default=(), repr=False)
+    stops_pods: bool = False
 
     @property
     def lines(self) -> list[str]:

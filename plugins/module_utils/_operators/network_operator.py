@@ -93,6 +93,7 @@ class PolicyChange:
     before: Json
     after: Json
     is_new_driver: bool = False
+    stops_pods: bool = False
 
 
 def wanted_network(params: Mapping[str, Any]) -> WantedNetwork:
@@ -154,7 +155,7 @@ def plan_policy(current: NetworkStack, wanted: WantedNetwork, chart: Chart, valu
     is_new_driver = bool(reloads or _release_reloads(current, chart, values))
     if DRIVER in spec and dig(wanted.policy, *UPGRADE_POLICY, "autoUpgrade") is not False:
         is_rolling = dig(current.spec, *UPGRADE_POLICY, "autoUpgrade")
-        if any(node.is_stuck if is_rolling else node.is_outdated for node in current.drivers):
+        if any(node.needs_retry if is_rolling else node.is_outdated for node in current.drivers):
             reloads.append("outdated nodes to the driver that the NicClusterPolicy already names")
         if current.drivers and (is_new_driver or reloads):
             spec = merged(spec, {DRIVER: {"upgradePolicy": _rolling(upgrade_policy(spec))}})
@@ -168,8 +169,10 @@ def plan_policy(current: NetworkStack, wanted: WantedNetwork, chart: Chart, valu
         if current.policy
         else f"create with {listing(spec)}"
     )
+    losing = current.users if withdraws else ()
+    what += f"; this takes the device from {', '.join(losing)}" if losing else ""
     line = f"NicClusterPolicy {POLICY_NAME}: {what}" if changed else None
-    return PolicyChange(line, spec, before, after, is_new_driver)
+    return PolicyChange(line, spec, before, after, is_new_driver, bool(losing))
 
 
 def upgrade_policy(spec: Json) -> Json:

@@ -58,6 +58,10 @@ class DriverNode:
         """The controller leaves this state only for a new pod, which it does not start."""
         return self.state == FAILED and self.is_outdated
 
+    @property
+    def needs_retry(self) -> bool:
+        return self.is_stuck and not self.is_skipped
+
 
 @dataclass(frozen=True)
 class Workloads:

@@ -181,6 +181,10 @@ def any_divided(nodes: Sequence[GpuNode]) -> bool:
     return any(map(_is_divided, nodes))
 
 
+def divided_and_in_use(nodes: Sequence[GpuNode]) -> list[str]:
+    return [node.name for node in nodes if node.used and _is_divided(node)]
+
+
 def layout_line(mig: Mig, nodes: Sequence[GpuNode] | None) -> str:
     where = "the nodes that support MIG" if nodes is None else listing(node.name for node in nodes)
     return f"MIG layout {mig.layout}: apply to {where}"

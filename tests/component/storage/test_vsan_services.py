@@ -89,8 +89,10 @@ def test_taking_shares_away_needs_force(start_vcenter, options):
     shares = list(vsan_of(vcenter).shares)
     refusal = refuses(vcenter, MODULE, "precondition", **SCOPE, **options)
     assert "has 40 file shares" in refusal and shares[0] in refusal
-    changes = converges(vcenter, MODULE, **SCOPE, **options, force=True)["changes"]
-    assert [line for line in changes if line.endswith(f"can lose access: {', '.join(shares)}")]
+    result = converges(vcenter, MODULE, **SCOPE, **options, force=True)
+    (outage,) = result["disruptions"]
+    assert outage in result["changes"]
+    assert outage.endswith(f"can lose access: {', '.join(shares)}")
 
 
 def test_shares_that_come_back_with_the_service_keep_their_servers(start_vcenter):

@@ -41,6 +41,9 @@ def test_rdma_from_a_private_registry_to_removal(plain_cluster, network):
     occupy(plain_cluster, NAMESPACE, "gpu-1", "rdma/fast")
     for change in ({"rdma": False}, {"state": "absent"}):
         assert "use RDMA on gpu-1" in fails("network_operator", "precondition", **network, **change)["msg"]
+    planned = succeeds("network_operator", check=True, **network, rdma=False, allow_driver_restart=True)
+    assert planned["disruptions"] == planned["changes"]
+    assert planned["changes"][0].endswith(f"this takes the device from {NAMESPACE}/job on gpu-1")
     assert len(succeeds("network_operator", **network, state="absent", allow_driver_restart=True)["changes"]) == 3
     assert plain_cluster.api.get(NIC_POLICY) is None
     assert plain_cluster.api.items(f"/api/v1/namespaces/{NAMESPACE}/secrets") == []

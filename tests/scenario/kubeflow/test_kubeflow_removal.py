@@ -61,7 +61,9 @@ def test_removal_keeps_profiles_and_volumes_until_told_otherwise(plain_cluster, 
     succeeds("kubeflow", **absent)
 
     purged = settles(plain_cluster, **absent, delete_data=True)
-    assert "Profile.kubeflow.org ada: delete, with its data" in purged["changes"]
+    assert "Profile.kubeflow.org ada: delete, with its data" in purged["disruptions"]
+    assert purged["disruptions"] == [line for line in purged["changes"] if line.endswith("with its data")]
+    assert partly["disruptions"] == []
     assert (names(plain_cluster, NAMESPACES), names(plain_cluster, CRDS), purged["kept"]) == (SYSTEM, set(), [])
     assert "gpuops-kubeflow" not in names(plain_cluster, "/api/v1/configmaps")
 

@@ -12,6 +12,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.gpu_oper
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.health import OperatorState
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.helm_release import Chart, ChartSource, Release
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.installation import GPU_OPERATOR, Installation
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.io.steps import release_steps
 
 PUBLIC = {"repository": "nvcr.io/nvidia", "image": "driver", "version": "595.91.07"}
 CHART = Chart("gpu-operator", "v26.7.0", {"driver": {**PUBLIC, "licensingConfig": {"secretName": ""}}})
@@ -55,6 +56,15 @@ def test_values_that_restart_drivers(values):
 )
 def test_values_that_do_not(values):
     assert planned(working({}), values=values).release_line
+
+
+@pytest.mark.parametrize("used", [{"nvidia.com/gpu": 1}, {}])
+def test_a_new_mig_strategy_is_an_outage_where_pods_use_the_slices(used):
+    node = GpuNode("a", True, True, {"nvidia.com/gpu": 7}, used, {"nvidia.com/mig.config": "all-1g.5gb"})
+    change = planned(replace(working({}), nodes=[node]), mig={"strategy": "mixed"}, allow_driver_restart=True)
+    assert change.release_line.endswith("takes the MIG slices from the pods on a") is bool(used)
+    (*_, deploy) = release_steps(None, None, EMPTY.installation, CHART, change, 1)
+    assert list(deploy.disruptions) == ([change.release_line] if used else [])
 
 
 def test_leaving_vgpu_drops_its_driver_and_licence_and_keeps_the_rest():

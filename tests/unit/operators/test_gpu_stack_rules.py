@@ -29,6 +29,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.network_
     plan_policy,
     wanted_network,
 )
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.node_upgrades import DriverNode
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.rdma_node import RdmaNode, rdma_nodes
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.sharing import Mig, forecast_layout
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.validation import (
@@ -232,6 +233,21 @@ def test_moving_the_nic_drivers_pods_needs_permission(change):
     with pytest.raises(PreconditionFailed, match="reloads the NIC driver of worker"):
         plan_policy(current, wanted_network({"policy": change}), CHART, {})
     assert plan_policy(current, wanted_network({"policy": change, "allow_driver_restart": True}), CHART, {}).line
+
+
+def test_a_failed_nic_upgrade_is_not_retried_on_a_node_that_is_labelled_to_be_skipped():
+    driver = {"repository": "a.io/x", "image": "doca-driver", "version": "1", "upgradePolicy": {"autoUpgrade": True}}
+    stuck = DriverNode("worker", "upgrade-failed", is_outdated=True)
+    current = NetworkStack(
+        Installation(NETWORK_OPERATOR, "n"),
+        {"spec": {"ofedDriver": driver}},
+        [RdmaNode("worker", True)],
+        drivers=[stuck],
+    )
+    with pytest.raises(PreconditionFailed, match="allow_driver_restart"):
+        plan_policy(current, wanted_network({}), CHART, {})
+    skipped = replace(current, drivers=[replace(stuck, is_skipped=True)])
+    assert plan_policy(skipped, wanted_network({}), CHART, {}).line is None
 
 
 def test_an_rdma_resource_with_a_prefix_of_its_own_is_seen():

@@ -273,8 +273,8 @@ def _check_images(before: Record, record: Record, tailored: Tailored, difference
     pulling = [item for item in difference.writes if gone and (key_of(item) in difference.new or not is_mirrored)]
     advice = {
         image: (
-            f"The image {source} was deleted from its registry; {why_withdrawn(source)}. Set another image or your own "
-            "copy in image_overrides."
+            f"The image {source} was deleted from its registry; {why_withdrawn(source)}. "
+            "Use image_overrides to name another image or your own copy."
         )
         for image, source in gone.items()
     }

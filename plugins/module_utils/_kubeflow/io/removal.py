@@ -72,13 +72,17 @@ def deletion_step(kube: Kube, kinds: Kinds, to_delete: Sequence[Json], timeout: 
             else:
                 cluster.delete_all(kube, kinds, stage, landed, timeout)
 
-    def lines(keys: Sequence[Key]) -> list[str]:
-        # What holds data is named, however much else goes.
+    def data_lines(keys: Sequence[Key]) -> dict[Key, str]:
+        """Objects that contain data are always named, however many other objects are deleted."""
         data = [key for key in keys if key.kind.partition(".")[0] in (PROFILE, CLAIM, "Namespace")]
-        named = [f"{key}: delete, with its data" for key in data]
-        return [*named, *change_lines([key for key in keys if key not in data], "delete")]
+        return {key: f"{key}: delete, with its data" for key in data}
 
-    return tracked(lines, [key_of(item) for stage in stages for item in stage], delete)
+    def lines(keys: Sequence[Key]) -> list[str]:
+        named = data_lines(keys)
+        return [*named.values(), *change_lines([key for key in keys if key not in named], "delete")]
+
+    ordered = [key_of(item) for stage in stages for item in stage]
+    return replace(tracked(lines, ordered, delete), disruptions=list(data_lines(ordered).values()))
 
 
 def _delete_profiles(kube: Kube, kinds: Kinds, profiles: Sequence[Json], landed: list[Key], timeout: int) -> None:
@@ -113,9 +117,9 @@ def plan_removal(kube: Kube, wanted: Wanted, before: Record | None, deployments:
     to_delete, warnings = removable(kube, ours, list(ours.values()), deployments, wanted.delete_data)
     kept = sorted(ours.keys() - set(map(key_of, to_delete)))
     after = replace(before, chosen=[], components=[], expose={})
-    steps = [Step(setting_lines(before, after), lambda: kube.apply(RECORD_PATH, after.config_map()))] * (
-        after != before
-    )
+    steps = []
+    if after != before:
+        steps.append(Step(setting_lines(before, after), lambda: kube.apply(RECORD_PATH, after.config_map())))
     if to_delete:
         steps.append(deletion_step(kube, kinds, to_delete, wanted.timeout))
     if not kept:

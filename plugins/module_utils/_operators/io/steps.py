@@ -100,7 +100,10 @@ def release_steps(
     for crd in change.missing_crds:
         line = f"CustomResourceDefinition {name_of(crd)}: create"
         steps.append(Step([line], partial(objects.create_crd, reached.require(), crd)))
-    return [*steps, *([Step([change.release_line], deploy)] if change.release_line else [])]
+    if change.release_line:
+        lines = [change.release_line]
+        steps.append(Step(lines, deploy, disruptions=lines if change.stops_pods else ()))
+    return steps
 
 
 def followed_by(step: Step, then: Callable[[], None]) -> Step:
