@@ -33,6 +33,7 @@ NEED_THE_NEW_SDK = {
         "test_the_documented_privilege_is_needed_and_enough",
     ),
     "test_dpp_capacity.py": (
+        "test_a_gpu_that_another_profile_has_reserved_is_not_called_full",
         "test_a_reader_is_enough_and_a_dropped_query_is_retried",
         "test_a_vgpu_profile_needs_no_directpath_profile",
         "test_an_unreachable_host_is_marked[9.0-True]",
