@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from ..vcenter import fleet_storage
+from ..vcenter.fleet import DATACENTER_FOLDERS
 from ..vcenter.fleet_items import new_uuid
 from ..vcenter.model import (
     Cluster,
@@ -28,8 +29,6 @@ from ..vcenter.state import HOT_MIGRATION, State
 from . import hosts, namespaces
 from .cards import Cards
 from .document import Json
-
-DATACENTER_FOLDERS = {"vm": "group-v", "host": "group-h", "datastore": "group-s", "network": "group-n"}
 
 E = TypeVar("E", bound=Entity)
 

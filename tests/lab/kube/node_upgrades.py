@@ -69,19 +69,19 @@ class NodeUpgrades:
         elif state == DELETING:
             users = [it for it in self._pods_on(node) if _uses_gpu(it)]
             # The controller counts a DaemonSet's pod among those to delete, and kubectl's drain then skips it.
-            emptied = not any(map(_is_daemon, users)) and self._evict(users, policy.get("podDeletion") or {})
-            if emptied is None:
+            evicted = not any(map(_is_daemon, users)) and self._evict(users, policy.get("podDeletion") or {})
+            if evicted is None:
                 self._cache.wake_in(RETRY_SECONDS)
             else:
-                self._move(node, RESTARTING if emptied else DRAINING if drain.get("enable") else FAILED)
+                self._move(node, RESTARTING if evicted else DRAINING if drain.get("enable") else FAILED)
         elif state == DRAINING:
             skip = f"nvidia.com/{self._driver}-driver-upgrade-drain.skip"
             pods = [it for it in self._pods_on(node) if not _is_daemon(it) and labels_of(it).get(skip) != "true"]
-            emptied = not drain.get("enable") or self._evict(pods, drain)
-            if emptied is None:
+            evicted = not drain.get("enable") or self._evict(pods, drain)
+            if evicted is None:
                 self._cache.wake_in(RETRY_SECONDS)
             else:
-                self._move(node, RESTARTING if emptied else FAILED)
+                self._move(node, RESTARTING if evicted else FAILED)
         elif state in (RESTARTING, FAILED) and is_current and has_condition(pod, "Ready"):
             stays = dig(node, "metadata", "annotations", self._was_cordoned)
             self._move(node, DONE, {} if stays else {"unschedulable": None}, {self._was_cordoned: None})

@@ -133,7 +133,7 @@ def assign(host: Host, wanted: Sequence[VmDevice]) -> list[VmDevice]:
             raise NoRoom(f"no partition is free for {name}" if group else f"it does not offer {name}")
         placed.update(zip(members, found))
         taken += found
-    # The choosiest go first, so that a device which takes any card cannot take the only labelled one.
+    # Fixed and labelled devices go first, so that a device without a label cannot take the only labelled match.
     for index in sorted(
         set(range(len(wanted))) - set(placed), key=lambda i: (wanted[i].kind != "fixed", not wanted[i].label, i)
     ):
@@ -173,7 +173,7 @@ def _why_not(host: Host, wanted: VmDevice) -> str:
 
 
 def _reserved(host: Host, held: list[VmDevice]) -> list[VmDevice]:
-    """Reservations take room like running VMs, as far as there is any."""
+    """Reservations use capacity as running VMs do, as far as any is free."""
     reserved = [device for hold in host.holds for device in hold.devices]
     for name, count in host.reservations.items():
         wanted = VmDevice("vgpu", vgpu=name) if name in VGPU_TYPES else VmDevice("dynamic", allowed=(name,))

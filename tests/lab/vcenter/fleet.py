@@ -37,6 +37,8 @@ from .switches import Switches
 from .workloads import add_namespace
 
 DEMO_FLEET = Path(__file__).resolve().parent.parent / "fleets" / "demo.yml"
+# The prefix of each folder's MOID.
+DATACENTER_FOLDERS = {"vm": "group-v", "host": "group-h", "datastore": "group-s", "network": "group-n"}
 
 _SLOT_BUSES = (0x3B, 0x5E, 0x86, 0xAF, *range(0xD8, 0x100))
 # Keys that go into the dataclass as they are.
@@ -97,7 +99,7 @@ def _add_datacenter(state: State, entry: Any, defaults: Item) -> None:
     item = checked_item("datacenter", entry, "folder clusters hosts datastores")
     parent = _folder(state, state.root, item.get("folder", ""), "group-d")
     datacenter = state.add(Datacenter, "datacenter-", item["name"], parent)
-    for name, prefix in (("vm", "group-v"), ("host", "group-h"), ("datastore", "group-s"), ("network", "group-n")):
+    for name, prefix in DATACENTER_FOLDERS.items():
         state.add(Folder, prefix, name, datacenter)
     for cluster in item.get("clusters", []):
         _add_cluster(state, datacenter, cluster, defaults)
@@ -280,7 +282,7 @@ def _add_user(state: State, entry: Any) -> None:
     state.users.append(User(item["name"], item.get("password", PASSWORD), granted, item.get("groups", [])))
 
 
-# In order: a namespace refers to what comes before it.
+# The order matters, because a namespace refers to VM classes, storage policies and libraries.
 _ADDERS = {
     "profiles": _add_profile,
     "vm_classes": add_vm_class,

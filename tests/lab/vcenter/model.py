@@ -89,12 +89,12 @@ class Cluster(Entity):
     supervisor: Supervisor | None = None
     peak_hosts_out: int = 0
     drs_overrides: bool = True
-    # Each has `name`, `vms`, and optionally `together` and `enabled`.
+    # Each has `name`, `vms`, and optionally `together`, `enabled` and `hosts`.
     drs_rules: list[dict[str, Any]] = field(default_factory=list)
     # The level that DRS shows while it is off.
     dormant_drs: str = "fullyAutomated"
     vmotion_rate: int = 3
-    # None while HA is off; otherwise it may have `admission_control` and `failover_hosts`.
+    # None while HA is off; otherwise it may have `admission_control`, `failover_hosts` and the reserve.
     ha: dict[str, Any] | None = None
     image: Image | None = None
     vsan: Vsan = field(default_factory=Vsan)
@@ -295,7 +295,7 @@ class Vm(Entity):
 
     host: Host | None = field(default=None, repr=False)
     power_state: str = "poweredOff"
-    # connected, orphaned, inaccessible or invalid. On a host out of reach it reads disconnected.
+    # connected, orphaned, inaccessible or invalid. On an unreachable host it reads disconnected.
     connection_state: str = "connected"
     template: bool = False
     managed_by: str | None = None

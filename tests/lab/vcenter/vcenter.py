@@ -48,9 +48,9 @@ class VCenter:
         return self
 
     def stop(self) -> None:
-        """Raises if the lab itself or a callback crashed, which a client would take for a fault of vCenter's.
+        """Raises if the lab itself or a callback crashed, which a client would mistake for a fault of vCenter.
 
-        So it does if a REST request or reply was not as VMware's package declares it.
+        It also raises if a REST request or reply did not match the types in VMware's package.
         """
         if self._server:
             self._server.stop()

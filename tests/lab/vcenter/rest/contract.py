@@ -1,4 +1,4 @@
-"""Holds each REST request and reply to the routes and types of VMware's vmware-vcenter package.
+"""Checks each REST request and reply against the routes and types of VMware's vmware-vcenter package.
 
 tools/rest_contract.py writes them, one file for each release, into the folder that GPUOPS_REST_CONTRACTS names.
 """
@@ -136,7 +136,7 @@ def _contracts(folder: str) -> list[Contract]:
 
 
 class Referee:
-    """A vCenter is held to its own release and each later one. One older than them all is held to them all."""
+    """Checks a vCenter against the types of its own release, if they are published, and of each later release."""
 
     def __init__(self, state: State) -> None:
         self._state = state
