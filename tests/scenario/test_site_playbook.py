@@ -51,7 +51,7 @@ def test_plan_then_converge_then_nothing(make_lab, tmp_path):
     assumed = "[WARNING]: Check mode assumes that an earlier task fixes this: There is no VM class"
     assert (assumed in plan, assumed in output) == (True, False)
     assert re.search(r"GPU Cluster [^\"]*L4 12C 2 14 16", output)
-    assert ("ml/training 2 24 GB" in output, "Idle: 3 GB on 1 GPU, held by desktop-1." in output) == (True, True)
+    assert ("ml/training 2 24 GB" in output, "Idle: 3 GB on 1 GPU, allocated to desktop-1." in output) == (True, True)
     assert sum(vm.running and vm.vgpus == ["nvidia_l4-12c"] for vm in lab.vcenter.state.vms) == 2
     assert stat.S_IMODE((folder / "training.kubeconfig").stat().st_mode) == 0o600
     assert "vdi01.example.com" not in {request.target for request in lab.vcenter.writes}
