@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from ..._core.errors import AuthenticationFailed, GpuopsError, NotFound
 from ..._vcenter.inventory import unescape
 from ..._vcenter.io.pbm import read_users
-from ..._vcenter.io.sdk import moid, vim, vmodl
+from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
+from ..._vcenter.io.vm_folders import everything_below
 from ..._vcenter.io.vsan import vsan_stub
 from ..namespace import Catalogue, Namespace
 from ..namespace_contents import Contents, Volume
@@ -55,13 +56,10 @@ def _read_vms_with(soap: Soap, policy: str, catalogue: Catalogue) -> set[str]:
 
 
 def read_namespace_vms(soap: Soap, namespace: str) -> dict[str, str]:
-    types, doing = vmodl.query.PropertyCollector, f"list the VMs of the namespace '{namespace}'"
-    edges = {"childEntity": vim.Folder, "vmFolder": vim.Datacenter}
-    onwards = [types.SelectionSpec(name=path) for path in edges]
-    walk = [types.TraversalSpec(name=path, type=kind, path=path, selectSet=onwards) for path, kind in edges.items()]
+    doing = f"list the VMs of the namespace '{namespace}'"
 
     def below(folder: Any, kind: Any, path: str) -> list[tuple[Any, dict[str, Any]]]:
-        return soap.traverse(types.ObjectSpec(obj=folder, selectSet=walk), {kind: [path]}, doing)
+        return soap.traverse(everything_below(folder), {kind: [path]}, doing)
 
     everywhere = below(soap.content.rootFolder, vim.Folder, "namespace")
     folders = [
