@@ -1,48 +1,26 @@
+"""How many VMs of a pool run, for its limits and the free capacity."""
+
 from __future__ import annotations
 
-import json
-
 import pytest
-from pyVmomi import vim, vmodl
 
 from ansible_collections.gpuops.vsphere.plugins.module_utils._capacity import load as gpu_load
-from ansible_collections.gpuops.vsphere.tests.lab.vcenter.model import Task
-from ansible_collections.gpuops.vsphere.tests.support.modules import converges, fails, refuses, run_module, succeeds
-
-POOL = "gpu_vm_pool"
-B3, C12, C24 = "nvidia_l4-3b", "nvidia_l4-12c", "nvidia_l4-24c"
-DESKTOP = {"name": "desktop-1", "vgpus": [B3]}
-every_version = pytest.mark.parametrize("version", ["7.0.3", "8.0.3", "9.0"])
-
-
-def members(count=12, vgpu=B3, running=False, **more):
-    state = "poweredOn" if running else "poweredOff"
-    return {"name": "gpu-{n}", "count": count, "vgpus": [vgpu] if vgpu else [], "power_state": state, **more}
-
-
-def host(*vms, name="esx01", gpus=1, **more):
-    devices = [{"model": "L4", "count": gpus}]
-    return {"name": name, "graphics": "sharedDirect", "devices": devices, "vms": list(vms), **more}
-
-
-def fleet(*hosts, drs="fullyAutomated", **more):
-    return {"clusters": [{"name": "GPU", "drs": drs, "hosts": list(hosts)}], **more}
-
-
-def names(rows):
-    return [row["name"] for row in rows]
-
-
-def gpu(*numbers):
-    return [f"gpu-{number}" for number in numbers]
-
-
-def running(vcenter):
-    return {vm.name for vm in vcenter.state.vms if vm.running}
-
-
-def touched(vcenter, call="*"):
-    return [write.target for write in vcenter.calls(call) if write.write]
+from ansible_collections.gpuops.vsphere.tests.component.vms.pools import (
+    B3,
+    C12,
+    C24,
+    DESKTOP,
+    POOL,
+    every_version,
+    fleet,
+    gpu,
+    host,
+    members,
+    names,
+    running,
+    touched,
+)
+from ansible_collections.gpuops.vsphere.tests.support.modules import converges, refuses, succeeds
 
 
 @pytest.mark.parametrize(
@@ -69,21 +47,6 @@ def test_five_start_beside_one_outsider_and_stop_gracefully(start_vcenter, versi
 
 
 @every_version
-def test_natural_order_and_nothing_outside_the_pool(start_vcenter, version):
-    others = [
-        {"name": "gpu-0", "vgpus": [B3], "template": True, "power_state": "poweredOff"},
-        {"name": "gpu-node", "vgpus": [B3], "managed_by": "com.vmware.vcenter.wcp"},
-        {"name": "my-gpu-1", "vgpus": [B3], "power_state": "poweredOff"},
-    ]
-    vcenter = start_vcenter(fleet(host(DESKTOP, *others, members(), gpus=2)), version)
-    result = converges(vcenter, POOL, vms=["gpu-1?", "gpu-*"])
-    assert touched(vcenter) == gpu(*range(1, 13))
-    assert names(result["vms_skipped"]) == ["gpu-0", "gpu-node"]
-    converges(vcenter, POOL, vms="gpu-*", state="stopped")
-    assert (touched(vcenter), running(vcenter)) == (gpu(*range(12, 0, -1)), {"desktop-1", "gpu-node"})
-
-
-@every_version
 @pytest.mark.parametrize("lag", [0, 3])
 def test_a_slot_is_free_only_once_the_guest_is_off(start_vcenter, version, lag):
     pool = members(7, running=True, shutdown_polls=3)
@@ -91,29 +54,6 @@ def test_a_slot_is_free_only_once_the_guest_is_off(start_vcenter, version, lag):
     result = converges(vcenter, POOL, vms="gpu-*", keep_free=2)
     assert (touched(vcenter), result["capacity"][0]["remaining"]) == (gpu(7, 6), 2)
     assert running(vcenter) == {"desktop-1", *gpu(1, 2, 3, 4, 5)}
-
-
-@pytest.mark.parametrize(
-    ("guest", "words"),
-    [({"shutdown_polls": None}, "and is still running"), ({"tools_running": False}, "without VMware Tools")],
-)
-def test_a_guest_that_never_stops_needs_force_stop(start_vcenter, guest, words):
-    vcenter = start_vcenter(fleet(host(members(2, running=True), {"name": "gpu-3", "vgpus": [B3], **guest})))
-    result = fails(POOL, "timeout", vms="gpu-*", state="stopped", timeout=60)
-    assert words in result["msg"]
-    assert "force_stop" in result["msg"]
-    assert (result["changed"], result["changes"]) == (True, ["gpu-2: shut down", "gpu-1: shut down"])
-    assert (names(result["vms_stopped"]), running(vcenter)) == (gpu(2, 1), {"gpu-3"})
-    assert vcenter.calls("PowerOffVM_Task") == []
-    assert succeeds(POOL, vms="gpu-*", state="stopped", timeout=60, force_stop=True)["changes"] == ["gpu-3: power off"]
-    assert running(vcenter) == set()
-
-
-def test_a_fresh_guest_is_asked_once_its_tools_run(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members(1))), tools_start_polls=30)
-    succeeds(POOL, vms="gpu-1")
-    succeeds(POOL, vms="gpu-1", state="stopped", force_stop=True)
-    assert [(write.call, write.fault) for write in vcenter.writes[1:]] == [("ShutdownGuest", None)]
 
 
 @every_version
@@ -172,139 +112,9 @@ def test_suspended_vms_free_their_slots_and_are_resumed(start_vcenter):
     assert converges(vcenter, POOL, vms="gpu-*", keep_free=0)["changes"] == ["gpu-8: start"]
 
 
-@pytest.mark.parametrize("in_task", [True, False])
-@pytest.mark.parametrize("shape", ["plain", "resources", "no_compatible_host", "drs", "cause"])
-def test_no_room_ends_the_filling(start_vcenter, shape, in_task):
-    # Before vSphere 9 nothing shows a reservation, so the room runs out unannounced.
-    esx = host(members(), reservations={B3: 6})
-    vcenter = start_vcenter(fleet(esx), "8.0.3", no_room_fault=shape, faults_in_task=in_task)
-    result = succeeds(POOL, vms="gpu-*")
-    assert (result["changes"], touched(vcenter)) == (["gpu-1: start", "gpu-2: start"], gpu(1, 2, 3))
-    assert result["diff"]["after"] == {"running": gpu(1, 2)}
-    assert "Cannot start gpu-3" in result["warnings"][0]
-    again = succeeds(POOL, vms="gpu-*")
-    assert (again["changed"], again["vms_started"], again["diff"]["after"]) == (False, [], {})
-
-
 def test_vcenter_9_is_believed_over_the_estimate(start_vcenter):
     vcenter = start_vcenter(fleet(host(members(), reservations={B3: 6})))
     assert names(converges(vcenter, POOL, vms="gpu-*")["vms_started"]) == gpu(1, 2)
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [
-        vim.fault.GenericVmConfigFault(reason="No disk.", msg="No disk."),
-        vim.fault.NoCompatibleHost(error=[vim.fault.InvalidDatastore()], msg="No disk."),
-    ],
-)
-def test_a_vm_that_cannot_boot_is_reported_and_the_next_takes_its_place(start_vcenter, fault):
-    vcenter = start_vcenter(fleet(host(members())))
-    vcenter.fail("PowerOnVM_Task", fault=fault, target="gpu-1", in_task=True, times=None)
-    result = succeeds(POOL, vms="gpu-*", max_running=2)
-    assert (result["changes"], names(result["vms_skipped"])) == (["gpu-2: start", "gpu-3: start"], gpu(1))
-    assert "No disk" in result["vms_skipped"][0]["reason"] and "gpu-1" in result["warnings"][0]
-    assert not succeeds(POOL, vms="gpu-*", max_running=2)["changed"]
-
-
-def test_vms_that_cannot_boot_fail_a_pool_that_stays_below_its_minimum(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members(1, C12, firmware="bios"), members(1, C12, start=2))))
-    assert "gpu-1" in fails(POOL, "task_failed", vms="gpu-1")["msg"]
-    result = fails(POOL, "task_failed", vms="gpu-*", min_running=2)
-    assert (result["changes"], names(result["vms_started"]), running(vcenter)) == (["gpu-2: start"], gpu(2), {"gpu-2"})
-
-
-@pytest.mark.parametrize(("state", "started"), [("orphaned", gpu(2, 3)), ("inaccessible", gpu(2))])
-def test_a_broken_vm_is_skipped_and_counts_only_if_it_may_run(start_vcenter, state, started):
-    vcenter = start_vcenter(fleet(host(members(4))))
-    vcenter.state.vm("gpu-1").connection_state = state
-    result = converges(vcenter, POOL, vms="gpu-*", max_running=2)
-    assert (touched(vcenter), names(result["vms_skipped"])) == (started, gpu(1))
-    assert state in result["warnings"][0]
-
-
-def test_a_journal_entry_that_cannot_be_read_costs_only_its_vm(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members(2))))
-    vcenter.state.set_custom_value(vcenter.state.vm("gpu-1"), "gpuops.journal", "{broken")
-    result = converges(vcenter, POOL, vms="gpu-*")
-    assert (touched(vcenter), names(result["vms_skipped"])) == (gpu(2), gpu(1))
-
-
-@pytest.mark.parametrize("limit", [{"max_running": 2}, {"keep_free": 6}])
-def test_another_vm_stops_in_place_of_one_without_tools(start_vcenter, limit):
-    vcenter = start_vcenter(
-        fleet(host(members(2, running=True), members(1, start=3, running=True, tools_running=False)))
-    )
-    result = converges(vcenter, POOL, vms="gpu-*", **limit)
-    assert (result["changes"], touched(vcenter)) == (["gpu-2: shut down"], gpu(2))
-    assert "gpu-3" in result["warnings"][0] and "VMware Tools" in result["warnings"][0]
-
-
-def test_another_vm_stops_in_place_of_a_guest_that_never_does(start_vcenter):
-    vcenter = start_vcenter(
-        fleet(host(members(2, running=True), members(1, start=3, running=True, shutdown_polls=None)))
-    )
-    result = succeeds(POOL, vms="gpu-*", max_running=2, timeout=60)
-    assert (running(vcenter), names(result["vms_skipped"])) == ({"gpu-1", "gpu-3"}, gpu(3))
-
-
-@pytest.mark.parametrize("state", ["disconnected", "notResponding"])
-def test_vms_that_ran_on_a_host_out_of_reach_count_as_running(start_vcenter, state):
-    away = host(members(2, start=7, running=True), members(2, start=9), name="esx02", connection_state=state)
-    vcenter = start_vcenter(fleet(host(members(6)), away))
-    result = converges(vcenter, POOL, vms="gpu-*", max_running=4)
-    assert (names(result["vms_started"]), names(result["vms_skipped"])) == (gpu(1, 2), gpu(7, 8, 9, 10))
-    assert names(converges(vcenter, POOL, vms="gpu-*", max_running=3)["vms_stopped"]) == gpu(2)
-    # They may be down with their host, so they are no reason to stop the last that is known to run.
-    assert not succeeds(POOL, vms="gpu-*", state="stopped", min_running=1)["changed"]
-
-
-@pytest.mark.parametrize("selector", [{"vms": "compute-*"}, {"folder": "Compute"}])
-def test_a_pattern_or_folder_takes_only_vms_with_a_gpu(start_vcenter, selector):
-    cards = [
-        "L4",
-        {"model": "A30", "count": 2, "passthrough": True},
-        {"model": "ConnectX-6 Dx", "count": 2, "passthrough": True},
-    ]
-    kinds = {
-        "vgpu": {"vgpus": [B3]},
-        "fixed-gpu": {"fixed_devices": ["0000:5e:00.0"]},
-        "whole": {"directpath_devices": ["10de:20b7"]},
-        "fixed-nic": {"fixed_devices": ["0000:af:00.0"]},
-        "nic": {"directpath_devices": ["15b3:101d"]},
-        "nfs": {},
-    }
-    vms = [{"name": f"compute-{kind}", "folder": "Compute", **devices} for kind, devices in kinds.items()]
-    vcenter = start_vcenter(fleet(host(*vms, devices=cards)))
-    result = converges(vcenter, POOL, state="stopped", **selector)
-    spared = ["compute-fixed-nic", "compute-nfs", "compute-nic"]
-    assert sorted(running(vcenter)) == names(result["vms_skipped"]) == spared
-    assert ({row["reason"] for row in result["vms_skipped"]}, result["warnings"]) == ({"it has no GPU"}, [])
-    assert converges(vcenter, POOL, vms="compute-nfs", state="stopped")["changes"] == ["compute-nfs: shut down"]
-
-
-def test_a_host_that_hides_its_vms_holds_up_only_starts_under_max_running(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members(2)), host(members(2, start=3, running=True), name="esx02")), "8.0.3")
-    vcenter.withhold("esx02", "vm", vmodl.fault.SystemError(reason="Lost"))
-    limited = succeeds(POOL, vms="gpu-*", max_running=2)
-    assert (vcenter.writes, "esx02" in limited["warnings"][0]) == ([], True)
-    assert names(converges(vcenter, POOL, vms="gpu-*")["vms_started"]) == gpu(1, 2)
-    assert names(converges(vcenter, POOL, vms="gpu-*", state="stopped")["vms_stopped"]) == gpu(2, 1)
-
-
-def test_a_member_that_cannot_be_read_counts_as_running(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members(4))))
-    vcenter.withhold("gpu-1", "config.hardware.device", vmodl.fault.SystemError(reason="Lost"))
-    result = converges(vcenter, POOL, vms="gpu-*", max_running=2)
-    assert (touched(vcenter), names(result["vms_skipped"])) == (gpu(2), gpu(1))
-
-
-def test_an_empty_folder_never_stands_for_its_namesake(start_vcenter):
-    vcenter = start_vcenter(
-        fleet(host(members(1, running=True, folder="Finance/Compute"), {"name": "old", "folder": "Pools/Compute"}))
-    )
-    vcenter.state.remove_vm("old")
-    assert "/Lab/vm/Pools/Compute" in refuses(vcenter, POOL, "ambiguous", folder="Compute", state="stopped")
 
 
 @every_version
@@ -408,83 +218,6 @@ def test_the_requests_for_a_move_do_not_grow_with_the_cluster(start_vcenter):
     assert requests(1) == requests(20)
 
 
-@pytest.mark.parametrize("folder", ["Compute", "Pools/Compute/", "/Lab/vm/Pools/Compute"])
-def test_a_folder_includes_its_subfolders(start_vcenter, folder):
-    vms = [members(1, folder="Pools/Compute"), members(1, start=2, folder="Pools/Compute/New")]
-    vcenter = start_vcenter(fleet(host(*vms, members(1, start=3, folder="Pools/Precompute"))))
-    assert names(converges(vcenter, POOL, folder=folder)["vms_started"]) == gpu(1, 2)
-
-
-@pytest.mark.parametrize("purpose", ["evacuation", "reconfiguration"])
-def test_a_vm_in_the_journal_is_left_to_its_job(start_vcenter, purpose):
-    vcenter = start_vcenter(fleet(host(members(2))))
-    entry = {"version": 1, "run": "other", "purpose": purpose, "lease_until": "2000-01-01T00:00:00Z"}
-    vcenter.state.set_custom_value(vcenter.state.vm("gpu-1"), "gpuops.journal", json.dumps(entry))
-    result = converges(vcenter, POOL, vms="gpu-*")
-    assert (touched(vcenter), names(result["vms_skipped"])) == (gpu(2), gpu(1))
-    assert purpose in result["warnings"][0]
-
-
-def test_a_name_with_brackets_is_no_pattern(start_vcenter):
-    vms = [members(1, name="gpu-[{n}]"), members(1)]
-    vcenter = start_vcenter(fleet(host(*vms)))
-    result = converges(vcenter, POOL, vms=["gpu-[1]", "render-*"])
-    assert touched(vcenter) == ["gpu-[1]"]
-    assert "render-*" in result["warnings"][0]
-
-
-@pytest.mark.parametrize("drop", ["drop_reply", "drop_request"])
-@pytest.mark.parametrize("call", ["PowerOnVM_Task", "ShutdownGuest"])
-def test_a_lost_message_is_reported_once(start_vcenter, drop, call):
-    vcenter = start_vcenter(fleet(host(members())), task_polls=3)
-    getattr(vcenter, drop)(call, nth=2)
-    assert names(succeeds(POOL, vms="gpu-*", max_running=3)["vms_started"]) == gpu(1, 2, 3)
-    assert succeeds(POOL, vms="gpu-*", state="stopped")["changes"] == [f"{name}: shut down" for name in gpu(3, 2, 1)]
-
-
-def test_a_killed_run_is_finished_by_the_next(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members())))
-    vcenter.cut_at_write(2, lands=True)
-    killed = run_module(POOL, vms="gpu-*", keep_free=4)
-    assert (killed["failed"], killed["changed"], killed["changes"]) == (True, True, ["gpu-1: start"])
-    vcenter.restore()
-    assert names(succeeds(POOL, vms="gpu-*", keep_free=4)["vms_running"]) == gpu(1, 2, 3, 4)
-
-
-def test_the_documented_privileges_suffice_and_are_checked_first(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members())))
-    starter = vcenter.add_user("starter", ["VirtualMachine.Interact.PowerOn"])
-    converges(vcenter, POOL, vms="gpu-*", max_running=2, **starter)
-    assert "Interact.PowerOff" in refuses(vcenter, POOL, "permission", vms="gpu-*", state="stopped", **starter)
-
-
-@pytest.mark.parametrize(
-    ("options", "code", "words"),
-    [
-        ({}, "invalid_input", "vms and folder"),
-        ({"vms": "gpu-1", "folder": "a"}, "invalid_input", "vms and folder"),
-        ({"vms": []}, "invalid_input", "selects nothing"),
-        ({"vms": " "}, "invalid_input", "empty"),
-        ({"folder": "/"}, "not_found", "no VM folder"),
-        ({"vms": ["gpu-1", "gpu-99"]}, "not_found", "gpu-99"),
-        ({"vms": "gpv-*"}, "not_found", "Did you mean"),
-        ({"folder": "Pool"}, "not_found", "Did you mean 'Pools'"),
-        ({"folder": "Same"}, "ambiguous", "/Lab/vm/Pools/Same"),
-        ({"vms": "gpu-*", "keep_free": -1}, "invalid_input", "keep_free"),
-        ({"vms": "gpu-*", "keep_free_profile": B3}, "invalid_input", "without keep_free"),
-        ({"vms": "gpu-*", "min_running": 3, "max_running": 2}, "invalid_input", "below min_running"),
-        ({"vms": "gpu-[12]", "keep_free": 1}, "invalid_input", "several profiles"),
-        ({"vms": "gpu-*", "keep_free": 1, "keep_free_profile": B3}, "invalid_input", "spans"),
-        ({"vms": "gpu-1", "keep_free": 1, "keep_free_profile": "nvidia_l4-3"}, "not_found", "Did you mean"),
-        ({"vms": "gpu-1", "keep_free": 1, "keep_free_profile": "10de:20b7"}, "not_found", "10de:20b7"),
-    ],
-)
-def test_bad_input_is_refused(start_vcenter, options, code, words):
-    vms = [members(1, folder="Pools/Same"), members(1, C12, start=2, folder="Other/Same")]
-    vcenter = start_vcenter(fleet(host(*vms)) | {"hosts": [host(members(1, start=3), name="alone")]})
-    assert words in refuses(vcenter, POOL, code, **options)
-
-
 @pytest.mark.parametrize("options", [{}, {"keep_free": 0}, {"min_running": 12}])
 def test_a_full_host_does_not_spill_the_pool_onto_hosts_out_of_scope(start_vcenter, options):
     vcenter = start_vcenter(fleet(host(members()), host(name="esx02")))
@@ -492,18 +225,3 @@ def test_a_full_host_does_not_spill_the_pool_onto_hosts_out_of_scope(start_vcent
     assert [row["host"] for row in result["vms_started"]] == ["esx01"] * 8
     succeeds(POOL, vms="gpu-*", esxi_hostname="esx01", state="stopped")
     assert running(vcenter) == set()
-
-
-def test_a_name_that_is_gone_never_stands_for_the_vm_with_that_moid(demo):
-    fails("gpu_vm_pool", "not_found", vms=demo.state.vm("desktop-1").moid, state="stopped")
-    assert demo.writes == []
-
-
-def test_a_start_that_drs_has_under_way_is_followed_and_not_sent_again(start_vcenter):
-    vcenter = start_vcenter(fleet(host(members(1))))
-    state, vm = vcenter.state, vcenter.state.vm("gpu-1")
-    task = state.tasks["task-1000"] = Task("task-1000", "PowerOnVM_Task", vm, "colleague", state.clock.now())
-    task.description, task.polls_left = "Drm.ExecuteVmPowerOnLRO", 8
-    task.work = lambda: state.power_on(vm, [vm.host]) or True
-    result = succeeds(POOL, vms="gpu-*")
-    assert (running(vcenter), result["vms_started"], vcenter.writes) == ({"gpu-1"}, [], [])
