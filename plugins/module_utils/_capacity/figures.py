@@ -54,7 +54,9 @@ def complete(
         if answer.remaining is None:
             return estimate if fill_in and subjects[index].profile is None and estimate.consumed is not None else answer
         if answer.remaining == 0:
-            answer = answer._replace(zero_reason=_zero_reason(answer, estimate))
+            on_gpus = (other for other, subject in zip(answers[target], subjects) if not subject.device)
+            shares_reserved_gpus = not subjects[index].device and any(other.unused_reservation for other in on_gpus)
+            answer = answer._replace(zero_reason=_zero_reason(answer, estimate, shares_reserved_gpus))
         if target.host:
             return answer
         hosts = [answers[host][index] if host in answers else Figures() for host in hosts_of.get(target, ())]
@@ -84,8 +86,9 @@ def _cluster(hosts: Sequence[tuple[HostLoad, Figures]], reserved: int | None) ->
     return total if total.remaining is None else total._replace(remaining_if_host_fails=after_failure)
 
 
-def _zero_reason(answer: Figures, estimate: Figures) -> str:
-    if answer.unused_reservation:
+def _zero_reason(answer: Figures, estimate: Figures, shares_reserved_gpus: bool) -> str:
+    """The estimate sees no reservations, so the slots that only it finds free are taken by another profile's."""
+    if answer.unused_reservation or (shares_reserved_gpus and estimate.remaining_at_least):
         return "reserved"
     return estimate.zero_reason or ("full" if answer.max else "not_offered")
 

@@ -150,6 +150,13 @@ def test_reservations_are_never_counted_as_headroom(start_vcenter):
     assert pick(reserved, "remaining zero_reason") == (0, "reserved")
 
 
+@pytest.mark.parametrize(("running", "reason"), [([], "reserved"), ([Q12], "locked_to_another_size")])
+def test_a_gpu_that_another_profile_has_reserved_is_not_called_full(start_vcenter, running, reason):
+    start_vcenter(lab_fleet(lab_host("a", *running, reservations={Q12: 1}), profiles=[Q4, Q12]))
+    found = [pick(row, "remaining zero_reason") for row in rows(per_host=True) if row["vgpu_profile"] == Q4]
+    assert found == [(0, reason)] * 2
+
+
 @pytest.mark.parametrize(("version", "counted"), [("8.0.3", False), ("9.0", False), ("9.0", True)])
 def test_an_unreachable_host_is_marked(start_vcenter, version, counted):
     fleet = lab_fleet(lab_host("a"), lab_host("b", connection_state="disconnected"), profiles=[Q12])
