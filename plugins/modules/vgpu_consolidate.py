@@ -7,16 +7,17 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: vgpu_consolidate
-short_description: Gather one vGPU profile's VMs on the fewest hosts, or make room for more VMs
+short_description: Move the VMs of one vGPU profile onto the fewest hosts, or free capacity for more VMs
 description:
-  - With O(vgpu_profile), empties as many hosts of the profile's running VMs as the cluster's free slots allow, and
-    chooses the hosts that take few vMotions. A VM moves only if its host ends up without VMs of this profile, and the
-    profile on fewer hosts than before.
-  - With O(make_room_for), looks for the fewest vMotions, of any profile, after which that many more VMs fit.
-  - Check mode gives the plan. VMs move one at a time. Before each move the hosts are read again, and the task stops if
-    the plan no longer holds.
-  - A VM stays if it belongs to the Supervisor, has a passthrough device, a device group or several vGPUs, or has DRS
-    switched off by an override.
+  - With O(vgpu_profile), the module moves the running VMs of that profile off as many hosts as the cluster's free
+    capacity allows, and prefers the hosts that need few vMotions. A VM moves only if its host ends up with no VM of
+    this profile, and the profile ends up on fewer hosts than before.
+  - With O(make_room_for), the module looks for the fewest vMotions after which the requested VMs fit. It may move VMs
+    of any profile.
+  - Check mode shows the moves. A real run moves one VM at a time. It reads the hosts again before each move, and fails
+    if the remaining moves would no longer reach the goal.
+  - A VM never moves if it belongs to the Supervisor, has a passthrough device, a device group or several vGPUs, or has
+    DRS switched off by an override. No VM moves to a dedicated failover host of vSphere HA.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -25,22 +26,22 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 attributes:
   idempotent:
-    details: With O(vgpu_profile) and O(max_moves), a further run goes on where the limit stopped the last.
+    details: With O(vgpu_profile) and O(max_moves), the next run continues where the limit stopped this run.
 options:
   vgpu_profile:
-    description: The vGPU profile to gather, such as V(nvidia_l4-3b). Give either this or O(make_room_for).
+    description: The vGPU profile to consolidate, such as V(nvidia_l4-3b). Give either this or O(make_room_for).
     type: raw
   make_room_for:
     description:
-      - The VMs that should fit in addition to those that run. If they fit already, nothing moves.
+      - The VMs that should fit in addition to the running VMs. If they fit already, nothing moves.
       - If no moves are found that make them fit, nothing moves. A real run then fails, and check mode returns
-        RV(fits=false). Both give RV(short_by) and RV(would_help).
-      - Room that vSphere 9 holds for reservations is neither counted nor used.
+        RV(fits=false). Both return RV(short_by) and RV(would_help).
+      - Capacity that is reserved on vSphere 9 is neither counted nor used.
     type: dict
     version_added: 0.3.0
     suboptions:
       vgpu_profile:
-        description: The one vGPU of each VM. Give either this or O(make_room_for.vm_class).
+        description: The profile of each new VM's single vGPU. Give either this or O(make_room_for.vm_class).
         type: raw
       vm_class:
         description:
@@ -53,8 +54,8 @@ options:
         required: true
   max_moves:
     description:
-      - The most vMotions in this run. Without it there is no limit.
-      - No host is freed only in part, and O(make_room_for) is never met only in part.
+      - The maximum number of vMotions in this run. By default there is no limit.
+      - The module never frees only part of a host, and never meets only part of O(make_room_for).
     type: int
   timeout:
     description: Seconds to wait for each vMotion. After that it is cancelled.
@@ -65,9 +66,11 @@ notes:
     role on the vCenter.
   - Needs vMotion of vGPU VMs, which M(gpuops.vsphere.vgpu_migration) switches on. A guest pauses while its framebuffer
     is copied.
-  - A VM in a rule that keeps VMs together or apart never moves. O(make_room_for) also keeps to the rules between VMs
-    and hosts, which are otherwise left to vCenter.
-  - Plans by vGPU slots alone. If vCenter refuses a move for memory, networks or a DRS rule, the task stops there.
+  - A VM in a DRS rule that keeps VMs together or apart never moves.
+  - O(make_room_for) also follows the DRS rules between VMs and hosts, and moves no VM to a host with an older NVIDIA
+    driver. With O(vgpu_profile), the module checks neither.
+  - The module plans by vGPU capacity only. If vCenter refuses a move because of memory, networks or a DRS rule, the
+    task fails at that move.
   - Works on vSphere 7 and 8 too, with the estimate of M(gpuops.vsphere.dpp_capacity).
 seealso:
   - module: gpuops.vsphere.dpp_capacity
@@ -75,7 +78,7 @@ seealso:
 """
 
 EXAMPLES = r"""
-- name: See which hosts the desktops could give up
+- name: Show which hosts could be freed of desktops
   gpuops.vsphere.vgpu_consolidate:
     cluster: VDI Cluster
     vgpu_profile: nvidia_l4-3b
@@ -95,7 +98,7 @@ EXAMPLES = r"""
   check_mode: true
   register: answer
 
-- name: Make room for two whole GPUs
+- name: Free the capacity for two VMs with a whole GPU each
   gpuops.vsphere.vgpu_consolidate:
     cluster: GPU Cluster
     make_room_for: {vgpu_profile: nvidia_l4-24c, count: 2}
@@ -103,7 +106,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 moves:
-  description: The VMs that moved, or in check mode would, in order.
+  description: The VMs that moved, or that would move in check mode, in order.
   returned: success
   type: list
   elements: dict
@@ -123,37 +126,43 @@ hosts_freed:
 hosts_skipped:
   description:
     - The hosts that cannot be freed, each with C(name), C(moid) and C(reason).
-    - Those with a VM that has to stay may still take VMs. Those in maintenance or out of reach take none.
-    - With O(make_room_for), the hosts that do not count, because no VM can start on them.
+    - A host with a VM that cannot move may still receive VMs. A host that is in maintenance mode or unreachable
+      receives none.
+    - With O(make_room_for), the hosts whose capacity is not counted, because no VM can start on them.
   returned: success
   type: list
   elements: dict
 fits:
-  description: Whether the VMs of O(make_room_for) fit after RV(moves). Without it, this and the next four are null.
-  returned: success, or if they do not fit
+  description:
+    - Whether the VMs of O(make_room_for) fit after RV(moves).
+    - Without O(make_room_for), this result, RV(remaining_before), RV(remaining_after), RV(short_by) and RV(would_help)
+      are null.
+  returned: success, or if the VMs do not fit
   type: bool
   version_added: 0.3.0
 remaining_before:
   description: How many such VMs certainly fit before the moves.
-  returned: success, or if they do not fit
+  returned: success, or if the VMs do not fit
   type: int
   version_added: 0.3.0
 remaining_after:
-  description: How many fit after them. Check mode gives the least that the plan ensures, and a real run reads it.
-  returned: success, or if they do not fit
+  description:
+    - How many such VMs fit after the moves.
+    - Check mode returns the minimum that the plan guarantees. A real run reads the figure from vCenter.
+  returned: success, or if the VMs do not fit
   type: int
   version_added: 0.3.0
 short_by:
-  description: How many of them do not fit even after the best moves that were found, or 0.
-  returned: success, or if they do not fit
+  description: How many of the VMs do not fit even after the best moves that were found, or 0.
+  returned: success, or if the VMs do not fit
   type: int
   version_added: 0.3.0
 would_help:
   description:
-    - If they do not fit, the ways to more room, each with C(kind), C(message), C(vms) and C(hosts).
+    - If the VMs do not fit, the ways to free more capacity, each with C(kind), C(message), C(vms) and C(hosts).
     - C(kind) is V(max_moves), V(power_off), V(mixed_size), V(reservations), V(hosts) or V(more_cards).
     - In C(vms), C(stays) says why a VM cannot move, or is null.
-  returned: success, or if they do not fit
+  returned: success, or if the VMs do not fit
   type: list
   elements: dict
   version_added: 0.3.0
@@ -163,12 +172,12 @@ would_help:
       vms: [{name: desktop-7, moid: vm-42, stays: null}]
       hosts: []
 unmet:
-  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  description: In check mode, the missing prerequisites that fail a real run, with C(kind), C(name) and C(message).
   returned: success
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str
@@ -227,7 +236,7 @@ def make_plan(done: list[Move], task: Task) -> Plan:
     (subject,) = vgpu_subjects(soap, [profile])
     migration = read_migration(soap, [cluster.moid])[cluster.moid]
     held = consolidation.held_by_drs(migration)
-    seats = read_seats(vcenter, subject, loads, held)
+    seats = consolidation.sparing_failover_hosts(read_seats(vcenter, subject, loads, held), migration)
     moves = consolidation.plan_moves(seats, None if limit is None else limit - len(done))
     require_privileges(soap, moves)
     before, after = consolidation.ends(moves)

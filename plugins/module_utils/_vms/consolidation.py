@@ -19,8 +19,6 @@ from .._vcenter.inventory import HostRef
 from .._vcenter.vm import Vm
 from .packing import Bin, hosts_to_empty
 
-FAILOVER_HOST = "a dedicated failover host of vSphere HA"
-
 
 @dataclass(frozen=True)
 class Move:
@@ -76,6 +74,12 @@ def seat(load: HostLoad, profile: str, figures: Figures, held: Mapping[str, str]
         return closed
     free = min(figures.remaining_at_least or 0, vgpu_room(load, profile).high)
     return replace(closed, free=free, problem=figures.problem)
+
+
+def sparing_failover_hosts(seats: Sequence[Seat], migration: Migration) -> list[Seat]:
+    """HA keeps its dedicated failover hosts empty, so VMs may leave them but never move there."""
+    reserved = migration.failover_hosts
+    return [replace(item, free=0, problem=None) if item.ref.moid in reserved else item for item in seats]
 
 
 def plan_moves(seats: Sequence[Seat], max_moves: int | None = None) -> list[Move]:

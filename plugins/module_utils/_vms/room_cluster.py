@@ -13,7 +13,7 @@ from .._core.text import listing
 from .._gpu.models import VgpuType
 from .._hosts.vgpu_migration import Migration
 from .._vcenter.vm import Vm
-from .consolidation import FAILOVER_HOST, held_by_drs, why_fixed
+from .consolidation import held_by_drs, why_fixed
 from .room_demand import Demand
 from .room_gpus import layout_of, state_of
 from .room_host import HostRoom, KnownGpu, Setting, Tenant
@@ -111,7 +111,7 @@ def why_skipped(load: HostLoad, migration: Migration) -> str | None:
         return load.host.state
     if load.host.in_maintenance:
         return "in maintenance"
-    return FAILOVER_HOST if load.host.moid in migration.failover_hosts else None
+    return "a dedicated failover host of vSphere HA" if load.host.moid in migration.failover_hosts else None
 
 
 def read_again(host: HostRoom, load: HostLoad, migration: Migration) -> HostRoom:

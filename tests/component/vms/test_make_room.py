@@ -19,6 +19,7 @@ NIC = {"model": "ConnectX-6 Dx", "passthrough": True}
 WHOLE = "grid_a100d-80c"
 PAIR = f"Nvidia:2@{WHOLE}%NVLink"
 TWO = ["L4", "L4"]
+MIG_QUARTER, MIG_HALF, MIG_WHOLE = (f"nvidia_a30-{kind}" for kind in ("1-6c", "2-12c", "4-24c"))
 CLASSES = [
     {"name": "plain"},
     {"name": "pair", "vgpus": [Q24, Q24]},
@@ -107,6 +108,27 @@ def test_mixed_size_gpus_give_up_only_the_vms_that_are_in_the_way(start_vcenter)
     vcenter = start_vcenter(fleet(lab_host("a", Q12, Q6, devices=mixed), 3), "8.0.3")
     assert converges(vcenter, MODULE, **room_for(1, Q12))["changes"] == ["a-2: move from a to b"]
     assert free(vcenter, Q12) == 1
+
+
+def mig_host(name, *vgpus, **fields):
+    return lab_host(name, *vgpus, devices=[{"model": "A30", "mig": True}], **fields)
+
+
+@pytest.mark.parametrize("version", ["8.0.3", "9.0"])
+def test_a_mig_vm_moves_only_to_a_gpu_in_mig_mode(start_vcenter, version):
+    hosts = mig_host("a", MIG_QUARTER), lab_host("b", devices=["A30"]), mig_host("c", MIG_HALF, MIG_QUARTER)
+    vcenter = start_vcenter(fleet(*hosts), version)
+    result = converges(vcenter, MODULE, **room_for(1, MIG_WHOLE))
+    assert (result["remaining_before"], result["changes"]) == (0, ["a-1: move from a to c"])
+    assert free(vcenter, MIG_WHOLE) == 1
+    assert helps(ask(2, MIG_WHOLE))["more_cards"]["message"] == "Add 1 A30 GPU."
+
+
+def test_a_mig_slot_counts_only_if_it_is_free_in_every_layout(start_vcenter):
+    pinned = {"name": "fixed-{n}", "count": 2, "vgpus": [MIG_QUARTER], "drs": "disabled"}
+    vcenter = start_vcenter(fleet(mig_host("a", vms=[pinned])), "8.0.3")
+    # The two quarters share one half of the GPU, but vCenter does not show that.
+    assert (free(vcenter, MIG_HALF), ask(1, MIG_HALF)["fits"], ask(2, MIG_QUARTER)["fits"]) == (1, False, True)
 
 
 @pytest.mark.parametrize(("policy", "move"), [("consolidation", "a-1: move from a to b"), ("performance", None)])

@@ -59,6 +59,13 @@ def test_one_large_idle_host_replaces_two_small_ones(start_vcenter):
     assert spread(vcenter) == {"c": 6}
 
 
+def test_no_vm_moves_to_a_dedicated_failover_host(start_vcenter):
+    site = fleet(3, 3, 1, lab_host("d", devices=["L4", "L4"]), cluster={"ha": {"failover_hosts": ["d"]}})
+    vcenter = start_vcenter(site)
+    converges(vcenter, MODULE, **OPTIONS)
+    assert spread(vcenter) == {"a": 4, "b": 3}
+
+
 @pytest.mark.parametrize(("limit", "moves"), [(0, 0), (1, 1), (2, 1), (3, 3)])
 def test_max_moves_empties_a_host_whole_or_not_at_all(start_vcenter, limit, moves):
     vcenter = start_vcenter(fleet(lab_host("a", *[Q6] * 4, devices=["L4", "L4"]), 2, 1))
