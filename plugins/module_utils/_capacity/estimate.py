@@ -48,18 +48,18 @@ def estimate_cluster(hosts: Sequence[tuple[HostLoad, Figures]], unused_reservati
     reachable = [figures for load, figures in hosts if load.host.reachable]
     if hosts and not reachable:
         return Figures(problem="vCenter can reach none of the cluster's hosts", source=ESTIMATE)
-    remaining = _total(figures.remaining for figures in reachable)
+    remaining = sum_if_known(figures.remaining for figures in reachable)
     reasons = [figures.zero_reason if load.host.reachable else "unreachable" for load, figures in hosts]
     problems: dict[str, list[str]] = {}
     for load, figures in hosts:
         if figures.problem and load.host.reachable:
             problems.setdefault(figures.problem, []).append(load.host.name)
     return Figures(
-        consumed=_total(figures.consumed for figures in reachable),
+        consumed=sum_if_known(figures.consumed for figures in reachable),
         remaining=remaining,
-        max=_total(figures.max for figures in reachable),
+        max=sum_if_known(figures.max for figures in reachable),
         unused_reservation=unused_reservation,
-        remaining_at_least=_total(figures.remaining_at_least for figures in reachable),
+        remaining_at_least=sum_if_known(figures.remaining_at_least for figures in reachable),
         zero_reason=_first_reason(reasons) if remaining == 0 else None,
         problem="; ".join(
             [f"{listing(names, PROBLEMS_SHOWN)}: {problem}" for problem, names in problems.items()][:PROBLEMS_SHOWN]
@@ -124,10 +124,10 @@ def _sum(rooms: Sequence[Room]) -> Room:
         return rooms[0]
     lows, highs, mosts, reasons, problems = zip(*rooms)
     reason = None if any(highs) else _first_reason(reasons)
-    return Room(sum(lows), sum(highs), _total(mosts), reason, next(filter(None, problems), None))
+    return Room(sum(lows), sum(highs), sum_if_known(mosts), reason, next(filter(None, problems), None))
 
 
-def _total(figures: Iterable[int | None]) -> int | None:
+def sum_if_known(figures: Iterable[int | None]) -> int | None:
     total = 0
     for figure in figures:
         if figure is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .._capacity.estimate import sum_if_known
 from .._capacity.load import HostLoad
 from .._core.text import natural_key
 from .._gpu.models import models_of
@@ -33,7 +34,7 @@ def shares(gpus: Iterable[Row], loads: Mapping[str, HostLoad]) -> Iterator[Share
             continue
         for vm in gpu["vms"]:
             sizes = [_vgpu_gb(profile, loads[gpu["host_moid"]]) for profile in vm["vgpu_profiles"]]
-            yield Share(gpu, vm, _exact_sum(sizes) if sizes else None)
+            yield Share(gpu, vm, sum_if_known(sizes) if sizes else None)
         if gpu["used_gb"] is None:
             yield Share(gpu, None, None)
 
@@ -64,7 +65,7 @@ def powered_off_rows(
                     "host": load.host.name,
                     "power_state": "suspended" if vm.suspended else "powered_off",
                     "vgpu_profiles": list(vm.vgpus),
-                    "memory_gb": _exact_sum(sizes),
+                    "memory_gb": sum_if_known(sizes),
                 }
             )
     return rows
@@ -124,7 +125,3 @@ def _vgpu_gb(profile: str, load: HostLoad) -> int | None:
 def _model_gb(device_id: str) -> int | None:
     sizes = {model.memory_gb for model in models_of(device_id)}
     return sizes.pop() if len(sizes) == 1 else None
-
-
-def _exact_sum(sizes: Sequence[int | None]) -> int | None:
-    return None if None in sizes else sum(size or 0 for size in sizes)

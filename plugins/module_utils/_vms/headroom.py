@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from .._capacity.dpp import Profile, named_profiles
-from .._capacity.estimate import estimate_host, vgpu_room
+from .._capacity.estimate import estimate_host, sum_if_known, vgpu_room
 from .._capacity.fit import worst_loss
 from .._capacity.load import HostLoad, profile_key
 from .._capacity.rows import ESTIMATE, VCENTER, Figures, Subject, subject_of
@@ -82,14 +82,10 @@ def known_remaining(figures: Figures) -> int | None:
 
 def total(parts: Sequence[Figures]) -> Figures:
     """Of several hosts or clusters. What is unknown for one is unknown for all."""
-
-    def added(values: Sequence[int | None]) -> int | None:
-        return None if None in values else sum(filter(None, values))
-
     return Figures(
-        remaining=added([part.remaining for part in parts]),
-        remaining_at_least=added([known_remaining(part) for part in parts]),
-        max=added([part.max for part in parts]),
+        remaining=sum_if_known(part.remaining for part in parts),
+        remaining_at_least=sum_if_known(map(known_remaining, parts)),
+        max=sum_if_known(part.max for part in parts),
         problem=next((part.problem for part in parts if part.problem), None),
         source=ESTIMATE if all(part.source == ESTIMATE for part in parts) else VCENTER,
     )

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from ..._core.errors import NotFound
 from ..._core.text import folded, near_names
 from ..._vcenter.inventory import unescape
-from ..._vcenter.io.sdk import moid, vim, vmodl
+from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Properties, Soap
+from ..._vcenter.io.vm_folders import everything_below
 from ..groups import Folder, Group, attribute_groups, folder_group
 
 
@@ -47,13 +48,8 @@ def read_groups_by_folder(soap: Soap, vms: Mapping[str, Properties], group_by: s
 
 
 def _read_folders(soap: Soap) -> dict[str, Folder]:
-    types = vmodl.query.PropertyCollector
-    edges = {"childEntity": vim.Folder, "vmFolder": vim.Datacenter}
-    onwards = [types.SelectionSpec(name=path) for path in edges]
-    walk = [types.TraversalSpec(name=path, type=kind, path=path, selectSet=onwards) for path, kind in edges.items()]
-    start = types.ObjectSpec(obj=soap.content.rootFolder, selectSet=walk)
     paths = {vim.Folder: ("name", "parent", "namespace"), vim.Datacenter: ("name", "parent")}
-    found = soap.explore(start, paths, "read the VM folders")[0]
+    found = soap.explore(everything_below(soap.content.rootFolder), paths, "read the VM folders")[0]
     return {
         moid(item): Folder(
             unescape(values["name"]), values.get("parent") and moid(values["parent"]), values.get("namespace")

@@ -11,9 +11,10 @@ from ..._core.text import listing, natural_key, tidy
 from ..._vcenter.host import UNREADABLE, HostState
 from ..._vcenter.inventory import Scope, unescape
 from ..._vcenter.io.host import survey_host_states
-from ..._vcenter.io.sdk import moid, vim, vmodl
+from ..._vcenter.io.sdk import moid, vim
 from ..._vcenter.io.soap import Soap
 from ..._vcenter.io.vcenter import VCenter
+from ..._vcenter.io.vm_folders import everything_below
 from ..selection import Folder, VmRef, one_vm
 
 PATHS = ("name", "parent", "config.template", "config.managedBy")
@@ -64,16 +65,9 @@ def survey_vm_refs(soap: Soap, hosts: Sequence[HostState]) -> tuple[list[VmRef],
 
 def list_vm_folders(soap: Soap) -> list[Folder]:
     """Paths read like /Datacenter/vm/Pools/Compute."""
-    types = vmodl.query.PropertyCollector
-    edges = {"childEntity": vim.Folder, "vmFolder": vim.Datacenter}
-    onwards = [types.SelectionSpec(name=path) for path in edges]
-    walk = [types.TraversalSpec(name=path, type=kind, path=path, selectSet=onwards) for path, kind in edges.items()]
+    paths = dict.fromkeys((vim.Folder, vim.Datacenter), ("name", "parent"))
     # A folder that the user may not read is left out, and so is all below it.
-    found = soap.explore(
-        types.ObjectSpec(obj=soap.content.rootFolder, selectSet=walk),
-        dict.fromkeys(edges.values(), ("name", "parent")),
-        "list the VM folders",
-    )[0]
+    found = soap.explore(everything_below(soap.content.rootFolder), paths, "list the VM folders")[0]
     names = {moid(item): unescape(values["name"]) for item, values in found}
     parents = {moid(item): moid(values["parent"]) for item, values in found if values.get("parent")}
     datacenters = {moid(item) for item, values in found if isinstance(item, vim.Datacenter)}
