@@ -9,11 +9,12 @@ DOCUMENTATION = r"""
 module: dpp
 short_description: Create, rename, describe and delete a DirectPath Profile
 description:
-  - A DirectPath Profile names one kind of accelerator, so that vCenter can count it.
-  - vCenter allows one profile for each device. An C(unnamed-) profile, which vCenter makes by itself when a vGPU VM
-    starts, is adopted and renamed. A profile that has another name is renamed only with O(id), and otherwise refused.
-  - A profile's device cannot change, so another device under an existing name is refused. So is deleting a profile
-    that is in use.
+  - A DirectPath Profile gives a name to one kind of device, such as a vGPU profile, so that vCenter can count it.
+  - vCenter allows one profile for each device. When a vGPU VM starts, vCenter may create a profile whose name begins
+    with C(unnamed-). The module renames such a profile. If the device has a profile with any other name, the task
+    fails unless you give that profile's O(id).
+  - vCenter cannot change the device of a profile, so the task fails if a profile with this name is for another device.
+    The task also fails if you delete a profile that is in use.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -25,10 +26,12 @@ requirements:
   - vCenter 9.0 or later, and pyvmomi >= 9.0
 options:
   name:
-    description: At most 80 characters. It has to differ from other profiles' names in more than letter case.
+    description:
+      - The name of the profile, with at most 80 characters.
+      - It has to differ from the names of other profiles in more than letter case.
     type: raw
   id:
-    description: The id of an existing profile, to rename it. Its device may then be left out.
+    description: The id of an existing profile that you want to rename. You can then omit the device.
     type: raw
   state:
     description: Whether the profile exists. V(absent) deletes only a profile of this O(name).
@@ -36,15 +39,15 @@ options:
     choices: [present, absent]
     default: present
   description:
-    description: At most 255 characters. An empty string clears it.
+    description: The description of the profile, with at most 255 characters. An empty string clears it.
     type: str
   vgpu_profile:
     description:
-      - A vGPU profile, such as V(nvidia_l4-12c). One that no GPU in this vCenter could serve is refused.
-      - To create a profile, give one of this option, O(directpath_device), O(dvx) and O(device_group).
+      - A vGPU profile, such as V(nvidia_l4-12c). The task fails if no GPU in this vCenter could serve it.
+      - To create a profile, give exactly one of O(vgpu_profile), O(directpath_device), O(dvx) and O(device_group).
     type: raw
   directpath_device:
-    description: A Dynamic DirectPath IO device. A plain string stands for C(device) alone.
+    description: A Dynamic DirectPath IO device. You can give just the value of C(device) as a string.
     type: raw
     suboptions:
       device:
@@ -55,10 +58,10 @@ options:
         type: raw
         required: true
       label:
-        description: Only devices with this hardware label.
+        description: Count only the devices that have this hardware label.
         type: raw
   dvx:
-    description: An Enhanced DirectPath IO device. A plain string stands for C(device_class) alone.
+    description: An Enhanced DirectPath IO device. You can give just the value of C(device_class) as a string.
     type: raw
     suboptions:
       device_class:
@@ -73,19 +76,22 @@ options:
     type: raw
   type:
     description:
-      - Accepted so that the rows of M(gpuops.vsphere.dpp_info) are valid as input. It has to agree with the device.
+      - The type of the profile, which has to match the device.
+      - This option exists so that you can pass the rows of M(gpuops.vsphere.dpp_info) to this module unchanged.
     type: str
     choices: [vgpu, dynamic_directpath, dvx, device_group]
     version_added: 0.3.0
   vendor_name:
-    description: Accepted for the same reason, and ignored. vCenter takes the vendor from the device.
+    description:
+      - Ignored, because vCenter takes the vendor from the device.
+      - This option exists so that you can pass the rows of M(gpuops.vsphere.dpp_info) to this module unchanged.
     type: str
     version_added: 0.3.0
 notes:
   - Needs the privilege C(DirectPathProfileManager.Manage), and the Read-only role on the hosts and VMs.
   - Profiles belong to the whole vCenter, whatever O(datacenter) and O(cluster) say.
-  - Check mode sees running VMs and reservations. If vCenter also keeps a profile for a VM that is powered off, only
-    the real run finds out.
+  - Check mode detects that running VMs or reservations use a profile. vCenter may also refuse to delete the profile of
+    a VM that is powered off, which only a real run can detect.
 seealso:
   - module: gpuops.vsphere.dpp_info
   - module: gpuops.vsphere.dpp_capacity
@@ -142,7 +148,7 @@ pending:
   type: list
   elements: str
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

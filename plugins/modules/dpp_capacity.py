@@ -7,16 +7,17 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: dpp_capacity
-short_description: Tell how many of each GPU profile are consumed and how many remain
+short_description: Count the consumed and the remaining capacity of each GPU profile
 description:
-  - On vSphere 9 the figures are those of vCenter's DirectPath Profiles. On vSphere 7 and 8 the same rows are estimated
-    from the hosts' GPUs, their modes and the running VMs.
-  - O(cluster) gives rows for the cluster, O(esxi_hostname) for those hosts, and O(per_host) for both. With no scope,
-    every cluster and standalone host has rows.
-  - Profiles compete for the same GPUs, so do not add up the rows of different profiles, and do not take C(max) minus
-    C(consumed) for C(remaining).
-  - What is not known is null, with the reason in C(problem), and never 0. A host that cannot be read has null rows,
-    and its cluster's rows are C(partial). The task fails only if nothing in scope can be read.
+  - Counts slots. A slot is the capacity for one vGPU or one passthrough device.
+  - On vSphere 9, the figures come from vCenter's DirectPath Profiles. On vSphere 7 and 8, the module estimates the
+    same rows from the hosts' GPUs, their modes and the running VMs.
+  - O(cluster) returns rows for that cluster, and O(esxi_hostname) returns rows for those hosts. O(per_host) returns
+    both kinds. If you set no scope, every cluster and standalone host has rows.
+  - Profiles compete for the same GPUs. Do not add up the rows of different profiles, and do not expect C(remaining) to
+    equal C(max) minus C(consumed).
+  - An unknown figure is null, never 0, and C(problem) gives the reason. A host that cannot be read has null rows, and
+    its cluster's rows are marked C(partial). The task fails only if nothing in scope can be read.
 version_added: 0.1.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -29,9 +30,9 @@ options:
   names:
     description:
       - One DirectPath Profile name or a list. A name that does not exist is an error. Needs vCenter 9.
-      - O(names), O(ids), O(vgpu_profiles), O(directpath_devices) and O(device_groups) add to each other. Without any
-        of them, all DirectPath Profiles are meant. Where there is none, the rows are for the vGPU profiles that the
-        hosts offer and for the devices that are active in passthrough.
+      - You can combine O(names), O(ids), O(vgpu_profiles), O(directpath_devices) and O(device_groups). If you set none
+        of them, the module counts every DirectPath Profile. If vCenter has no DirectPath Profiles, it counts the vGPU
+        profiles that the hosts offer and the devices that are active in passthrough.
     type: raw
   ids:
     description: One DirectPath Profile id or a list. Needs vCenter 9.
@@ -43,8 +44,8 @@ options:
     type: raw
   directpath_devices:
     description:
-      - One Dynamic DirectPath IO device or a list. A plain string stands for C(device) alone. It needs no DirectPath
-        Profile.
+      - One Dynamic DirectPath IO device or a list. You can give just the value of C(device) as a string. The device
+        needs no DirectPath Profile.
       - A C(vendor:device) that no host has gives rows with 0.
     type: raw
     suboptions:
@@ -55,41 +56,43 @@ options:
         type: raw
         required: true
       label:
-        description: Only devices with this hardware label.
+        description: Count only the devices that have this hardware label.
         type: raw
   device_groups:
     description:
       - The name of one vendor device group, such as an NVLink pair, or a list. It needs no DirectPath Profile.
-      - Only vCenter 9 can count them, so the figures are null elsewhere.
+      - Only vCenter 9 can count device groups. On older versions, the figures are null.
     type: raw
     version_added: 0.3.0
   per_host:
-    description: Give rows for each cluster in scope and for each of its hosts in scope.
+    description: Return rows for each cluster in scope and for each of its hosts in scope.
     type: bool
     default: false
   source:
     description:
       - V(vcenter) asks vCenter, which needs vCenter 9.0 and pyvmomi 9.0 or later.
-      - V(estimate) works the figures out. It cannot see the reservations of vSphere 9, which then count as remaining.
+      - V(estimate) calculates the figures. It cannot see the reservations of vSphere 9, and counts them as remaining.
       - V(auto) asks vCenter where it can, and otherwise estimates. Each row names its source.
     type: str
     choices: [auto, vcenter, estimate]
     default: auto
   gpus:
-    description: Also list each GPU in RV(gpus). It costs no further request.
+    description: Also list each GPU in RV(gpus). This needs no additional request.
     type: bool
     default: false
   new_nodes:
     description:
-      - Tell in RV(fit) whether the hosts have the vGPU slots and DirectPath devices for nodes of workload clusters.
-      - The rows are then those for the nodes' devices, on the clusters and hosts of the namespace's Supervisor, with
-        RV(gpus). It excludes O(esxi_hostname) and the options that select profiles.
-      - A read that fails does not fail the task. RV(fit.fits) is then null.
+      - Check whether the hosts have enough vGPU slots and DirectPath devices for new nodes of VKS clusters. The
+        answer is in RV(fit).
+      - The rows then cover the nodes' devices on the clusters and hosts of the namespace's Supervisor, and RV(gpus)
+        is returned too.
+      - You cannot combine this option with O(esxi_hostname) or with the options that select profiles.
+      - If a read fails, the task still succeeds and RV(fit.fits) is null.
     type: dict
     version_added: 0.3.0
     suboptions:
       namespace:
-        description: The vSphere Namespace of the nodes. If it does not exist yet, the hosts of O(cluster) count.
+        description: The vSphere Namespace of the nodes. If it does not exist yet, the hosts of O(cluster) are used.
         type: str
         required: true
       node_changes:
@@ -106,14 +109,14 @@ options:
             description: The VM class of its nodes. Required unless O(new_nodes.node_changes[].nodes=0).
             type: str
           vm_class_before:
-            description: The VM class that they have now. By default the same.
+            description: The VM class that its nodes have now. The default is the value of C(vm_class).
             type: str
           nodes:
             description: How many nodes it will have.
             type: int
             required: true
           nodes_before:
-            description: How many it has now.
+            description: How many nodes it has now.
             type: int
             default: 0
           replaced:
@@ -121,11 +124,11 @@ options:
             type: bool
             default: false
           needs_spare_node:
-            description: Whether a new node has to start before an old one goes.
+            description: Whether a new node has to start before an old node is removed.
             type: bool
             default: false
           zone:
-            description: The vSphere Zone of its nodes. Without one, every zone counts.
+            description: The vSphere Zone of its nodes. If you omit it, the hosts of every zone are used.
             type: str
           os:
             description: Ignored.
@@ -135,8 +138,8 @@ options:
             type: bool
       planned_vm_classes:
         description:
-          - VM classes that count instead of those in vCenter, as M(gpuops.vsphere.vm_class_pci) returns them in check
-            mode. Only C(name), C(vgpus), C(directpath_devices) and C(device_groups) are read.
+          - VM classes to use instead of their versions in vCenter, as M(gpuops.vsphere.vm_class_pci) returns them in
+            check mode. Only C(name), C(vgpus), C(directpath_devices) and C(device_groups) are read.
         type: list
         elements: dict
       planned_namespaces:
@@ -146,9 +149,9 @@ options:
         type: list
         elements: dict
 notes:
-  - On vSphere 9, O(new_nodes) also logs in to the Supervisor, which alone shows the namespace's reservations. That
-    needs the library C(kubernetes) and the role view in the namespace. Without them, a shortage that reserved slots
-    might cover is reported as not known.
+  - On vSphere 9, O(new_nodes) also logs in to the Supervisor, because only the Supervisor shows the namespace's
+    reservations. This needs the Python library C(kubernetes) and the role C(view) in the namespace. Without them,
+    RV(fit.fits) is null if slots are missing but reserved slots might cover the shortage.
   - Needs only the Read-only role (C(System.View) and C(System.Read)), on the hosts in scope and on all their VMs.
   - Sends one capacity query for each cluster or host that has rows, however many profiles there are.
 seealso:
@@ -191,7 +194,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 capacity:
-  description: One row for each target and profile. Each cluster comes before its hosts.
+  description: One row for each profile on each cluster or host. Each cluster comes before its hosts.
   returned: success
   type: list
   elements: dict
@@ -221,37 +224,39 @@ capacity:
       type: str
       version_added: 0.3.0
     consumed:
-      description: Held by running VMs.
+      description: The slots that running VMs use.
       type: int
       sample: 1
     remaining:
-      description: Free and not reserved. The estimate counts nothing on hosts in maintenance or out of reach.
+      description:
+        - The slots that are free and not reserved.
+        - The estimate does not count hosts that are in maintenance mode or unreachable.
       type: int
       sample: 7
     remaining_at_least:
-      description: Equal to C(remaining). Where the estimate cannot give that, the number that certainly fits.
+      description: The same as C(remaining). If the estimate has no exact figure, the number that certainly fits.
       type: int
     max:
-      description: What would fit if no VM ran.
+      description: The slots that would be free if no VM were running.
       type: int
       sample: 8
     unused_reservation:
-      description: Reserved but idle. The estimate gives 0 before vSphere 9, and null from then on.
+      description: The slots that are reserved but unused. The estimate gives 0 before vSphere 9, and null from 9 on.
       type: int
     remaining_if_host_fails:
       description:
-        - What remains after the worst failure of one host, once its VMs of this profile have restarted on the others.
-          The room that its VMs of other profiles would take is not deducted.
+        - The slots that would remain after the worst failure of one host, once that host's VMs with this profile have
+          restarted on the other hosts. Its VMs with other profiles are not deducted.
         - Null in a host's row. Without O(per_host), it is also null where the estimate does not agree with vCenter.
       type: int
     zero_reason:
       description:
         - Why C(remaining) is 0, and otherwise null.
-        - V(full), V(locked_to_another_size) and V(reserved) mean that the room is taken.
+        - V(full), V(locked_to_another_size) and V(reserved) mean that the capacity is taken.
         - V(maintenance), V(unreachable), V(passthrough), V(no_driver), V(not_shared_direct) and V(not_in_passthrough)
-          mean that the hosts do not hand the device out in this way.
-        - V(other_mode) is a MIG profile on time-sliced GPUs or the reverse. V(not_offered) is a profile that the host
-          driver lacks, and V(no_device) is hardware that is not there.
+          mean that the state or the settings of the hosts make the device unavailable.
+        - V(other_mode) means that the profile is a MIG profile and the GPUs are time-sliced, or the reverse.
+        - V(not_offered) means that the host driver lacks the profile, and V(no_device) that the hardware is absent.
       type: str
     problem:
       description: Why a figure is null.
@@ -259,7 +264,7 @@ capacity:
     partial:
       description:
         - Whether a host or VM that the row should cover could not be reached or read, or the row's own query failed.
-        - The estimate leaves such a host out of its cluster's sums. vCenter's own sums may count it.
+        - The estimate omits such a host from its cluster's sums, but vCenter's own sums may include it.
       type: bool
     source:
       description: V(vcenter) or V(estimate).
@@ -268,8 +273,8 @@ gpus:
   description:
     - With O(gpus), each GPU of the reachable hosts in scope, and otherwise null.
     - C(mode) is V(same_size), V(mixed_size), V(mig), V(passthrough), V(shared) or V(no_driver).
-    - C(free_gb) is the memory that no VM holds, and C(stranded_gb) the part of it that no further vGPU can take. On a
-      GPU with C(locked_to_size_gb), the rest serves only vGPUs of that size.
+    - C(free_gb) is the memory that no VM uses, and C(stranded_gb) is the part of it that no new vGPU can use. If
+      C(locked_to_size_gb) is set, the GPU accepts only vGPUs of that size.
   returned: success
   type: list
   elements: dict
@@ -301,14 +306,14 @@ fit:
       description: Whether the nodes fit together, or null if that is not known.
       type: bool
     reason:
-      description: What is lacking and whether vMotions would make room, or what is not known. Null if they fit.
+      description: What is missing and whether vMotions would free it, or what is not known. Null if the nodes fit.
       type: str
     gpu_classes:
-      description: Those of the nodes' VM classes that have an NVIDIA GPU.
+      description: The VM classes of the nodes that have an NVIDIA GPU.
       type: list
       elements: str
 query_result:
-  description: The answer to O(query), or null without one.
+  description: The result of O(query), or null if you set no query.
   returned: success
   type: raw
 """

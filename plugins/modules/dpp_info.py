@@ -9,7 +9,7 @@ DOCUMENTATION = r"""
 module: dpp_info
 short_description: List the DirectPath Profiles of a vCenter
 description:
-  - A DirectPath Profile names one kind of accelerator, such as a vGPU profile, so that vCenter can count it.
+  - A DirectPath Profile gives a name to one kind of device, such as a vGPU profile, so that vCenter can count it.
   - With O(cluster) or O(datacenter), only the profiles that apply there are listed.
   - A name or id that matches nothing gives a warning, not a failure.
 version_added: 0.1.0
@@ -26,10 +26,10 @@ options:
     description: One name or a list of names. A string is treated as one name, even if it contains commas.
     type: raw
   ids:
-    description: One id or a list. A profile is listed if either O(names) or O(ids) has it.
+    description: One id or a list of ids. A profile is listed if it matches either O(names) or O(ids).
     type: raw
 notes:
-  - Needs only the Read-only role (C(System.View), and C(System.Read) on the clusters that it names).
+  - Needs only the Read-only role (C(System.View), and C(System.Read) on the clusters in scope).
 seealso:
   - module: gpuops.vsphere.dpp
   - module: gpuops.vsphere.dpp_capacity
@@ -67,7 +67,7 @@ profiles:
       dvx: null
       device_group: null
 query_result:
-  description: The answer to O(query), or null without one.
+  description: The result of O(query), or null if you set no query.
   returned: success
   type: raw
 """

@@ -9,12 +9,12 @@ DOCUMENTATION = r"""
 module: gpu_capacity_report
 short_description: Write GPU capacity as an HTML page, JSON, CSV, Prometheus metrics or a table
 description:
-  - Reads the capacity of each profile, each GPU with its VMs and load, their owners, pending reboots and drift in one
-    pass, and writes them to files.
-  - The capacity is that of M(gpuops.vsphere.dpp_capacity), and an estimate before vSphere 9. The owners and the load
-    are those of M(gpuops.vsphere.gpu_usage_info).
-  - A file is replaced in one step, and only when something in it other than the time stamp would change.
-    While GPUs work, their load differs in most runs. RV(only_load_changed) tells such a run from others.
+  - Writes a report to files. The report has the capacity of each profile, each GPU with its VMs and load, the owners
+    of the VMs, pending reboots, and the settings that differ between the hosts of a cluster (drift).
+  - The capacity figures are the same as in M(gpuops.vsphere.dpp_capacity), so they are an estimate before vSphere 9.
+    The owners and the load are the same as in M(gpuops.vsphere.gpu_usage_info).
+  - A file is replaced atomically, and only if something other than its time stamp would change. The load of busy GPUs
+    differs in most runs. RV(only_load_changed) is true if nothing else differs.
   - Changes nothing in vCenter.
 version_added: 0.1.0
 author:
@@ -25,7 +25,7 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 options:
   dest:
-    description: The folder for the files, which is created if need be. Without it, nothing is written.
+    description: The folder for the files, which is created if necessary. If you omit it, nothing is written.
     type: path
   formats:
     description: One or more of V(html), V(json), V(csv), V(prometheus) and V(table), in any letter case.
@@ -33,29 +33,30 @@ options:
     default: [html, json]
   name:
     description:
-      - The files' name, to which C(.html), C(.json), C(.csv), C(.prom) or C(.txt) is added.
+      - The base name of the files, to which C(.html), C(.json), C(.csv), C(.prom) or C(.txt) is added.
       - V(csv) also writes the owners to C(<name>-usage.csv), and the GPUs to C(<name>-gpus.csv).
     type: raw
     default: gpu-capacity
   per_host:
-    description: Also get the figures of each host, which the heat map needs. On vSphere 9 that is one request a host.
+    description: Also get the figures of each host for the heat map. On vSphere 9, this takes one request per host.
     type: bool
     default: true
   vgpu_profiles:
     description:
-      - One vGPU profile or a list, to report only those.
-      - By default every DirectPath Profile, and all that the hosts offer of each GPU model that has none.
+      - Report only this vGPU profile, or this list of vGPU profiles.
+      - By default, the report covers every DirectPath Profile. For a GPU model that has no DirectPath Profile, it
+        covers everything that the hosts offer.
     type: raw
   driver_packages:
     description:
-      - Read each GPU host's NVIDIA packages. Before vSphere 9.1, drift in the driver's version shows only with this.
+      - Read each GPU host's NVIDIA packages. Before vSphere 9.1, the report needs this to compare driver versions.
       - Costs one request for each GPU host, and needs the privilege C(Host.Config.Image).
     type: bool
     default: false
   src:
     description:
-      - A JSON report of this or an earlier release, to render in place of asking vCenter.
-      - It is rendered whole. The connection, the scope and the options that select figures are not used.
+      - A JSON report of this or an earlier release, to render instead of reading vCenter.
+      - The whole report is rendered. The connection, the scope and the options that select figures are ignored.
     type: path
 notes:
   - Needs only the Read-only role, on the hosts in scope and on all their VMs.
@@ -93,7 +94,7 @@ table:
 capacity:
   description:
     - The rows of M(gpuops.vsphere.dpp_capacity) for each cluster and standalone host.
-    - Those of the clusters' hosts are in the files.
+    - The rows for the hosts of clusters are only in the files.
   returned: success
   type: list
   elements: dict
@@ -104,12 +105,12 @@ usage:
   elements: dict
   version_added: 0.3.0
 only_load_changed:
-  description: Whether files are rewritten for no other reason than new figures of the GPUs' load.
+  description: Whether the files were rewritten only because the load of the GPUs has changed.
   returned: success
   type: bool
   version_added: 0.3.0
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

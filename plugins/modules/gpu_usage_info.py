@@ -7,12 +7,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_usage_info
-short_description: Tell who holds the GPUs, and which of them are idle
+short_description: Show who uses the GPUs, and which GPUs are idle
 description:
-  - Sums up GPU memory by workload cluster, vSphere Namespace, folder or custom attribute. VMs that are powered off or
-    suspended, and would claim a GPU, are counted apart.
-  - Tells from vCenter's performance counters whether each GPU is free, idle or busy. It needs no agent in the guests.
-  - A GPU without samples is unknown, and never idle. The load of a shared GPU is not put down to any of its VMs.
+  - Adds up the allocated GPU memory by VKS cluster, vSphere Namespace, folder or custom attribute. VMs that have a GPU
+    but are powered off or suspended are counted separately.
+  - Reads vCenter's performance counters to determine whether each GPU is free, idle or busy. The guests need no agent.
+  - A GPU without samples is reported as unknown, never as idle. vCenter measures whole GPUs, so the module cannot
+    determine which VM on a shared GPU causes the load.
 version_added: 0.3.0
 author:
   - The gpuops.vsphere maintainers (!UNKNOWN)
@@ -25,25 +26,25 @@ extends_documentation_fragment:
 notes:
   - Needs only the Read-only role (C(System.View) and C(System.Read)), on the hosts in scope, their VMs and the VMs'
     folders.
-  - The GPUs and VMs of a host that is out of reach are left out, with a warning.
+  - The GPUs and VMs of an unreachable host are skipped with a warning.
 seealso:
   - module: gpuops.vsphere.dpp_capacity
   - module: gpuops.vsphere.gpu_capacity_report
 """
 
 EXAMPLES = r"""
-- name: Ask how much GPU memory each vSphere Namespace holds
+- name: Ask how much GPU memory each vSphere Namespace uses
   gpuops.vsphere.gpu_usage_info:
     cluster: GPU Cluster
     group_by: namespace
-  register: held
+  register: by_namespace
 
-- name: Ask which VMs have not used their GPU for as much of a week as vCenter keeps
+- name: Find the VMs whose GPU was idle in the last week, as far back as vCenter has samples
   gpuops.vsphere.gpu_usage_info:
     load_hours: 168
   register: week
 
-- name: Name them
+- name: List these VMs
   ansible.builtin.debug:
     msg: "{{ item.name }} of {{ item.group }} has left {{ item.memory_gb }} GB idle for {{ item.idle_hours }} hours"
   loop: "{{ week.idle }}"
@@ -61,43 +62,48 @@ usage:
       type: str
       sample: ml/training
     kind:
-      description: V(cluster), V(namespace), V(folder) or V(attribute), and null with the group null.
+      description: V(cluster), V(namespace), V(folder) or V(attribute), or null if C(group) is null.
       type: str
     vms:
-      description: How many of its running VMs hold a GPU or a part of one.
+      description: How many of its running VMs use a GPU or a part of one.
       type: int
       sample: 2
     allocated_gb:
       description:
-        - The GPU memory that they hold. A GPU in passthrough counts whole.
+        - The GPU memory that is allocated to these VMs. A GPU in passthrough counts with all of its memory.
         - Unless a row is C(partial), these add up to the C(used_gb) of RV(gpus).
       type: int
       sample: 24
     idle_gb:
-      description: The part of it that is on idle GPUs. Null if there is none, but the state of some is unknown.
+      description:
+        - The part of C(allocated_gb) that is on idle GPUs.
+        - Null if none of the group's GPUs is known to be idle and the state of at least one is unknown.
       type: int
     powered_off_vms:
-      description: How many of its VMs are powered off or suspended, and would claim a GPU. Templates do not count.
+      description: How many of its VMs have a GPU but are powered off or suspended. Templates are not counted.
       type: int
     powered_off_gb:
-      description: The GPU memory that those would claim.
+      description: The GPU memory that these VMs would need if they started.
       type: int
     partial:
-      description: Whether the sums lack memory whose size or holder vCenter does not reveal.
+      description: Whether the sums are incomplete, because vCenter does not reveal a VM or the size of its vGPU.
       type: bool
 gpus:
-  description: Each GPU of the reachable hosts, with the keys of C(gpus) in M(gpuops.vsphere.dpp_capacity) and these.
+  description:
+    - Each GPU of the reachable hosts.
+    - Each row has the keys of C(gpus) in M(gpuops.vsphere.dpp_capacity), and also the keys below.
   returned: success
   type: list
   elements: dict
   contains:
     state:
       description:
-        - V(free) is a GPU that no VM holds.
-        - V(busy) has a sample of O(idle_percent) or more.
-        - V(idle) has none, although vCenter has samples for at least half of the last hour, and its VMs have run for
-          30 minutes or more.
-        - Any other is V(unknown), as a GPU in passthrough always is. A GPU in MIG mode is never V(idle).
+        - V(free) means that no VM uses the GPU.
+        - V(busy) means that at least one sample reached O(idle_percent).
+        - V(idle) means that no sample reached O(idle_percent), vCenter has samples for at least half of the last
+          hour, and every VM on the GPU has run for at least 30 minutes.
+        - V(unknown) covers all other cases, such as a GPU that a VM uses in passthrough. A GPU in MIG mode is never
+          V(idle).
       type: str
     load_problem:
       description: Why the state is V(unknown), and otherwise null.
@@ -140,7 +146,7 @@ idle:
       idle_hours: 24.0
       holds_other_gpus: false
 powered_off:
-  description: The VMs that would claim a GPU. C(power_state) is V(powered_off) or V(suspended).
+  description: The VMs that have a GPU but are not running. C(power_state) is V(powered_off) or V(suspended).
   returned: success
   type: list
   elements: dict
@@ -155,11 +161,11 @@ powered_off:
       vgpu_profiles: [nvidia_l4-12c]
       memory_gb: 12
 statistics_note:
-  description: What vCenter's statistics do not keep of O(load_hours), or null.
+  description: Why vCenter has less history than O(load_hours) asks for, or null.
   returned: success
   type: str
 query_result:
-  description: The answer to O(query), or null without one.
+  description: The result of O(query), or null if you set no query.
   returned: success
   type: raw
 """

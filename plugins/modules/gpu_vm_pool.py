@@ -20,7 +20,7 @@ description:
     M(gpuops.vsphere.dpp_capacity).
   - A pattern or a folder selects only VMs with a vGPU or a GPU in passthrough. Templates and VMs that the Supervisor or
     another extension manages are never members.
-  - It leaves alone VMs that are orphaned, inaccessible or on an unreachable host, and VMs that host maintenance or
+  - The module skips VMs that are orphaned, inaccessible or on an unreachable host, and VMs that host maintenance or
     M(gpuops.vsphere.vm_gpu) has stopped. Those that may be running count towards O(max_running).
   - Another member takes the place of a VM that does not start or stop. The task then fails only if no VM runs, or if
     O(min_running), O(max_running) or O(keep_free) is not met.
@@ -72,7 +72,7 @@ options:
     type: int
     default: 0
   max_running:
-    description: Run at most this many.
+    description: Run at most this many VMs.
     type: int
   allow_start:
     description:
@@ -108,7 +108,7 @@ seealso:
 """
 
 EXAMPLES = r"""
-- name: Fill the GPUs with compute VMs, and keep room for two more desktops
+- name: Fill the GPUs with compute VMs, and keep slots free for two more desktops
   gpuops.vsphere.gpu_vm_pool:
     cluster: VDI Cluster
     vms: compute-*
@@ -120,7 +120,7 @@ EXAMPLES = r"""
     folder: Pools/Render
     max_running: 4
 
-- name: Stop all but the first, by force after five minutes
+- name: Stop all VMs but the first, and power off any that take longer than five minutes
   gpuops.vsphere.gpu_vm_pool:
     vms: compute-*
     state: stopped
@@ -147,7 +147,7 @@ vms_running:
   type: list
   elements: dict
 vms_skipped:
-  description: The VMs that match but are left alone or did not start or stop, each with C(name), C(moid) and C(reason).
+  description: The VMs that match but were skipped or did not start or stop, each with C(name), C(moid) and C(reason).
   returned: success
   type: list
   elements: dict

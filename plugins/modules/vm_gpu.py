@@ -9,14 +9,15 @@ DOCUMENTATION = r"""
 module: vm_gpu
 short_description: Set the vGPU and Dynamic DirectPath IO devices of a VM
 description:
-  - Gives an ordinary VM exactly the listed devices of each kind. A kind that is left out stays as it is, and so do
-    devices that are bound to one PCI address.
-  - A VM with such a device gets all its memory reserved. One with a whole GPU, a compute (C series) vGPU or a vGPU
-    above 16 GB also gets 64-bit MMIO, and so does one with 32 GB of memory or more and any vGPU of a card above 16 GB.
-    The size is at least NVIDIA's figure for the card. Neither setting is ever lowered.
+  - Gives an ordinary VM exactly the listed devices of each kind. If you omit an option, the devices of that kind are
+    not changed. Devices that are bound to one PCI address are never changed.
+  - The module reserves all memory of a VM that has such a device.
+  - It enables 64-bit MMIO for a VM with a whole GPU, a compute (C series) vGPU or a vGPU above 16 GB. It does the same
+    for a VM with at least 32 GB of memory and any vGPU of a GPU above 16 GB. The MMIO size is at least NVIDIA's figure
+    for the GPU. The module never lowers the memory reservation or the MMIO size.
   - Several vGPUs have to be of one board type and one series, and on ESXi 7 each has to be a whole GPU.
-  - A VM that is off and has the right devices gets these settings if it could not start without them. One that runs
-    with the right devices is left alone.
+  - A VM that is off and already has the right devices gets these settings only if it could not start without them. A
+    running VM with the right devices is not changed.
   - Firmware and hardware version are never changed. Dynamic DirectPath IO needs hardware version 17, and 64-bit MMIO
     needs EFI.
 version_added: 0.1.0
@@ -27,20 +28,20 @@ extends_documentation_fragment:
   - gpuops.vsphere.attributes
 options:
   name:
-    description: The VM. O(datacenter) and O(cluster) tell VMs of the same name apart.
+    description: The name of the VM. If several VMs have this name, also set O(datacenter) or O(cluster).
     type: raw
   moid:
-    description: The VM's managed object id, such as V(vm-42). If O(name) is given too, it has to be this VM's.
+    description: The VM's managed object id, such as V(vm-42). If you also set O(name), both have to match.
     type: str
   vgpus:
     description:
       - The exact list of vGPU profiles, such as V(nvidia_l4-12c), in any letter case.
-      - A repeat means two, and V([]) means none.
+      - List a profile twice for two vGPUs. V([]) removes all vGPUs.
     type: raw
   directpath_devices:
     description:
-      - The exact list of Dynamic DirectPath IO devices, NICs or GPUs. V([]) means none.
-      - A plain string stands for C(device) alone, and one entry needs no list.
+      - The exact list of Dynamic DirectPath IO devices, which can be NICs or GPUs. V([]) removes them all.
+      - You can give just the value of C(device) as a string, and a single entry without a list.
     type: raw
     suboptions:
       device:
@@ -50,30 +51,30 @@ options:
         type: raw
         required: true
       label:
-        description: Only devices with this hardware label.
+        description: Use only devices that have this hardware label.
         type: raw
       count:
-        description: How many of them, up to 64. By default one.
+        description: How many of these devices the VM gets, up to 64. The default is one.
         type: int
   device_groups:
     description:
-      - The exact list of vendor device groups, such as V(Nvidia:2@grid_a100d-80c%NVLink), in any letter case. A repeat
-        means two, and V([]) means none. Only GPUs that come as a group have NVLink between them.
-      - With this option, O(vgpus) and O(directpath_devices) list only the devices outside the groups. Without it, the
-        groups stay, and those lists have to include their members.
-      - Needs ESXi 8.0 and hardware version 20. A host of the VM's cluster has to offer a new group.
+      - The exact list of vendor device groups, such as V(Nvidia:2@grid_a100d-80c%NVLink), in any letter case. List a
+        group twice to get two. V([]) removes all groups. GPUs have NVLink between them only if they form a group.
+      - If you set this option, O(vgpus) and O(directpath_devices) list only the devices outside the groups. If you
+        omit it, the VM keeps its groups, and those two options have to include the devices in the groups.
+      - Needs ESXi 8.0 and hardware version 20. You can add only a group that a host of the VM's cluster offers.
     type: raw
     version_added: 0.3.0
   allow_shutdown:
     description:
       - Shut a running VM down through VMware Tools, change it, and start it again. It is never powered off by force.
-      - It is left running if there is certainly no room for its new devices. If the change or the start fails all the
-        same, it is started with the devices that it had.
+      - If there is certainly no free capacity for the new devices, the task fails and the VM keeps running. If vCenter
+        refuses the change or the start, the module starts the VM with its previous devices.
     type: bool
     default: false
   check_hosts:
     description:
-      - What to do if a device is to be added and no single host of the VM's cluster has all its devices active.
+      - What to do if you add a device, but no single host of the VM's cluster has all of the VM's devices active.
     type: str
     choices: [fail, warn, skip]
     default: fail
@@ -83,21 +84,21 @@ options:
     default: 600
   take_over:
     description:
-      - Go on although the journal says that another job is changing this VM. Set it only when that job is dead;
-        otherwise its lease runs out ten minutes after its last sign of life.
+      - Continue even though the VM's journal entry says that another job is changing the VM. Set this only if you are
+        sure that the other job has died. You can also wait until its lease ends, ten minutes after its last renewal.
     type: bool
     default: false
   run_id:
     description:
-      - Names this job in the journal. By default all tasks of one playbook run share one id.
+      - The id of this job in the journal. By default, all tasks of one playbook run share one id.
     type: str
 notes:
   - Needs the privileges C(VirtualMachine.Config.AddRemoveDevice), C(VirtualMachine.Config.Resource) and
     C(VirtualMachine.Config.AdvancedConfig) on the VM.
   - O(allow_shutdown) also needs C(VirtualMachine.Interact.PowerOff), C(VirtualMachine.Interact.PowerOn),
     C(Global.SetCustomField), and once for the vCenter C(Global.ManageCustomFields).
-  - The shutdown is noted first in the VM's custom attribute C(gpuops.journal). If the job dies, the next run of this
-    module on the VM starts it again.
+  - Before a shutdown, the module writes a journal entry to the VM's custom attribute C(gpuops.journal). If the job
+    dies, the next run of this module on the VM starts the VM again.
   - Templates, suspended VMs and VMs that the Supervisor or another extension manages are refused.
 seealso:
   - module: gpuops.vsphere.gpu_vm_pool
@@ -138,7 +139,7 @@ vm:
   description:
     - The VM. C(vgpus), C(directpath_devices) and C(device_groups) together are valid as input.
     - C(power_state) is C(running), C(stopped) or C(suspended). C(mmio_size_gb) is null while 64-bit MMIO is off.
-    - C(unknown_devices) are those of a type that is newer than the installed pyvmomi. They stay as they are.
+    - C(unknown_devices) lists the devices whose type is newer than the installed pyvmomi. They are never changed.
   returned: success
   type: dict
   sample:
@@ -153,12 +154,12 @@ vm:
     mmio_size_gb: 64
     unknown_devices: []
 unmet:
-  description: In check mode, what is missing, each with C(kind), C(name) and C(message). A real run fails on it.
+  description: In check mode, the missing prerequisites that fail a real run, with C(kind), C(name) and C(message).
   returned: success
   type: list
   elements: dict
 changes:
-  description: What was changed, or in check mode would be, one readable line each.
+  description: One line of text for each change that was made, or that would be made in check mode.
   returned: always
   type: list
   elements: str

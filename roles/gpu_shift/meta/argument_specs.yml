@@ -1,10 +1,10 @@
 ---
 argument_specs:
   main:
-    short_description: Begin a shift, such as desktops by day or compute by night
+    short_description: Apply a shift, such as desktops by day or compute by night
     description:
-      - Brings VM pools and node pools to what one named shift declares.
-      - It frees GPUs before it fills them.
+      - A shift is a named set of sizes for VM pools and VKS node pools. Each run applies one shift.
+      - The role first frees GPUs by stopping VMs and removing nodes, and only then starts VMs and adds nodes.
     options:
       gpu_shift_datacenter:
         description: The datacenter. Needed only where a cluster's name is not unique.
@@ -14,7 +14,7 @@ argument_specs:
           a node pool's supervisor.cluster overrides it.
         type: raw
       gpu_shift_name:
-        description: The shift that begins.
+        description: The name of the shift to apply.
         type: raw
       gpu_shift_shifts:
         description: The shifts by name. Each has vm_pools, node_pools or both. A pool that a shift does
@@ -22,6 +22,6 @@ argument_specs:
         type: dict
       gpu_shift_check_slots:
         description: What to do when the hosts lack the vGPU slots or DirectPath devices for the nodes that a shift
-          adds. One of fail, warn and skip. A figure that is not known only warns.
+          adds. Choose from fail, warn and skip. If the free capacity cannot be determined, the role only warns.
         type: raw
         version_added: 0.2.0

@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: The gpuops.vsphere maintainers
-  description: Begin a shift, such as desktops by day or compute by night
+  description: Apply a shift, such as desktops by day or compute by night
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"
 dependencies: []

@@ -16,6 +16,6 @@ gpu_shift_shifts:
         module: tkg_cluster
         only: [namespace, supervisor, wait, timeout]
         options:
-          workload_cluster: {type: str, description: The cluster that has the pool.}
-          name: {type: str, description: The pool.}
-          replicas: {type: int, description: Its size during this shift.}
+          workload_cluster: {type: str, description: The VKS cluster that has the pool.}
+          name: {type: str, description: The name of the pool.}
+          replicas: {type: int, description: The number of nodes during this shift.}

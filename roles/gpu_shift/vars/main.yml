@@ -4,7 +4,7 @@ __gpu_shift_inputs:
   cluster: "{{ gpu_shift_cluster }}"
   name: "{{ gpu_shift_name }}"
   shifts: "{{ gpu_shift_shifts }}"
-# The checked shift that begins, with the module options of each pool.
+# The checked shift to apply, with the module options of each pool.
 __gpu_shift_chosen: "{{ __gpu_shift_inputs | gpuops.vsphere.role_logic('shifts.chosen') }}"
 # Its node pools, sorted by what the lookup found into shrinking and growing, and the slot checks for the growing ones.
 __gpu_shift_scalings: >-
