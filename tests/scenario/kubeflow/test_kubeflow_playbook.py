@@ -39,7 +39,7 @@ def test_the_example_plans_then_installs(make_lab, ready_fleet, tmp_path):
     elsewhere = {**item, "supervisor": {"namespace": "ml", "workload_cluster": "later"}}
     refused = {**elsewhere, "supervisor": {"namespace": "ml", "workload_cluster": "other"}, "components": ["spark"]}
     mistyped["kubeflow_clusters"] += [elsewhere, refused]
-    listed, _task, failure = play("--check", variables=mistyped, succeeds=False).partition("TASK [Fail, as a real run")
+    listed, _task, failure = play("--check", variables=mistyped, succeeds=False).partition("TASK [Fail if the real run")
     assert "Kubeflow 26.03 on later is planned" in listed.partition("TASK [Summary]")[2]
     for words in ("no StorageClass 'kubeflow-r2'", "later: ", "other: The source has no spark"):
         assert words in failure.partition("PLAY RECAP")[0]
