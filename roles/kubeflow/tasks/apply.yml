@@ -17,7 +17,7 @@
     kubeflow_result: >-
       {{ __kubeflow_declared | gpuops.vsphere.role_logic('kubeflow.result', __kubeflow_calls, __kubeflow_earlier) }}
 
-- name: Fail if a real run would fail
+- name: Fail if the real run would fail
   ansible.builtin.fail:
     msg: "{{ kubeflow_result.obstacles | join(' ') }}"
   when: kubeflow_result.obstacles | length > 0 and not __gpuops_fails_after_summary | default(false)

@@ -76,7 +76,7 @@ def test_the_role_fails_under_the_keyword_check_mode_where_a_real_run_would(plai
     role = {"role": "gpuops.vsphere.kubeflow", "kubeflow_clusters": [item]}
     play = {"hosts": "localhost", "gather_facts": False, "check_mode": True, "roles": [role]}
     output = run_playbook([play], tmp_path, {}, succeeds=False)
-    assert "no StorageClass 'gold'" in output.partition("Fail if a real run would fail")[2]
+    assert "no StorageClass 'gold'" in output.partition("Fail if the real run would fail")[2]
     assert plain_cluster.log.writes == []
 
 
