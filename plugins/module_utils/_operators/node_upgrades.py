@@ -149,9 +149,10 @@ def stuck_upgrade(driver: Driver, node: DriverNode, policy: Json, workloads: Wor
         cause = f" The operator does not evict {', '.join(named)}."
     else:
         cause = f" A PodDisruptionBudget may be blocking the eviction of {listing(objections)}." if objections else ""
+    unlabel = f"remove its label {driver.skip_label} and " if node.is_skipped else ""
     return TaskFailed(
         f"The node {node.name} is cordoned in the state {FAILED}, and still has the old driver.{cause} When its pods "
-        "can be evicted, run the task again with allow_driver_restart: true."
+        f"can be evicted, {unlabel}run the task again with allow_driver_restart: true."
     )
 
 

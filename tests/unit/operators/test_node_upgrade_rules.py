@@ -84,3 +84,9 @@ def test_a_wait_says_where_each_node_is():
 def test_a_failed_eviction_of_an_ordinary_pod_points_at_a_disruption_budget():
     error = stuck_upgrade(GPU_DRIVER, NODES[0], CHART_DEFAULT, Workloads([pod("serve")]))
     assert "PodDisruptionBudget may be blocking the eviction of ml/serve" in error.message
+
+
+@pytest.mark.parametrize("is_skipped", [True, False])
+def test_the_advice_for_a_failed_upgrade_names_a_label_that_would_prevent_the_retry(is_skipped):
+    error = stuck_upgrade(GPU_DRIVER, replace(NODES[0], is_skipped=is_skipped), CHART_DEFAULT, Workloads())
+    assert ("remove its label nvidia.com/gpu-driver-upgrade.skip" in error.message) == is_skipped
