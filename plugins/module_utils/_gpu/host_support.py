@@ -150,6 +150,3 @@ def _raise_for_unknown_names(devices: Devices, hosts: Sequence[Host], where: str
             raise NotFound(f"No host in {where} has a device {item.device} that is capable of passthrough.{hint}")
     for name in devices.vgpus:
         possible_vgpu(name, hosts, where)
-
-
-check_supply, judge_supply = check_host_support, judge_host_support
