@@ -25,7 +25,6 @@
       block:
         - name: Check the stages
           ansible.builtin.import_tasks: tasks/preflight.yml
-          diff: "{{ ansible_diff_mode and ansible_check_mode }}"
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/failed.yml

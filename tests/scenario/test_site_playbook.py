@@ -107,10 +107,12 @@ def test_a_mistake_in_a_later_stage_stops_before_the_first_write(untouched_lab, 
     assert (untouched_lab.vcenter.writes, untouched_lab.supervisor.writes) == ([], [])
 
 
-@pytest.mark.parametrize("flags", [("--check",), ()])
+@pytest.mark.parametrize("flags", [("--check",), ("--diff",)])
 def test_without_permission_to_reboot_it_stops_with_that_reason(make_lab, tmp_path, flags):
     lab = make_lab(kubernetes=False)
     variables = {"esxi_gpu_allow_reboot": "false", "gpu_namespace_namespaces": [], "tkg_gpu_cluster_clusters": []}
     output = run_playbook("site", tmp_path, lab.env, *EXAMPLE, *flags, variables=variables, succeeds=False)
     assert re.search(r"esxi_gpu_allow_reboot.*esx03.example.com, esx04.example.com", output.rpartition("TASK [")[2])
     assert (lab.vcenter.events, "l4-12c-rdma" in lab.vcenter.state.vm_classes) == ([], False)
+    # No diff appears without --diff, and none for a preflight.
+    assert "+++ after" not in output
