@@ -237,22 +237,3 @@ def test_classes_that_are_not_bound_yet_are_unmet(supervisor, training):
     ]
     assert "Did you mean 'vsan-r1'" in fails("tkg_cluster", "not_found", **options)["msg"]
     assert supervisor.writes == []
-
-
-@pytest.mark.parametrize("variables", ["new", "old"])
-def test_v1beta1(make_lab, ready_fleet, training, monkeypatch, variables):
-    lab = make_lab(fleet=ready_fleet, cluster_api="v1beta1", variables=variables)
-    for name, value in lab.env.items():
-        monkeypatch.setenv(name, value)
-    training["node_pools"][1]["labels"] = {"team": "ml"}
-    assert succeeds("tkg_cluster", **training)["cluster"]["ready"]
-    assert stored(lab.supervisor)["apiVersion"] == "cluster.x-k8s.io/v1beta1"
-    nodes = gpu_nodes(lab.supervisor)
-    assert [(node.os, node.labels["team"], node.taints[0]["key"]) for node in nodes] == [
-        ("ubuntu", "ml", "nvidia.com/gpu")
-    ] * 2
-    lab.supervisor.log.clear()
-    assert not succeeds("tkg_cluster", **training)["changed"]
-    assert lab.supervisor.writes == []
-    succeeds("tkg_cluster", **only(training, node_pools=[{"name": "gpu", "replicas": 3}]))
-    assert len(gpu_nodes(lab.supervisor)) == 3

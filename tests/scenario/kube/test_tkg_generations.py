@@ -1,4 +1,4 @@
-"""tkg_cluster on each generation of Supervisor. Where the vendors' schemas are at hand, the API server uses those."""
+"""tkg_cluster on each generation of Supervisor. Where the vendors' schemas are available, the API server uses those."""
 
 from __future__ import annotations
 
@@ -139,7 +139,7 @@ def test_day_two_of_a_cluster(start, training, generation, variables):
     # The one passthrough GPU is then taken, so none is spare.
     pools = [
         {"name": "system", "vm_class": "best-effort-small", "autoscale": {"min_replicas": 1, "max_replicas": 3}},
-        {"name": "gpu", "vm_class": "l4-whole", "gpu": True},
+        {"name": "gpu", "vm_class": "l4-whole", "gpu": True, "labels": {"team": "ml"}},
     ]
     created = change(supervisor, **{**training, "version": "1.32", "node_pools": pools}, **CLOSED_NETWORK)
     values = {item["name"]: item["value"] for item in stored_spec(supervisor)["topology"]["variables"]}
@@ -154,6 +154,8 @@ def test_day_two_of_a_cluster(start, training, generation, variables):
         assert base64.b64decode(base64.b64decode(secret["data"][entry["name"]])).decode() == ca_text()
         assert values["proxy"]["httpsProxy"] == PROXY
     assert (created["cluster"]["api_version"], created["cluster"]["nodes"]) == (generation, 3)
+    (node,) = gpu_nodes(supervisor)
+    assert (node.os, node.labels["team"], node.taints[0]["key"]) == ("ubuntu", "ml", "nvidia.com/gpu")
     assert "The autoscaler sizes" in refusal(supervisor, "precondition", node_pools=[{"name": "system", "replicas": 2}])
     change(supervisor, node_pools=[{"name": "system", "autoscale": {"min_replicas": 2, "max_replicas": 3}}])
     assert len(supervisor.workload("ml", "training").nodes) == 4
