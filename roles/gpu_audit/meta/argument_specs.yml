@@ -35,8 +35,8 @@ argument_specs:
           error, warning and info.
         type: raw
       gpu_audit_fail_on_unexamined:
-        description: Also fail if a check could not be made. This excludes rules that you skipped and rules for which you
-          declared nothing to check.
+        description: Also fail if a check could not be made. This excludes rules that you skipped and rules for which
+          you declared nothing to check.
         type: bool
       gpu_audit_dest:
         description: A folder on the controller for the report files. Without it, nothing is written.
