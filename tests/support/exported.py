@@ -6,9 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.spelling import problems
 from ansible_collections.gpuops.vsphere.tests.support.modules import succeeds
 from ansible_collections.gpuops.vsphere.tests.support.rollout import run_rollout
+from ansible_collections.gpuops.vsphere.tests.support.spelling import problems
 
 LISTS = {
     "gpu_vm_class_classes": "vm_class_pci",

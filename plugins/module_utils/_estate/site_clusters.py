@@ -174,8 +174,8 @@ def _driver(estate: Estate, cluster: Entity, hosts: Sequence[Host]) -> Declared:
             f"{subject} Its vLCM image has {driver.named_versions(components)}, but the driver that is installed on "
             "its hosts could not be read."
         )
-    reason = objection({"components": components}, plan)
-    return omitted(f"{subject} {reason}") if reason else {"driver": {"components": components}}
+    refusal = objection({"components": components}, plan)
+    return omitted(f"{subject} {refusal}") if refusal else {"driver": {"components": components}}
 
 
 def _waits_for_boot(host: Host) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._core.text import near_names
-from .shapes import all_variables, keys_of
+from .shapes import keys_of
 
 SHARED = re.compile(r"gpuops_(?:vcenter_|vsphere_)?(\w{4,})")
 NOT_OURS = ("_", "ansible_", "survey_", "vault_")
@@ -17,13 +17,6 @@ TARGET = re.compile(r"\w+_(datacenter|cluster|hosts?|hostname|port|scope|overrid
 HOST_LIST = re.compile(r"(esxi_gpu|gpuops|gpuops_vsphere)_(esxi_|only_|target_)?(hosts?_?(names?|list)?|limit)")
 SECRET = re.compile(r"pass|pwd|token|secret|_key")
 WORD = re.compile(r"[\w -]{1,40}")
-
-
-def problems(variables: Mapping[str, Any]) -> list[str]:
-    """The misspelt keys and near misses of a site file as it is written, with no template rendered."""
-    ours = all_variables()
-    misspelt = [text for name, shape in ours.items() for text in misspelt_keys(variables.get(name), shape, name)]
-    return misspelt + near_misses(variables, list(ours))
 
 
 def misspelt_keys(value: object, shape: Mapping[str, Any], where: str) -> Iterator[str]:
@@ -55,10 +48,6 @@ def _unknown_key(key: str, is_suspect: bool, known: Sequence[str], where: str) -
         f"{where} has an unknown key, which is not shown because it may be part of a secret.{hint} "
         "Within braces, put quotes around a value that contains a comma."
     )
-
-
-def near_misses(variables: Mapping[str, Any], ours: Sequence[str]) -> list[str]:
-    return [_typo_message(name, meant) for name, meant in _typos(variables, ours).items()]
 
 
 def judged_near_misses(

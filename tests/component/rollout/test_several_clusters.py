@@ -5,10 +5,10 @@ from __future__ import annotations
 import pytest
 from ansible.errors import AnsibleFilterError
 
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.spelling import problems
 from ansible_collections.gpuops.vsphere.tests.support import drivers
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER, NIC, host, written_hosts
 from ansible_collections.gpuops.vsphere.tests.support.rollout import BARE, RolloutFailed, run_rollout
+from ansible_collections.gpuops.vsphere.tests.support.spelling import problems
 
 DIRECT = {"graphics_type": "shared_direct"}
 BOTH = [{"name": "Desktops"}, {"name": "Training", "graphics": {}, "passthrough": [NIC]}]

@@ -9,8 +9,9 @@ import jsonschema
 import pytest
 import yaml
 
-from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file import shapes, spelling
+from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file import shapes
 from ansible_collections.gpuops.vsphere.tests.support.playbooks import ROOT
+from ansible_collections.gpuops.vsphere.tests.support.spelling import problems
 from ansible_collections.gpuops.vsphere.tools import schema
 
 
@@ -42,7 +43,7 @@ def test_the_shipped_schema_is_current():
 @pytest.mark.parametrize("path", SITE_FILES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_the_examples_fit_and_draw_no_warning(path):
     assert faults(path.read_text()) == []
-    assert spelling.problems(yaml.load(path.read_text(), EditorLoader)) == []
+    assert problems(yaml.load(path.read_text(), EditorLoader)) == []
 
 
 def test_templates_vault_values_and_every_form_of_an_option_fit():

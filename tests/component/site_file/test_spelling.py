@@ -11,10 +11,10 @@ from ansible_collections.gpuops.vsphere.plugins.plugin_utils._site_file.spelling
     blank_targets,
     judged_near_misses,
     misspelt_keys,
-    near_misses,
 )
 from ansible_collections.gpuops.vsphere.tests.support.fleets import CLUSTER
 from ansible_collections.gpuops.vsphere.tests.support.modules import fails
+from ansible_collections.gpuops.vsphere.tests.support.spelling import near_misses
 
 SHAPES = shapes.all_variables()
 OURS = list(SHAPES)
