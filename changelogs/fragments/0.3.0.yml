@@ -293,8 +293,8 @@ minor_changes:
     gpu_operator, network_operator - a change names the old and the new version, the nodes whose driver restarts, and
     the pods that stop. With ``allow_driver_restart``, an upgrade that left a node in ``upgrade-failed`` is retried.
   - >-
-    gpu_operator, network_operator, tkg_cluster, tkg_standalone_cluster - return ``disruptions``, and return ``needs``
-    when an ``allow_*`` option is missing.
+    gpu_operator, kubeflow, network_operator, supervisor_namespace, tkg_cluster, tkg_standalone_cluster, vsan_services
+    - return ``disruptions``. A failure for lack of an ``allow_*`` option names it in ``needs``.
   - >-
     gpu_shift, tkg_gpu_cluster - when too few GPUs are free, the error says whether moving VMs would help. The check
     counts device groups. On vSphere 9 it also logs in to the Supervisor, and takes the namespace's reservations into
@@ -387,6 +387,9 @@ bugfixes:
   - >-
     dpp_capacity - a passthrough device no longer counts as free while a VM on its host cannot be read.
   - >-
+    dpp_capacity - ``zero_reason`` is ``reserved`` instead of ``full`` if another profile in the same result has
+    reserved the GPU.
+  - >-
     esxi_gpu - stop only the VMs that the plan names. A vGPU VM that had moved from an earlier host could be stopped
     instead of the planned one.
   - >-
@@ -420,6 +423,9 @@ bugfixes:
   - >-
     gpu_driver - do not reboot a host that already had every VIB. After a killed run, wait for the vLCM remediation
     that is still running. When vLCM rejects the new image, give its reasons.
+  - >-
+    gpu_driver, host_maintenance, host_rollout_info - a refused evacuation gives each remedy once, and no longer
+    advises powering off a VKS node.
   - >-
     gpu_driver, host_maintenance - hosts are claimed under a lock in vCenter, so two jobs, or two forks of one play,
     cannot claim the same host or exceed ``max_unavailable``.
@@ -504,6 +510,8 @@ bugfixes:
     site - check the guest driver against the declared host driver before the first change. Any change of the host
     driver made every guest driver pass.
   - >-
+    site - ``--check`` prints diffs only with ``--diff``.
+  - >-
     supervisor_info, supervisor_namespace, vm_class_pci, gpu_shift, tkg_gpu_cluster - a Supervisor that spans zones is
     treated as one Supervisor. You can name it by any of its clusters, and the checks read all of them.
   - >-
@@ -534,6 +542,8 @@ bugfixes:
   - >-
     vgpu_consolidate - do not move a VM that vCenter cannot reach, or that has a device group or a device of an
     unknown type.
+  - >-
+    vgpu_consolidate - do not move VMs onto a dedicated HA failover host.
   - >-
     vm_class_pci - refuse vGPUs that one VM cannot have together, such as two board types or two series. A shorter
     ``vgpus`` list no longer removes a member of a device group. If the hosts no longer have a class's devices, a

@@ -7,8 +7,8 @@ from ...plugins.plugin_utils._site_file.spelling import judged_near_misses, miss
 
 
 def near_misses(variables, ours):
-    errors, warnings = judged_near_misses(variables, ours, ours)
-    return errors + warnings
+    _errors, warnings = judged_near_misses(variables, ours, in_effect=())
+    return warnings
 
 
 def problems(variables):
