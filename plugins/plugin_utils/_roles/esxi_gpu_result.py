@@ -85,6 +85,7 @@ def outcome(
     off_elsewhere = [vm for vm in _all(found, "vms_off") if vm["host_moid"] not in known]
     # Only the plan asks the clusters which of the VMs that move are their nodes.
     nodes = {vm["moid"]: vm for vm in _all(plans, "migrations")}
+    moved = _all([*through, stopped_at or {}], "migrations")
     planned = {name: to for result in configured for name, to in (result.get("planned_drivers") or {}).items()}
     unseen = {(vm["host"], vm["name"]): planned[vm["name"]] for vm in _all(configured, "guests") if not vm["driver"]}
     # A guest has to fit every host of its cluster, also one that this run does not upgrade.
@@ -99,7 +100,7 @@ def outcome(
         "settings_changed": written,
         "rebooted": [name for batch in through for name in batch["names"] if name in batch["rebooted"]],
         "outages": [*_all(through, "outages"), *cut_off],
-        "migrations": [{**nodes.get(vm["moid"], {}), **vm} for vm in _all(through, "migrations")],
+        "migrations": [{**nodes.get(vm["moid"], {}), **vm} for vm in moved],
         "batches": [{"hosts": batch["names"], "lines": _lines(batch)} for batch in through],
         "vms_resumed": [vm for vm in _all(through, "vms_off") if not vm["supervisor_managed"]],
         "vms_off": [*off_elsewhere, *(cut_off if still_off is None else still_off)],
@@ -141,7 +142,8 @@ def failure(result: Row, failed: Row, stopped_at: Row) -> str:
     elif stuck := [row["name"] for row in hosts if row["in_maintenance"] and row["managed"]]:
         advice = (
             f"Still in maintenance mode: {listing(stuck)}. {RUN_AGAIN} The rollout continues where it stopped. "
-            "To return a host to service as it is, run gpuops.vsphere.host_maintenance with state: absent."
+            "To return a host to service as it is, run gpuops.vsphere.host_maintenance with state: absent and the "
+            "same site file."
         )
     else:
         advice = RUN_AGAIN

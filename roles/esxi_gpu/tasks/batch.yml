@@ -102,6 +102,7 @@
         __esxi_gpu_stopped_at:
           batch: "{{ __esxi_gpu_batch.label }}"
           outages: "{{ __esxi_gpu_entered.outages | default([]) }}"
+          migrations: "{{ __esxi_gpu_entered.migrations | default([]) }}"
           released: "{{ __esxi_gpu_released }}"
 
 - name: Run esxi_gpu_after_batch for {{ __esxi_gpu_batch.label }}

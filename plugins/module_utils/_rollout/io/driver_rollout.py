@@ -313,9 +313,12 @@ class Remediation:
 
     def _stand_down(self) -> str:
         """Ends the leases that gpu_driver took, so that the next run need not wait for them, and says how to go on."""
+        if not self.window.own:
+            # Whoever put the hosts into maintenance mode reports on them.
+            return ""
         hosts = read_status(self.job.vcenter, self._refs)
         held = [host for host in hosts if host.entry and host.entry.run == self._run.id]
-        for host in held if self.window.own else ():
+        for host in held:
             release_lease(self.job.vcenter, host)
         down = listing(host.name for host in held if host.in_maintenance)
         return f" Left in maintenance mode: {down}. Fix the cause and run this again to finish." if down else ""
