@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 
+from ansible_collections.gpuops.vsphere.tests.support.plan_file import read_plan
 from ansible_collections.gpuops.vsphere.tests.support.runbooks import RUNBOOKS, Reader
 
 OLD, NEW = "580.65.05", "595.58.02"
@@ -24,8 +25,11 @@ def test_the_page_as_typed(make_lab, tmp_path, returns_the_host):
     def unfinished():
         return [host for host in hosts if host.in_maintenance or state.custom_value(host, "gpuops.journal")]
 
-    reader.follow(until="1. See where it stopped")
+    stopped = reader.follow(until="1. See where it stopped")
     assert (drivers(), unfinished(), esx02.in_maintenance) == ([NEW, OLD, OLD, OLD], [esx02], True)
+    assert " ".join(stopped.rpartition("fatal:")[2].split()).count("Fix the cause") == 1
+    moved = {event.name for event in vcenter.events if event.kind == "vm_moved"}
+    assert set(read_plan(tmp_path / "done.md").migrated) == moved >= {"app-esx01", "app-esx02"}
 
     vcenter.clear_log()
     reader.follow(until=RETURN)
