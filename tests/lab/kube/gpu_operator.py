@@ -80,7 +80,7 @@ class GpuOperator:
         offer(self._api, registered, "nvidia.com/", offered)
 
     def _os_tag(self) -> str | None:
-        """That of the first GPU node, or None without one."""
+        """The OS name and version of the first GPU node, or None if there is no GPU node."""
         for labels in map(labels_of, self._cache.all("nodes")):
             if labels.get(GPU_PRESENT) == "true":
                 return "".join(labels.get(f"{FEATURE}system-os_release.{key}", "") for key in ("ID", "VERSION_ID"))

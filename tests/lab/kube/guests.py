@@ -38,7 +38,7 @@ class Guest:
             }
 
     def changed(self, node: Node) -> Node | None:
-        """The node as its VM now makes it, or None while nothing has happened to that."""
+        """The node with the current state of its VM, or None if the VM has not changed."""
         earlier, self.applied = self.applied, self.facts()
         if self.applied == earlier:
             return None

@@ -23,7 +23,7 @@ def leave_release(api: Api, status: str, name: str, namespace: str, age_seconds:
     last = max(records, key=lambda record: int(labels_of(record)["version"]))
     release = _unpack(last["data"]["release"])
     moment = datetime.now(timezone.utc) - timedelta(seconds=age_seconds)
-    stored = status.removesuffix("-install") if status == "failed-install" else status
+    stored = "failed" if status == "failed-install" else status
     release["version"] += status in ADDS_A_REVISION
     description = "context canceled" if stored == "failed" else "Operation underway"
     release["info"].update(status=stored, description=description, last_deployed=moment.isoformat())

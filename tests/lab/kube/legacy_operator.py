@@ -6,7 +6,7 @@ from . import guest_driver
 from .api import Api
 from .containers import DEVICE_PLUGIN, DRIVER, TOOLKIT
 from .objects import Json, has_condition, manifest, owned_by, path_of, workload
-from .operands import FEATURE_DISCOVERY, image_of
+from .operands import FEATURE_DISCOVERY, GPU_TOLERATION, image_of
 from .schema import OBJECT, crd
 from .waiting import eventually
 
@@ -22,7 +22,6 @@ OPERANDS = {
     "dcgmExporter": ("nvidia-dcgm-exporter", "nvidia-dcgm-exporter", "toolkit-validation"),
     "gfd": (FEATURE_DISCOVERY, FEATURE_DISCOVERY, "toolkit-validation"),
 }
-GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
 
 
 def install(api: Api, driver_version: str) -> None:

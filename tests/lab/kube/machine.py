@@ -37,7 +37,7 @@ class Node:
     kubernetes_version: str = "v1.34.1"
     host_driver: str = "595.58.02"
     nics: tuple[str, ...] = ()
-    # Those of a node that is a VM in the lab's vCenter.
+    # These three are set for a node that is a VM in the lab's vCenter.
     uuid: str = ""
     boot_id: str = ""
     running: bool = True

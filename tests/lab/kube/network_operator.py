@@ -13,7 +13,7 @@ from .machine import Node, Surroundings
 from .node_features import FEATURE
 from .node_upgrades import NodeUpgrades
 from .objects import Json, dig, env_of, has_condition, labels_of, name_of, namespace_of, owned_by, workload
-from .operands import image_of
+from .operands import GPU_TOLERATION, image_of
 
 POLICY_NAME = "nic-cluster-policy"
 HAS_MELLANOX_DEVICE = FEATURE + "pci-15b3.present"
@@ -91,10 +91,9 @@ def _daemon_set(policy: Json, key: str, namespace: str) -> Json:
         "env": [*settings.get("env", []), {"name": "CONFIG", "value": settings.get("config", "")}],
         "securityContext": {"privileged": True},
     }
-    gpu_toleration = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
     pod = {
         "nodeSelector": {HAS_MELLANOX_DEVICE: "true"},
-        "tolerations": [*dig(policy, "spec", "tolerations", default=[]), gpu_toleration],
+        "tolerations": [*dig(policy, "spec", "tolerations", default=[]), GPU_TOLERATION],
         "imagePullSecrets": [{"name": secret} for secret in settings.get("imagePullSecrets", [])],
         "containers": [container],
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .containers import DEVICE_PLUGIN, DRIVER, MIG_MANAGER, SHARING_VOLUME, TOOLKIT
-from .guest_driver import LICENCE_VOLUME, MIRROR_VOLUME, TOKEN_KEY
+from .guest_driver import CONTAINER, LICENCE_VOLUME, MIRROR_VOLUME, TOKEN_KEY
 from .objects import TEMPLATE_HASH, Json, dig, fingerprint, manifest, owned_by
 
 VALIDATOR = "nvidia-operator-validator"
@@ -13,6 +13,7 @@ FEATURE_DISCOVERY = "gpu-feature-discovery"
 STATUS_EXPORTER = "nvidia-node-status-exporter"
 DRIVER_SIDECARS = {"gds": "nvidia-fs-ctr", "gdrcopy": "nvidia-gdrcopy-ctr"}
 DEPLOY_LABEL = "nvidia.com/gpu.deploy."
+GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Operand:
 
 
 OPERANDS = (
-    Operand(DRIVER, "driver", "driver", "nvidia-driver-ctr", ()),
+    Operand(DRIVER, "driver", "driver", CONTAINER, ()),
     Operand(TOOLKIT, "toolkit", "container-toolkit", "nvidia-container-toolkit-ctr", ("driver",)),
     Operand(VALIDATOR, "validator", "operator-validator", VALIDATOR, ("driver", "toolkit", "cuda", "plugin")),
     Operand(DEVICE_PLUGIN, "devicePlugin", "device-plugin", "nvidia-device-plugin"),

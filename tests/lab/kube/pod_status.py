@@ -6,6 +6,7 @@ import base64
 from collections import Counter
 from dataclasses import dataclass, field
 
+from . import guest_driver
 from .containers import Outcome, gpu_limits, outcome, runs_as_root
 from .controller import Controller
 from .machine import Surroundings
@@ -125,7 +126,7 @@ def _start_failure(
     image = container["image"]
     names = [entry.get("name", "") for entry in pod["spec"].get("imagePullSecrets", [])]
     failure = pull_failure(image, {name: cache.one("secrets", name, namespace_of(pod)) for name in names}, surroundings)
-    if container["name"] == "nvidia-driver-ctr" and surroundings.nodes[pod["spec"]["nodeName"]].os != "ubuntu":
+    if container["name"] == guest_driver.CONTAINER and surroundings.nodes[pod["spec"]["nodeName"]].os != "ubuntu":
         failure = f"{image}: not found"
     if failure:
         report.warnings["Failed"] = f'Failed to pull image "{image}": {failure}'

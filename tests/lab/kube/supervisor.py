@@ -171,7 +171,7 @@ class Supervisor:
         self.clear_logs()
 
     def _collection(self, namespace: str = "") -> str:
-        """That of the kind of cluster that this generation is known for."""
+        """The path of the TanzuKubernetesClusters where those are served, and otherwise of the Clusters."""
         if self._generation.tkc_version:
             return collection_path(self._generation.tanzu_api, tkc.PLURAL, namespace)
         return collection_path(self.api_version, "clusters", namespace)

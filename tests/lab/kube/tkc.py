@@ -47,7 +47,7 @@ def fill_in(tkc: Json, generation: Generation) -> None:
 
 
 def problems(tkc: Json, generation: Generation) -> Iterator[str]:
-    """Those that the Cluster behind it would not show."""
+    """The problems that checking the Cluster behind it would not find."""
     topology = tkc["spec"]["topology"]
     name, release = _release_name(topology["controlPlane"]), release_of(tkc, generation)
     where = "spec.topology.controlPlane.tkr.reference.name"

@@ -126,7 +126,7 @@ def _add_cluster(state: State, datacenter: Datacenter, entry: Any, defaults: Ite
     cluster.vsan = fleet_storage.vsan(cluster.moid, item.get("vsan"))
     if item.get("supervisor"):
         given = {} if item["supervisor"] is True else item["supervisor"]
-        keys = "id name endpoint tls_certificate config_status kubernetes_status messages library content_libraries"
+        keys = "id name endpoint config_status kubernetes_status messages library content_libraries"
         keys += " file_volumes zones"
         fields = {"id": new_uuid(state), "name": cluster.name, **checked_item("supervisor", given, keys, required=None)}
         cluster.supervisor = Supervisor(**fields)

@@ -42,7 +42,7 @@ def add_library(state: State, entry: Any) -> None:
 
 
 def link_supervisors(state: State) -> None:
-    """The fleet names libraries and clusters, and the state holds their ids and themselves."""
+    """Replaces the names that the fleet gives with the ids of the libraries and with the cluster objects."""
     for supervisor in filter(None, (cluster.supervisor for cluster in state.clusters)):
         for entry in supervisor.content_libraries:
             entry["content_library"] = state.library(entry["content_library"]).id

@@ -65,7 +65,6 @@ class Supervisor:
     name: str
     # host or host:port of the Kubernetes API. Without one, the vCenter gives its own.
     endpoint: str | None = None
-    tls_certificate: str | None = None
     config_status: str = "RUNNING"
     kubernetes_status: str = "READY"
     messages: list[str] = field(default_factory=list)

@@ -65,7 +65,7 @@ class Rule:
 
 @dataclass
 class Cut:
-    """A client's death at one of its writes."""
+    """A client that dies at one of its writes. With `lands`, vCenter still carries that write out."""
 
     writes_left: int
     lands: bool

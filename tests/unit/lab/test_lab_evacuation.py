@@ -1,4 +1,4 @@
-"""What lets a host empty, who may do what, and a client that dies at a write."""
+"""When DRS evacuates a host, which privileges a call needs, and a client that dies at a write."""
 
 from __future__ import annotations
 

@@ -199,6 +199,7 @@ def test_switches_of_the_profile_manager(start, flipped):
     assert seen == ([6, True, "old", [profile]] if flipped else [0, False, "", []])
 
 
+@needs_sdk_9
 def test_dvx_parameters_tell_profiles_apart(start):
     lab = start({"profiles": [{"name": "slow", "dvx": "nic", "params": {"speed": 10}}]})
     types, manager = vim.DirectPathProfileManager, lab.content.directPathProfileManager

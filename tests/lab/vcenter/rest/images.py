@@ -43,14 +43,19 @@ def _cluster(state: State, moid: str) -> Cluster:
     return cluster
 
 
+def _host(state: State, moid: str) -> Host:
+    host = state.entities.get(moid)
+    if not isinstance(host, Host):
+        raise ApiError("NOT_FOUND", f"Host {moid} was not found.")
+    return host
+
+
 def _enablement(call: Call, moid: str) -> Json:
     return {"enabled": _cluster(call.state, moid).image is not None}
 
 
 def _host_enablement(call: Call, moid: str) -> Json:
-    host = call.state.entities.get(moid)
-    if not isinstance(host, Host):
-        raise ApiError("NOT_FOUND", f"Host {moid} was not found.")
+    host = _host(call.state, moid)
     if not host.cluster.standalone:
         raise ApiError("UNSUPPORTED", f"Host {moid} is part of a cluster.")
     return {"enabled": host.cluster.image is not None}
@@ -62,9 +67,7 @@ def _software(call: Call, moid: str) -> Json:
 
 
 def _installed(call: Call, moid: str) -> Json:
-    host = call.state.entities.get(moid)
-    if not isinstance(host, Host):
-        raise ApiError("NOT_FOUND", f"Host {moid} was not found.")
+    host = _host(call.state, moid)
     if not host.reachable:
         raise ApiError("INTERNAL_SERVER_ERROR", f"Host {host.name} cannot be reached.")
     return {

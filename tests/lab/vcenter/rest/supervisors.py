@@ -91,7 +91,7 @@ def _cluster(call: Call, moid: str) -> Json:
         # The management network is not where kubectl goes.
         "api_server_management_endpoint": "",
         "api_servers": [],
-        "tls_endpoint_certificate": supervisor.tls_certificate,
+        "tls_endpoint_certificate": None,
     }
 
 

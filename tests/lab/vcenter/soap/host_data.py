@@ -51,9 +51,9 @@ def _product(version: str) -> Any:
 
 
 def pci_devices(host: Host) -> list[Any]:
-    """From 9.1, the SDK has a device name its driver's version. How that is written is assumed."""
-    tells = tuple(map(int, host.version.split(".")[:2])) >= (9, 1)
-    driver = host.driver.partition("-")[0] if tells and host.driver else None
+    """From 9.1, the SDK gives a device the version of its driver. The format of that version is assumed."""
+    has_version = tuple(map(int, host.version.split(".")[:2])) >= (9, 1)
+    driver = host.driver.partition("-")[0] if has_version and host.driver else None
     return [
         pci_device(it.address, it.card, driver if it.card.is_gpu and not it.passthrough_active else None)
         for it in host.devices
