@@ -31,7 +31,7 @@ from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.network_
 )
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.node_upgrades import DriverNode
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.rdma_node import RdmaNode, rdma_nodes
-from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.sharing import Mig, forecast_layout
+from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.sharing import Mig, forecast_layout, with_mig
 from ansible_collections.gpuops.vsphere.plugins.module_utils._operators.validation import (
     NO_DRIVER_POD,
     Expectation,
@@ -256,3 +256,12 @@ def test_an_rdma_resource_with_a_prefix_of_its_own_is_seen():
     pod = {"spec": {"nodeName": "worker", "containers": [{"resources": {"limits": counts}}]}}
     (found,) = rdma_nodes([node], [pod], ["example.com/hca"])
     assert (found.allocatable, found.in_use) == ({"example.com/hca"}, True)
+
+
+def test_the_mig_manager_may_reboot_a_node_only_while_allow_reboot_is_set():
+    own = {"migManager": {"env": [{"name": "OWN", "value": "1"}]}}
+    allowed = with_mig(own, Mig(allow_reboot=True))
+    assert allowed["migManager"]["env"] == [{"name": "OWN", "value": "1"}, {"name": "WITH_REBOOT", "value": "true"}]
+    assert with_mig(allowed, Mig()) == allowed
+    assert with_mig(allowed, Mig(allow_reboot=False)) == own
+    assert with_mig({}, Mig()) == with_mig({}, Mig(allow_reboot=False)) == {}
