@@ -91,7 +91,12 @@ def drift(hosts: Sequence[Host], rows: Sequence[Row]) -> list[Row]:
 
 def _settings(rows: Sequence[Row]) -> dict[str, Mapping[str, str | None]]:
     """Each setting's value by the name of the host."""
-    drivers = {row["name"]: row["driver"]["version"] or ("loaded" if row["driver"]["loaded"] else None) for row in rows}
+    drivers = {
+        row["name"]: row["driver"]["version"] or ("loaded" if row["driver"]["loaded"] else None)
+        for row in rows
+        # With every GPU in passthrough, only the host's packages show whether it has a driver.
+        if row["driver"]["loaded"] is not None or row["driver"]["packages"] is not None
+    }
     keys = ("version", "graphics_type", "assignment_policy")
     return {"driver": drivers, **{key: {row["name"]: row[key] for row in rows} for key in keys}}
 

@@ -53,6 +53,15 @@ def test_drift_names_the_odd_host_and_ignores_slots(start_vcenter):
     assert succeeds("gpu_info")["drift"] == [{"cluster": CLUSTER, "setting": "assignment_policy", "values": values}]
 
 
+@pytest.mark.parametrize(("packages", "without_driver"), [(False, ["bare"]), (True, ["bare", "whole-bare"])])
+def test_passthrough_hides_the_driver_so_only_its_packages_can_show_drift(start_vcenter, packages, without_driver):
+    whole = [{"model": "L4", "passthrough": True}]
+    bare = [host("bare", driver=None), host("whole-bare", devices=whole, driver=None)]
+    start_vcenter(fleet(host(), host("whole", devices=whole), *bare))
+    (drift,) = (row for row in succeeds("gpu_info", driver_packages=packages)["drift"] if row["setting"] == "driver")
+    assert [value["hosts"] for value in drift["values"] if value["value"] == "none"] == [without_driver]
+
+
 @pytest.mark.parametrize(
     ("scope", "names"),
     [
