@@ -416,7 +416,8 @@ bugfixes:
     gpu_capacity_report - a ``src`` that is nested too deeply is an ``invalid_input`` error.
   - >-
     gpu_capacity_report, gpu_info - hosts that have different GPU models, or different numbers of GPUs, are no longer
-    reported as drift. GPUs of one model in different modes still are.
+    reported as drift. GPUs of one model in different modes still are. A host whose GPUs are all in passthrough no
+    longer counts as having a different driver.
   - >-
     gpu_driver - accept a management daemon of another release than the driver. The host stayed in maintenance mode,
     and was rebooted again on each run.

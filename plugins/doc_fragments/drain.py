@@ -45,4 +45,8 @@ options:
         description: The cluster's name in messages and results, and in the journal.
         type: str
         required: true
-""" + _connection_suboptions("kubernetes_clusters")
+"""
+
+
+# Added here, because ansible-test accepts only literal strings in the class.
+ModuleDocFragment.CLUSTERS += _connection_suboptions("kubernetes_clusters")

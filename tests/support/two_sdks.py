@@ -28,7 +28,6 @@ NEED_THE_NEW_SDK = {
         "test_another_device_is_refused",
         "test_bad_input",
         "test_creates_and_deletes_each_kind",
-        "test_renames_by_device_or_id",
         "test_reservations_and_passthrough_vms_hold_a_profile",
         "test_the_documented_privilege_is_needed_and_enough",
     ),

@@ -265,7 +265,7 @@ def groups(all_jobs: Sequence[Mapping[str, Any]], found: Sequence[Mapping[str, A
                 group["label"] = counted(len(group["hosts"]), "host")
             if job["vgpu_migration"] and (cluster := host["cluster_moid"]):
                 options = {**job["vgpu_migration"], "cluster": cluster}
-                by_stage["vgpu_migration"][fingerprint(options)] = {"options": options, "label": cluster}
+                by_stage["vgpu_migration"][fingerprint(options)] = {"options": options, "label": host["cluster"]}
     return {**{stage: list(same.values()) for stage, same in by_stage.items()}, "rollouts": rollouts}
 
 

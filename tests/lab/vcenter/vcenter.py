@@ -241,7 +241,7 @@ class VCenter:
                     self.state.host(fault["host"]).remediation_fails = fault["method"] == "PUT"
                 except LookupError:
                     return Reply(404, json.dumps(f"The lab has no host {fault['host']}.").encode())
-                return Reply(204, b"")
+                return Reply(200, b"{}")
             else:
                 return Reply(404, f"No route {route}".encode(), "text/plain")
             counters = {name: getattr(self, name) for name in ("open_sessions", "logins", "failed_logins", "reboots")}

@@ -63,7 +63,7 @@ def test_a_new_mig_strategy_is_an_outage_where_pods_use_the_slices(used):
     node = GpuNode("a", True, True, {"nvidia.com/gpu": 7}, used, {"nvidia.com/mig.config": "all-1g.5gb"})
     change = planned(replace(working({}), nodes=[node]), mig={"strategy": "mixed"}, allow_driver_restart=True)
     assert change.release_line.endswith("takes the MIG slices from the pods on a") is bool(used)
-    (*_, deploy) = release_steps(None, None, EMPTY.installation, CHART, change, 1)
+    deploy = list(release_steps(None, None, EMPTY.installation, CHART, change, 1))[-1]
     assert list(deploy.disruptions) == ([change.release_line] if used else [])
 
 
