@@ -105,7 +105,7 @@ def test_a_remediation_fault_is_set_and_removed_over_http(start):
     lab = start()
     route = "/lab/hosts/esx02.example.com/remediation-fault"
     for method, faulty in (("PUT", ["esx02.example.com"]), ("DELETE", [])):
-        assert lab.http(method, route)[0] == 204
+        assert lab.http(method, route)[0] == 200
         assert [host.name for host in lab.vc.state.hosts if host.remediation_fails] == faulty
     assert lab.http("PUT", route.replace("esx02", "esx99"))[0] == 404
 
