@@ -96,6 +96,6 @@ def serve(args: Sequence[str]) -> int:
     print("# When the lab is running, paste all the export lines below into another shell.")
     print(f'export PATH={shlex.quote(environment.program_path())}:"$PATH"')
     print(f"export ANSIBLE_COLLECTIONS_PATH={shlex.quote(env['ANSIBLE_COLLECTIONS_PATH'])}")
-    for name, value in READABLE_OUTPUT.items():
-        print(f"export {name}={value}")
+    for name, value in {**READABLE_OUTPUT, "PYTHONWARNINGS": env["PYTHONWARNINGS"]}.items():
+        print(f"export {name}={shlex.quote(value)}")
     return process.run(lab_command("serve", *_platform_flags(), *_snapshot_flags(()), *args), ROOT, env)
