@@ -34,6 +34,9 @@ def test_the_files_hold_the_result_beside_the_capacity_and_a_rerun_leaves_them(s
 
     succeeds("gpu_capacity_report", dest=tmp_path, cluster=DECLARED["cluster"], per_host=False, driver_packages=True)
     capacity = json.loads((tmp_path / "gpu-capacity.json").read_text())
+    # The audit does not read the packages of a host whose GPUs are all in passthrough, so it cannot compare its driver.
+    (drivers,) = [item["values"] for item in capacity["drift"] if item["setting"] == "driver"]
+    next(item["hosts"] for item in drivers if item["value"] == "none").remove("esx03")
     shared = stored.keys() - {"audit", "as_of"}
     assert {key: stored[key] for key in shared} == {key: capacity[key] for key in shared}
 
