@@ -94,7 +94,7 @@ batches:
     - [{name: esx01.example.com, moid: host-10}, {name: esx02.example.com, moid: host-11}]
     - [{name: esx03.example.com, moid: host-12}]
 hosts:
-  description: All hosts in scope, each with C(name), C(moid) and C(cluster_moid).
+  description: All hosts in scope, each with C(name), C(moid), C(cluster) and C(cluster_moid).
   returned: success
   type: list
   elements: dict
@@ -232,7 +232,14 @@ def make_plan(task: Task) -> Plan:
     return Plan(
         {
             "batches": [[host.ref.identity() for host in batch] for batch in rollout.batches],
-            "hosts": [{**ref.identity(), "cluster_moid": ref.cluster.moid if ref.cluster else None} for ref in refs],
+            "hosts": [
+                {
+                    **ref.identity(),
+                    "cluster": ref.cluster_name,
+                    "cluster_moid": ref.cluster.moid if ref.cluster else None,
+                }
+                for ref in refs
+            ],
             "interrupted": [host.ref.identity() for host in rollout.interrupted],
             "leftovers": [host.ref.identity() for host in rollout.leftovers],
             "hosts_skipped": [skipped(host, why_foreign(host, this_run)) for host in rollout.held],
