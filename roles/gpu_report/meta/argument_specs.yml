@@ -40,8 +40,8 @@ argument_specs:
         type: bool
       gpu_report_group_by:
         description: How to group VMs into owners. Choose from cluster (the VKS cluster), namespace, folder,
-          attribute and auto. With auto, the owner is the VM's VKS cluster, otherwise its namespace, otherwise its
-          folder.
+          attribute and auto. With auto, the owner is the value of gpu_report_attribute if you set that variable. If
+          you do not, it is the VM's VKS cluster, otherwise its namespace, otherwise its folder.
         type: raw
       gpu_report_attribute:
         description: A custom attribute of VMs, such as a cost centre, whose values are the owners.
