@@ -466,6 +466,8 @@ releases:
         - kubeflow - with ``registry``, the list of images for v1.9.1 includes the
           path that Istio's ``hub`` uses, and ``images_left`` finds images on any
           registry host. An installation whose record was deleted keeps its release.
+        - kubeflow playbook - with several clusters, check all of them before the first
+          one is changed.
         - kubeflow playbook, vsan_storage - check Kubeflow's source, password, programs,
           clusters and storage class before the first change to vSAN.
         - network_operator - ``registry`` and its login also apply to the SR-IOV and

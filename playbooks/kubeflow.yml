@@ -37,13 +37,13 @@
           when: not (__gpuops_has_storage or __gpuops_checked.variables.kubeflow_clusters | default(false))
           tags: [always]
 
-        - name: Check everything before changing vSAN
+        - name: Check everything before the first change
           ansible.builtin.import_tasks: tasks/kubeflow_preflight.yml
           check_mode: true
           diff: false
           vars:
             __gpuops_preflight: true
-          when: __gpuops_has_storage and not ansible_check_mode
+          when: not ansible_check_mode
 
         - name: Prepare vSAN
           ansible.builtin.include_role:

@@ -5,11 +5,12 @@
     tasks_from: preflight
     apply:
       tags: [storage]
+  when: __gpuops_has_storage
   tags: [storage]
 
-# Rendering the manifests is slow. If vSAN needs no change, the module's own checks already precede the first write.
+# Rendering the manifests is slow. With one cluster and no change to vSAN, the module's own checks are enough.
 - name: Check Kubeflow
-  when: __gpuops_results.storage.changes | default([]) | length > 0
+  when: __gpuops_results.storage.changes | default([]) | length > 0 or kubeflow_clusters | default([], true) | length > 1
   tags: [kubeflow]
   block:
     - name: Check Kubeflow on each cluster

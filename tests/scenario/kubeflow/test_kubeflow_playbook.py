@@ -71,6 +71,15 @@ def test_a_name_alone_never_means_the_current_context(plain_cluster, options, tm
     assert f"({plain_cluster.url}): Namespace istio-system: delete, with its data" in remove(plain_cluster.context)
 
 
+def test_a_problem_on_a_later_cluster_stops_the_run_before_the_first_cluster_changes(plain_cluster, options, tmp_path):
+    first = {**options, "kubeconfig": str(options["kubeconfig"]), "components": "istio"}
+    variables = {"kubeflow_clusters": [first, {**first, "kubeconfig": "absent.yml"}]}
+    output = run_playbook("kubeflow", tmp_path, {}, variables=variables, succeeds=False)
+    assert "absent.yml" in output
+    assert plain_cluster.log.writes == []
+    assert "Nothing was changed." in output
+
+
 def test_the_role_fails_under_the_keyword_check_mode_where_a_real_run_would(plain_cluster, options, tmp_path):
     item = {**options, "kubeconfig": str(options["kubeconfig"]), "storage_class": "gold"}
     role = {"role": "gpuops.vsphere.kubeflow", "kubeflow_clusters": [item]}
