@@ -13,8 +13,9 @@ import yaml
 
 from ansible_collections.gpuops.vsphere.tests.support.manual import blocks
 from ansible_collections.gpuops.vsphere.tests.support.offline import online
-from ansible_collections.gpuops.vsphere.tests.support.runbooks import AS_THE_MANUAL_PRINTS, first_missing_line
+from ansible_collections.gpuops.vsphere.tests.support.runbooks import first_missing_line
 from ansible_collections.gpuops.vsphere.tools.checkout import COLLECTION, ROOT, copy_sources, git
+from ansible_collections.gpuops.vsphere.tools.lab import READABLE_OUTPUT
 
 SITE_FILES = (ROOT / "examples/site.yml", ROOT / "tests/lab/demo-vars.yml")
 
@@ -106,9 +107,7 @@ def test_site_runs_from_the_install(installed, make_lab):
     lab = make_lab()
 
     variables = [argument for path in SITE_FILES for argument in ("-e", f"@{path.name}")]
-    output = run(
-        "ansible-playbook", "gpuops.vsphere.site", *variables, cwd=folder, env=env | lab.env | AS_THE_MANUAL_PRINTS
-    )
+    output = run("ansible-playbook", "gpuops.vsphere.site", *variables, cwd=folder, env=env | lab.env | READABLE_OUTPUT)
 
     demo_excerpt = blocks(ROOT / "README.md", "text")[0]
     assert first_missing_line(demo_excerpt, output) is None

@@ -11,12 +11,12 @@ import re
 
 from ansible_collections.gpuops.vsphere.tests.support.manual import FENCED, ROOT
 from ansible_collections.gpuops.vsphere.tests.support.playbooks import playbook_environment, run_to_end
+from ansible_collections.gpuops.vsphere.tools.lab import READABLE_OUTPUT
 
 RUNBOOKS = ROOT / "docs/runbooks"
 FILE_NAME = re.compile(r"# ([\w./-]+\.yml)\n")
 FAILURE = re.compile(r"^fatal: | failed=[1-9]", re.MULTILINE)
 OUTSIDE_A_WORD = r"(?!(?<=\w)\w)"
-AS_THE_MANUAL_PRINTS = {"ANSIBLE_CALLBACK_RESULT_FORMAT": "yaml", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false"}
 
 
 def first_missing_line(shown, output):
@@ -43,7 +43,7 @@ def edited(text, diff):
 class Reader:
     def __init__(self, page, folder, env):
         self.text, self.folder = page.read_text(), folder
-        self.env = playbook_environment(AS_THE_MANUAL_PRINTS | env)
+        self.env = playbook_environment(READABLE_OUTPUT | env)
         self.blocks = list(FENCED.finditer(self.text))
 
     def follow(self, until=None):
